@@ -1,0 +1,44 @@
+# Order of decision: pinned rules, the model if it is confident, the other rules, default_agent.
+# Matching ignores case and character width.
+
+# Takes whatever neither the model nor a rule takes.
+default_agent: general_agent
+
+rules:
+  # A pinned rule decides even when the model is confident.
+  # Any field other than `text` is a dotted path into the request's context.
+  - name: typed-queries
+    agent: data_query_agent
+    pinned: true
+    match:
+      - {field: task.type, contains: data_query}
+
+  # A higher priority is tried first; ties go by file order.
+  # A list of values means any of them.
+  - name: invoices
+    agent: finance_agent
+    priority: 10
+    match:
+      - {field: text, word: [invoice, 发票]}
+
+  # `word` matches whole words, and needs no spaces around it in a Chinese sentence.
+  - name: vpn
+    agent: it_support_agent
+    match:
+      - {field: text, word: VPN}
+
+  # A ticket number such as IT-12345, but not the tail of audit-12345.
+  - name: it-tickets
+    agent: it_support_agent
+    priority: 20
+    match:
+      - {field: text, regex: '(^|[^A-Za-z])IT-[0-9]{5}'}
+
+  # Every line under `match` must hold: a meeting is mentioned, and its minutes are not.
+  - name: meetings
+    agent: calendar_agent
+    match:
+      - any:
+          - {field: text, word: [meeting, meetings, reschedule]}
+          - {field: text, contains: [会议, 开会]}
+      - not: {field: text, word: [meeting minutes, summary, 纪要, 总结]}
