@@ -1,0 +1,96 @@
+"""The one object that a gateway asks for decisions."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import httpx
+
+from gateway_plugin.bodies import Body, read_body
+from gateway_plugin.remote import RemoteRouter
+from router_model import Decision, InputError, Router, RouteRequest, RuleSet, load_rules
+from router_model.decision import Policy, decide, new_trace_id
+
+logger = logging.getLogger(__name__)
+
+_OUTAGES = (httpx.HTTPError, OSError, ValueError)  # timeouts are OSErrors; nonsense, ValueErrors
+
+
+class RoutingBackend:
+    """Decisions from the routing service at a URL, or from a bundle's folder in this process.
+
+    When the service is down, slow or answers nonsense, nothing is raised: `rules` decide, with
+    the reason `router_unavailable`. With a folder, `rules` replace the bundle's own.
+    A malformed body raises `RequestError`.
+    """
+
+    def __init__(
+        self,
+        router: str | Path,
+        *,
+        rules: str | Path | RuleSet | None = None,
+        timeout_ms: float = 200,
+        api_key: str | None = None,
+    ) -> None:
+        if not timeout_ms > 0:
+            raise InputError(f"timeout_ms must be above 0, not {timeout_ms}.")
+        rule_set = load_rules(rules) if isinstance(rules, str | Path) else rules
+        self._fallback = Policy(rule_set or RuleSet())
+        self._in_outage = False
+        self._router: Router | RemoteRouter
+        if str(router).lower().startswith(("http://", "https://")):
+            self._router = RemoteRouter(str(router), timeout_ms / 1000, api_key)
+        else:
+            self._router = Router.load(router, rules=rule_set)
+
+    def route(self, body: Body, *, trace_id: str | None = None) -> Decision:
+        request, trace_id = _read(body, trace_id)
+        if isinstance(self._router, Router):
+            return self._router.route(request, trace_id=trace_id)
+        try:
+            return self._answered(self._router.ask(request, trace_id).result(), trace_id)
+        except _OUTAGES as error:
+            return self._by_rules(request, trace_id, error)
+
+    async def aroute(self, body: Body, *, trace_id: str | None = None) -> Decision:
+        request, trace_id = _read(body, trace_id)
+        if isinstance(self._router, Router):
+            return await asyncio.to_thread(self._router.route, request, trace_id=trace_id)
+        try:
+            answer = await asyncio.wrap_future(self._router.ask(request, trace_id))
+            return self._answered(answer, trace_id)
+        except _OUTAGES as error:
+            return self._by_rules(request, trace_id, error)
+
+    def close(self) -> None:
+        """Release the connections to the service."""
+        if isinstance(self._router, RemoteRouter):
+            self._router.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _answered(self, decision: Decision, trace_id: str) -> Decision:
+        self._in_outage = False
+        return replace(decision, trace_id=trace_id)
+
+    def _by_rules(self, request: RouteRequest, trace_id: str, error: Exception) -> Decision:
+        if not self._in_outage:  # once an outage, not once a request
+            refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
+            cause = f"status {refused}" if refused else type(error).__name__
+            logger.warning("The routing service gave no decision (%s), so rules decide.", cause)
+        self._in_outage = True
+        turns = request.turns()
+        text = turns[-1].text if turns else ""
+        verdict = decide(request, text, "router_unavailable", self._fallback)
+        return Decision.of(verdict, trace_id=trace_id)
+
+
+def _read(body: Body, trace_id: str | None) -> tuple[RouteRequest, str]:
+    request, own_trace_id = read_body(body)
+    return request, trace_id or own_trace_id or new_trace_id()

@@ -1,0 +1,72 @@
+"""Asking the routing service, within a deadline."""
+
+import asyncio
+import json
+import os
+import threading
+from concurrent.futures import Future
+
+import httpx
+from pydantic import TypeAdapter
+
+from router_model import Decision, InputError, RouteRequest
+
+_DECISION = TypeAdapter(Decision)
+
+
+class RemoteRouter:
+    """Calls run on one event loop of their own, which sync and async callers share.
+
+    httpx's timeouts bound each read, not a whole call. Only cancelling a task does that.
+    """
+
+    def __init__(self, url: str, timeout_s: float, api_key: str | None) -> None:
+        try:
+            self._url = httpx.URL(f"{url.rstrip('/')}/route")
+        except httpx.InvalidURL as error:
+            raise InputError(f"{url}: not a valid address ({error}).") from error
+        self._timeout_s = timeout_s
+        self._headers = {"Content-Type": "application/json"}
+        if api_key:
+            self._headers["Authorization"] = f"Bearer {api_key}"
+        self._lock = threading.Lock()
+        self._start()
+
+    def _start(self) -> None:
+        self._pid: int | None = os.getpid()
+        # Requests are private, so a proxy named in the environment does not get to see them.
+        self._client = httpx.AsyncClient(
+            headers=self._headers, timeout=None, transport=httpx.AsyncHTTPTransport()
+        )
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def ask(self, request: RouteRequest, trace_id: str) -> Future[Decision]:
+        with self._lock:
+            if self._pid != os.getpid():  # closed, or forked: a thread does not survive a fork
+                self._start()
+            return asyncio.run_coroutine_threadsafe(self._post(request, trace_id), self._loop)
+
+    async def _post(self, request: RouteRequest, trace_id: str) -> Decision:
+        async with asyncio.timeout(self._timeout_s):
+            body = json.dumps(request.model_dump(exclude_none=True), default=str)
+            can_be_header = trace_id.isascii() and trace_id.isprintable()
+            headers = {"X-Trace-Id": trace_id.strip()} if can_be_header else {}
+            response = await self._client.post(self._url, content=body, headers=headers)
+        return _DECISION.validate_json(response.raise_for_status().content)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._pid != os.getpid():
+                return
+            self._pid = None
+            asyncio.run_coroutine_threadsafe(self._finish(), self._loop).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    async def _finish(self) -> None:
+        running = asyncio.all_tasks() - {asyncio.current_task()}
+        await asyncio.gather(*running, return_exceptions=True)
+        await self._client.aclose()

@@ -1,0 +1,94 @@
+"""Capability files: what each agent says that it does."""
+
+import difflib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from router_model.document import Node, read_documents
+from router_model.errors import InputError
+from router_model.files import find_files
+
+OUT_OF_SCOPE = "out_of_scope"
+
+_LISTS = ("good_at", "not_good_at", "data_sources", "scenarios", "examples")
+_KEYS = ("name", "description", "threshold", *_LISTS)
+
+
+@dataclass(frozen=True)
+class Capability:
+    name: str
+    description: str = ""
+    good_at: tuple[str, ...] = ()
+    not_good_at: tuple[str, ...] = ()
+    data_sources: tuple[str, ...] = ()
+    scenarios: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+    threshold: float | None = None
+
+
+def is_out_of_scope(label: str) -> bool:
+    """Whether this is the reserved label, however it was capitalised or spaced."""
+    return re.sub(r"[\s-]", "_", label.lower()) == OUT_OF_SCOPE
+
+
+def load_capabilities(
+    path: str | Path, warn: Callable[[str], None] = lambda message: None
+) -> list[Capability]:
+    """Read one file, or every YAML and JSON file of a folder."""
+    found: dict[str, tuple[Capability, str]] = {}
+    for file in find_files(Path(path), {".yaml", ".yml", ".json"}):
+        entries = [entry for root in read_documents(file) for entry in _entries(root)]
+        if not entries:
+            raise InputError(f'{file}: describes no agent. Add a line such as "name: my_agent".')
+        for entry in entries:
+            capability = _parse(entry, warn)
+            if capability.name in found:
+                raise entry.error(
+                    f'"{capability.name}" is also described at {found[capability.name][1]}. '
+                    "Keep one of the two."
+                )
+            found[capability.name] = capability, entry.place
+    return [capability for capability, _ in found.values()]
+
+
+def _entries(root: Node) -> list[Node]:
+    if isinstance(root.value, dict) and "agents" in root.value:
+        return root.value["agents"].items()
+    return root.items()
+
+
+def _parse(entry: Node, warn: Callable[[str], None]) -> Capability:
+    fields = entry.fields("an agent")
+    if "name" not in fields:
+        raise entry.error('this agent has no name. Add a line such as "name: my_agent".')
+    name = fields["name"].text("name").strip()
+    if is_out_of_scope(name):
+        raise entry.error(f'"{name}" is reserved for requests that no agent takes. Rename it.')
+    for key in fields.keys() - _KEYS:
+        # Other tools keep their own keys in these files, so only a likely slip is reported.
+        for meant in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.75):
+            warn(f'{fields[key].place}: "{key}" is ignored. Did you mean "{meant}"?')
+    return Capability(
+        name=name,
+        description=" ".join(_texts(fields, "description")),
+        threshold=_threshold(fields["threshold"]) if "threshold" in fields else None,
+        **{key: _texts(fields, key) for key in _LISTS},
+    )
+
+
+def _texts(fields: dict[str, Node], key: str) -> tuple[str, ...]:
+    items = fields[key].items() if key in fields else []
+    return tuple(
+        item.text(f'each entry of "{key}" (quote one that holds ": ")').strip()
+        for item in items
+        if item.value not in (None, "")
+    )
+
+
+def _threshold(node: Node) -> float:
+    text = node.text("threshold").strip()
+    if not re.fullmatch(r"0?\.\d+|0|1(\.0*)?", text):
+        raise node.error(f'threshold must be a number from 0 to 1, such as 0.9, not "{text}".')
+    return float(text)

@@ -1,0 +1,17 @@
+"""Mistakes that a user can mend. Each message names the place, the cause and the remedy."""
+
+
+class RouterError(Exception):
+    """Base of every error that is the input's fault, not the program's."""
+
+
+class InputError(RouterError):
+    """A log, capability file, rules file or option cannot be used."""
+
+
+class BundleError(RouterError):
+    """A bundle is missing, damaged or of a newer format."""
+
+
+class RequestError(RouterError, ValueError):
+    """A routing request is malformed."""

@@ -1,0 +1,1 @@
+"""The HTTP service. Internal: its routes are the public interface."""

@@ -1,0 +1,44 @@
+"""Prometheus metrics, summed over the workers."""
+
+import os
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+
+from router_model import Decision
+
+_SECONDS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter(
+            "reach_requests", "HTTP requests.", ["route", "status"], registry=registry
+        )
+        self._seconds = Histogram(
+            "reach_request_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=registry
+        )
+        self._decisions = Counter(
+            "reach_decisions", "Decisions.", ["agent", "source", "reason"], registry=registry
+        )
+        self._confidence = Histogram(
+            "reach_confidence",
+            "Confidence of the first candidate.",
+            buckets=[tenth / 10 for tenth in range(1, 11)],
+            registry=registry,
+        )
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def count_decision(self, decision: Decision) -> None:
+        self._decisions.labels(decision.agent or "-", decision.source, decision.reason).inc()
+        self._confidence.observe(decision.confidence)
+
+    def render(self) -> bytes:
+        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            return generate_latest(self._registry)
+        of_all_workers = CollectorRegistry()
+        multiprocess.MultiProcessCollector(of_all_workers)  # type: ignore[no-untyped-call]
+        return generate_latest(of_all_workers)

@@ -1,0 +1,66 @@
+"""Starting and stopping the service's processes."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import tempfile
+
+import uvicorn
+from fastapi import FastAPI
+
+from router_model import InputError, Router, load_rules
+from router_model.bundle import read_bundle
+from serving.app import create_app
+from serving.json_log import LOG_CONFIG
+from serving.settings import Settings
+
+SHUTDOWN_GRACE_S = 30
+
+
+def app_from_environment() -> FastAPI:
+    """What each worker runs."""
+    settings = Settings.load()
+    router = Router.load(settings.model, rules=settings.rules, threshold=settings.threshold)
+    logging.getLogger(__name__).info("Loaded model %s", router.manifest.model_version)
+    return create_app(router, settings)
+
+
+def serve(settings: Settings) -> None:
+    """Serve until SIGINT or SIGTERM, then finish the requests already accepted."""
+    # Found here, a mistake is one message. Found in a worker, it would be a stack trace each.
+    read_bundle(settings.model)
+    if settings.rules:
+        load_rules(settings.rules)
+    _check_address(settings.host, settings.port)
+
+    os.environ.update(settings.as_environment())
+    # uvicorn raises the signal again once it has stopped. A planned stop is no failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    with tempfile.TemporaryDirectory(prefix="reach-metrics-") as shared_metrics:
+        if settings.workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
+        uvicorn.run(
+            f"{__name__}:app_from_environment",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            log_config=LOG_CONFIG,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=SHUTDOWN_GRACE_S,
+            timeout_worker_healthcheck=60,  # loading a large tokenizer holds the interpreter
+        )
+
+
+def _check_address(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --host or --port."
+        ) from error

@@ -1,0 +1,71 @@
+"""The service's settings, from options and `REACH_*` environment variables."""
+
+import ipaddress
+import json
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from router_model import InputError
+
+_Keys = Annotated[tuple[str, ...], NoDecode, Field(repr=False)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="REACH_", env_ignore_empty=True, frozen=True)
+
+    model: Path
+    host: str = "127.0.0.1"
+    port: int = Field(8080, ge=0, le=65535)
+    workers: int = Field(1, ge=1, le=256)
+    rules: Path | None = None
+    threshold: float | None = Field(None, ge=0, le=1)
+    no_auth: bool = False
+    api_keys: _Keys = ()
+    admin_keys: _Keys = ()
+    max_body_bytes: int = Field(8 << 20, ge=1)
+    max_batch: int = Field(1000, ge=1)
+
+    @field_validator("api_keys", "admin_keys", mode="before")
+    @classmethod
+    def _split_keys(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        is_json_list = value.lstrip().startswith("[")
+        return json.loads(value) if is_json_list else value.replace(",", " ").split()
+
+    @classmethod
+    def load(cls, **options: Any) -> Self:
+        """An option that was given wins over the environment."""
+        try:
+            settings = cls(**{name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0])
+            raise InputError(f"Setting {name} (REACH_{name.upper()}): {fault['msg']}.") from None
+        if not (settings.has_keys or settings.no_auth or _is_loopback(settings.host)):
+            raise InputError(
+                f"Listening on {settings.host} would let anyone use the router. "
+                "Set REACH_API_KEYS, or pass --no-auth if something else guards it."
+            )
+        return settings
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.admin_keys)
+
+    def as_environment(self) -> dict[str, str]:
+        """How worker processes get the same settings."""
+        return {
+            f"REACH_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
+            for name, value in self.model_dump(mode="json", exclude_none=True).items()
+        }
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

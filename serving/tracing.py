@@ -1,0 +1,46 @@
+"""Gives every request a trace id, a log line and a place in the metrics."""
+
+import re
+import time
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from router_model.decision import new_trace_id
+from serving.json_log import access_log
+from serving.metrics import Metrics
+
+_USABLE_TRACE_ID = re.compile(r"[ -~]{1,256}")
+_PROBES = {"/healthz", "/readyz", "/metrics"}
+
+
+class Tracing:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app = app
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started = time.perf_counter()
+        offered = Headers(scope=scope).get("x-trace-id", "").strip()
+        trace_id = offered if _USABLE_TRACE_ID.fullmatch(offered) else new_trace_id()
+        fields = {"trace_id": trace_id, "method": scope["method"], "status": 500}
+        scope.setdefault("state", {}).update(trace_id=trace_id, log_fields=fields)
+
+        async def send_traced(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                fields["status"] = message["status"]
+                message["headers"] = [*message["headers"], (b"x-trace-id", trace_id.encode())]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_traced)
+        finally:
+            seconds = time.perf_counter() - started
+            # The route's pattern, not the path: a path is the caller's text, and unbounded.
+            route = getattr(scope.get("route"), "path", "other")
+            self._metrics.count_request(route, fields["status"], seconds)
+            if route not in _PROBES:
+                fields.update(route=route, ms=round(seconds * 1000, 2))
+                access_log.info("request", extra={"fields": fields})

@@ -1,0 +1,1 @@
+"""Reading request logs, and saying what is wrong with them."""

@@ -1,0 +1,185 @@
+"""Records as rows: a request, and the agent that should take it."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from router_model.capabilities import OUT_OF_SCOPE, is_out_of_scope
+from router_model.errors import InputError, RequestError
+from router_model.files import find_files
+from router_model.request import Message, RouteRequest, Turn, turns_of_text
+from router_model.text import is_blank, well_formed
+from training.logs import columns
+from training.logs.formats import READERS, Record, Warn, read_records
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    turns: tuple[Turn, ...]
+    agent: str  # empty if not labelled yet
+    session_id: str = ""
+    context: dict[str, Any] | None = None
+    place: str = ""
+
+    @property
+    def text(self) -> str:
+        """The user's last message."""
+        return self.turns[-1].text if self.turns else ""
+
+    def request(self) -> RouteRequest:
+        messages = [
+            Message(role="user" if turn.by_user else "assistant", content=turn.text)
+            for turn in self.turns
+        ]
+        return RouteRequest(messages=messages, context=self.context)
+
+    def to_json(self) -> str:
+        """The row as a line of a clean log."""
+        request: dict[str, Any] = {"text": self.text}
+        if len(self.turns) > 1:
+            request = self.request().model_dump(include={"messages"})
+        rest = {"agent": self.agent, "session_id": self.session_id, "context": self.context}
+        line = request | {key: value for key, value in rest.items() if value}
+        return well_formed(json.dumps(line, ensure_ascii=False, default=str))
+
+
+@dataclass(frozen=True)
+class Skipped:
+    place: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Log:
+    rows: list[Row]  # each has a text and a label
+    skipped: list[Skipped]
+    files: dict[str, int]  # usable rows of each
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(row.agent for row in self.rows)
+
+
+def read_log(paths: Sequence[Path], warn: Warn) -> Log:
+    """The labelled rows of these files and folders."""
+    log = Log([], [], {})
+    # A file that is named twice, say also through its folder, is read once.
+    files = {file.resolve(): file for path in paths for file in find_files(path, READERS)}
+    for file in files.values():
+        before = len(log.rows)
+        for row in _labelled_rows(file, warn):
+            if row.turns and row.agent:
+                log.rows.append(row)
+            else:
+                log.skipped.append(Skipped(row.place, "no label" if row.turns else "no text"))
+        log.files[str(file)] = len(log.rows) - before
+    return log
+
+
+def read_requests(path: Path, warn: Warn) -> Iterator[Row]:
+    """Every row, in order, labelled or not."""
+    for file in find_files(path, READERS):
+        records = list(read_records(file, warn))
+        _require_request_column(file, records)
+        yield from (_row(record, label_columns=()) for record in records)
+
+
+def data_digest(rows: Iterable[Row], *others: object) -> str:
+    """Names the content, whatever the order of the rows or the format of their files."""
+    digest = hashlib.sha256(repr(others).encode())
+    for line in sorted(row.to_json() for row in rows):
+        digest.update(line.encode() + b"\n")
+    return digest.hexdigest()[:32]
+
+
+def _labelled_rows(file: Path, warn: Warn) -> Iterator[Row]:
+    records = list(read_records(file, warn))
+    if not records:
+        warn(f"{file}: holds no rows.")
+        return
+    _require_request_column(file, records)
+    label_columns = _label_columns(file, records, warn)
+    yield from (_row(record, label_columns) for record in records)
+
+
+def _column_list(records: Sequence[Record]) -> str:
+    return ", ".join(f'"{name}"' for name in list(records[0].values)[:12]) or "none"
+
+
+def _require_request_column(file: Path, records: Sequence[Record]) -> None:
+    if records and not any(columns.has_request(record.values) for record in records):
+        raise InputError(
+            f'{file}: no row has "text" or "messages". Found {_column_list(records)}. '
+            'Rename the column that holds the request to "text".'
+        )
+
+
+def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[str]:
+    """A column that ever stands beside a better one means something else, in every row."""
+    layouts = {tuple(n for n in columns.LABEL if n in record.values) for record in records} - {()}
+    if not layouts:
+        warn(
+            f'{file}: no row has an "agent". Found {_column_list(records)}. '
+            'Rename the column that holds the label to "agent".'
+        )
+    outranked = {name for layout in layouts for name in layout[1:]}
+    for best, *others in sorted(layouts):
+        if others and best != "agent":
+            warn(
+                f'{file}: "{best}" is read as the label, and "{others[0]}" is ignored. '
+                'To choose, name the right column "agent".'
+            )
+    return [name for name in columns.LABEL if name not in outranked]
+
+
+def _row(record: Record, label_columns: Sequence[str]) -> Row:
+    agent = _scalar(record, label_columns).strip()
+    context = _decoded(record.values.get("context"))
+    return Row(
+        turns=_turns(record),
+        agent=OUT_OF_SCOPE if is_out_of_scope(agent) else agent,
+        session_id=_scalar(record, columns.SESSION).strip(),
+        context=context if isinstance(context, dict) else None,
+        place=record.place,
+    )
+
+
+def _scalar(record: Record, names: Sequence[str]) -> str:
+    name = next((name for name in names if name in record.values), None)
+    value = None if name is None else record.values[name]
+    if isinstance(value, list) and len(value) <= 1:
+        value = value[0] if value else None
+    if isinstance(value, list | dict):
+        raise InputError(f'{record.place}: "{name}" must be one piece of text. Give it one value.')
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)  # one missing value turns a Parquet column of whole numbers to floats
+    text = well_formed(str(value).lower() if isinstance(value, bool) else str(value))
+    return "" if is_blank(text) else text
+
+
+def _decoded(value: Any) -> Any:
+    """A spreadsheet's cell holds a list or an object as JSON."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
+
+
+def _turns(record: Record) -> tuple[Turn, ...]:
+    name = next((name for name in columns.MESSAGES if record.values.get(name)), None)
+    has_text = any(text in record.values for text in columns.TEXT)
+    if name is None or (name != "messages" and has_text):
+        return turns_of_text(_scalar(record, columns.TEXT))
+    try:
+        return RouteRequest.parse({"messages": _decoded(record.values[name])}).turns()
+    except RequestError as error:
+        raise InputError(
+            f'{record.place}: {error}. Expected [{{"role": "user", "content": "..."}}].'
+        ) from error
