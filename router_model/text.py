@@ -55,8 +55,12 @@ def is_blank(text: str) -> bool:
     return not _INVISIBLE.sub("", text).strip()
 
 
+def words(text: str) -> list[str]:
+    """In an unspaced script each character counts as a word."""
+    return _WORD.findall(text)
+
+
 def word_spans(text: str) -> list[tuple[int, int]]:
-    """Where the words lie. In an unspaced script each character counts as one."""
     return [match.span() for match in _WORD.finditer(text)]
 
 

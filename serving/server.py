@@ -11,7 +11,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from router_model import InputError, Router, load_rules
-from router_model.bundle import read_bundle
+from router_model.bundle import verify_bundle
 from serving.app import create_app
 from serving.json_log import LOG_CONFIG
 from serving.settings import Settings
@@ -30,7 +30,7 @@ def app_from_environment() -> FastAPI:
 def serve(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests already accepted."""
     # Found here, a mistake is one message. Found in a worker, it would be a stack trace each.
-    read_bundle(settings.model)
+    verify_bundle(settings.model)
     if settings.rules:
         load_rules(settings.rules)
     _check_address(settings.host, settings.port)

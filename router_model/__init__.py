@@ -1,0 +1,43 @@
+"""The router as a library: `Router.load(path).route("text")`."""
+
+import os
+
+# ONNX Runtime reads this when it is first imported. A user's own choice stands.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+from router_model.bundle import Agent, Manifest
+from router_model.decision import (
+    Candidate,
+    Decision,
+    Explanation,
+    Neighbour,
+    Part,
+    RuleTrial,
+    WordEffect,
+)
+from router_model.errors import BundleError, InputError, RequestError, RouterError
+from router_model.request import Message, RouteRequest
+from router_model.router import Router
+from router_model.rules import RuleSet
+from router_model.rules_file import load_rules
+
+__all__ = [
+    "Agent",
+    "BundleError",
+    "Candidate",
+    "Decision",
+    "Explanation",
+    "InputError",
+    "Manifest",
+    "Message",
+    "Neighbour",
+    "Part",
+    "RequestError",
+    "RouteRequest",
+    "Router",
+    "RouterError",
+    "RuleSet",
+    "RuleTrial",
+    "WordEffect",
+    "load_rules",
+]

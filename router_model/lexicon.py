@@ -1,0 +1,49 @@
+"""A linear model on words and pieces of words.
+
+It knows a team's own product names and jargon, which mean little to a pretrained encoder.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from zlib import crc32
+
+import numpy as np
+
+from router_model.arrays import Floats, Integers
+from router_model.text import words
+
+_PIECE = 4  # letters
+
+
+def features(text: str) -> list[int]:
+    """Hashes of the words, pairs of words and pieces of words in a normalised text."""
+    found = words(text)
+    names = {*found, *map(" ".join, pairwise(found))}
+    for word in found:
+        if len(word) >= _PIECE:
+            edged = f"<{word}>"
+            names.update(f"#{edged[at : at + _PIECE]}" for at in range(len(edged) - _PIECE + 1))
+    return sorted({crc32(name.encode()) for name in names})
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """A row for each feature, holding only the few agents that it says most about."""
+
+    keys: Integers  # sorted
+    rarity: Floats
+    agents: Integers
+    weights: Floats
+
+    def scores(self, text: str, agent_count: int) -> Floats:
+        """All zero for a text with no known word, so it has no say in another language."""
+        wanted = np.array(features(text), dtype=self.keys.dtype)
+        rows = np.minimum(self.keys.searchsorted(wanted), len(self.keys) - 1)
+        rows = rows[self.keys[rows] == wanted]
+        if not len(rows):
+            return np.zeros(agent_count)
+        rarity = self.rarity[rows]
+        # An unknown feature counts toward the length: one known word among ten is weak evidence.
+        length = np.sqrt(rarity @ rarity * len(wanted) / len(rows))
+        weighted = self.weights[rows] * (rarity / length)[:, None]
+        return np.bincount(self.agents[rows].ravel(), weighted.ravel(), agent_count).astype(float)
