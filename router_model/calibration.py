@@ -1,4 +1,4 @@
-"""From scores to chances. `training.calibrate` fits the numbers."""
+"""From scores to chances. `training.calibration` fits the numbers."""
 
 from dataclasses import dataclass
 from typing import Any

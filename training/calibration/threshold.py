@@ -1,0 +1,74 @@
+"""The threshold that keeps a promise of precision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from router_model.arrays import Floats
+from router_model.calibration import Calibration, Evidence
+from router_model.decision import DEFAULT_THRESHOLD
+from training.calibration.fit import standing_alone
+from training.calibration.strangers import strangers_of
+from training.calibration.trial import Case
+
+_Z = 1.645  # one-sided, 95%
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Held-out rows and out-of-scope stand-ins, weighted as rows of the expected traffic."""
+
+    confidence: Floats
+    right: Floats
+    weight: Floats
+
+
+@dataclass(frozen=True)
+class Promise:
+    target: float
+    supported: bool
+    threshold: float
+    coverage: float
+    precision_at_least: float
+
+
+def expected_traffic(
+    cases: Sequence[Case], off_topic: Sequence[Evidence], calibration: Calibration, share: float
+) -> Traffic:
+    chances = [(case.chances(calibration), case.agent) for case in cases if case.agent is not None]
+    rows = [(found.max(), found.argmax() == agent, 1.0) for found, agent in chances]
+    outside = len(rows) * share / (1 - share)
+    for evidence, weight in strangers_of(standing_alone(cases), off_topic) if outside else ():
+        rows.append((calibration.chances(evidence).max(), False, weight * outside))
+    return Traffic(*np.array(rows, dtype=float).reshape(-1, 3).T)
+
+
+def promise_of(traffic: Traffic, target: float) -> Promise:
+    """The lowest threshold whose precision is at least `target`, by its Wilson lower bound.
+
+    If there is none, the one with the highest bound, and never one below the default.
+    """
+    if not len(traffic.confidence):
+        return Promise(target, False, max(target, DEFAULT_THRESHOLD), 0.0, 0.0)
+    order = np.argsort(-traffic.confidence, kind="stable")
+    confidence, weight = traffic.confidence[order], traffic.weight[order]
+    last_of_ties = np.append(confidence[1:] < confidence[:-1], True)
+    routed = weight.cumsum()[last_of_ties]
+    bound = _wilson((weight * traffic.right[order]).cumsum()[last_of_ties] / routed, routed)
+    confidence = confidence[last_of_ties]
+    enough = np.flatnonzero(bound >= target)
+    if len(enough):
+        at, threshold = enough[-1], confidence[enough[-1]]
+    else:
+        # A calibrated confidence of `target` is the best guide left.
+        threshold = max(confidence[bound.argmax()], target, DEFAULT_THRESHOLD)
+        at = np.searchsorted(-confidence, -threshold, side="right") - 1
+    coverage, least = (routed[at] / routed[-1], bound[at]) if at >= 0 else (0.0, 0.0)
+    return Promise(target, bool(len(enough)), float(threshold), float(coverage), float(least))
+
+
+def _wilson(share: Floats, count: Floats) -> Floats:
+    spread = _Z * np.sqrt((share * (1 - share)).clip(0) / count + _Z**2 / (4 * count**2))
+    bound: Floats = (share + _Z**2 / (2 * count) - spread) / (1 + _Z**2 / count)
+    return bound

@@ -1,0 +1,1 @@
+"""From rows and capability files to a model that scores a text against every agent."""

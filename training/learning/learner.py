@@ -1,0 +1,95 @@
+"""One model from one set of lessons: fine-tune, export, check, and add the head and the lexicon."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from router_model.encoder import Encoder
+from router_model.errors import InputError
+from router_model.model import Model
+from training.calibration.fit import PRIOR
+from training.learning.background import Background
+from training.learning.export import Exporter
+from training.learning.fidelity import Fidelity, fidelity_of
+from training.learning.finetune import LEARNING_RATE, Student
+from training.learning.head import build_head
+from training.learning.lessons import Lesson
+from training.learning.network import Network
+from training.learning.wording import fit_lexicon, readable_scripts, vocabulary_of
+from training.listener import Listener
+from training.options import Options, Precision
+
+_FURTHER_RATE = 0.7  # of the first learning rate
+# How far the shipped weights go toward the tuned ones. Descriptions are less to be trusted.
+_TRUST_IN_DESCRIPTIONS = 0.5
+_TRUST_IN_REQUESTS = 0.8
+
+
+@dataclass(frozen=True)
+class Learned:
+    model: Model  # not calibrated yet
+    examples: list[Lesson]  # those of the model's head
+    fidelity: Fidelity
+
+
+class Learner:
+    def __init__(
+        self,
+        network: Network,
+        background: Background,
+        agent_count: int,
+        options: Options,
+        listener: Listener,
+    ) -> None:
+        self.precision: Precision = options.precision
+        self.student = Student(network)
+        self._network = network
+        self._exporter = Exporter(network)
+        self._background = background
+        self._agent_count = agent_count
+        self._private = not options.keep_examples
+        self._listener = listener
+
+    def start(self, lessons: Sequence[Lesson], batches: Sequence[Sequence[Lesson]]) -> None:
+        self.student.start_over([*lessons, *self._background.lessons], self._agent_count)
+        self.student.study(batches, LEARNING_RATE, self._listener.step)
+
+    def go_on(self, batches: Sequence[Sequence[Lesson]]) -> None:
+        self.student.study(batches, LEARNING_RATE * _FURTHER_RATE, self._listener.step)
+
+    def model(self, lessons: Sequence[Lesson], checks: Sequence[Lesson], graph: Path) -> Learned:
+        """Write the graph as it is now, and hold it to the torch model on `checks`."""
+        requests = sum(lesson.is_request for lesson in lessons) / len(lessons)
+        trust = _TRUST_IN_DESCRIPTIONS + requests * (_TRUST_IN_REQUESTS - _TRUST_IN_DESCRIPTIONS)
+        with self.student.averaged(trust):
+            encoder, fidelity = self._export([at for at in checks if at.shows_agent], graph)
+        head, examples = build_head(encoder, self.student.vectors, lessons)
+        with_background = [*lessons, *self._background.lessons]
+        model = Model(
+            encoder=encoder,
+            head=head,
+            lexicon=fit_lexicon(with_background, self._agent_count),
+            calibration=PRIOR,
+            vocabulary=vocabulary_of(with_background, encoder.tokenizer, private=self._private),
+            scripts=readable_scripts(lessons, encoder.tokenizer),
+        )
+        return Learned(model, examples, fidelity)
+
+    def _export(self, checks: Sequence[Lesson], graph: Path) -> tuple[Encoder, Fidelity]:
+        self._exporter.export(graph, self.precision)
+        encoder = Encoder(graph, self._network.tokenizer)
+        fidelity = fidelity_of(encoder, self._network, self.student.vectors[:-1], checks)
+        if fidelity.holds:
+            return encoder, fidelity
+        if self.precision == "fp32":
+            raise InputError(
+                f'The ONNX export of "{self._network.name}" does not match the torch model. '
+                "Choose another --encoder."
+            )
+        self._listener.warn(
+            f"int8 weights lose accuracy with this encoder ({fidelity.spoiled - fidelity.mended} "
+            f"of {fidelity.rows} rows, mean cosine {fidelity.cosine:.3f}), so the bundle has "
+            "fp32 weights. It is larger and slower."
+        )
+        self.precision = "fp32"
+        return self._export(checks, graph)

@@ -1,0 +1,107 @@
+"""Rows and capability files as texts to learn from, each with the answer that it teaches."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from router_model.capabilities import Capability
+from router_model.text import normalise, word_spans, words
+from training.logs.rows import Row
+
+NO_AGENT = -2  # these two index the last columns of the training head
+FOLLOW_UP = -1
+
+Kind = Literal["log", "example", "description", "excerpt", "name", "declined", "background"]
+
+_EXCERPTS = 14  # from the file of an agent that has no requests at all
+_MAX_CHARACTERS = 1000  # more than the encoder reads
+_SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?;])\s+")
+_WORD_BREAK = re.compile(r"[_./-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Lesson:
+    text: str  # normalised
+    agent: int  # for a declined text, the agent that must not get it
+    kind: Kind
+    may_follow: bool = False  # the conversation before it may be what names the agent
+    original: str = ""
+
+    @property
+    def is_request(self) -> bool:
+        return self.kind in ("log", "example")
+
+    @property
+    def shows_agent(self) -> bool:
+        return self.agent >= 0 and self.kind != "declined"
+
+
+def lesson_of(text: str, agent: int, kind: Kind, *, may_follow: bool = False) -> Lesson:
+    text = text.strip()[:_MAX_CHARACTERS]
+    return Lesson(normalise(text), agent, kind, may_follow, text)
+
+
+def lessons_of(
+    rows: Sequence[Row], capabilities: Sequence[Capability], names: Sequence[str], kind: Kind
+) -> list[Lesson]:
+    """Sorted and distinct, so that neither the files' order nor a repeated text sways training."""
+    index = {name: at for at, name in enumerate(names)}
+    labels = {(row.session_id, row.text): row.agent for row in rows}
+    lessons = {
+        lesson_of(row.text, index.get(row.agent, NO_AGENT), kind, may_follow=_stays(row, labels))
+        for row in rows
+    }
+    requests = Counter(lesson.agent for lesson in lessons)
+    files = {capability.name: capability for capability in capabilities}
+    for agent, name in enumerate(names):
+        lessons.update(_from_file(files.get(name, Capability(name)), agent, requests[agent]))
+    distinct = {(at.text, at.agent, at.kind, at.may_follow): at for at in sorted(lessons)}
+    return list(distinct.values())
+
+
+def _stays(row: Row, labels: dict[tuple[str, str], str]) -> bool:
+    """Whether the row has turns before it, and is not known to change the agent."""
+    asked = [turn.text for turn in row.turns[:-1] if turn.by_user]
+    if not (asked and row.session_id):
+        return len(row.turns) > 1
+    return labels.get((row.session_id, asked[-1]), row.agent) == row.agent
+
+
+def _from_file(capability: Capability, agent: int, requests: int) -> Iterator[Lesson]:
+    spoken_name = _WORD_BREAK.sub(" ", capability.name)
+    sentences = [s for s in _SENTENCE_END.split(capability.description) if len(words(s)) > 2]
+    lists = (*capability.good_at, *capability.scenarios, *capability.data_sources)
+    statements = [text for text in (capability.description, *sentences, *lists) if text]
+    requests += len(capability.examples)
+    yield from (lesson_of(text, agent, "example") for text in capability.examples)
+    yield from (lesson_of(text, agent, "description") for text in statements)
+    yield from (lesson_of(text, agent, "declined") for text in capability.not_good_at)
+    if re.search(r"[^\W\d]{2}", spoken_name) or not (requests or statements):
+        yield lesson_of(spoken_name, agent, "name")
+    if capability.description:
+        # Requests touch one part of a description, in fewer words.
+        chance = random.Random(capability.name)
+        for _ in range(_EXCERPTS - requests - len(lists)):
+            yield lesson_of(_excerpt(capability.description, chance), agent, "excerpt")
+
+
+def _excerpt(text: str, chance: random.Random) -> str:
+    spans = word_spans(text) or [(0, len(text))]
+    length = min(chance.randint(4, 14), len(spans))
+    first = chance.randint(0, len(spans) - length)
+    return text[spans[first][0] : spans[first + length - 1][1]]
+
+
+def sample_by_agent(lessons: Sequence[Lesson], limit: int) -> list[Lesson]:
+    """At most `limit` for each agent, the same ones each time. What files say comes first."""
+    shuffled = random.Random(0).sample(lessons, len(lessons))
+    taken: Counter[int] = Counter()
+    sample = []
+    for lesson in sorted(shuffled, key=lambda lesson: lesson.kind in ("log", "excerpt")):
+        taken[lesson.agent] += 1
+        if taken[lesson.agent] <= limit:
+            sample.append(lesson)
+    return sorted(sample, key=lambda lesson: lesson.agent)

@@ -1,0 +1,110 @@
+"""The models of one training run: those that are kept from some rows, and the one that ships."""
+
+import random
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import datasets
+import torch
+
+from router_model.capabilities import OUT_OF_SCOPE
+from router_model.request import Turn
+from training.calibration.trial import Trial
+from training.learning.background import background_for
+from training.learning.languages import is_english
+from training.learning.learner import Learned, Learner
+from training.learning.lessons import Kind, Lesson, lessons_of
+from training.learning.network import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Network, load_network
+from training.learning.schedule import first_batches, further_batches
+from training.listener import Listener
+from training.logs.rows import Row
+from training.options import Material, Options, Precision
+from training.splits import MAX_SCORED, bucket_of, cross_fit, unseen
+
+
+@dataclass(frozen=True)
+class Models:
+    shipped: Learned
+    trials: list[Trial]
+    encoder: str
+    precision: Precision
+    device: str
+    losses: list[float]  # of the shipped model, by step
+
+
+def learn(
+    material: Material, names: Sequence[str], options: Options, graph: Path, listener: Listener
+) -> Models:
+    """The shipped model goes on from the last trial's weights, which costs far less than anew."""
+    datasets.disable_progress_bars()
+    torch.manual_seed(options.seed)
+    chance = random.Random(options.seed)
+    material, kind = _with_rows(material)
+
+    def lessons_from(rows: Sequence[Row]) -> list[Lesson]:
+        return lessons_of(rows, material.capabilities, names, kind)
+
+    everything = lessons_from(material.rows)
+    network = _network_for(everything, options, listener)
+    background = background_for(everything, network)
+    validation = _validation_rows(material, names, listener)
+    splits = [] if validation else cross_fit(material.rows)
+    parts = [lessons_from(split.training) for split in splits]
+    plans = [first_batches(part, background.lessons, chance) for part in parts]
+    last_plan = (
+        further_batches(everything, parts[-1], background.lessons, chance)
+        if parts
+        else first_batches(everything, background.lessons, chance)
+    )
+    learner = Learner(network, background, len(names), options, listener)
+    listener.plan(sum(map(len, [*plans, last_plan])))
+
+    trials = []
+    for split, lessons, plan in zip(splits, parts, plans, strict=True):
+        learner.start(lessons, plan)
+        with tempfile.TemporaryDirectory() as scratch:
+            kept_back = learner.model(lessons, lessons_from(split.scored), Path(scratch, graph.name))
+        trials.append(Trial(kept_back.model, names, split.scored, background.held_out))
+    if parts:
+        learner.go_on(last_plan)
+    else:
+        learner.start(everything, last_plan)
+    shipped = learner.model(everything, lessons_from(validation or material.rows), graph)
+    if validation:
+        trials.append(Trial(shipped.model, names, validation, background.held_out))
+    losses = learner.student.losses
+    return Models(shipped, trials, network.name, learner.precision, network.device.type, losses)
+
+
+def _with_rows(material: Material) -> tuple[Material, Kind]:
+    """Without logs, the files' examples are the only requests that there are to hold out."""
+    if material.rows:
+        return material, "log"
+    rows = [Row((Turn(text),), at.name) for at in material.capabilities for text in at.examples]
+    bare = [replace(capability, examples=()) for capability in material.capabilities]
+    return replace(material, rows=rows, capabilities=bare), "example"
+
+
+def _network_for(lessons: Sequence[Lesson], options: Options, listener: Listener) -> Network:
+    texts = [lesson.text for lesson in lessons if lesson.kind not in ("excerpt", "name")]
+    if options.encoder:
+        name, why = options.encoder, "as asked"
+    elif is_english(texts or [lesson.text for lesson in lessons]):
+        name, why = ENGLISH_ENCODER, "since the data is English"
+    else:
+        name, why = MULTILINGUAL_ENCODER, "since the data is not all English"
+    listener.say(f"Encoder: {name}, {why}.")
+    return load_network(name)
+
+
+def _validation_rows(material: Material, names: Sequence[str], listener: Listener) -> list[Row]:
+    known = {*names, OUT_OF_SCOPE, material.rules.default_agent}
+    usable = [row for row in unseen(material.validation, material.rows) if row.agent in known]
+    if left_out := len(material.validation) - len(usable):
+        listener.warn(
+            f"{left_out:,} of {len(material.validation):,} validation rows are left out: each is "
+            "also a training row, or names an agent that the model does not have."
+        )
+    return sorted(usable, key=bucket_of)[:MAX_SCORED]

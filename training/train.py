@@ -1,0 +1,99 @@
+"""Material in, bundle out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from router_model.bundle import GRAPH, Bundle, Example, StoredSettings, read_bundle
+from router_model.decision import DEFAULT_THRESHOLD
+from router_model.scripts import legibility, scripts_of
+from training.calibration.fit import calibrate
+from training.calibration.threshold import Promise, Traffic, expected_traffic, promise_of
+from training.learning.lessons import Lesson
+from training.listener import Listener
+from training.logs.rows import data_digest
+from training.models import Models, learn
+from training.options import Material, Options
+from training.overlap import overlap_warnings
+from training.roster import roster_of
+from training.writer import staging, write_bundle
+
+_FEW_HELD_OUT = 50
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle  # as read back from disk
+    models: Models
+    traffic: Traffic
+    promise: Promise | None
+
+
+def train(material: Material, options: Options, out: Path, listener: Listener) -> Trained:
+    agents = roster_of(material)
+    names = [agent.name for agent in agents]
+    with staging(out) as folder:
+        models = learn(material, names, options, folder / GRAPH, listener)
+        model, examples = models.shipped.model, models.shipped.examples
+        cases = [case for trial in models.trials for case in trial.cases]
+        off_topic = [evidence for trial in models.trials for evidence in trial.off_topic]
+        calibration = calibrate(cases, off_topic, options.out_of_scope_share)
+        traffic = expected_traffic(cases, off_topic, calibration, options.out_of_scope_share)
+        promise = promise_of(traffic, options.target_precision) if options.target_precision else None
+        _warn_of_weak_spots(models, len(cases), promise, listener)
+        for warning in overlap_warnings(names, cases, calibration, model.head, examples):
+            listener.warn(warning)
+        threshold = promise.threshold if promise else options.threshold
+        settings = StoredSettings(
+            threshold=DEFAULT_THRESHOLD if threshold is None else threshold,
+            calibration=calibration,
+            agents=agents,
+            scripts=tuple(model.scripts),
+            vocabulary=tuple(model.vocabulary),
+            examples=_stored(examples, keep_logged=options.keep_examples),
+        )
+        capabilities = sorted(material.capabilities, key=lambda capability: capability.name)
+        write_bundle(
+            folder,
+            model,
+            settings,
+            material.rules,
+            encoder=models.encoder,
+            precision=models.precision,
+            data_digest=data_digest(material.rows, capabilities),
+        )
+        bundle = read_bundle(folder)  # what cannot be read back must not replace what can
+    return Trained(bundle, models, traffic, promise)
+
+
+def _stored(examples: Sequence[Lesson], *, keep_logged: bool) -> tuple[Example, ...]:
+    return tuple(
+        Example("log", lesson.original if keep_logged else None)
+        if lesson.kind == "log"
+        else Example("capability_file", lesson.original)
+        for lesson in examples
+    )
+
+
+def _warn_of_weak_spots(
+    models: Models, held_out: int, promise: Promise | None, listener: Listener
+) -> None:
+    examples, scripts = models.shipped.examples, models.shipped.model.scripts
+    unreadable = sum(legibility(scripts_of(at.text), scripts) < 0.5 for at in examples)
+    if unreadable > 0.05 * len(examples):
+        listener.warn(
+            f'The encoder "{models.encoder}" cannot read {unreadable / len(examples):.0%} of the '
+            "data, so the rules will decide such requests. Leave out --encoder, or name a "
+            "multilingual one."
+        )
+    if held_out < _FEW_HELD_OUT:
+        listener.warn(
+            f"{held_out} rows could be held out, so the confidence rests mostly on defaults. "
+            "Add labelled requests to have it fitted to your traffic."
+        )
+    if promise and not promise.supported:
+        listener.warn(
+            f"The held-out rows cannot support a precision of {promise.target:.1%}. The threshold "
+            f"is {promise.threshold:.3f}, where they show at least "
+            f"{promise.precision_at_least:.1%}. Add labelled rows, or ask for less."
+        )
