@@ -79,7 +79,7 @@ class Exporter:
                     self._embedder.cpu(),
                     (torch.arange(4, 12)[None],),
                     input_names=["input_ids"],
-                    output_names=["embedding"],
+                    output_names=["sentence_embedding"],
                     dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
                     opset_version=20,
                     optimize=False,  # it would fold the weights, and lose their names

@@ -1,0 +1,1 @@
+"""The `reach-router` command: options and printing. Internal."""
