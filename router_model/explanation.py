@@ -111,7 +111,9 @@ def _word_effects(evidence: Evidence, model: Model, agent: int) -> tuple[WordEff
 def _units(text: str, model: Model) -> list[tuple[int, int]]:
     """Words. Chinese characters that make one token, such as 销售, stay together."""
     inside = {
-        at for start, end in model.encoder.tokenizer.encode(text).offsets for at in range(start + 1, end)
+        at
+        for start, end in model.encoder.tokenizer.encode(text).offsets
+        for at in range(start + 1, end)
     }
     units: list[tuple[int, int]] = []
     for start, end in word_spans(text):

@@ -44,7 +44,9 @@ def split(text: str, chances: Callable[[str], Floats]) -> list[str]:
 
 
 def _cuts(text: str) -> list[tuple[str, str]]:
-    halves = ((text[: cut.start()].strip(), text[cut.end() :].strip()) for cut in _CUT.finditer(text))
+    halves = (
+        (text[: cut.start()].strip(), text[cut.end() :].strip()) for cut in _CUT.finditer(text)
+    )
     return [pair for pair in halves if all(map(_can_stand_alone, pair))][:_MAX_CUTS]
 
 

@@ -109,7 +109,9 @@ class _Service:
     async def prometheus(self, request: Request) -> Response:
         """Prometheus metrics of all workers."""
         self.keys.admit(request)
-        return Response(await asyncio.to_thread(self.metrics.render), media_type=CONTENT_TYPE_LATEST)
+        return Response(
+            await asyncio.to_thread(self.metrics.render), media_type=CONTENT_TYPE_LATEST
+        )
 
 
 def _json(body: bytearray) -> Any:

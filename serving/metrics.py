@@ -16,7 +16,11 @@ class Metrics:
             "reach_requests", "HTTP requests.", ["route", "status"], registry=registry
         )
         self._seconds = Histogram(
-            "reach_request_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=registry
+            "reach_request_seconds",
+            "Time to answer.",
+            ["route"],
+            buckets=_SECONDS,
+            registry=registry,
         )
         self._decisions = Counter(
             "reach_decisions", "Decisions.", ["agent", "source", "reason"], registry=registry

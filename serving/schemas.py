@@ -33,7 +33,9 @@ DECISION_EXAMPLE = {
 
 class Batch(BaseModel):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"requests": [{"text": "查销售额"}, {"text": "VPN is down"}]}]}
+        json_schema_extra={
+            "examples": [{"requests": [{"text": "查销售额"}, {"text": "VPN is down"}]}]
+        }
     )
 
     requests: list[RouteRequest]

@@ -65,7 +65,9 @@ def learn(
     for split, lessons, plan in zip(splits, parts, plans, strict=True):
         learner.start(lessons, plan)
         with tempfile.TemporaryDirectory() as scratch:
-            kept_back = learner.model(lessons, lessons_from(split.scored), Path(scratch, graph.name))
+            kept_back = learner.model(
+                lessons, lessons_from(split.scored), Path(scratch, graph.name)
+            )
         trials.append(Trial(kept_back.model, names, split.scored, background.held_out))
     if parts:
         learner.go_on(last_plan)

@@ -1,6 +1,6 @@
 """Material in, bundle out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +26,7 @@ class Trained:
     bundle: Bundle  # as read back from disk
     models: Models
     traffic: Traffic
-    promise: Promise | None
+    notes: list[str]  # for the report
 
 
 def train(material: Material, options: Options, out: Path, listener: Listener) -> Trained:
@@ -39,10 +39,19 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
         off_topic = [evidence for trial in models.trials for evidence in trial.off_topic]
         calibration = calibrate(cases, off_topic, options.out_of_scope_share)
         traffic = expected_traffic(cases, off_topic, calibration, options.out_of_scope_share)
-        promise = promise_of(traffic, options.target_precision) if options.target_precision else None
-        _warn_of_weak_spots(models, len(cases), promise, listener)
-        for warning in overlap_warnings(names, cases, calibration, model.head, examples):
+        promise = (
+            promise_of(traffic, options.target_precision) if options.target_precision else None
+        )
+        notes = list(_weak_spots(models, len(cases), promise))
+        notes += overlap_warnings(names, cases, calibration, model.head, examples)
+        for warning in notes:
             listener.warn(warning)
+        if promise and promise.supported:
+            notes.append(
+                f"Threshold {promise.threshold:.3f}: held-out rows show a precision of at least "
+                f"{promise.target:.1%}, at a coverage of {promise.coverage:.1%}."
+            )
+            listener.say(notes[-1])
         threshold = promise.threshold if promise else options.threshold
         settings = StoredSettings(
             threshold=DEFAULT_THRESHOLD if threshold is None else threshold,
@@ -63,7 +72,7 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
             data_digest=data_digest(material.rows, capabilities),
         )
         bundle = read_bundle(folder)  # what cannot be read back must not replace what can
-    return Trained(bundle, models, traffic, promise)
+    return Trained(bundle, models, traffic, notes)
 
 
 def _stored(examples: Sequence[Lesson], *, keep_logged: bool) -> tuple[Example, ...]:
@@ -75,25 +84,24 @@ def _stored(examples: Sequence[Lesson], *, keep_logged: bool) -> tuple[Example, 
     )
 
 
-def _warn_of_weak_spots(
-    models: Models, held_out: int, promise: Promise | None, listener: Listener
-) -> None:
+def _weak_spots(models: Models, held_out: int, promise: Promise | None) -> Iterator[str]:
     examples, scripts = models.shipped.examples, models.shipped.model.scripts
     unreadable = sum(legibility(scripts_of(at.text), scripts) < 0.5 for at in examples)
     if unreadable > 0.05 * len(examples):
-        listener.warn(
+        yield (
             f'The encoder "{models.encoder}" cannot read {unreadable / len(examples):.0%} of the '
             "data, so the rules will decide such requests. Leave out --encoder, or name a "
             "multilingual one."
         )
     if held_out < _FEW_HELD_OUT:
-        listener.warn(
+        yield (
             f"{held_out} rows could be held out, so the confidence rests mostly on defaults. "
             "Add labelled requests to have it fitted to your traffic."
         )
     if promise and not promise.supported:
-        listener.warn(
+        yield (
             f"The held-out rows cannot support a precision of {promise.target:.1%}. The threshold "
             f"is {promise.threshold:.3f}, where they show at least "
-            f"{promise.precision_at_least:.1%}. Add labelled rows, or ask for less."
+            f"{promise.precision_at_least:.1%} at a coverage of {promise.coverage:.1%}. "
+            "Add labelled rows, or ask for less."
         )

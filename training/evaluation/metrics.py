@@ -87,7 +87,9 @@ def reliability(answers: Sequence[tuple[float, bool]]) -> list[Bin]:
     confidence, right = np.array(answers, dtype=float).T
     places = np.minimum((confidence * BINS).astype(int), BINS - 1)
     members = (places == place for place in np.unique(places))
-    return [Bin(int(at.sum()), float(confidence[at].mean()), float(right[at].mean())) for at in members]
+    return [
+        Bin(int(at.sum()), float(confidence[at].mean()), float(right[at].mean())) for at in members
+    ]
 
 
 def calibration_error(bins: Sequence[Bin]) -> float:

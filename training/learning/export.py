@@ -112,7 +112,12 @@ def _quantised(graph: onnx.ModelProto) -> onnx.ModelProto:
         file = Path(folder) / "int8.onnx"
         # Without `reduce_range`, sums overflow on processors that lack VNNI.
         quantize_dynamic(
-            graph, file, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
+            graph,
+            file,
+            ["MatMul"],
+            per_channel=True,
+            reduce_range=True,
+            weight_type=QuantType.QInt8,
         )
         return onnx.load(file)
 

@@ -35,9 +35,13 @@ def is_english(texts: Sequence[str]) -> bool:
     scripts = [set(scripts_of(text)) - {"LATIN", NO_LETTERS} for text in texts]
     if sum(map(bool, scripts)) >= 0.01 * len(texts):
         return False
-    everyday = {word for text in shipped_texts("off_topic", "en") for word in words(normalise(text))}
+    everyday = {
+        word for text in shipped_texts("off_topic", "en") for word in words(normalise(text))
+    }
     sentences = [found for text in texts if len(found := _letter_words(text)) >= 4]
-    foreign = sum(sum(word in everyday for word in found) < 0.25 * len(found) for found in sentences)
+    foreign = sum(
+        sum(word in everyday for word in found) < 0.25 * len(found) for found in sentences
+    )
     return foreign <= 0.1 * len(sentences)
 
 

@@ -1,0 +1,12 @@
+paths:
+  logs: data/logs
+  agents: data/agents
+  rules: data/rules.yaml
+  test: data/test
+
+# Any option of `reach-router train`, without its dashes in front.
+train:
+  seed: 0
+  # encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  # target-precision: 0.95
+  # out-of-scope-share: 0.1

@@ -1,0 +1,79 @@
+"""The command's entry point. Each subcommand imports its work only when it runs."""
+
+import json
+import os
+import shlex
+import sys
+from importlib.metadata import distribution, version
+from typing import Annotated
+
+import typer
+
+from router_cli import files, models, routing
+from router_cli.terminal import plain
+
+_TRAIN_EXTRA = {
+    *("datasets", "jinja2", "markupsafe", "mlflow", "onnx", "onnxscript", "openpyxl"),
+    *("pyarrow", "scipy", "sklearn", "torch", "transformers"),
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    *(files.init, files.check, files.prepare),
+    *(models.train, models.evaluate),
+    *(routing.route, routing.serve),
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("reach-router"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learn from labelled requests which agent should take a new one."""
+
+
+def main() -> None:
+    # JSON is UTF-8 whatever the locale says.
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except Exception as error:
+        if (message := _users_mistake(error)) is None:
+            raise
+        print(f"error: {plain(message)}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _users_mistake(error: Exception) -> str | None:
+    from router_model import RouterError
+
+    if isinstance(error, RouterError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and (error.name or "").split(".")[0] in _TRAIN_EXTRA:
+        return (
+            f"This needs the train extra, since {error.name} is missing. Install it with:\n"
+            f"  pip install {shlex.quote(_train_requirement())}"
+        )
+    if isinstance(error, OSError) and error.errno:
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{os.strerror(error.errno)}."
+    return None
+
+
+def _train_requirement() -> str:
+    """From where this copy came: the same name on a package index may be somebody else's."""
+    origin = json.loads(distribution("reach-router").read_text("direct_url.json") or "{}")
+    if not origin:
+        return "reach-router[train]"
+    vcs = origin.get("vcs_info")
+    url = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}" if vcs else origin["url"]
+    return f"reach-router[train] @ {url}"

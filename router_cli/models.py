@@ -1,0 +1,117 @@
+"""Commands that make and measure a model."""
+
+import os
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from router_cli import parameters as shared
+from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
+
+if TYPE_CHECKING:
+    from training.runs import Result
+
+_STORE_GIVEN = bool(os.environ.get("MLFLOW_TRACKING_URI"))  # read early, since MLflow sets it too
+
+
+def train(
+    out: Annotated[Path, Option(help="The folder to write the model to.")],
+    more: shared.MoreLogs = None,
+    logs: shared.Logs = None,
+    agents: shared.Agents = None,
+    rules: shared.Rules = None,
+    validation: Annotated[
+        Path | None, Option(help="Rows to calibrate on, in place of held-out ones.")
+    ] = None,
+    test: Annotated[Path | None, Option(help="Rows to measure the finished model on.")] = None,
+    encoder: Annotated[
+        str | None, Option(help="A Hugging Face model or a folder. By default, by language.")
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    threshold: shared.Threshold = None,
+    target_precision: Annotated[
+        float | None, Option(help="Pick the lowest threshold that gives this precision.")
+    ] = None,
+    out_of_scope_share: Annotated[
+        float | None, Option(help="The share of traffic that no agent should take. Default: 0.1.")
+    ] = None,
+    examples: Annotated[
+        bool, Option(help="Keep the text of logged requests in the model, for explanations.")
+    ] = True,
+    fp32: Annotated[bool, Option("--fp32", help="Do not quantise the weights.")] = False,
+    report: shared.Report = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Fine-tune a router, export it, calibrate it, and record the run in MLflow."""
+    from training.material import read_labelled, read_material
+    from training.options import Options
+    from training.roster import roster_of
+
+    options = Options(
+        encoder=encoder,
+        seed=seed,
+        threshold=threshold,
+        target_precision=target_precision,
+        keep_examples=examples,
+        precision="fp32" if fp32 else "int8",
+    )
+    if out_of_scope_share is not None:
+        options = replace(options, out_of_scope_share=out_of_scope_share)
+    with closing(Terminal()) as terminal:
+        material, _ = read_material(shared.all_logs(logs, more), agents, rules, terminal.warn)
+        if validation:
+            material = replace(material, validation=read_labelled([validation], terminal.warn))
+        test_rows = read_labelled([test], terminal.warn) if test else []
+        roster = roster_of(material)
+
+        # Only now, so that a mistake in a file is reported without the wait for these libraries.
+        from training.runs import training_run
+
+        terminal.say(f"Learning {len(roster):,} agents from {len(material.rows):,} rows.")
+        result = training_run(material, test_rows, options, out, terminal)
+        terminal.say(f"Wrote the model to {out}.")
+    _show(result, report, as_json)
+
+
+def evaluate(
+    model: shared.Model,
+    logs: shared.Logs,
+    more: shared.MoreLogs = None,
+    report: shared.Report = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Measure a model on labelled rows, and record the run in MLflow."""
+    from training.material import read_labelled
+
+    terminal = Terminal()
+    rows = read_labelled(shared.all_logs(logs, more), terminal.warn)
+
+    from training.runs import evaluation_run
+
+    _show(evaluation_run(model, rows, terminal), report, as_json)
+
+
+def _show(result: "Result", report: Path | None, as_json: bool) -> None:
+    from training.reporting.wording import MEANINGS, shown
+
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_text(result.evaluation.basis)
+        figures = [(n, v) for n, v in result.evaluation.metrics.items() if v is not None]
+        if figures:
+            print_table(
+                ("figure", "value", ""), [(n, shown(n, v), MEANINGS[n]) for n, v in figures]
+            )
+    if report:
+        write_file(report, result.page)
+    if result.run_id:
+        hint = (
+            ""
+            if _STORE_GIVEN
+            else " Open it with: mlflow ui --backend-store-uri sqlite:///mlflow.db"
+        )
+        Terminal().say(f"MLflow run {result.run_id}.{hint}")

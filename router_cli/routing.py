@@ -1,0 +1,98 @@
+"""Commands that use a model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from router_cli.parameters import Json, Model, Rules, Threshold
+from router_cli.terminal import Terminal, print_json, print_table, print_text
+
+if TYPE_CHECKING:
+    from router_model import Decision, Explanation
+
+
+def route(
+    model: Model,
+    text: Annotated[str | None, Argument(help="The request.")] = None,
+    requests: Annotated[
+        Path | None, Option("--input", help="A file of requests. Prints one JSON line for each.")
+    ] = None,
+    top_k: Annotated[int | None, Option(help="How many candidates to list. Default: 3.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Say why.")] = False,
+    split: Annotated[bool, Option("--split", help="Decide each part of the request.")] = False,
+    rules: Rules = None,
+    threshold: Threshold = None,
+    as_json: Json = False,
+) -> None:
+    """Decide one request, or every row of a file."""
+    from router_model import InputError, Router
+    from training.logs.rows import read_requests
+
+    if (text is None) == (requests is None):
+        raise InputError("Give either the request's text, or a file of requests with --input.")
+    router = Router.load(model, rules=rules, threshold=threshold)
+    asked: dict[str, Any] = {"top_k": top_k, "explain": explain, "split": split}
+    if requests:
+        for row in read_requests(requests, Terminal().warn):
+            print_json(router.route(row.request(), reveal_examples=True, **asked).to_dict())
+        return
+    decision = router.route(text, reveal_examples=True, **asked)
+    if as_json:
+        print_json(decision.to_dict())
+    else:
+        _print_decision(decision)
+
+
+def serve(
+    model: Annotated[Path | None, Argument(help="The model's folder, or REACH_MODEL.")] = None,
+    host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, Option(help="Default: 8080.")] = None,
+    workers: Annotated[int | None, Option(help="Processes. Default: 1.")] = None,
+    rules: Annotated[Path | None, Option(help="Replaces the model's own rules.")] = None,
+    threshold: Threshold = None,
+    no_auth: Annotated[
+        bool, Option("--no-auth", help="Allow an outside address although no key is set.")
+    ] = False,
+) -> None:
+    """Answer POST /route. Settings also come from REACH_* environment variables."""
+    from serving import server
+    from serving.settings import Settings
+
+    settings = Settings.load(
+        model=model,
+        host=host,
+        port=port,
+        workers=workers,
+        rules=rules,
+        threshold=threshold,
+        no_auth=no_auth or None,
+    )
+    server.serve(settings)
+
+
+def _print_decision(decision: "Decision") -> None:
+    source = f'rule "{decision.rule}"' if decision.rule else decision.source
+    print_text(f"{decision.agent or 'no agent'}  (by {source}: {decision.reason})")
+    if decision.candidates:
+        ranking = [(at.agent, f"{at.confidence:.3f}") for at in decision.candidates]
+        print_table(("candidate", "confidence"), ranking)
+    if decision.parts:
+        parts = [
+            (at.text, at.agent or "", at.source, f"{at.confidence:.3f}") for at in decision.parts
+        ]
+        print_table(("part", "agent", "source", "confidence"), parts)
+    if decision.explanation:
+        _print_explanation(decision.explanation)
+
+
+def _print_explanation(explanation: "Explanation") -> None:
+    print_text(explanation.why)
+    if explanation.words:
+        print_text("Words that mattered: " + ", ".join(at.word for at in explanation.words))
+    if explanation.nearest:
+        nearest = [(at.text or "", at.agent, f"{at.similarity:.2f}") for at in explanation.nearest]
+        print_table(("nearest example", "agent", "similarity"), nearest)
+    if explanation.rules:
+        tried = [(at.rule, at.agent, "yes" if at.matched else "no") for at in explanation.rules]
+        print_table(("rule tried", "agent", "matched"), tried)

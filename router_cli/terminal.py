@@ -1,0 +1,78 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress, TaskID
+from rich.table import Table
+
+from training.listener import Listener
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_LINES_OF_PROGRESS = 10  # in a log file, where a bar cannot be redrawn
+
+
+def plain(text: object) -> str:
+    """A request or a label must not be able to send commands to the terminal."""
+    return _CONTROL.sub("\ufffd", str(text))
+
+
+def print_text(text: str) -> None:
+    print(plain(text))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(plain, row))
+    width = None if sys.stdout.isatty() else 120
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def write_file(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+class Terminal(Listener):
+    def __init__(self) -> None:
+        self._bar = Progress(console=Console(stderr=True), transient=True)
+        self._steps = self._done = 0
+        self._started = 0.0
+
+    def say(self, message: str) -> None:
+        print(plain(message), file=sys.stderr, flush=True)
+
+    def warn(self, message: str) -> None:
+        self.say(f"warning: {message}")
+
+    def plan(self, steps: int) -> None:
+        self._steps, self._started = steps, time.monotonic()
+        self._bar.add_task("Fine-tuning", total=steps)
+        if sys.stderr.isatty():
+            self._bar.start()
+
+    def step(self) -> None:
+        self._done += 1
+        self._bar.advance(TaskID(0))
+        if self._done == self._steps:
+            self.close()
+            self.say("Fine-tuned. Exporting, calibrating and measuring.")
+        elif not sys.stderr.isatty() and self._done % (self._steps // _LINES_OF_PROGRESS + 1) == 0:
+            left = (time.monotonic() - self._started) * (self._steps / self._done - 1)
+            self.say(f"Fine-tuning: {self._done / self._steps:.0%}, about {left:.0f} s left.")
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
