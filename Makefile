@@ -1,14 +1,15 @@
 PYTHON ?= python3
 PORT ?= 8080
-BIN := $(CURDIR)/.venv/bin
+VENV := .venv
+BIN := $(abspath $(VENV))/bin
 TORCH := torch==2.13.0
 
 .PHONY: demo test install benchmark
 
-install: .venv/dev-installed
+install: $(VENV)/dev-installed
 
 # Train on the example, show some decisions, and serve until Ctrl-C.
-demo: .venv/train-installed
+demo: $(VENV)/train-installed
 	test -d demo || "$(BIN)/reach-router" init demo
 	cd demo && "$(BIN)/reach-router" train --logs logs --agents agents --rules rules.yaml --test test --out model
 	@for text in "帮我写个周报" "What were sales by region last month?" "IT-20417" "how long do I boil an egg"; do \
@@ -18,24 +19,24 @@ demo: .venv/train-installed
 	@printf 'The accuracy report is in MLflow:\n  cd demo && ../.venv/bin/mlflow ui --backend-store-uri sqlite:///mlflow.db\n\n'
 	@"$(BIN)/reach-router" serve demo/model --port $(PORT)
 
-test: .venv/dev-installed
+test: $(VENV)/dev-installed
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	"$(BIN)/pytest"
 
-benchmark: .venv/dev-installed
+benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)"
 
 # torch comes first and alone, because PyPI's build for Linux brings gigabytes of CUDA.
 # A build that pip finds locally is taken. Otherwise uv picks the one that suits this machine.
-.venv/torch-installed:
-	$(PYTHON) -m venv .venv
+$(VENV)/torch-installed:
+	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/pip" install -q --no-index --no-deps $(TORCH) 2>/dev/null || \
 		{ "$(BIN)/pip" install -q uv && "$(BIN)/uv" pip install -q --python "$(BIN)/python" --torch-backend=auto $(TORCH); }
 	touch $@
 
-.venv/train-installed .venv/dev-installed: .venv/%-installed: pyproject.toml .venv/torch-installed
+$(VENV)/train-installed $(VENV)/dev-installed: $(VENV)/%-installed: pyproject.toml $(VENV)/torch-installed
 	"$(BIN)/pip" install -q -e ".[$*]"
 	touch $@

@@ -25,7 +25,7 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def split(text: str, chances: Callable[[str], Floats]) -> list[str]:
-    """Grammar only proposes cuts. One is made where both sides are requests, to different agents."""
+    """Grammar only proposes cuts. One is made where the sides ask for different agents."""
     pieces = [text.strip()]
     if len(text) > MAX_CHARACTERS:
         return pieces

@@ -41,6 +41,7 @@ _FACTORS = {
 _MAX_SLIP = 0.9
 _MIN_SHARE = 0.001  # even where none is expected, gibberish must not be answered with confidence
 _MAX_CONVERSATIONS = 1000
+_UNWORDED = 0.15  # of traffic is taken to share no word with the logs, as in another language
 _TINY = 1e-6
 
 
@@ -88,7 +89,9 @@ def _fit_shares(start: Calibration, cases: Sequence[Case]) -> Calibration:
     weights = start.in_scope(closeness.max(axis=1))
 
     def surprise(calibration: Calibration) -> float:
-        return float(-weights @ np.log(calibration.shares(closeness, wording)[labels]))
+        worded = np.log(calibration.shares(closeness, wording)[labels])
+        unworded = np.log(calibration.shares(closeness, np.zeros_like(wording))[labels])
+        return float(-weights @ ((1 - _UNWORDED) * worded + _UNWORDED * unworded))
 
     return _likeliest(start, ("closeness_weight", "wording_weight", "slip"), surprise)
 

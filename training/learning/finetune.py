@@ -22,8 +22,6 @@ _SCALE = 20
 _MARGIN = 0.15
 _MISLABELLED = 0.1  # the share of wrong labels that the loss allows for
 _FOLLOW_CREDIT = 0.9  # below 1, so a turn that does name its agent is learned as that agent's
-_TOKEN_DROPOUT = 0.1
-_NOISE = 0.3  # times the spread of the word vectors
 
 
 class Student:
@@ -104,13 +102,8 @@ class Student:
         return dict(zip(table["text"], table["ids"], strict=True))
 
     def _loss(self, batch: Sequence[Lesson], sequences: Sequence[Sequence[int]]) -> Tensor:
-        vectors, mask = self.network.word_vectors(sequences)
-        vectors = vectors + _NOISE * vectors.std() * torch.randn_like(vectors)
-        kept = torch.rand(mask.shape, device=mask.device) >= _TOKEN_DROPOUT
-        kept[:, 0] = True
-        kept |= mask.sum(1, keepdim=True) <= 5  # in a short text every word is the key word
         with self.network.fast_arithmetic():
-            embeddings = self.network.pooled(vectors, mask & kept)
+            embeddings = self.network.pooled(sequences)
         cosines = embeddings @ nn.functional.normalize(self._vectors, dim=-1).T
         no_agent = torch.full_like(cosines[:, :1], NO_AGENT_COSINE)
         cosines = torch.cat([cosines[:, :-1], no_agent, cosines[:, -1:]], dim=1)

@@ -8,43 +8,64 @@ import numpy as np
 from router_model.arrays import Floats
 from router_model.encoder import Encoder
 from router_model.head import Head
-from training.learning.lessons import Lesson, sample_by_agent
+from training.learning.lessons import NO_AGENT, Lesson, request_counts, sample_by_agent
 
 _MAX_EXAMPLES = 4096  # in all, since every request is compared with each
 _MIN_EXAMPLES = 8  # for each agent, however many agents there are
+_OFF_TOPIC_SAMPLE = 200
 _MISFIT = 0.2  # an example this much nearer to another centre is probably mislabelled
 _HEAD_START = 0.2  # for an agent with no requests; it shrinks with the root of their number
 
 
 def build_head(
-    encoder: Encoder, vectors: Floats, lessons: Sequence[Lesson]
+    encoder: Encoder, vectors: Floats, lessons: Sequence[Lesson], background: Sequence[Lesson]
 ) -> tuple[Head, list[Lesson]]:
     """`vectors` are the agents' centres, then the follow-up vector. Also gives the examples."""
-    centres = vectors[:-1]
-    shown = [lesson for lesson in lessons if lesson.shows_agent]
-    whole = [lesson for lesson in shown if lesson.kind != "excerpt"]
-    examples = sample_by_agent(whole, _quota(whole))
-    embeddings = _embed(encoder, examples, vectors.shape[1])
+    width = vectors.shape[1]
+    examples, embeddings = _examples(encoder, vectors, lessons)
     agents = np.array([lesson.agent for lesson in examples])
+    requests = request_counts(lessons, len(vectors) - 1)
 
-    cosines = embeddings @ vectors.T
-    shortfall = cosines.max(1) - cosines[np.arange(len(agents)), agents]
-    least = np.full(len(centres), np.inf)
-    np.minimum.at(least, agents, shortfall)
-    kept = shortfall <= np.maximum(_MISFIT, least[agents])
+    # A centre that was learned from a description alone fits real requests worse than it does.
+    means = np.zeros_like(vectors[:-1])
+    np.add.at(means, agents, embeddings)
+    means /= np.linalg.norm(means, axis=1, keepdims=True)
+    centres = np.where(requests[:, None] > 0, vectors[:-1], means)
 
-    requests = np.bincount([at.agent for at in shown if at.is_request], minlength=len(centres))
+    # A vague description lies near everything, and would take other agents' requests.
+    off_topic = [lesson for lesson in background if lesson.agent == NO_AGENT][:_OFF_TOPIC_SAMPLE]
+    vagueness = centres @ _embed(encoder, off_topic, width).mean(axis=0)
+    head_starts = (_HEAD_START - vagueness + vagueness.mean()) / np.sqrt(1 + requests)
+
     declined = [lesson for lesson in lessons if lesson.kind == "declined"]
     head = Head(
         centres=centres,
-        head_starts=(_HEAD_START / np.sqrt(1 + requests)).astype(np.float32),
+        head_starts=head_starts.astype(np.float32),
         follow_up=vectors[-1],
-        examples=embeddings[kept],
-        example_agents=agents[kept],
-        declined=_embed(encoder, declined, vectors.shape[1]),
+        examples=embeddings,
+        example_agents=agents,
+        declined=_embed(encoder, declined, width),
         declined_agents=np.array([lesson.agent for lesson in declined], dtype=np.int64),
     )
-    return head, [lesson for lesson, keep in zip(examples, kept, strict=True) if keep]
+    return head, examples
+
+
+def _examples(
+    encoder: Encoder, vectors: Floats, lessons: Sequence[Lesson]
+) -> tuple[list[Lesson], Floats]:
+    """Grouped by agent, and at least one for each."""
+    whole = [at for at in lessons if at.shows_agent and at.kind not in ("excerpt", "name")]
+    covered = {lesson.agent for lesson in whole}
+    whole += [at for at in lessons if at.kind == "name" and at.agent not in covered]
+    sample = sample_by_agent(whole, _quota(whole))
+    embeddings = _embed(encoder, sample, vectors.shape[1])
+    agents = np.array([lesson.agent for lesson in sample])
+    cosines = embeddings @ vectors.T
+    shortfall = cosines.max(1) - cosines[np.arange(len(agents)), agents]
+    least = np.full(len(vectors), np.inf)
+    np.minimum.at(least, agents, shortfall)
+    kept = shortfall <= np.maximum(_MISFIT, least[agents])
+    return [lesson for lesson, keep in zip(sample, kept, strict=True) if keep], embeddings[kept]
 
 
 def _quota(lessons: Sequence[Lesson]) -> int:

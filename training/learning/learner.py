@@ -21,7 +21,7 @@ from training.options import Options, Precision
 
 _FURTHER_RATE = 0.7  # of the first learning rate
 # How far the shipped weights go toward the tuned ones. Descriptions are less to be trusted.
-_TRUST_IN_DESCRIPTIONS = 0.5
+_TRUST_IN_DESCRIPTIONS = 0.25
 _TRUST_IN_REQUESTS = 0.8
 
 
@@ -59,11 +59,13 @@ class Learner:
 
     def model(self, lessons: Sequence[Lesson], checks: Sequence[Lesson], graph: Path) -> Learned:
         """Write the graph as it is now, and hold it to the torch model on `checks`."""
-        requests = sum(lesson.is_request for lesson in lessons) / len(lessons)
+        requests = min(1, 2 * sum(lesson.is_request for lesson in lessons) / len(lessons))
         trust = _TRUST_IN_DESCRIPTIONS + requests * (_TRUST_IN_REQUESTS - _TRUST_IN_DESCRIPTIONS)
         with self.student.averaged(trust):
             encoder, fidelity = self._export([at for at in checks if at.shows_agent], graph)
-        head, examples = build_head(encoder, self.student.vectors, lessons)
+        head, examples = build_head(
+            encoder, self.student.vectors, lessons, self._background.lessons
+        )
         with_background = [*lessons, *self._background.lessons]
         model = Model(
             encoder=encoder,

@@ -7,6 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from router_model.arrays import Integers
 from router_model.capabilities import Capability
 from router_model.text import normalise, word_spans, words
 from training.logs.rows import Row
@@ -82,6 +85,7 @@ def _from_file(capability: Capability, agent: int, requests: int) -> Iterator[Le
     if re.search(r"[^\W\d]{2}", spoken_name) or not (requests or statements):
         yield lesson_of(spoken_name, agent, "name")
     if capability.description:
+        yield lesson_of(f"{spoken_name}: {capability.description}", agent, "description")
         # Requests touch one part of a description, in fewer words.
         chance = random.Random(capability.name)
         for _ in range(_EXCERPTS - requests - len(lists)):
@@ -93,6 +97,11 @@ def _excerpt(text: str, chance: random.Random) -> str:
     length = min(chance.randint(4, 14), len(spans))
     first = chance.randint(0, len(spans) - length)
     return text[spans[first][0] : spans[first + length - 1][1]]
+
+
+def request_counts(lessons: Sequence[Lesson], agent_count: int) -> Integers:
+    agents = [lesson.agent for lesson in lessons if lesson.is_request and lesson.shows_agent]
+    return np.bincount(np.array(agents, dtype=int), minlength=agent_count)
 
 
 def sample_by_agent(lessons: Sequence[Lesson], limit: int) -> list[Lesson]:

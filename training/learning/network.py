@@ -31,15 +31,14 @@ class Network:
     def device(self) -> torch.device:
         return torch.device(self.transformer.device)
 
-    def word_vectors(self, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
-        """Padded to one length, with the mask of what is not padding."""
+    def pooled(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        """The mean of each sequence's token states, at unit length."""
         rows = [torch.tensor(list(ids) or [0]) for ids in sequences]
-        ids = nn.utils.rnn.pad_sequence(rows, batch_first=True)
+        padding = getattr(self.transformer.config, "pad_token_id", None) or 0
+        ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
         mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-        return self.transformer.get_input_embeddings()(ids.to(self.device)), mask.to(self.device)
-
-    def pooled(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        states = self.transformer(inputs_embeds=vectors, attention_mask=mask.long())[0].float()
+        ids, mask = ids.to(self.device), mask.to(self.device)
+        states = self.transformer(input_ids=ids, attention_mask=mask.long())[0].float()
         return nn.functional.normalize((states * mask[..., None]).sum(1), dim=-1)
 
     def embed(self, texts: Sequence[str]) -> Floats:
@@ -49,7 +48,7 @@ class Network:
         with torch.no_grad(), self.fast_arithmetic():
             for start in range(0, len(order), _BATCH):
                 batch = order[start : start + _BATCH]
-                pooled = self.pooled(*self.word_vectors([sequences[at] for at in batch]))
+                pooled = self.pooled([sequences[at] for at in batch])
                 embeddings[batch] = pooled.cpu().numpy()
         return embeddings
 
@@ -88,7 +87,7 @@ def load_network(name: str) -> Network:
     tokenizer.no_padding()
     positions = getattr(transformer.config, "max_position_embeddings", 512)
     tokenizer.enable_truncation(min(MAX_TOKENS, positions - 2))  # RoBERTa reserves two
-    # Dropout stays off while training too: it cost a third of the time and gained nothing.
+    # Dropout stays off while training too: it costs time and gains no accuracy.
     transformer.eval().to("cuda" if torch.cuda.is_available() else "cpu")
     # Moving only the words that the logs happen to hold would part them from their synonyms.
     transformer.get_input_embeddings().requires_grad_(False)

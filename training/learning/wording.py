@@ -15,7 +15,7 @@ from router_model.lexicon import Lexicon, features
 from router_model.scripts import NO_LETTERS, scripts_of
 from router_model.spelling import MENDABLE
 from router_model.text import words
-from training.learning.lessons import NO_AGENT, Lesson
+from training.learning.lessons import NO_AGENT, Lesson, request_counts
 
 _AGENTS_PER_FEATURE = 16
 _MAX_FEATURES = 200_000
@@ -37,6 +37,8 @@ def fit_lexicon(lessons: Sequence[Lesson], agent_count: int) -> Lexicon:
         weights = solver.fit(matrix, labels).coef_[-agent_count:].T.astype(np.float32)
     # Only differences between agents matter, and centred, most weights are next to nothing.
     weights -= np.median(weights, axis=1, keepdims=True)
+    # A description is dense with the words that name an agent's work, so they count for more.
+    weights *= 1 + 1 / (1 + request_counts(lessons, agent_count))
     agents = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :_AGENTS_PER_FEATURE]
     return Lexicon(
         keys=np.array(sorted(vectoriser.vocabulary_), dtype=np.uint32),

@@ -71,7 +71,7 @@ def _lookalikes(counts: Counter[str], described: set[str], first: dict[str, str]
     for index, name in enumerate(names):
         for common, spelling in zip(names[:index], folded, strict=False):
             if spelling == folded[index] or (
-                # Two well-used names that are merely alike, such as light_on and light_off, are meant.
+                # Two well-used names that are merely alike, as light_on and light_off, are meant.
                 counts[name] * 3 <= counts[common] and _one_slip_apart(spelling, folded[index])
             ):
                 place = f"{first[name]}: " if name in first else ""

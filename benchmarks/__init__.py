@@ -1,0 +1,1 @@
+"""Accuracy and speed on public data sets. Run with `python -m benchmarks --data FOLDER`."""

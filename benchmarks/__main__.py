@@ -1,0 +1,70 @@
+"""Train with default settings on each public set, and print every figure beside its target."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.cases import CASES
+from benchmarks.measure import measure
+from benchmarks.rivals.run import RIVALS, rival_figures
+from benchmarks.service import against_fp32, served
+from benchmarks.targets import table
+
+WORK = Path(__file__).parent / ".work"
+
+
+def figures_of(name: str, seed: int, data: Path, *, reuse: bool) -> dict[str, float]:
+    out = WORK / f"{name}-{seed}"
+    if not reuse:
+        shutil.rmtree(out, ignore_errors=True)
+    if not (out / "training.json").exists():
+        print(f"Training {name}, seed {seed}", file=sys.stderr)
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.fit", name, str(seed), data, out], check=True
+        )
+    if not (out / "figures.json").exists():
+        figures = measure(name, data, out)
+        test = data / CASES[name].folder / "test.jsonl"
+        if name in ("clinc150", "massive_zh"):
+            figures |= served(out / "model", test)
+        if name == "clinc150":
+            figures |= against_fp32(out / "model", test)
+        (out / "figures.json").write_text(json.dumps(figures, indent=1))
+    return json.loads((out / "figures.json").read_text())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data",
+        type=lambda path: Path(path).resolve(),
+        required=True,
+        help="the folder of data sets",
+    )
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--rivals", action="store_true", help="also run semantic-router and SetFit")
+    parser.add_argument("--reuse", action="store_true", help="keep what an earlier run finished")
+    asked = parser.parse_args()
+    wanted = {*asked.only, *(["clinc150"] if "clinc150_files" in asked.only else [])}
+    ours = {
+        name: [figures_of(name, seed, asked.data, reuse=asked.reuse) for seed in range(case.seeds)]
+        for name, case in CASES.items()
+        if name in wanted
+    }
+    rivals = {
+        rival: {
+            name: [rival_figures(rival, name, asked.data, WORK, reuse=asked.reuse)]
+            for name in setup.cases
+            if name in wanted
+        }
+        for rival, setup in RIVALS.items()
+        if asked.rivals
+    }
+    print("\n".join(table(ours, rivals)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""Train one case with default settings, in a process of its own so that its memory is its own.
+
+python -m benchmarks.fit NAME SEED DATA OUT
+"""
+
+import json
+import resource
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+
+def fit(name: str, seed: int, data: Path, out: Path) -> None:
+    start = time.monotonic()  # before the imports, which a user waits for too
+    from benchmarks.cases import material_of
+    from training.calibration.threshold import promise_of
+    from training.listener import Listener
+    from training.options import Options
+    from training.train import train
+
+    trained = train(material_of(name, data), Options(seed=seed), out / "model", Listener())
+    facts = {
+        "train_minutes": (time.monotonic() - start) / 60,
+        "train_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+        # `--target-precision` changes nothing but the threshold, so one training serves both.
+        "promises": [asdict(promise_of(trained.traffic, target)) for target in (0.9, 0.95)],
+    }
+    (out / "training.json").write_text(json.dumps(facts))
+
+
+if __name__ == "__main__":
+    fit(sys.argv[1], int(sys.argv[2]), Path(sys.argv[3]), Path(sys.argv[4]))

@@ -1,0 +1,1 @@
+"""Other routers on the same splits, each in an environment of its own."""
