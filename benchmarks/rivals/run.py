@@ -46,7 +46,7 @@ def rival_figures(
         command = [environment(rival, work), script, *arguments]
         subprocess.run(command, check=True, stdout=sys.stderr, cwd=work)
     first, *english = map(_scored, json.loads(answers.read_text()), tests)
-    return first | {"english_accuracy": figures["accuracy"] for figures in english}
+    return first | ({"english_accuracy": english[0]["accuracy"]} if english else {})
 
 
 def environment(rival: str, work: Path) -> Path:

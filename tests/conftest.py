@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from router_model import Router
+from tests.support import tiny
+from tests.support.processes import ROOT, run, service
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--example-model", type=Path, help="a model of the example, such as demo/model"
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return tiny.save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def tiny_workspace(tmp_path_factory, tiny_encoder):
+    """A folder in which `train` has run."""
+    folder = tmp_path_factory.mktemp("workspace")
+    tiny.write_rows(folder / "logs.jsonl", tiny.rows(120))
+    odd = [
+        {"text": "<script>alert(1)</script> invoice refund payment", "agent": "travel"},
+        {"text": "qwv xkcd zzz", "agent": "out_of_scope"},
+    ]
+    tiny.write_rows(folder / "test.jsonl", tiny.rows(20, seed=1) + odd)
+    (folder / "rules.yaml").write_text(tiny.RULES)
+    options = "--logs logs.jsonl --rules rules.yaml --test test.jsonl --out model --json"
+    done = run("train", *options.split(), "--encoder", tiny_encoder, cwd=folder)
+    (folder / "printed.json").write_text(json.dumps(json.loads(done.stdout)))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_workspace):
+    return tiny_workspace / "model"
+
+
+@pytest.fixture(scope="session")
+def tiny_router(tiny_model):
+    return Router.load(tiny_model)
+
+
+@pytest.fixture(scope="session")
+def tiny_service(tiny_model):
+    with service(tiny_model, REACH_MAX_BODY_BYTES="200000", REACH_MAX_BATCH="50") as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def example_model(request, tmp_path_factory):
+    """The example workspace, trained with the real encoder."""
+    if given := request.config.getoption("--example-model"):
+        return given
+    folder, data = tmp_path_factory.mktemp("example"), ROOT / "data"
+    sources = ["--logs", data / "logs", "--agents", data / "agents", "--rules", data / "rules.yaml"]
+    done = run("train", *sources, "--out", "model", cwd=folder)
+    assert "paraphrase-multilingual-MiniLM-L12-v2" in done.stderr
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def example_router(example_model):
+    return Router.load(example_model)

@@ -1,0 +1,68 @@
+import asyncio
+import runpy
+import signal
+
+import pytest
+from fastapi.testclient import TestClient
+
+from gateway_plugin import RoutingBackend
+from router_model import RequestError
+from tests.support.processes import ROOT, service
+
+TEXT = "hotel flight taxi"
+BODIES = [
+    {"text": TEXT},
+    {"model": "auto", "top_k": 0, "messages": [{"role": "user", "content": TEXT}]},
+    {"protocol_version": "1.0", "task": {"type": "chat", "input": {"text": TEXT}}},
+]
+
+
+def both_ways(backend, body):
+    return [backend.route(body), asyncio.run(backend.aroute(body))]
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_in_process_and_over_http_agree(tiny_service, tiny_model, tiny_router, body):
+    for source in (tiny_service.url, tiny_model):
+        with RoutingBackend(source, timeout_ms=30_000) as backend:
+            for decision in both_ways(backend, body):
+                assert decision.candidates == tiny_router.route(TEXT).candidates
+            with pytest.raises(RequestError):
+                backend.route({})
+
+
+def test_rules_decide_while_the_service_hangs_or_is_gone(tiny_model, tiny_workspace):
+    def outcomes():
+        decisions = both_ways(backend, {"text": "zz-12"})
+        return {(at.agent, at.reason, at.candidates) for at in decisions}
+
+    unavailable = {("billing", "router_unavailable", ())}
+    rules = tiny_workspace / "rules.yaml"
+    with (
+        service(tiny_model) as started,
+        RoutingBackend(started.url, rules=rules, timeout_ms=1500) as backend,
+    ):
+        started.process.send_signal(signal.SIGSTOP)
+        try:
+            assert outcomes() == unavailable
+        finally:
+            started.process.send_signal(signal.SIGCONT)
+        assert backend.route({"text": TEXT}).source == "model"
+        started.process.terminate()
+        started.process.wait(60)
+        assert outcomes() == unavailable
+
+
+def test_the_gateway_in_the_docs(tiny_service, tiny_workspace, monkeypatch):
+    monkeypatch.chdir(tiny_workspace)
+    monkeypatch.setenv("ROUTER", str(tiny_workspace / "model"))
+    example = ROOT / "docs" / "examples" / "gateway.py"
+    assert example.read_text() in (ROOT / "docs" / "gateway-plugin.md").read_text(encoding="utf-8")
+    gateway = runpy.run_path(example)
+    # The routing service stands in for an agent: it answers only if it gets the whole body.
+    gateway["AGENTS"]["travel"] = f"{tiny_service.url}/route"
+    with TestClient(gateway["app"]) as client:
+        answer = client.post("/chat", json={"messages": [{"role": "user", "content": TEXT}]})
+        assert answer.json()["agent"] == "travel"
+        assert client.post("/chat", json={"text": "rain snow"}).status_code == 404
+        assert client.post("/chat", json={}).status_code == 400

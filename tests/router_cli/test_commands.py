@@ -1,0 +1,95 @@
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support import tiny
+from tests.support.processes import ROOT, run
+
+
+def test_init_then_check(tmp_path):
+    run("init", "space", cwd=tmp_path)
+    found = json.loads(
+        run("check", "--logs", "space/logs", "space/test", "--json", cwd=tmp_path).stdout
+    )
+    assert found["rows"] == sum(found["agents"].values()) > 500
+    assert found["skipped"] == 0
+    assert "already holds" in run("init", "space", cwd=tmp_path, status=2).stderr
+
+
+def test_evaluate_repeats_what_train_measured(tiny_workspace):
+    trained = json.loads((tiny_workspace / "printed.json").read_text())
+    done = run("evaluate", "model", "--logs", "test.jsonl", "--json", cwd=tiny_workspace)
+    measured = json.loads(done.stdout)
+    assert {name for name in trained if trained[name] != measured[name]} == {"latency_ms", "run_id"}
+
+
+def test_route_keeps_the_order_and_needs_no_labels(tiny_model, tmp_path):
+    texts = ["rain snow wind", "", "hotel flight taxi"]
+    tiny.write_rows(tmp_path / "in.jsonl", [{"text": text} for text in texts])
+    lines = run("route", tiny_model, "--input", "in.jsonl", cwd=tmp_path).stdout.splitlines()
+    assert [json.loads(line)["agent"] for line in lines] == ["天气", "general", "travel"]
+    shown = run("route", tiny_model, texts[0], "--explain", "--split", cwd=tmp_path).stdout
+    assert shown.startswith("天气  (by model")
+    assert "nearest example" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train --logs one.jsonl --out model", "at least two agents"),
+        ("train --logs absent.csv --out model", "absent.csv"),
+        ("train --logs logs.jsonl --rules bad.yaml --out model", "bad.yaml, line 1"),
+        ("train --logs logs.jsonl --encoder ./absent --out model", "Cannot load the encoder"),
+        ("train --logs logs.jsonl --target-precision 95 --out model", "between 0 and 1"),
+        ("train --out model", "--logs"),
+        ("route . hello", "not a model bundle"),
+        ("route model", "--input"),
+        ("serve model --host 0.0.0.0", "REACH_API_KEYS"),
+    ],
+)
+def test_a_mistake_is_one_message(tiny_model, tmp_path, arguments, message):
+    shutil.copytree(tiny_model, tmp_path / "model")
+    tiny.write_rows(tmp_path / "logs.jsonl", tiny.rows(10))
+    tiny.write_rows(tmp_path / "one.jsonl", tiny.rows(10)[:10])
+    (tmp_path / "bad.yaml").write_text("rules: [{name: r}]")
+    done = run(*arguments.split(), cwd=tmp_path, status=2, HF_HUB_OFFLINE="1")
+    assert done.stdout == ""
+    assert message in done.stderr.partition("error: ")[2]
+    assert (tmp_path / "model/manifest.json").read_bytes() == (
+        tiny_model / "manifest.json"
+    ).read_bytes()
+
+
+def test_dvc_repeats_only_what_changed(tiny_encoder, tmp_path):
+    run("init", ".", cwd=tmp_path)
+    tiny.write_rows(tmp_path / "logs" / "requests.jsonl", tiny.rows(300))
+    with (tmp_path / "params.yaml").open("a") as parameters:
+        parameters.write(f"  encoder: {tiny_encoder}\n")
+
+    def stages_run():
+        lines = run("repro", program="dvc", cwd=tmp_path).stdout.splitlines()
+        return [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+
+    assert stages_run() == ["prepare", "train", "evaluate"]
+    tiny.write_rows(tmp_path / "test" / "requests.jsonl", tiny.rows(5, seed=1))
+    assert stages_run() == ["evaluate"]
+    assert "macro_f1" in run("metrics", "show", program="dvc", cwd=tmp_path).stdout
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "build", "-w", "-o", tmp_path, ROOT], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        names = wheel.namelist()
+    assert not any(name.startswith(("data/", "tests/", "benchmarks/")) for name in names)
+    assert {"training/learning/texts/off_topic.zh.txt", "training/reporting/report.html"} <= set(
+        names
+    )
+    (tmp_path / "site/router_cli/example/README.md").write_text("from the wheel")
+    run("init", "space", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
+    assert (tmp_path / "space/README.md").read_text() == "from the wheel"
+    assert "logs: logs" in (tmp_path / "space/params.yaml").read_text()

@@ -1,0 +1,74 @@
+"""The real command and the real service, as a user starts them."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+
+def environment(**extra):
+    """The developer's own MLflow server and keys must not be used."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "REACH_"))}
+    return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | extra
+
+
+def run(*arguments, cwd, program="reach-router", status=0, **variables):
+    done = subprocess.run(
+        [BIN / program, *map(str, arguments)],
+        cwd=cwd,
+        env=environment(**variables),
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@dataclass
+class Service:
+    url: str
+    process: subprocess.Popen
+    log: Path
+
+
+@contextmanager
+def service(model, *options, **variables):
+    port = free_port()
+    with tempfile.NamedTemporaryFile() as log:
+        command = [BIN / "reach-router", "serve", model, "--port", str(port), *options]
+        process = subprocess.Popen(command, env=environment(**variables), stderr=log)
+        started = Service(f"http://127.0.0.1:{port}", process, Path(log.name))
+        try:
+            _wait_until_ready(started)
+            yield started
+        finally:
+            process.terminate()
+            process.wait(60)
+
+
+def _wait_until_ready(started):
+    for _ in range(600):
+        assert started.process.poll() is None, started.log.read_text()
+        try:
+            httpx.get(f"{started.url}/readyz").raise_for_status()
+        except httpx.TransportError:
+            time.sleep(0.2)
+        else:
+            return
+    raise TimeoutError(started.log.read_text())

@@ -1,0 +1,148 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from router_model import InputError, Router
+from router_model.capabilities import Capability
+from router_model.encoder import Encoder
+from router_model.request import Turn
+from tests.support import tiny
+from training.learning import export
+from training.learning.languages import is_english
+from training.learning.network import load_network
+from training.listener import Listener
+from training.logs.rows import Row
+from training.options import Material, Options
+from training.train import train
+from training.writer import staging
+
+
+class Heard(Listener):
+    def __init__(self):
+        self.warnings = []
+
+    def warn(self, message):
+        self.warnings.append(message)
+
+
+def rows(count, seed=0):
+    return [Row((Turn(line["text"]),), line["agent"]) for line in tiny.rows(count, seed)]
+
+
+@pytest.fixture
+def quick(tiny_encoder, tmp_path):
+    """With validation rows, only one model is trained."""
+
+    def trained(logs, name="model", **options):
+        heard = Heard()
+        material = Material(logs, validation=rows(30, seed=7))
+        result = train(
+            material, Options(encoder=str(tiny_encoder), **options), tmp_path / name, heard
+        )
+        return result.bundle, heard.warnings
+
+    return trained
+
+
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.999), ("int8", 0.99)])
+def test_the_export_matches_torch_as_it_is_now(tiny_encoder, tmp_path, precision, least):
+    network = load_network(str(tiny_encoder))
+    exporter = export.Exporter(network)
+    texts = ["rain", "need my invoice today please", "hotel " * 300]
+    before = network.embed(texts)
+    network.transformer.encoder.layer[0].output.dense.weight.data.mul_(100)
+    exporter.export(tmp_path / "graph.onnx", precision)
+    encoder = Encoder(tmp_path / "graph.onnx", network.tokenizer)
+    exported = np.array([encoder.embed(text) for text in texts])
+    assert (exported * network.embed(texts)).sum(1).min() > least > (exported * before).sum(1).max()
+    assert b"site-packages" not in (tmp_path / "graph.onnx").read_bytes()
+
+
+def test_the_seed_and_not_the_order_of_rows_decides_the_model(quick):
+    runs = [(rows(20), 0), (rows(20)[::-1], 0), (rows(20), 1)]
+    first, again, other = (quick(logs, seed=seed)[0].manifest.model_version for logs, seed in runs)
+    assert first == again != other
+
+
+def test_int8_that_loses_accuracy_gives_way_to_fp32(quick, monkeypatch):
+    word_table = export.Exporter._word_table
+
+    def spoiled(self, precision):
+        table = word_table(self, precision)
+        return {name: part[::-1] for name, part in table.items()} if precision == "int8" else table
+
+    monkeypatch.setattr(export.Exporter, "_word_table", spoiled)
+    bundle, warnings = quick(rows(20))
+    assert bundle.manifest.precision == "fp32"
+    assert any("fp32" in warning for warning in warnings)
+
+
+def test_private_text_stays_out_and_a_single_row_agent_is_kept(quick, tmp_path):
+    secret = Row((Turn("zebulon quixote mnemonic"),), "lonely")
+    bundle, warnings = quick([*rows(20), secret], keep_examples=False, target_precision=0.999)
+    assert not any(b"zebulon" in file.read_bytes() for file in (tmp_path / "model").iterdir())
+    assert Router(bundle).route(secret.text).candidates[0].agent == "lonely"
+    assert any("cannot support a precision of 99.9%" in warning for warning in warnings)
+
+
+def test_overlapping_agents_are_reported_with_requests(quick):
+    twins = [replace(row, agent="payments") for row in rows(20, seed=3) if row.agent == "billing"]
+    _, warnings = quick(rows(20) + twins)
+    assert any(warning.startswith('"billing" and "payments" overlap: "') for warning in warnings)
+
+
+def test_a_failed_run_leaves_the_bundle_and_a_good_one_keeps_the_users_files(quick, tmp_path):
+    first, _ = quick(rows(10))
+    (tmp_path / "model" / "notes.txt").write_text("mine")
+    with pytest.raises(KeyboardInterrupt), staging(tmp_path / "model"):
+        raise KeyboardInterrupt
+    assert Router.load(tmp_path / "model").manifest == first.manifest
+    second, _ = quick(rows(12))
+    assert Router.load(tmp_path / "model").manifest == second.manifest != first.manifest
+    assert (tmp_path / "model" / "notes.txt").read_text() == "mine"
+    assert [entry.name for entry in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_folder_of_other_things_is_not_replaced(quick, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "manifest.json").write_text("{}")
+    with pytest.raises(InputError, match="not a model bundle"):
+        quick(rows(10))
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["my vpn is down again", "where is the invoice for march"], True),
+        (["my vpn is down again"] * 20 + ["帮我写个周报"], False),
+        (["wo ist meine rechnung geblieben", "bitte einen raum buchen"], False),
+        (["dónde está mi factura", "quiero reservar una sala"], False),
+    ],
+)
+def test_english_is_told_from_other_languages(texts, expected):
+    assert is_english(texts) is expected
+
+
+def test_two_descriptions_make_a_router_that_refuses_the_rest(tmp_path):
+    files = [
+        Capability("payroll", "Answers questions about salaries, payslips and tax deductions."),
+        Capability(
+            "helpdesk",
+            "Fixes laptops, printers, passwords and network problems.",
+            not_good_at=("buying a new laptop",),
+        ),
+    ]
+    router = Router(train(Material(capabilities=files), Options(), tmp_path / "m", Heard()).bundle)
+    assert router.manifest.encoder.endswith("all-MiniLM-L6-v2")
+    assert router.route("my payslip shows the wrong salary").agent == "payroll"
+    assert router.route("the printer will not connect").agent == "helpdesk"
+    for text in (
+        "qpx zzvk 31",
+        "???",
+        "what do penguins eat",
+        "打印机坏了",
+        "🖨️",
+        "buy a new laptop",
+    ):
+        assert router.route(text).source == "none", text
