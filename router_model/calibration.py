@@ -45,7 +45,8 @@ class Calibration:
         logits = self.closeness_weight * closeness + self.wording_weight * wording
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
         shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
-        return (1 - self.slip) * shares + self.slip / shares.shape[-1]
+        shares = (1 - self.slip) * shares + self.slip / shares.shape[-1]
+        return shares
 
     def chances(self, evidence: Evidence) -> Floats:
         """For each agent, the chance that it is right. The rest of 1 belongs to no agent."""

@@ -83,6 +83,7 @@ def read_documents(path: Path) -> list[Node]:
 def document_from(data: Any, source: str) -> Node:
     """The same view of settings that are already in memory."""
     root = yaml.compose(json.dumps(data), Loader=yaml.SafeLoader)
+    assert root is not None  # JSON is never an empty document
     return _convert(root, source, 0, iter(range(MAX_VALUES)))
 
 

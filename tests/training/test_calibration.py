@@ -52,16 +52,17 @@ def test_expecting_more_off_topic_traffic_lowers_the_confidence():
 
 
 def test_a_promise_holds_on_new_traffic():
-    kept = 0
+    thresholds = []
     for seed in range(40):
         chance = np.random.default_rng(seed)
         confidence = chance.uniform(0, 1, 3000)
         right = chance.uniform(0, 1, 3000) < confidence
         promise = promise_of(Traffic(confidence, right * 1.0, np.ones(3000)), 0.9)
         assert promise.supported
-        assert promise.threshold < 0.9
-        kept += (1 + promise.threshold) / 2 >= 0.9  # the true precision above that threshold
-    assert kept >= 35
+        thresholds.append(promise.threshold)
+    # The true precision above a threshold t is (1 + t) / 2, so 0.8 is the lowest that holds.
+    assert sum(threshold >= 0.8 for threshold in thresholds) >= 35
+    assert np.median(thresholds) < 0.87
 
 
 def test_ten_right_answers_promise_little():

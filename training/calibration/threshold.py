@@ -13,6 +13,9 @@ from training.calibration.strangers import strangers_of
 from training.calibration.trial import Case
 
 _Z = 1.645  # one-sided, 95%
+# Real off-topic requests get a little more confidence than the easiest stand-ins for them, so a
+# threshold near 0 would refuse the stand-ins and let the real ones through.
+_MIN_THRESHOLD = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,11 @@ def promise_of(traffic: Traffic, target: float) -> Promise:
     confidence = confidence[last_of_ties]
     enough = np.flatnonzero(bound >= target)
     if len(enough):
-        at, threshold = enough[-1], confidence[enough[-1]]
+        threshold = max(confidence[enough[-1]], _MIN_THRESHOLD)
     else:
         # A calibrated confidence of `target` is the best guide left.
         threshold = max(confidence[bound.argmax()], target, DEFAULT_THRESHOLD)
-        at = np.searchsorted(-confidence, -threshold, side="right") - 1
+    at = np.searchsorted(-confidence, -threshold, side="right") - 1
     coverage, least = (routed[at] / routed[-1], bound[at]) if at >= 0 else (0.0, 0.0)
     return Promise(target, bool(len(enough)), float(threshold), float(coverage), float(least))
 

@@ -131,7 +131,8 @@ def _replace(graph: onnx.ModelProto, arrays: Mapping[str, Any]) -> None:
 def _strip(graph: onnx.ModelProto) -> None:
     """The shapes noted in tracing are the stand-in's, and the notes hold this machine's paths."""
     del graph.graph.value_info[:]
-    for part in (graph, graph.graph, *graph.graph.node, *graph.graph.initializer):
+    parts: list[Any] = [graph, graph.graph, *graph.graph.node, *graph.graph.initializer]
+    for part in parts:
         del part.metadata_props[:]
 
 

@@ -13,7 +13,8 @@ class RouterModel(PythonModel):
     def load_context(self, context: Any) -> None:
         self._router = Router.load(context.artifacts["bundle"])
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    # MLflow would read annotations here as a schema, and several shapes of input are taken.
+    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         """A text, a `/route` body, a list of either or a table of bodies; one decision for each."""
         return [self._router.route(request).to_dict() for request in _requests(model_input)]
 
