@@ -12,7 +12,7 @@ install: $(VENV)/dev-installed
 demo: $(VENV)/train-installed
 	test -d demo || "$(BIN)/reach-router" init demo
 	cd demo && "$(BIN)/reach-router" train --logs logs --agents agents --rules rules.yaml --test test --out model
-	@for text in "帮我写个周报" "What were sales by region last month?" "IT-20417" "how long do I boil an egg"; do \
+	@for text in "帮我写个周报" "What were sales by region last month?" "is a VPN legal in Iceland" "how long do I boil an egg"; do \
 		printf '\n> %s\n' "$$text"; "$(BIN)/reach-router" route demo/model "$$text" || exit; done
 	@printf '\nThe service is starting at http://127.0.0.1:$(PORT), and Ctrl-C stops it. From another terminal:\n'
 	@printf '%s\n' "  curl http://127.0.0.1:$(PORT)/route -H 'Content-Type: application/json' -d '{\"text\": \"查销售额\"}'"

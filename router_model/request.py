@@ -63,11 +63,15 @@ class RouteRequest(BaseModel):
 
     text: str | None = None
     messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True)] | None = None
-    context: dict[str, Any] | None = Field(default=None, description="What rules may test, besides text.")
+    context: dict[str, Any] | None = Field(
+        default=None, description="What rules may test, besides text."
+    )
     top_k: Annotated[int, Field(ge=1, le=MAX_TOP_K, strict=True)] = 3
     explain: Annotated[bool, Field(strict=True)] = False
     split: Annotated[bool, Field(strict=True, description="Decide each piece as well.")] = False
-    session_id: str | None = Field(default=None, description="Only recorded. It never changes a decision.")
+    session_id: str | None = Field(
+        default=None, description="Only recorded. It never changes a decision."
+    )
     agents: list[str] | None = Field(default=None, description="Choose among these agents only.")
 
     @model_validator(mode="after")

@@ -13,7 +13,8 @@ MAX_PARTS = 5
 MAX_CHARACTERS = 2000  # a longer message is a paste, and stays whole
 
 _MAX_CUTS = 12
-_CLEAR_CUT = 0.4
+_CLEAR_CUT = 0.2
+_CLEAR_COMMA = 0.95  # in English a bare comma mostly parts a request from its circumstances
 
 _PAUSE = r"(?:[，；。？！、;?!\n]|[,.](?=\s))"
 _JOINER = (
@@ -32,22 +33,25 @@ def split(text: str, chances: Callable[[str], Floats]) -> list[str]:
     chances = cache(chances)
     while len(pieces) < MAX_PARTS:
         cuts = [
-            (_clarity(chances(left), chances(right)), at, [left, right])
+            (_clarity(chances(left), chances(right)) - needed, at, [left, right])
             for at, piece in enumerate(pieces)
-            for left, right in _cuts(piece)
+            for left, right, needed in _cuts(piece)
         ]
-        clarity, at, halves = max(cuts, key=lambda cut: cut[0], default=(0.0, 0, []))
-        if clarity < _CLEAR_CUT:
+        margin, at, halves = max(cuts, key=lambda cut: cut[0], default=(0.0, 0, []))
+        if margin <= 0:
             break
         pieces[at : at + 1] = halves
     return pieces
 
 
-def _cuts(text: str) -> list[tuple[str, str]]:
-    halves = (
-        (text[: cut.start()].strip(), text[cut.end() :].strip()) for cut in _CUT.finditer(text)
-    )
-    return [pair for pair in halves if all(map(_can_stand_alone, pair))][:_MAX_CUTS]
+def _cuts(text: str) -> list[tuple[str, str, float]]:
+    """The two sides of each possible cut, and the clarity that it needs."""
+    cuts = []
+    for cut in _CUT.finditer(text):
+        left, right = text[: cut.start()].strip(), text[cut.end() :].strip()
+        if _can_stand_alone(left) and _can_stand_alone(right):
+            cuts.append((left, right, _CLEAR_COMMA if cut[0].strip() == "," else _CLEAR_CUT))
+    return cuts[:_MAX_CUTS]
 
 
 def _can_stand_alone(piece: str) -> bool:

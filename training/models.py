@@ -74,7 +74,7 @@ def learn(
     else:
         learner.start(everything, last_plan)
     shipped = learner.model(everything, lessons_from(validation or material.rows), graph)
-    if validation:
+    if not trials:  # with no validation rows either, it still shows where off-topic texts lie
         trials.append(Trial(shipped.model, names, validation, background.held_out))
     losses = learner.student.losses
     return Models(shipped, trials, network.name, learner.precision, network.device.type, losses)

@@ -88,7 +88,10 @@ def test_private_text_stays_out_and_a_single_row_agent_is_kept(quick, tmp_path):
 
 def test_overlapping_agents_are_reported_with_requests(quick):
     twins = [replace(row, agent="payments") for row in rows(20, seed=3) if row.agent == "billing"]
-    _, warnings = quick(rows(20) + twins)
+    bundle, warnings = quick(rows(20) + twins, threshold=0.9)
+    decisions = [Router(bundle).route(row.text) for row in rows(20, seed=9)[:20]]
+    assert any(decision.reason == "ambiguous" for decision in decisions)
+    assert {candidate.agent for candidate in decisions[0].candidates[:2]} == {"billing", "payments"}
     assert any(warning.startswith('"billing" and "payments" overlap: "') for warning in warnings)
 
 

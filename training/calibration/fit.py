@@ -38,6 +38,8 @@ _FACTORS = {
     "follow_slope": 1.8,
     "loyalty": 4.0,
 }
+_LOWEST_MIDPOINT = 0.42
+_CLEARANCE = 0.05
 _MAX_SLIP = 0.9
 _MIN_SHARE = 0.001  # even where none is expected, gibberish must not be answered with confidence
 _MAX_CONVERSATIONS = 1000
@@ -65,7 +67,7 @@ def standing_alone(cases: Sequence[Case]) -> list[Case]:
 def _fit_scope(cases: Sequence[Case], off_topic: Sequence[Evidence]) -> Calibration:
     inside = np.array([at.evidence.closeness.max() for at in cases if at.agent is not None])
     if not len(inside):
-        return PRIOR
+        return _scope_without_rows(off_topic)
     strangers = strangers_of(cases, off_topic)
     outside = np.array([evidence.closeness.max() for evidence, _ in strangers])
     weights = np.array([weight for _, weight in strangers]) * len(inside)
@@ -76,6 +78,15 @@ def _fit_scope(cases: Sequence[Case], off_topic: Sequence[Evidence]) -> Calibrat
         return float(-np.log(calibration.in_scope(inside) + _TINY).sum() - weights @ refused)
 
     return _likeliest(PRIOR, ("scope_midpoint", "scope_slope"), surprise)
+
+
+def _scope_without_rows(off_topic: Sequence[Evidence]) -> Calibration:
+    """Scope begins where off-topic texts end, which with few agents is well below the prior."""
+    if not off_topic:
+        return PRIOR
+    end = float(np.quantile([evidence.closeness.max() for evidence in off_topic], 0.97))
+    midpoint = min(PRIOR.scope_midpoint, max(_LOWEST_MIDPOINT, end + _CLEARANCE))
+    return replace(PRIOR, scope_midpoint=midpoint)
 
 
 def _fit_shares(start: Calibration, cases: Sequence[Case]) -> Calibration:

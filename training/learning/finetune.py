@@ -55,7 +55,10 @@ class Student:
         self, batches: Sequence[Sequence[Lesson]], rate: float, on_step: Callable[[], None]
     ) -> None:
         tokens = self._tokenised({lesson.text for batch in batches for lesson in batch})
-        groups: list[dict[str, Any]] = [{"params": self._weights}, {"params": [self._vectors], "lr": rate * _HEAD_RATE}]
+        groups: list[dict[str, Any]] = [
+            {"params": self._weights},
+            {"params": [self._vectors], "lr": rate * _HEAD_RATE},
+        ]
         optimiser = torch.optim.AdamW(groups, lr=rate, fused=True)
         steps = len(batches)
         rates = torch.optim.lr_scheduler.LambdaLR(

@@ -50,8 +50,8 @@ def record(run: Run, listener: Listener) -> str | None:
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     store = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path('mlflow.db').resolve()}"
     try:
-        # MLflow prints notices, and standard output is for results.
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+        # MLflow prints notices and forces warnings, and standard output is for results.
+        with warnings.catch_warnings(record=True), redirect_stdout(sys.stderr):
             mlflow.set_tracking_uri(store)
             return _log(run)
     except Exception as error:  # each kind of store fails in its own way
