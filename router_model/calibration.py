@@ -44,8 +44,8 @@ class Calibration:
         """Which agent, given that one fits. Takes one row of scores or many."""
         logits = self.closeness_weight * closeness + self.wording_weight * wording
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
-        shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
-        shares = (1 - self.slip) * shares + self.slip / shares.shape[-1]
+        softmax = odds / odds.sum(axis=-1, keepdims=True)
+        shares: Floats = (1 - self.slip) * softmax + self.slip / odds.shape[-1]
         return shares
 
     def chances(self, evidence: Evidence) -> Floats:
