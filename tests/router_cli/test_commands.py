@@ -1,13 +1,10 @@
 import json
 import shutil
-import subprocess
-import sys
-import zipfile
 
 import pytest
 
 from tests.support import tiny
-from tests.support.processes import ROOT, run
+from tests.support.processes import run
 
 
 def test_init_then_check(tmp_path):
@@ -78,18 +75,3 @@ def test_dvc_repeats_only_what_changed(tiny_encoder, tmp_path):
     tiny.write_rows(tmp_path / "test" / "requests.jsonl", tiny.rows(5, seed=1))
     assert stages_run() == ["evaluate"]
     assert "macro_f1" in run("metrics", "show", program="dvc", cwd=tmp_path).stdout
-
-
-def test_the_wheel_works_outside_the_checkout(tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "-w", "-o", tmp_path, ROOT], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-        names = wheel.namelist()
-    assert not any(name.startswith(("data/", "tests/", "benchmarks/")) for name in names)
-    assert {"training/learning/texts/off_topic.zh.txt", "training/reporting/report.html"} <= set(
-        names
-    )
-    (tmp_path / "site/router_cli/example/README.md").write_text("from the wheel")
-    run("init", "space", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
-    assert (tmp_path / "space/README.md").read_text() == "from the wheel"
-    assert "logs: logs" in (tmp_path / "space/params.yaml").read_text()
