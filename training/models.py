@@ -47,7 +47,8 @@ def learn(
         return lessons_of(rows, material.capabilities, names, kind)
 
     everything = lessons_from(material.rows)
-    network = _network_for(everything, options, listener)
+    # Validation rows are a sample of the traffic too, so the encoder must be able to read them.
+    network = _network_for(lessons_from(material.rows + material.validation), options, listener)
     background = background_for(everything, network)
     validation = _validation_rows(material, names, listener)
     splits = [] if validation else cross_fit(material.rows)
