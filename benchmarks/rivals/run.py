@@ -24,7 +24,7 @@ _SMALL = ("clinc150_10shot", "massive_zh_2000")
 RIVALS = {
     "semantic-router": Rival(
         "with_semantic_router.py",
-        ("semantic-router", "transformers<5"),
+        ("semantic-router>=1.1,<2", "transformers<5"),
         ("clinc150", "banking77", *_SMALL),
     ),
     "SetFit": Rival("with_setfit.py", ("setfit", "transformers<5"), _SMALL),

@@ -5,7 +5,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from semantic_router import Route, SemanticRouter
+from semantic_router import IndexedRouter, Route
 from semantic_router.encoders import HuggingFaceEncoder
 
 name, answers, *files = sys.argv[1:]
@@ -16,11 +16,11 @@ for row in train:
     utterances[row["agent"]].append(row["text"])
 encoder = HuggingFaceEncoder(name=name)
 # No threshold, since accuracy is that of the first choice, as it is for ours.
-routes = [Route(name=n, utterances=texts, score_threshold=-1.0) for n, texts in utterances.items()]
-router = SemanticRouter(encoder=encoder, routes=routes, auto_sync="local")
+routes = [Route(name=n, utterances=texts) for n, texts in utterances.items()]
+router = IndexedRouter(encoder, routes)
 
 found = []
 for test in tests:
-    choices = [router(vector=vector) for vector in encoder([row["text"] for row in test])]
-    found.append([(choice.name, float(choice.similarity_score or 0)) for choice in choices])
+    choices = [router(row["text"]) for row in test]
+    found.append([(choice.name, float(choice.confidence or 0)) for choice in choices])
 Path(answers).write_text(json.dumps(found))
