@@ -57,7 +57,8 @@ def environment(rival: str, work: Path) -> Path:
         # The project's own rule, which keeps CUDA off machines with no GPU.
         install_torch = ["make", "-f", makefile, f"VENV={folder}", f"{folder}/torch-installed"]
         subprocess.run(install_torch, check=True, stdout=sys.stderr)
-        install = [python, "-m", "pip", "install", "-q", *RIVALS[rival].requirements]
+        # That rule leaves out what torch itself needs, so it is named again.
+        install = [python, "-m", "pip", "install", "-q", "torch", *RIVALS[rival].requirements]
         subprocess.run(install, check=True, stdout=sys.stderr)
         (folder / "ready").touch()
     return python
