@@ -48,7 +48,10 @@ def learn(
 
     everything = lessons_from(material.rows)
     # Validation rows are a sample of the traffic too, so the encoder must be able to read them.
-    network = _network_for(lessons_from(material.rows + material.validation), options, listener)
+    to_read = (
+        lessons_from(material.rows + material.validation) if material.validation else everything
+    )
+    network = _network_for(to_read, options, listener)
     background = background_for(everything, network)
     validation = _validation_rows(material, names, listener)
     splits = [] if validation else cross_fit(material.rows)

@@ -8,6 +8,7 @@ import numpy as np
 from router_model.calibration import Calibration
 from router_model.head import Head
 from training.calibration.trial import Case
+from training.learning.head import mean_directions
 from training.learning.lessons import Lesson
 
 _SHOWN = 8
@@ -54,9 +55,7 @@ def _mixed_up(cases: Sequence[Case], calibration: Calibration) -> Iterator[tuple
 
 def _alike(head: Head, examples: Sequence[Lesson]) -> Iterator[tuple[_Pair, list[str]]]:
     """Pairs whose examples lie together even after training. This needs no held-out rows."""
-    means = np.zeros_like(head.centres)
-    np.add.at(means, head.example_agents, head.examples)
-    means /= np.linalg.norm(means, axis=1, keepdims=True)
+    means = mean_directions(head.examples, head.example_agents, len(head.centres))
     cosines = np.triu(means @ means.T, 1)
     pairs = [(int(first), int(second)) for first, second in np.argwhere(cosines >= _ALIKE)]
     for pair in sorted(pairs, key=lambda pair: -cosines[pair]):

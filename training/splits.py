@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from router_model.text import digest, normalise
 from training.logs.checks import FEW_ROWS
-from training.logs.rows import Row
+from training.logs.rows import Row, content_of
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 150  # rows; with fewer in one fold, more folds take their turn
@@ -23,10 +23,6 @@ class Split:
 def bucket_of(row: Row) -> int:
     """Depends on the row alone, so it stays put as the logs grow. A session stays together."""
     return int(digest(row.session_id or normalise(row.text)), 16)
-
-
-def content_of(row: Row) -> tuple[str, ...]:
-    return tuple(normalise(turn.text) for turn in row.turns)
 
 
 def unseen(rows: Sequence[Row], training: Sequence[Row]) -> list[Row]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from router_model.arrays import Floats
+from router_model.arrays import Floats, Integers
 from router_model.encoder import Encoder
 from router_model.head import Head
 from training.learning.lessons import NO_AGENT, Lesson, request_counts, sample_by_agent
@@ -27,9 +27,7 @@ def build_head(
     requests = request_counts(lessons, len(vectors) - 1)
 
     # A centre that was learned from a description alone fits real requests worse than it does.
-    means = np.zeros_like(vectors[:-1])
-    np.add.at(means, agents, embeddings)
-    means /= np.linalg.norm(means, axis=1, keepdims=True)
+    means = mean_directions(embeddings, agents, len(requests))
     centres = np.where(requests[:, None] > 0, vectors[:-1], means)
 
     # A vague description lies near everything, and would take other agents' requests.
@@ -48,6 +46,14 @@ def build_head(
         declined_agents=np.array([lesson.agent for lesson in declined], dtype=np.int64),
     )
     return head, examples
+
+
+def mean_directions(embeddings: Floats, agents: Integers, agent_count: int) -> Floats:
+    """The mean of each agent's embeddings, at unit length. Every agent must have one."""
+    means = np.zeros((agent_count, embeddings.shape[1]), embeddings.dtype)
+    np.add.at(means, agents, embeddings)
+    means /= np.linalg.norm(means, axis=1, keepdims=True)
+    return means
 
 
 def _examples(

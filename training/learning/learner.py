@@ -10,7 +10,7 @@ from router_model.model import Model
 from training.calibration.fit import PRIOR
 from training.learning.background import Background
 from training.learning.export import Exporter
-from training.learning.fidelity import Fidelity, fidelity_of
+from training.learning.fidelity import fidelity_of
 from training.learning.finetune import LEARNING_RATE, Student
 from training.learning.head import build_head
 from training.learning.lessons import Lesson
@@ -29,7 +29,6 @@ _TRUST_IN_REQUESTS = 0.8
 class Learned:
     model: Model  # not calibrated yet
     examples: list[Lesson]  # those of the model's head
-    fidelity: Fidelity
 
 
 class Learner:
@@ -62,7 +61,7 @@ class Learner:
         requests = min(1, 2 * sum(lesson.is_request for lesson in lessons) / len(lessons))
         trust = _TRUST_IN_DESCRIPTIONS + requests * (_TRUST_IN_REQUESTS - _TRUST_IN_DESCRIPTIONS)
         with self.student.averaged(trust):
-            encoder, fidelity = self._export([at for at in checks if at.shows_agent], graph)
+            encoder = self._export([at for at in checks if at.shows_agent], graph)
         head, examples = build_head(
             encoder, self.student.vectors, lessons, self._background.lessons
         )
@@ -75,14 +74,14 @@ class Learner:
             vocabulary=vocabulary_of(with_background, encoder.tokenizer, private=self._private),
             scripts=readable_scripts(lessons, encoder.tokenizer),
         )
-        return Learned(model, examples, fidelity)
+        return Learned(model, examples)
 
-    def _export(self, checks: Sequence[Lesson], graph: Path) -> tuple[Encoder, Fidelity]:
+    def _export(self, checks: Sequence[Lesson], graph: Path) -> Encoder:
         self._exporter.export(graph, self.precision)
         encoder = Encoder(graph, self._network.tokenizer)
         fidelity = fidelity_of(encoder, self._network, self.student.vectors[:-1], checks)
         if fidelity.holds:
-            return encoder, fidelity
+            return encoder
         if self.precision == "fp32":
             raise InputError(
                 f'The ONNX export of "{self._network.name}" does not match the torch model. '

@@ -9,7 +9,7 @@ from router_model.capabilities import OUT_OF_SCOPE, Capability
 from router_model.errors import InputError
 from router_model.rules import RuleSet
 from router_model.text import normalise
-from training.logs.rows import Log, Row
+from training.logs.rows import Log, Row, content_of
 
 MAX_AGENTS = 2000
 FEW_ROWS = 5
@@ -55,7 +55,7 @@ def _conflicts(rows: Sequence[Row]) -> Iterator[str]:
     seen: dict[tuple[str, ...], dict[str, Row]] = {}
     for row in rows:
         # "Yes" rightly has different labels in different conversations.
-        labels = seen.setdefault(tuple(normalise(turn.text) for turn in row.turns), {})
+        labels = seen.setdefault(content_of(row), {})
         if len(labels) == 1 and row.agent not in labels:
             (other,) = labels.values()
             yield (

@@ -13,7 +13,7 @@ from router_model.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.errors import InputError, RequestError
 from router_model.files import find_files
 from router_model.request import Message, RouteRequest, Turn, turns_of_text
-from router_model.text import is_blank, well_formed
+from router_model.text import is_blank, normalise, well_formed
 from training.logs import columns
 from training.logs.formats import READERS, Record, Warn, read_records
 
@@ -87,6 +87,11 @@ def read_requests(path: Path, warn: Warn) -> Iterator[Row]:
         records = list(read_records(file, warn))
         _require_request_column(file, records)
         yield from (_row(record, label_columns=()) for record in records)
+
+
+def content_of(row: Row) -> tuple[str, ...]:
+    """What makes two rows the same request."""
+    return tuple(normalise(turn.text) for turn in row.turns)
 
 
 def data_digest(rows: Iterable[Row], *others: object) -> str:
