@@ -6,7 +6,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from router_cli.parameters import Agents, Json, Logs, MoreLogs, Rules, all_logs
+from router_cli.parameters import (
+    Agents,
+    Encoder,
+    Fields,
+    Json,
+    Logs,
+    MoreLogs,
+    Rules,
+    all_logs,
+    labelled,
+)
 from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
 
 _SKIPPED_LISTED = 1000
@@ -32,13 +42,16 @@ def check(
     logs: Logs = None,
     agents: Agents = None,
     rules: Rules = None,
+    fields: Fields = None,
     as_json: Json = False,
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
     from training.material import read_material
 
     warnings: list[str] = []
-    material, log = read_material(all_logs(logs, more), agents, rules, warnings.append)
+    material, log = read_material(
+        all_logs(logs, more), agents, rules, warnings.append, fields or ()
+    )
     terminal = Terminal()
     for warning in warnings:
         terminal.warn(warning)
@@ -68,14 +81,51 @@ def prepare(
     out: Annotated[Path, Option(help="The JSON Lines file to write.")],
     more: MoreLogs = None,
     logs: Logs = None,
+    fields: Fields = None,
 ) -> None:
     """Gather the usable rows of logs in any format into one clean file."""
     from router_model import InputError
-    from training.material import read_labelled
 
     sources = all_logs(logs, more)
     if any(out.resolve().is_relative_to(source.resolve()) for source in sources):
         raise InputError(f"{out}: lies among the logs that it is made from. Choose another --out.")
-    rows = read_labelled(sources, Terminal().warn)
+    rows = labelled(logs, more, fields)
     write_file(out, "".join(f"{row.to_json()}\n" for row in rows))
     print_text(f"Wrote {len(rows):,} rows to {out}.")
+
+
+def audit(
+    logs: Logs,
+    more: MoreLogs = None,
+    top: Annotated[
+        int | None, Option(min=1, help="List this many rows. By default, those likelier wrong.")
+    ] = None,
+    encoder: Encoder = None,
+    fields: Fields = None,
+    as_json: Json = False,
+) -> None:
+    """List the rows that are probably mislabelled, with the likely label."""
+    rows = labelled(logs, more, fields)
+
+    from training.audit import audit as suspects_among
+
+    ranked = suspects_among(rows, encoder, Terminal())
+    listed = ranked[:top] if top else [suspect for suspect in ranked if suspect.suspicion > 0]
+    if as_json:
+        print_json({"rows": len(ranked), "suspects": [suspect.to_dict() for suspect in listed]})
+        return
+    print_text(f"{len(listed):,} of {len(ranked):,} rows to check, the most suspect first.")
+    if listed:
+        print_table(
+            ("place", "request", "label", "likely label", "chance"),
+            [
+                (
+                    at.row.place,
+                    at.row.text[:200],
+                    at.row.agent,
+                    at.likely,
+                    f"{at.likely_chance:.2f}",
+                )
+                for at in listed
+            ],
+        )

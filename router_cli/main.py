@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from router_cli import files, models, routing
+from router_cli import files, models, promotion, routing, store
 from router_cli.terminal import plain
 
 _TRAIN_EXTRA = {
@@ -19,9 +19,11 @@ _TRAIN_EXTRA = {
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(files.init, files.check, files.prepare),
+    *(files.init, files.check, files.prepare, files.audit),
     *(models.train, models.evaluate),
     *(routing.route, routing.serve),
+    *(store.export, store.forget),
+    *(promotion.compare, promotion.promote, promotion.rollback),
 ):
     app.command()(command)
 

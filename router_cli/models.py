@@ -27,9 +27,7 @@ def train(
         Path | None, Option(help="Rows to calibrate on, in place of held-out ones.")
     ] = None,
     test: Annotated[Path | None, Option(help="Rows to measure the finished model on.")] = None,
-    encoder: Annotated[
-        str | None, Option(help="A Hugging Face model or a folder. By default, by language.")
-    ] = None,
+    encoder: shared.Encoder = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     threshold: shared.Threshold = None,
     target_precision: Annotated[
@@ -42,11 +40,12 @@ def train(
         bool, Option(help="Keep the text of logged requests in the model, for explanations.")
     ] = True,
     fp32: Annotated[bool, Option("--fp32", help="Do not quantise the weights.")] = False,
+    fields: shared.Fields = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
 ) -> None:
     """Fine-tune a router, export it, calibrate it, and record the run in MLflow."""
-    from training.material import read_labelled, read_material
+    from training.material import read_material
     from training.options import Options
     from training.roster import roster_of
 
@@ -61,10 +60,12 @@ def train(
     if out_of_scope_share is not None:
         options = replace(options, out_of_scope_share=out_of_scope_share)
     with closing(Terminal()) as terminal:
-        material, _ = read_material(shared.all_logs(logs, more), agents, rules, terminal.warn)
+        material, _ = read_material(
+            shared.all_logs(logs, more), agents, rules, terminal.warn, fields or ()
+        )
         if validation:
-            material = replace(material, validation=read_labelled([validation], terminal.warn))
-        test_rows = read_labelled([test], terminal.warn) if test else []
+            material = replace(material, validation=shared.labelled([validation], None, fields))
+        test_rows = shared.labelled([test], None, fields) if test else []
         roster = roster_of(material)
 
         # Only now, so that a mistake in a file is reported without the wait for these libraries.
@@ -80,18 +81,16 @@ def evaluate(
     model: shared.Model,
     logs: shared.Logs,
     more: shared.MoreLogs = None,
+    fields: shared.Fields = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
 ) -> None:
     """Measure a model on labelled rows, and record the run in MLflow."""
-    from training.material import read_labelled
-
-    terminal = Terminal()
-    rows = read_labelled(shared.all_logs(logs, more), terminal.warn)
+    rows = shared.labelled(logs, more, fields)
 
     from training.runs import evaluation_run
 
-    _show(evaluation_run(model, rows, terminal), report, as_json)
+    _show(evaluation_run(model, rows, Terminal()), report, as_json)
 
 
 def _show(result: "Result", report: Path | None, as_json: bool) -> None:

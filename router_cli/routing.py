@@ -1,11 +1,12 @@
 """Commands that use a model."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from router_cli.parameters import Json, Model, Rules, Threshold
+from router_cli.parameters import Fields, Json, Model, Rules, Threshold
 from router_cli.terminal import Terminal, print_json, print_table, print_text
 
 if TYPE_CHECKING:
@@ -23,18 +24,21 @@ def route(
     split: Annotated[bool, Option("--split", help="Decide each part of the request.")] = False,
     rules: Rules = None,
     threshold: Threshold = None,
+    fields: Fields = None,
     as_json: Json = False,
 ) -> None:
     """Decide one request, or every row of a file."""
     from router_model import InputError, Router
     from training.logs.rows import read_requests
+    from training.promotion.sources import on_disk
 
     if (text is None) == (requests is None):
         raise InputError("Give either the request's text, or a file of requests with --input.")
-    router = Router.load(model, rules=rules, threshold=threshold)
+    with on_disk(model) as folder:
+        router = Router.load(folder, rules=rules, threshold=threshold)
     asked: dict[str, Any] = {"top_k": top_k, "explain": explain, "split": split}
     if requests:
-        for row in read_requests(requests, Terminal().warn):
+        for row in read_requests(requests, Terminal().warn, fields or ()):
             print_json(router.route(row.request(), reveal_examples=True, **asked).to_dict())
         return
     decision = router.route(text, reveal_examples=True, **asked)
@@ -45,12 +49,26 @@ def route(
 
 
 def serve(
-    model: Annotated[Path | None, Argument(help="The model's folder, or REACH_MODEL.")] = None,
+    model: Annotated[
+        Path | None, Argument(help="A folder or models:/NAME@ALIAS to follow, or REACH_MODEL.")
+    ] = None,
     host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, Option(help="Default: 8080.")] = None,
     workers: Annotated[int | None, Option(help="Processes. Default: 1.")] = None,
     rules: Annotated[Path | None, Option(help="Replaces the model's own rules.")] = None,
     threshold: Threshold = None,
+    store: Annotated[
+        Path | None, Option(help="Record decisions and feedback in this file.")
+    ] = None,
+    retention_days: Annotated[
+        float | None, Option(help="Keep decisions so long. Default: 30.")
+    ] = None,
+    mask: Annotated[
+        bool, Option("--mask", help="Store no phone number, e-mail address or ID number.")
+    ] = False,
+    shadow: Annotated[
+        Path | None, Option(help="A second model that scores the same traffic.")
+    ] = None,
     no_auth: Annotated[
         bool, Option("--no-auth", help="Allow an outside address although no key is set.")
     ] = False,
@@ -58,6 +76,7 @@ def serve(
     """Answer POST /route. Settings also come from REACH_* environment variables."""
     from serving import server
     from serving.settings import Settings
+    from training.promotion.sources import on_disk
 
     settings = Settings.load(
         model=model,
@@ -66,9 +85,19 @@ def serve(
         workers=workers,
         rules=rules,
         threshold=threshold,
+        store=store,
+        retention_days=retention_days,
+        mask=mask or None,
+        shadow=shadow,
         no_auth=no_auth or None,
     )
-    server.serve(settings)
+    with ExitStack() as stack:
+        folders = {
+            name: stack.enter_context(on_disk(named, following=True))
+            for name, named in (("model", settings.model), ("shadow", settings.shadow))
+            if named
+        }
+        server.serve(settings.model_copy(update=folders))
 
 
 def _print_decision(decision: "Decision") -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter
 from tokenizers import Tokenizer
 
+from router_model.arrays import Integers
 from router_model.calibration import Calibration
 from router_model.decision import Policy
 from router_model.document import document_from
@@ -19,9 +20,10 @@ from router_model.errors import BundleError
 from router_model.head import Head
 from router_model.lexicon import Lexicon
 from router_model.model import Model
+from router_model.rules import RuleSet
 from router_model.rules_file import parse_rules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
@@ -30,7 +32,9 @@ HEAD = "head.npz"
 LEXICON = "lexicon.npz"
 SETTINGS = "router.json"
 RULES = "rules.json"
-CONTENTS = (GRAPH, TOKENIZER, HEAD, LEXICON, SETTINGS, RULES)
+LEARNED_ROWS = "learned.npy"
+CONTENTS = (GRAPH, TOKENIZER, HEAD, LEXICON, SETTINGS, RULES, LEARNED_ROWS)
+_SINCE_FORMAT = {LEARNED_ROWS: 2}
 
 
 @dataclass(frozen=True)
@@ -65,13 +69,26 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Expectation:
+    """What held-out rows promised of the traffic, against which drift is measured."""
+
+    confidence: float  # mean
+    coverage: float
+    out_of_scope: float
+
+
+@dataclass(frozen=True)
 class StoredSettings:
+    """A field with a default is absent from bundles of format 1."""
+
     threshold: float
     calibration: Calibration
     agents: tuple[Agent, ...]
     scripts: tuple[str, ...]
     vocabulary: tuple[str, ...]
     examples: tuple[Example, ...]
+    corrections: dict[str, int | None] = field(default_factory=dict)
+    expectation: Expectation | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +98,18 @@ class Bundle:
     agents: tuple[Agent, ...]  # in the order of the model's scores
     examples: tuple[Example, ...]
     policy: Policy
+    corrections: Mapping[str, int | None]  # an agent's place, or None for out of scope, by key
+    expectation: Expectation | None
+    learned_rows: Integers | None  # a fingerprint of each; format 1 has none
+
+    def overridden(self, rules: RuleSet | None, threshold: float | None) -> "Bundle":
+        """With the user's rules and threshold, where given, in place of its own."""
+        policy = replace(
+            self.policy,
+            rules=rules or self.policy.rules,
+            threshold=self.policy.threshold if threshold is None else threshold,
+        )
+        return replace(self, policy=policy)
 
 
 def checksum(file: Path) -> str:
@@ -114,13 +143,17 @@ def verify_bundle(folder: Path) -> Manifest:
         manifest = TypeAdapter(Manifest).validate_python(fields)
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise _damaged(folder, f"{MANIFEST} cannot be read") from error
-    for name in CONTENTS:
+    for name in _contents(manifest):
         try:
             if checksum(folder / name) != manifest.checksums.get(name):
                 raise _damaged(folder, f"{name} does not match its checksum")
         except OSError as error:
             raise _damaged(folder, f"{name} cannot be read ({error.strerror})") from error
     return manifest
+
+
+def _contents(manifest: Manifest) -> list[str]:
+    return [name for name in CONTENTS if _SINCE_FORMAT.get(name, 1) <= manifest.format_version]
 
 
 def read_bundle(folder: Path) -> Bundle:
@@ -137,10 +170,20 @@ def read_bundle(folder: Path) -> Bundle:
                 vocabulary=stored.vocabulary,
                 scripts=frozenset(stored.scripts),
             )
+        learned = np.load(folder / LEARNED_ROWS) if LEARNED_ROWS in _contents(manifest) else None
     except Exception as error:  # tokenizers and ONNX Runtime raise nothing more specific
         raise _damaged(folder, f"it cannot be loaded ({type(error).__name__})") from error
     policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents))
-    return Bundle(manifest, model, stored.agents, stored.examples, policy)
+    return Bundle(
+        manifest,
+        model,
+        stored.agents,
+        stored.examples,
+        policy,
+        stored.corrections,
+        stored.expectation,
+        learned,
+    )
 
 
 def _damaged(folder: Path, cause: str) -> BundleError:

@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 
 from router_model.arrays import Floats
+from router_model.text import is_terse
+
+_CLEARLY = 8  # a power, so that only a runner-up that is surely in scope counts as a rival
+_OWN_WORD = 0.4  # the lexicon's score for a text that holds a word typical of the agent
+_ALL_BUT_EVEN = 1 - 1e-6  # keeps the order of the two
 
 
 @dataclass(frozen=True)
@@ -36,22 +41,43 @@ class Calibration:
     follow_bias: float
     follow_slope: float
     loyalty: float  # how much a turn that several agents fit favours the one so far
+    rivalry: float = 0.0  # the chance of a toss-up when the runner-up clearly fits as well
 
     def in_scope(self, best_closeness: Any) -> Any:
         return _sigmoid(self.scope_slope * (best_closeness - self.scope_midpoint))
 
-    def shares(self, closeness: Floats, wording: Floats) -> Floats:
+    def shares(self, closeness: Floats, wording: Floats, *, terse: bool = False) -> Floats:
         """Which agent, given that one fits. Takes one row of scores or many."""
         logits = self.closeness_weight * closeness + self.wording_weight * wording
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
         softmax = odds / odds.sum(axis=-1, keepdims=True)
+        if self.rivalry:
+            table, near, worded = np.atleast_2d(softmax, closeness, wording)
+            self._even_out_rivals(table, near, worded, terse)
         shares: Floats = (1 - self.slip) * softmax + self.slip / odds.shape[-1]
         return shares
+
+    def _even_out_rivals(
+        self, softmax: Floats, closeness: Floats, wording: Floats, terse: bool
+    ) -> None:
+        """A softmax sees only the lead, which says little once both agents are near enough.
+
+        In a few bare words of which each agent has one, nothing is there to part them.
+        """
+        rows = np.arange(len(softmax))
+        second, first = softmax.argpartition(-2)[:, -2:].T
+        fits_too = self.in_scope(closeness[rows, second]) ** _CLEARLY
+        named_too = terse & (fits_too > 0.5) & (wording[rows, second] > _OWN_WORD)
+        toss_up = np.where(named_too, _ALL_BUT_EVEN, self.rivalry * fits_too)
+        moved = toss_up * (softmax[rows, first] - softmax[rows, second]) / 2
+        softmax[rows, first] -= moved
+        softmax[rows, second] += moved
 
     def chances(self, evidence: Evidence) -> Floats:
         """For each agent, the chance that it is right. The rest of 1 belongs to no agent."""
         in_scope = float(self.in_scope(evidence.closeness.max())) * evidence.legibility
-        return in_scope * self.shares(evidence.closeness, evidence.wording)
+        terse = is_terse(evidence.text)
+        return in_scope * self.shares(evidence.closeness, evidence.wording, terse=terse)
 
     def follows(self, evidence: Evidence) -> float:
         """The chance that a turn carries on the conversation and names no subject of its own."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from router_model.descriptions import entries_of, in_own_terms, is_cut_short
 from router_model.document import Node, read_documents
 from router_model.errors import InputError
 from router_model.files import find_files
@@ -38,8 +39,11 @@ def load_capabilities(
 ) -> list[Capability]:
     """Read one file, or every YAML and JSON file of a folder."""
     found: dict[str, tuple[Capability, str]] = {}
-    for file in find_files(Path(path), {".yaml", ".yml", ".json"}):
-        entries = [entry for root in read_documents(file) for entry in _entries(root)]
+    files = {at: read_documents(at) for at in find_files(Path(path), {".yaml", ".yml", ".json"})}
+    if is_cut_short([root for documents in files.values() for root in documents]):
+        warn(f'{path}: the list of tools has a "nextCursor". Save its further pages as well.')
+    for file, documents in files.items():
+        entries = [entry for root in documents for entry in entries_of(root)]
         if not entries:
             raise InputError(f'{file}: describes no agent. Add a line such as "name: my_agent".')
         for entry in entries:
@@ -53,20 +57,14 @@ def load_capabilities(
     return [capability for capability, _ in found.values()]
 
 
-def _entries(root: Node) -> list[Node]:
-    if isinstance(root.value, dict) and "agents" in root.value:
-        return root.value["agents"].items()
-    return root.items()
-
-
 def _parse(entry: Node, warn: Callable[[str], None]) -> Capability:
-    fields = entry.fields("an agent")
+    fields = in_own_terms(entry.fields("an agent"))
     if "name" not in fields:
         raise entry.error('this agent has no name. Add a line such as "name: my_agent".')
     name = fields["name"].text("name").strip()
     if is_out_of_scope(name):
         raise entry.error(f'"{name}" is reserved for requests that no agent takes. Rename it.')
-    for key in fields.keys() - _KEYS:
+    for key in fields.keys() - {*_KEYS, "confidence_threshold", "score_threshold"}:
         # Other tools keep their own keys in these files, so only a likely slip is reported.
         for meant in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.75):
             warn(f'{fields[key].place}: "{key}" is ignored. Did you mean "{meant}"?')

@@ -5,6 +5,7 @@ No scalar is ever typed, so names such as `001` and `no` stay as they were writt
 
 import difflib
 import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from router_model.files import read_text
 MAX_BYTES = 8 << 20
 MAX_DEPTH = 40
 MAX_VALUES = 500_000  # counted with aliases expanded
+
+_NEXT_VALUE = re.compile(r"\}\s*\n(?=\{)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,12 @@ class Node:
             raise self.error(f'{what} must be made of "key: value" lines.')
         return {key: node for key, node in self.value.items() if node.value is not None}
 
+    def plain(self) -> Any:
+        """As dicts, lists and strings."""
+        if isinstance(self.value, dict):
+            return {key: child.plain() for key, child in self.value.items()}
+        return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
+
     def only(self, known: Collection[str], kind: str = "key") -> None:
         for key, node in self.value.items() if isinstance(self.value, dict) else ():
             if key not in known:
@@ -63,8 +72,10 @@ def suggestion(word: str, known: Collection[str]) -> str:
 def read_documents(path: Path) -> list[Node]:
     """Every document of the file that is not empty."""
     text = read_text(path, MAX_BYTES)
-    if path.suffix.lower() == ".json":
+    if path.suffix.lower() in (".json", ".jsonl"):
         text = text.replace("\t", " ")  # JSON may be indented with tabs, and YAML may not
+        # Values one after another, as pages of an API's answer are saved, become documents.
+        text = _NEXT_VALUE.sub(r"\g<0>--- ", text)
     try:
         roots = list(yaml.compose_all(text, Loader=yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:

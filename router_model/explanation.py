@@ -6,6 +6,7 @@ import numpy as np
 
 from router_model.bundle import Bundle
 from router_model.calibration import Evidence
+from router_model.corrections import find_correction
 from router_model.decision import (
     Explanation,
     Neighbour,
@@ -41,7 +42,9 @@ def explain(
         return Explanation(_why(verdict), (), (), trials)
     evidence = bundle.model.read(text)
     why = _why(verdict)
-    if len(turns) > 1 and bundle.model.calibration.follows(evidence) > 0.5:
+    if find_correction(turns, bundle.corrections):
+        why += " This very request was labelled through feedback, which gave the ranking."
+    elif len(turns) > 1 and bundle.model.calibration.follows(evidence) > 0.5:
         why += " The last message is a follow-up, so earlier turns gave the ranking."
     first = [agent.name for agent in bundle.agents].index(verdict.candidates[0].agent)
     return Explanation(

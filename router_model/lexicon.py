@@ -35,6 +35,11 @@ class Lexicon:
     agents: Integers
     weights: Floats
 
+    def knows(self, name: str) -> bool:
+        """Whether training met this word, or this pair of words with a space between them."""
+        key = self.keys.dtype.type(crc32(name.encode()))
+        return bool(self.keys.take(self.keys.searchsorted(key), mode="clip") == key)
+
     def scores(self, text: str, agent_count: int) -> Floats:
         """All zero for a text with no known word, so it has no say in another language."""
         wanted = np.array(features(text), dtype=self.keys.dtype)

@@ -1,7 +1,6 @@
 """The router: a bundle, ready to decide."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +8,7 @@ from typing import Any, Self
 from router_model.arrays import Floats
 from router_model.bundle import Agent, Bundle, Manifest, read_bundle
 from router_model.conversation import chances_after
+from router_model.corrections import corrected, find_correction
 from router_model.decision import Decision, Part, Policy, Verdict, decide, opinion_of
 from router_model.errors import InputError
 from router_model.explanation import explain as explanation_of
@@ -38,12 +38,7 @@ class Router:
             raise InputError(f"The threshold must be from 0 to 1, not {threshold}.")
         rule_set = load_rules(rules) if isinstance(rules, str | Path) else rules
         bundle = read_bundle(Path(path))
-        policy = replace(
-            bundle.policy,
-            rules=rule_set or bundle.policy.rules,
-            threshold=bundle.policy.threshold if threshold is None else threshold,
-        )
-        return cls(replace(bundle, policy=policy))
+        return cls(bundle.overridden(rule_set, threshold))
 
     @property
     def manifest(self) -> Manifest:
@@ -109,8 +104,13 @@ class Router:
     def _chances(self, turns: Sequence[Turn]) -> Floats:
         model = self._bundle.model
         if len(turns) == 1:
-            return model.chances(turns[0].text)
-        return chances_after(turns, cache(model.read), model.calibration)
+            chances = model.chances(turns[0].text)
+        else:
+            chances = chances_after(turns, cache(model.read), model.calibration)
+        corrections = self._bundle.corrections
+        if key := find_correction(turns, corrections):
+            return corrected(chances, corrections[key], model.calibration)
+        return chances
 
     def _parts(
         self, request: RouteRequest, turns: Sequence[Turn], whole: Verdict

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import re2
 
@@ -43,14 +42,8 @@ def parse_rules(root: Node) -> RuleSet:
     return RuleSet(
         rules=tuple(sorted(rules.values(), key=lambda rule: -rule.priority)),
         default_agent=_agent(fields["default_agent"]) if "default_agent" in fields else None,
-        source=_plain(root),
+        source=root.plain(),
     )
-
-
-def _plain(node: Node) -> Any:
-    if isinstance(node.value, dict):
-        return {key: _plain(child) for key, child in node.value.items()}
-    return [_plain(child) for child in node.value] if isinstance(node.value, list) else node.value
 
 
 def _agent(node: Node) -> str:

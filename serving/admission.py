@@ -8,12 +8,14 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from serving.errors import Refusal
+from serving.settings import is_loopback
 
 
 @dataclass(frozen=True)
 class Keys:
     routing: tuple[str, ...]
     admin: tuple[str, ...]
+    loopback_only: bool = True  # where there are no keys
 
     def admit(self, request: Request) -> bool:
         """Refuse a caller who needs a key and has none. Returns whether it is an admin's."""
@@ -25,6 +27,24 @@ class Keys:
         if not (offered and (is_admin or _is_among(offered, self.routing))):
             message = 'Send a valid key as "Authorization: Bearer KEY".'
             raise Refusal(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+        return is_admin
+
+    def admit_writer(self, request: Request) -> bool:
+        """With no keys, any page in the operator's browser could otherwise post here."""
+        from_elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if from_elsewhere and not (self.routing or self.admin):
+            raise Refusal(403, "forbidden", "A page of another site may not do this without a key.")
+        return self.admit(request)
+
+    def admit_admin(self, request: Request) -> bool:
+        """For what shows other people's requests. With no keys set, none is asked for."""
+        is_admin = self.admit_writer(request)
+        if self.routing or self.admin:
+            allowed = is_admin
+        else:  # a site whose name is pointed at 127.0.0.1 would pass for our own
+            allowed = not self.loopback_only or is_loopback(request.url.hostname or "")
+        if not allowed:
+            raise Refusal(403, "forbidden", "This needs one of the keys in REACH_ADMIN_KEYS.")
         return is_admin
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from router_model import RequestError
+from router_model.sqlite_file import StoreUnavailable
 
 
 class ErrorDetail(BaseModel):
@@ -29,7 +31,12 @@ class Refusal(HTTPException):
 
 
 async def _answer(request: Request, error: Exception) -> JSONResponse:
-    if not isinstance(error, HTTPException):
+    if isinstance(error, StoreUnavailable):
+        error = Refusal(503, "store_unavailable", f"{error} Try again.", {"Retry-After": "5"})
+    elif isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        error = Refusal(422, "invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
+    elif not isinstance(error, HTTPException):
         error = Refusal(422, "invalid_request", str(error))
     code = error.code if isinstance(error, Refusal) else HTTPStatus(error.status_code).name.lower()
     body = ErrorBody(error=ErrorDetail(code=code, message=error.detail))
@@ -37,5 +44,5 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
 
 
 def answer_errors(app: FastAPI) -> None:
-    app.add_exception_handler(HTTPException, _answer)
-    app.add_exception_handler(RequestError, _answer)
+    for kind in (HTTPException, RequestError, RequestValidationError, StoreUnavailable):
+        app.add_exception_handler(kind, _answer)

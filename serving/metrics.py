@@ -31,6 +31,12 @@ class Metrics:
             buckets=[tenth / 10 for tenth in range(1, 11)],
             registry=registry,
         )
+        self._unrecorded = Counter(
+            "reach_unrecorded_decisions", "Dropped while the store failed.", registry=registry
+        )
+
+    def count_unrecorded(self) -> None:
+        self._unrecorded.inc()
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests.labels(route, status).inc()

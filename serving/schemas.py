@@ -1,13 +1,16 @@
 """The bodies that only the service has, and the OpenAPI description of all of them."""
 
-from typing import Any
+from typing import Annotated, Any, Self
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.json_schema import models_json_schema
 
-from router_model import Agent, Decision, RouteRequest
+from router_model import Agent, Decision, Message, RouteRequest
+from router_model.capabilities import OUT_OF_SCOPE, is_out_of_scope
+from router_model.request import MAX_MESSAGES
+from router_model.text import is_blank
 from serving.errors import ErrorBody
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -45,6 +48,47 @@ class Decisions(BaseModel):
     decisions: list[Decision]
 
 
+def _label(name: str) -> str:
+    if is_blank(name):
+        raise ValueError(f'name an agent, or "{OUT_OF_SCOPE}"')
+    return OUT_OF_SCOPE if is_out_of_scope(name.strip()) else name.strip()
+
+
+Label = Annotated[str, Field(max_length=256), AfterValidator(_label)]
+DecisionId = Annotated[str, Field(max_length=64)]
+
+
+class Feedback(BaseModel):
+    """A decision's id, or else the request itself, and the agent that should take it."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": "查销售额", "agent": "data_query_agent"}]}
+    )
+
+    agent: Label
+    decision_id: DecisionId | None = None
+    text: str | None = None
+    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True)] | None = None
+    session_id: str | None = None
+
+    @model_validator(mode="after")
+    def _names_a_request(self) -> Self:
+        if self.decision_id is None and self.text is None and self.messages is None:
+            raise ValueError('give "decision_id", "text" or "messages"')
+        return self
+
+
+class Labelled(BaseModel):
+    label_id: int
+    agent: str
+    known_agent: bool = Field(description="False for a new agent, and for a misspelt one.")
+
+
+class Deleted(BaseModel):
+    decisions: int
+    labels: int
+
+
 class Agents(BaseModel):
     agents: list[Agent]
     default_agent: str | None
@@ -60,6 +104,7 @@ class ModelInfo(BaseModel):
     threshold: float
     agents: int
     rules: int
+    reload_error: str | None = Field(description="Why newer files were not put in service.")
 
 
 class Status(BaseModel):
@@ -78,7 +123,9 @@ def takes(body: type[BaseModel]) -> dict[str, Any]:
 
 def describe_api(app: FastAPI, *, needs_keys: bool) -> dict[str, Any]:
     api = get_openapi(title=app.title, version=app.version, routes=app.routes)
-    _, bodies = models_json_schema([(Batch, "validation")], ref_template=_REFERENCE)
+    _, bodies = models_json_schema(
+        [(Batch, "validation"), (Feedback, "validation")], ref_template=_REFERENCE
+    )
     api["components"]["schemas"].update(bodies["$defs"])
     api["components"]["schemas"]["Decision"]["examples"] = [DECISION_EXAMPLE]
     if needs_keys:

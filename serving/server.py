@@ -1,6 +1,5 @@
 """Starting and stopping the service's processes."""
 
-import logging
 import os
 import signal
 import socket
@@ -10,30 +9,31 @@ import tempfile
 import uvicorn
 from fastapi import FastAPI
 
-from router_model import InputError, Router, load_rules
+from router_model import InputError, load_rules
 from router_model.bundle import verify_bundle
 from serving.app import create_app
 from serving.json_log import LOG_CONFIG
 from serving.settings import Settings
+from serving.store.database import open_store
 
 SHUTDOWN_GRACE_S = 30
 
 
 def app_from_environment() -> FastAPI:
     """What each worker runs."""
-    settings = Settings.load()
-    router = Router.load(settings.model, rules=settings.rules, threshold=settings.threshold)
-    logging.getLogger(__name__).info("Loaded model %s", router.manifest.model_version)
-    return create_app(router, settings)
+    return create_app(Settings.load())
 
 
 def serve(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests already accepted."""
     # Found here, a mistake is one message. Found in a worker, it would be a stack trace each.
-    verify_bundle(settings.model)
+    for folder in filter(None, (settings.model, settings.shadow)):
+        verify_bundle(folder)
     if settings.rules:
         load_rules(settings.rules)
     _check_address(settings.host, settings.port)
+    if settings.store:
+        open_store(settings.store, create=True)
 
     os.environ.update(settings.as_environment())
     # uvicorn raises the signal again once it has stopped. A planned stop is no failure.

@@ -22,6 +22,10 @@ class Settings(BaseSettings):
     workers: int = Field(1, ge=1, le=256)
     rules: Path | None = None
     threshold: float | None = Field(None, ge=0, le=1)
+    store: Path | None = None
+    retention_days: float = Field(30, gt=0, le=36_500)
+    mask: bool = False
+    shadow: Path | None = None
     no_auth: bool = False
     api_keys: _Keys = ()
     admin_keys: _Keys = ()
@@ -45,11 +49,13 @@ class Settings(BaseSettings):
             fault = error.errors()[0]
             name = str(fault["loc"][0])
             raise InputError(f"Setting {name} (REACH_{name.upper()}): {fault['msg']}.") from None
-        if not (settings.has_keys or settings.no_auth or _is_loopback(settings.host)):
+        if not (settings.has_keys or settings.no_auth or is_loopback(settings.host)):
             raise InputError(
                 f"Listening on {settings.host} would let anyone use the router. "
                 "Set REACH_API_KEYS, or pass --no-auth if something else guards it."
             )
+        if settings.shadow and not settings.store:
+            raise InputError("--shadow keeps its findings in the store. Add --store FILE.")
         return settings
 
     @property
@@ -64,7 +70,7 @@ class Settings(BaseSettings):
         }
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -4,14 +4,20 @@ import re
 import time
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from router_model.decision import new_trace_id
+from router_model.decision import Decision, new_trace_id
 from serving.json_log import access_log
 from serving.metrics import Metrics
 
 _USABLE_TRACE_ID = re.compile(r"[ -~]{1,256}")
 _PROBES = {"/healthz", "/readyz", "/metrics"}
+_LOGGED = ("decision_id", "agent", "source", "reason", "confidence", "model_version")
+
+
+def log_decision(request: Request, decision: Decision) -> None:
+    request.state.log_fields.update({name: getattr(decision, name) for name in _LOGGED})
 
 
 class Tracing:

@@ -57,6 +57,12 @@ def tiny_service(tiny_model):
 
 
 @pytest.fixture(scope="session")
+def released_model():
+    """A bundle as the first release wrote it. It is also a second model of the same agents."""
+    return ROOT / "tests" / "released" / "bundle-1"
+
+
+@pytest.fixture(scope="session")
 def example_model(request, tmp_path_factory):
     """The example workspace, trained with the real encoder."""
     if given := request.config.getoption("--example-model"):

@@ -10,13 +10,11 @@ import datasets
 import torch
 
 from router_model.capabilities import OUT_OF_SCOPE
-from router_model.request import Turn
 from training.calibration.trial import Trial
 from training.learning.background import background_for
-from training.learning.languages import is_english
 from training.learning.learner import Learned, Learner
 from training.learning.lessons import Kind, Lesson, lessons_of
-from training.learning.network import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Network, load_network
+from training.learning.network import Network, network_for
 from training.learning.schedule import first_batches, further_batches
 from training.listener import Listener
 from training.logs.rows import Row
@@ -88,21 +86,13 @@ def _with_rows(material: Material) -> tuple[Material, Kind]:
     """Without logs, the files' examples are the only requests that there are to hold out."""
     if material.rows:
         return material, "log"
-    rows = [Row((Turn(text),), at.name) for at in material.capabilities for text in at.examples]
     bare = [replace(capability, examples=()) for capability in material.capabilities]
-    return replace(material, rows=rows, capabilities=bare), "example"
+    return replace(material, rows=material.example_rows, capabilities=bare), "example"
 
 
 def _network_for(lessons: Sequence[Lesson], options: Options, listener: Listener) -> Network:
     texts = [lesson.text for lesson in lessons if lesson.kind not in ("excerpt", "name")]
-    if options.encoder:
-        name, why = options.encoder, "as asked"
-    elif is_english(texts or [lesson.text for lesson in lessons]):
-        name, why = ENGLISH_ENCODER, "since the data is English"
-    else:
-        name, why = MULTILINGUAL_ENCODER, "since the data is not all English"
-    listener.say(f"Encoder: {name}, {why}.")
-    return load_network(name)
+    return network_for(texts or [lesson.text for lesson in lessons], options.encoder, listener)
 
 
 def _validation_rows(material: Material, names: Sequence[str], listener: Listener) -> list[Row]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from router_model.capabilities import Capability
 from router_model.errors import InputError
+from router_model.request import Turn
 from router_model.rules import RuleSet
 from training.logs.rows import Row
 
@@ -21,6 +22,10 @@ class Material:
     capabilities: list[Capability] = field(default_factory=list)
     rules: RuleSet = field(default_factory=RuleSet)
     validation: list[Row] = field(default_factory=list)
+
+    @property
+    def example_rows(self) -> list[Row]:
+        return [Row((Turn(text),), at.name) for at in self.capabilities for text in at.examples]
 
 
 @dataclass(frozen=True, kw_only=True)

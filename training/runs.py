@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from router_model.bundle import Bundle, read_bundle
+from router_model.bundle import Bundle
+from router_model.errors import RouterError
 from training.evaluation.evaluate import Evaluation, evaluate, evaluate_training
 from training.listener import Listener
 from training.logs.rows import Row
 from training.options import Material, Options
+from training.promotion.comparison import fair_rows
+from training.promotion.gate import Verdict, verdict_on
+from training.promotion.promote import current_champion
+from training.promotion.sources import load
 from training.reporting.page import render
 from training.reporting.tracking import Run, record
 
@@ -38,7 +43,9 @@ def training_run(
     trained = train(material, options, out, listener)
     bundle, models = trained.bundle, trained.models
     evaluation = evaluate_training(bundle, models.trials, material, test, options, listener)
-    page = render(evaluation, bundle, trained.notes)
+    # Held-out rows were scored by a model that had not seen them, though the shipped one has.
+    verdict = _against_champion(bundle, evaluation, listener, unseen=not test)
+    page = render(evaluation, bundle, verdict, trained.notes, material.rows)
     parameters = {name: value for name, value in asdict(options).items() if value is not None}
     parameters |= {"rows": len(material.rows), "steps": len(models.losses), "device": models.device}
     run = Run("train", bundle, evaluation, page, parameters, models.losses, register=out)
@@ -46,8 +53,25 @@ def training_run(
 
 
 def evaluation_run(model: Path, rows: Sequence[Row], listener: Listener) -> Result:
-    bundle = read_bundle(model)
+    bundle = load(model)
     evaluation = evaluate(bundle, rows, listener)
-    page = render(evaluation, bundle)
+    page = render(evaluation, bundle, _against_champion(bundle, evaluation, listener))
     run = Run("evaluate", bundle, evaluation, page)
     return Result(bundle, evaluation, page, record(run, listener))
+
+
+def _against_champion(
+    bundle: Bundle, evaluation: Evaluation, listener: Listener, *, unseen: bool = False
+) -> Verdict | None:
+    try:
+        _, champion = current_champion()
+    except RouterError as error:
+        listener.warn(f"The report has no verdict against the champion. {error}")
+        return None
+    judged = [model for model in (champion, None if unseen else bundle) if model]
+    rows = fair_rows([outcome.row for outcome in evaluation.outcomes], judged, Listener())
+    fair = set(map(id, rows))
+    verdict = verdict_on(champion, bundle, [at for at in evaluation.outcomes if id(at.row) in fair])
+    if champion:
+        listener.say(f"Against the champion: {verdict.headline}")
+    return verdict

@@ -4,6 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from router_model.arrays import Integers
+from router_model.bundle import Bundle
+from router_model.request import Turn
 from router_model.text import digest, normalise
 from training.logs.checks import FEW_ROWS
 from training.logs.rows import Row, content_of
@@ -28,6 +33,20 @@ def bucket_of(row: Row) -> int:
 def unseen(rows: Sequence[Row], training: Sequence[Row]) -> list[Row]:
     seen = set(map(content_of, training))
     return [row for row in rows if content_of(row) not in seen]
+
+
+def fingerprints(rows: Sequence[Row]) -> Integers:
+    """What a bundle keeps of its training rows, so that it is never judged on them."""
+    return np.array([int(digest("\n".join(content_of(row))), 16) >> 1 for row in rows], np.int64)
+
+
+def unlearned(rows: Sequence[Row], bundle: Bundle) -> list[Row]:
+    """A bundle of format 1 can only name the rows that it kept as examples."""
+    learned = bundle.learned_rows
+    if learned is None:
+        learned = fingerprints([Row((Turn(at.text),), "") for at in bundle.examples if at.text])
+    seen = np.isin(fingerprints(rows), learned)
+    return [row for row, known in zip(rows, seen, strict=True) if not known]
 
 
 def split(rows: Sequence[Row], fold: int) -> Split:

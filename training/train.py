@@ -1,21 +1,26 @@
 """Material in, bundle out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from router_model.bundle import GRAPH, Bundle, Example, StoredSettings, read_bundle
+import numpy as np
+
+from router_model.bundle import GRAPH, Bundle, Example, Expectation, StoredSettings, read_bundle
 from router_model.decision import DEFAULT_THRESHOLD
 from router_model.scripts import legibility, scripts_of
 from training.calibration.fit import calibrate
 from training.calibration.threshold import Promise, Traffic, expected_traffic, promise_of
+from training.corrections import corrections_of, without_overruled
 from training.learning.lessons import Lesson
 from training.listener import Listener
+from training.logs.checks import rows_phrase
 from training.logs.rows import data_digest
 from training.models import Models, learn
 from training.options import Material, Options
 from training.overlap import overlap_warnings
 from training.roster import roster_of
+from training.splits import fingerprints
 from training.writer import staging, write_bundle
 
 _FEW_HELD_OUT = 50
@@ -30,6 +35,10 @@ class Trained:
 
 
 def train(material: Material, options: Options, out: Path, listener: Listener) -> Trained:
+    current = without_overruled(material.rows)
+    if overruled := len(material.rows) - len(current):
+        listener.say(f"Left out {rows_phrase(overruled)} that later feedback has relabelled.")
+    material = replace(material, rows=current)
     agents = roster_of(material)
     names = [agent.name for agent in agents]
     with staging(out) as folder:
@@ -53,13 +62,16 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
             )
             listener.say(notes[-1])
         threshold = promise.threshold if promise else options.threshold
+        threshold = DEFAULT_THRESHOLD if threshold is None else threshold
         settings = StoredSettings(
-            threshold=DEFAULT_THRESHOLD if threshold is None else threshold,
+            threshold=threshold,
             calibration=calibration,
             agents=agents,
             scripts=tuple(model.scripts),
             vocabulary=tuple(model.vocabulary),
             examples=_stored(examples, keep_logged=options.keep_examples),
+            corrections=corrections_of(material.rows, names),
+            expectation=_expectation(traffic, threshold, options.out_of_scope_share),
         )
         capabilities = sorted(material.capabilities, key=lambda capability: capability.name)
         write_bundle(
@@ -67,12 +79,23 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
             model,
             settings,
             material.rules,
+            np.unique(fingerprints(material.rows + material.example_rows)),
             encoder=models.encoder,
             precision=models.precision,
             data_digest=data_digest(material.rows, capabilities),
         )
         bundle = read_bundle(folder)  # what cannot be read back must not replace what can
     return Trained(bundle, models, traffic, notes)
+
+
+def _expectation(traffic: Traffic, threshold: float, share: float) -> Expectation | None:
+    if not len(traffic.confidence):
+        return None
+    return Expectation(
+        confidence=float(np.average(traffic.confidence, weights=traffic.weight)),
+        coverage=float(np.average(traffic.confidence >= threshold, weights=traffic.weight)),
+        out_of_scope=share,
+    )
 
 
 def _stored(examples: Sequence[Lesson], *, keep_logged: bool) -> tuple[Example, ...]:

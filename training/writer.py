@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from router_model import bundle as layout
+from router_model.arrays import Integers
 from router_model.bundle import Manifest, StoredSettings
 from router_model.errors import InputError
 from router_model.model import Model
@@ -73,6 +74,7 @@ def write_bundle(
     model: Model,
     settings: StoredSettings,
     rules: RuleSet,
+    learned_rows: Integers,
     *,
     encoder: str,
     precision: str,
@@ -82,6 +84,7 @@ def write_bundle(
     model.encoder.tokenizer.save(str(folder / layout.TOKENIZER), pretty=False)
     np.savez(folder / layout.HEAD, **_arrays(model.head))
     np.savez_compressed(folder / layout.LEXICON, **_arrays(model.lexicon))
+    np.save(folder / layout.LEARNED_ROWS, learned_rows)
     (folder / layout.SETTINGS).write_bytes(TypeAdapter(StoredSettings).dump_json(settings))
     (folder / layout.RULES).write_text(json.dumps(rules.source), encoding="utf-8")
     checksums = {name: layout.checksum(folder / name) for name in layout.CONTENTS}

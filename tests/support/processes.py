@@ -72,3 +72,12 @@ def _wait_until_ready(started):
         else:
             return
     raise TimeoutError(started.log.read_text())
+
+
+def eventually(check, seconds=20):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.1)
+    return result

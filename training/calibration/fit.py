@@ -26,6 +26,7 @@ PRIOR = Calibration(
     follow_bias=0.0,
     follow_slope=12.0,
     loyalty=3.0,
+    rivalry=0.2,
 )
 
 # How far each number plausibly lies from its prior: by a distance, or else by a factor.
@@ -37,10 +38,11 @@ _FACTORS = {
     "slip": 2.0,
     "follow_slope": 1.8,
     "loyalty": 4.0,
+    "rivalry": 2.0,
 }
 _LOWEST_MIDPOINT = 0.42
 _CLEARANCE = 0.05
-_MAX_SLIP = 0.9
+_MAX_CHANCE = 0.9
 _MIN_SHARE = 0.001  # even where none is expected, gibberish must not be answered with confidence
 _MAX_CONVERSATIONS = 1000
 _UNWORDED = 0.15  # of traffic is taken to share no word with the logs, as in another language
@@ -104,7 +106,7 @@ def _fit_shares(start: Calibration, cases: Sequence[Case]) -> Calibration:
         unworded = np.log(calibration.shares(closeness, np.zeros_like(wording))[labels])
         return float(-weights @ ((1 - _UNWORDED) * worded + _UNWORDED * unworded))
 
-    return _likeliest(start, ("closeness_weight", "wording_weight", "slip"), surprise)
+    return _likeliest(start, ("closeness_weight", "wording_weight", "slip", "rivalry"), surprise)
 
 
 def _fit_conversations(start: Calibration, cases: Sequence[Case]) -> Calibration:
@@ -126,7 +128,10 @@ def _likeliest(
             for name, step in zip(names, steps.tolist(), strict=True)
         }
         calibration = replace(start, **values)
-        return replace(calibration, slip=min(calibration.slip, _MAX_SLIP))
+        capped = {
+            name: min(getattr(calibration, name), _MAX_CHANCE) for name in ("slip", "rivalry")
+        }
+        return replace(calibration, **capped)
 
     # No gradients: how far back a conversation is read changes in jumps.
     best = minimize(

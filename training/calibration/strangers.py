@@ -6,7 +6,7 @@ from dataclasses import replace
 from router_model.calibration import Evidence
 from training.calibration.trial import Case
 
-_NEAR_MISS_SHARE = 0.3
+_NEAR_MISS_SHARE = 0.5
 _HALF_TRUST = 30  # logged out-of-scope rows that count as much as all the stand-ins
 
 

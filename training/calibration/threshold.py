@@ -11,8 +11,8 @@ from router_model.decision import DEFAULT_THRESHOLD
 from training.calibration.fit import standing_alone
 from training.calibration.strangers import strangers_of
 from training.calibration.trial import Case
+from training.intervals import ONE_SIDED, wilson_low
 
-_Z = 1.645  # one-sided, 95%
 # Real off-topic requests get a little more confidence than the easiest stand-ins for them, so a
 # threshold near 0 would refuse the stand-ins and let the real ones through.
 _MIN_THRESHOLD = 0.1
@@ -58,7 +58,8 @@ def promise_of(traffic: Traffic, target: float) -> Promise:
     confidence, weight = traffic.confidence[order], traffic.weight[order]
     last_of_ties = np.append(confidence[1:] < confidence[:-1], True)
     routed = weight.cumsum()[last_of_ties]
-    bound = _wilson((weight * traffic.right[order]).cumsum()[last_of_ties] / routed, routed)
+    precision = (weight * traffic.right[order]).cumsum()[last_of_ties] / routed
+    bound = wilson_low(precision, routed, ONE_SIDED)
     confidence = confidence[last_of_ties]
     enough = np.flatnonzero(bound >= target)
     if len(enough):
@@ -69,9 +70,3 @@ def promise_of(traffic: Traffic, target: float) -> Promise:
     at = np.searchsorted(-confidence, -threshold, side="right") - 1
     coverage, least = (routed[at] / routed[-1], bound[at]) if at >= 0 else (0.0, 0.0)
     return Promise(target, bool(len(enough)), float(threshold), float(coverage), float(least))
-
-
-def _wilson(share: Floats, count: Floats) -> Floats:
-    spread = _Z * np.sqrt((share * (1 - share)).clip(0) / count + _Z**2 / (4 * count**2))
-    bound: Floats = (share + _Z**2 / (2 * count) - spread) / (1 + _Z**2 / count)
-    return bound

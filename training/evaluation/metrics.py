@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from training.evaluation.outcomes import Outcome
+from training.reporting.wording import MEANINGS
 
 BINS = 15
 
@@ -32,25 +33,32 @@ class Bin:
 
 
 def metrics_of(outcomes: Sequence[Outcome]) -> Metrics:
-    inside = [outcome for outcome in outcomes if outcome.in_scope]
-    outside = [outcome for outcome in outcomes if not outcome.in_scope]
     bins = reliability([(at.decision.confidence, at.right) for at in outcomes])
-    return {
-        "accuracy": _mean(at.right for at in inside),
-        "top3_accuracy": _mean(
-            any(at.label == one.agent for one in at.decision.candidates[:3]) for at in inside
-        ),
+    both_kinds = len({outcome.in_scope for outcome in outcomes}) == 2
+    figures = {name: _mean(hits) for name, hits in tallies_of(outcomes).items()} | {
         "macro_f1": _mean(figures.f1 for figures in by_agent(outcomes)),
         "calibration_error": calibration_error(bins),
-        "coverage": _mean(at.routed for at in outcomes),
-        "routed_precision": _mean(at.right for at in outcomes if at.routed),
         "latency_ms": float(np.median([at.milliseconds for at in outcomes])),
-        "decision_accuracy": _mean(map(ends_well, outcomes)),
-        "in_scope_routed_right": _mean(at.routed and at.right for at in inside),
-        "out_of_scope_refused": _mean(not at.routed for at in outside),
-        "out_of_scope_auroc": _auroc(outcomes) if inside and outside else None,
-        "baseline_rules_accuracy": _mean(at.by_rules == at.label for at in inside),
-        "baseline_tfidf_accuracy": _mean(at.by_tfidf == at.label for at in inside),
+        "out_of_scope_auroc": _auroc(outcomes) if both_kinds else None,
+    }
+    return {name: figures[name] for name in MEANINGS}
+
+
+def tallies_of(outcomes: Sequence[Outcome]) -> dict[str, list[bool]]:
+    """For each figure that is a share of rows, whether each of its rows counts for it."""
+    inside = [outcome for outcome in outcomes if outcome.in_scope]
+    return {
+        "accuracy": [at.right for at in inside],
+        "top3_accuracy": [
+            any(at.label == one.agent for one in at.decision.candidates[:3]) for at in inside
+        ],
+        "coverage": [at.routed for at in outcomes],
+        "routed_precision": [at.right for at in outcomes if at.routed],
+        "decision_accuracy": list(map(ends_well, outcomes)),
+        "in_scope_routed_right": [at.routed and at.right for at in inside],
+        "out_of_scope_refused": [not at.routed for at in outcomes if not at.in_scope],
+        "baseline_rules_accuracy": [at.by_rules == at.label for at in inside],
+        "baseline_tfidf_accuracy": [at.by_tfidf == at.label for at in inside],
     }
 
 

@@ -72,4 +72,6 @@ def held_out_outcomes(bundle: Bundle, trials: Sequence[Trial], share: float) -> 
         calibration = calibrate(others, off_topic, share)
         for trial in trials:
             model = replace(trial.model, calibration=calibration)
-            yield from outcomes_of(replace(bundle, model=model), trial.rows[half::2])
+            yield from outcomes_of(
+                replace(bundle, model=model, corrections={}), trial.rows[half::2]
+            )

@@ -71,6 +71,7 @@ def _examples(
     least = np.full(len(vectors), np.inf)
     np.minimum.at(least, agents, shortfall)
     kept = shortfall <= np.maximum(_MISFIT, least[agents])
+    kept |= np.array([lesson.from_feedback for lesson in sample])
     return [lesson for lesson, keep in zip(sample, kept, strict=True) if keep], embeddings[kept]
 
 

@@ -4,7 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -32,6 +32,7 @@ class Lesson:
     kind: Kind
     may_follow: bool = False  # the conversation before it may be what names the agent
     original: str = ""
+    from_feedback: bool = False
 
     @property
     def is_request(self) -> bool:
@@ -42,9 +43,9 @@ class Lesson:
         return self.agent >= 0 and self.kind != "declined"
 
 
-def lesson_of(text: str, agent: int, kind: Kind, *, may_follow: bool = False) -> Lesson:
+def lesson_of(text: str, agent: int, kind: Kind) -> Lesson:
     text = text.strip()[:_MAX_CHARACTERS]
-    return Lesson(normalise(text), agent, kind, may_follow, text)
+    return Lesson(normalise(text), agent, kind, original=text)
 
 
 def lessons_of(
@@ -54,7 +55,11 @@ def lessons_of(
     index = {name: at for at, name in enumerate(names)}
     labels = {(row.session_id, row.text): row.agent for row in rows}
     lessons = {
-        lesson_of(row.text, index.get(row.agent, NO_AGENT), kind, may_follow=_stays(row, labels))
+        replace(
+            lesson_of(row.text, index.get(row.agent, NO_AGENT), kind),
+            may_follow=_stays(row, labels),
+            from_feedback=row.feedback_at is not None,
+        )
         for row in rows
     }
     requests = Counter(lesson.agent for lesson in lessons)
@@ -105,11 +110,13 @@ def request_counts(lessons: Sequence[Lesson], agent_count: int) -> Integers:
 
 
 def sample_by_agent(lessons: Sequence[Lesson], limit: int) -> list[Lesson]:
-    """At most `limit` for each agent, the same ones each time. What files say comes first."""
+    """At most `limit` for each agent, the same ones each time. Files come first, then feedback."""
     shuffled = random.Random(0).sample(lessons, len(lessons))
     taken: Counter[int] = Counter()
     sample = []
-    for lesson in sorted(shuffled, key=lambda lesson: lesson.kind in ("log", "excerpt")):
+    for lesson in sorted(
+        shuffled, key=lambda at: (at.kind in ("log", "excerpt"), not at.from_feedback)
+    ):
         taken[lesson.agent] += 1
         if taken[lesson.agent] <= limit:
             sample.append(lesson)

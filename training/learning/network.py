@@ -13,6 +13,8 @@ from torch import Tensor, nn
 
 from router_model.arrays import Floats
 from router_model.errors import InputError
+from training.learning.languages import is_english
+from training.listener import Listener
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -59,6 +61,18 @@ class Network:
         else:
             native = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
         return torch.autocast(self.device.type, torch.bfloat16, enabled=native)
+
+
+def network_for(texts: Sequence[str], asked: str | None, listener: Listener) -> Network:
+    """The encoder that was asked for, or else the one for the language of these texts."""
+    if asked:
+        name, why = asked, "as asked"
+    elif is_english(texts):
+        name, why = ENGLISH_ENCODER, "since the data is English"
+    else:
+        name, why = MULTILINGUAL_ENCODER, "since the data is not all English"
+    listener.say(f"Encoder: {name}, {why}.")
+    return load_network(name)
 
 
 def load_network(name: str) -> Network:

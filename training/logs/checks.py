@@ -9,6 +9,7 @@ from router_model.capabilities import OUT_OF_SCOPE, Capability
 from router_model.errors import InputError
 from router_model.rules import RuleSet
 from router_model.text import normalise
+from training.corrections import without_overruled
 from training.logs.rows import Log, Row, content_of
 
 MAX_AGENTS = 2000
@@ -53,7 +54,7 @@ def _skipped(log: Log) -> Iterator[str]:
 
 def _conflicts(rows: Sequence[Row]) -> Iterator[str]:
     seen: dict[tuple[str, ...], dict[str, Row]] = {}
-    for row in rows:
+    for row in without_overruled(rows):
         # "Yes" rightly has different labels in different conversations.
         labels = seen.setdefault(content_of(row), {})
         if len(labels) == 1 and row.agent not in labels:

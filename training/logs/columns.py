@@ -19,8 +19,9 @@ LABEL = (
 )
 SESSION = ("session_id", "sessionid", "conversation_id", "session", "会话id", "会话")
 CONTEXT = ("context",)
+FEEDBACK_AT = ("feedback_at",)
 
-KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *CONTEXT))
+KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *CONTEXT, *FEEDBACK_AT))
 
 
 @lru_cache(maxsize=4096)

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,9 @@ from router_model.files import find_files
 from router_model.request import Message, RouteRequest, Turn, turns_of_text
 from router_model.text import is_blank, normalise, well_formed
 from training.logs import columns
-from training.logs.formats import READERS, Record, Warn, read_records
+from training.logs.formats import READERS, YAML, read_records
+from training.logs.importers.by_content import parse_fields
+from training.logs.records import Reading, Record, Warn, decoded
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,7 @@ class Row:
     session_id: str = ""
     context: dict[str, Any] | None = None
     place: str = ""
+    feedback_at: datetime | None = None  # when a person gave the label, if it came from feedback
 
     @property
     def text(self) -> str:
@@ -44,6 +49,7 @@ class Row:
         if len(self.turns) > 1:
             request = self.request().model_dump(include={"messages"})
         rest = {"agent": self.agent, "session_id": self.session_id, "context": self.context}
+        rest["feedback_at"] = self.feedback_at.isoformat() if self.feedback_at else None
         line = request | {key: value for key, value in rest.items() if value}
         return well_formed(json.dumps(line, ensure_ascii=False, default=str))
 
@@ -65,28 +71,47 @@ class Log:
         return Counter(row.agent for row in self.rows)
 
 
-def read_log(paths: Sequence[Path], warn: Warn) -> Log:
-    """The labelled rows of these files and folders."""
+def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> Log:
+    """The labelled rows of these files and folders. `fields` are options such as `text=a.b`."""
     log = Log([], [], {})
-    # A file that is named twice, say also through its folder, is read once.
-    files = {file.resolve(): file for path in paths for file in find_files(path, READERS)}
-    for file in files.values():
+    for file, records in _files(paths, Reading(warn, parse_fields(fields))):
         before = len(log.rows)
-        for row in _labelled_rows(file, warn):
-            if row.turns and row.agent:
+        if not records:
+            warn(f"{file}: holds no rows.")
+        label_columns = _label_columns(file, records, warn) if records else []
+        for record in records:
+            row = _row(record, label_columns)
+            if row.turns and row.agent and not record.skipped_for:
                 log.rows.append(row)
             else:
-                log.skipped.append(Skipped(row.place, "no label" if row.turns else "no text"))
+                reason = record.skipped_for or ("no label" if row.turns else "no text")
+                log.skipped.append(Skipped(row.place, reason))
         log.files[str(file)] = len(log.rows) - before
     return log
 
 
-def read_requests(path: Path, warn: Warn) -> Iterator[Row]:
-    """Every row, in order, labelled or not."""
-    for file in find_files(path, READERS):
-        records = list(read_records(file, warn))
+def read_requests(path: Path, warn: Warn, fields: Sequence[str] = ()) -> Iterator[Row]:
+    """Every request, in order, labelled or not."""
+    for _, records in _files([path], Reading(warn, parse_fields(fields))):
+        yield from (_row(at, label_columns=()) for at in records if at.values or not at.skipped_for)
+
+
+def _files(paths: Sequence[Path], reading: Reading) -> Iterator[tuple[Path, list[Record]]]:
+    # A file that is named twice, say also through its folder, is read once.
+    files = {file.resolve(): file for path in paths for file in find_files(path, READERS)}
+    for file in files.values():
+        # In a folder, YAML is more often settings than logs.
+        optional = file.suffix.lower() in YAML and file not in paths
+        try:
+            records = read_records(file, reading)
+        except InputError as error:
+            if not optional:
+                raise
+            reading.warn(f"{error} That file was not read.")
+            continue
         _require_request_column(file, records)
-        yield from (_row(record, label_columns=()) for record in records)
+        if records or not optional:
+            yield file, records
 
 
 def content_of(row: Row) -> tuple[str, ...]:
@@ -102,16 +127,6 @@ def data_digest(rows: Iterable[Row], *others: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def _labelled_rows(file: Path, warn: Warn) -> Iterator[Row]:
-    records = list(read_records(file, warn))
-    if not records:
-        warn(f"{file}: holds no rows.")
-        return
-    _require_request_column(file, records)
-    label_columns = _label_columns(file, records, warn)
-    yield from (_row(record, label_columns) for record in records)
-
-
 def _column_list(records: Sequence[Record]) -> str:
     return ", ".join(f'"{name}"' for name in list(records[0].values)[:12]) or "none"
 
@@ -120,7 +135,7 @@ def _require_request_column(file: Path, records: Sequence[Record]) -> None:
     if records and not any(columns.has_request(record.values) for record in records):
         raise InputError(
             f'{file}: no row has "text" or "messages". Found {_column_list(records)}. '
-            'Rename the column that holds the request to "text".'
+            'Rename the column that holds the request to "text", or use --field text=PATH.'
         )
 
 
@@ -130,7 +145,11 @@ def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[st
     if not layouts:
         warn(
             f'{file}: no row has an "agent". Found {_column_list(records)}. '
-            'Rename the column that holds the label to "agent".'
+            'Rename the column that holds the label to "agent", or use --field agent=PATH.'
+        )
+    elif not any(at.values.get(name) for at in records for name in columns.LABEL):
+        warn(
+            f"{file}: no row has a label. If they are there, point to them with --field agent=PATH."
         )
     outranked = {name for layout in layouts for name in layout[1:]}
     for best, *others in sorted(layouts):
@@ -144,14 +163,30 @@ def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[st
 
 def _row(record: Record, label_columns: Sequence[str]) -> Row:
     agent = _scalar(record, label_columns).strip()
-    context = _decoded(record.values.get("context"))
+    context = decoded(record.values.get("context"))
     return Row(
         turns=_turns(record),
         agent=OUT_OF_SCOPE if is_out_of_scope(agent) else agent,
         session_id=_scalar(record, columns.SESSION).strip(),
         context=context if isinstance(context, dict) else None,
         place=record.place,
+        feedback_at=_feedback_time(record) if agent else None,
     )
+
+
+def _feedback_time(record: Record) -> datetime | None:
+    """A spreadsheet may have respelled it. Year first, it can still be read in only one way."""
+    if not (written := _scalar(record, columns.FEEDBACK_AT).strip()):
+        return None
+    padded = re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", re.sub("[/年月]", "-", written))
+    try:
+        time = datetime.fromisoformat(padded.replace("日", ""))
+    except ValueError:
+        raise InputError(
+            f'{record.place}: "feedback_at" is "{written[:40]}", which may be read in more than '
+            "one way. Write the year first, as in 2026-03-01 09:30, or export the labels again."
+        ) from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _scalar(record: Record, names: Sequence[str]) -> str:
@@ -169,21 +204,13 @@ def _scalar(record: Record, names: Sequence[str]) -> str:
     return "" if is_blank(text) else text
 
 
-def _decoded(value: Any) -> Any:
-    """A spreadsheet's cell holds a list or an object as JSON."""
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
-
-
 def _turns(record: Record) -> tuple[Turn, ...]:
     name = next((name for name in columns.MESSAGES if record.values.get(name)), None)
     has_text = any(text in record.values for text in columns.TEXT)
     if name is None or (name != "messages" and has_text):
         return turns_of_text(_scalar(record, columns.TEXT))
     try:
-        return RouteRequest.parse({"messages": _decoded(record.values[name])}).turns()
+        return RouteRequest.parse({"messages": decoded(record.values[name])}).turns()
     except RequestError as error:
         raise InputError(
             f'{record.place}: {error}. Expected [{{"role": "user", "content": "..."}}].'

@@ -1,15 +1,9 @@
 """A training or an evaluation as an MLflow run."""
 
-import logging
 import math
-import os
-import sys
 import time
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +14,9 @@ from router_model.bundle import Bundle
 from training.evaluation.evaluate import Evaluation
 from training.evaluation.metrics import by_agent
 from training.listener import Listener
+from training.mlflow_store import EXPERIMENT, cause_of, connected
+from training.promotion.registry import register
 from training.reporting.page import plots_of, wrong_rows
-
-EXPERIMENT = "reach-router"
-REGISTERED_MODEL = "reach-router"
 
 _LOSS_POINTS = 200
 
@@ -41,23 +34,12 @@ class Run:
 
 def record(run: Run, listener: Listener) -> str | None:
     """The run's id. A failure is only a warning, since the bundle and the figures are there."""
-    # By default MLflow retries an unreachable server for minutes.
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-    # Its default would copy the names of the user's environment variables into the model.
-    os.environ.setdefault("MLFLOW_RECORD_ENV_VARS_IN_MODEL_LOGGING", "false")
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
-    store = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path('mlflow.db').resolve()}"
     try:
-        # MLflow prints notices and forces warnings, and standard output is for results.
-        with warnings.catch_warnings(record=True), redirect_stdout(sys.stderr):
-            mlflow.set_tracking_uri(store)
+        with connected():
             return _log(run)
     except Exception as error:  # each kind of store fails in its own way
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:300]
         listener.warn(
-            f"MLflow did not record this run: {cause} The model is not affected. Check "
+            f"MLflow did not record this run: {cause_of(error)} The model is not affected. Check "
             "MLFLOW_TRACKING_URI, and use `reach-router evaluate` to record its figures."
         )
         return None
@@ -87,7 +69,7 @@ def _log(run: Run) -> str:
         _log_inputs(run_id, training=manifest.data_digest, evaluation=evaluation.data_digest)
         _log_figures(run_id, run)
         if run.register:
-            _register(run.register)
+            register(run.register, manifest)
     return run_id
 
 
@@ -119,13 +101,3 @@ def _log_figures(run_id: str, run: Run) -> None:
 def _log_table(rows: Sequence[Mapping[str, Any]], name: str) -> None:
     if rows:
         mlflow.log_table({column: [row[column] for row in rows] for column in rows[0]}, name)
-
-
-def _register(folder: Path) -> None:
-    logged = mlflow.pyfunc.log_model(
-        name="router",
-        python_model=str(Path(__file__).with_name("pyfunc_model.py")),
-        artifacts={"bundle": str(folder)},
-        pip_requirements=[f"reach-router>={version('reach-router')}", "pandas"],
-    )
-    mlflow.register_model(logged.model_uri, REGISTERED_MODEL)

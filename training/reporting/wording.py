@@ -21,3 +21,8 @@ def shown(name: str, value: float | None) -> str:
     if value is None:
         return "no rows"
     return {"calibration_error": "{:.3f}", "latency_ms": "{:.2f}"}.get(name, "{:.1%}").format(value)
+
+
+def points(*differences: float) -> str:
+    """One difference between two shares, or the two ends of its interval."""
+    return " to ".join(f"{100 * difference:+.1f}" for difference in differences)

@@ -1,0 +1,119 @@
+"""Commands that decide which model is in service."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from router_cli import parameters as shared
+from router_cli.terminal import Terminal, print_json, print_table, print_text
+from training.promotion import DEFAULT_TOLERANCE
+
+if TYPE_CHECKING:
+    from training.promotion.comparison import Comparison
+    from training.promotion.gate import Verdict
+
+_Tolerance = Annotated[float, Option(help="The fall in accuracy that the gate puts down to noise.")]
+_Retired = Annotated[
+    list[str] | None, Option("--retire", help="An agent that is meant to be gone. May repeat.")
+]
+_CHANGES_SHOWN = 30
+
+
+def compare(
+    old: shared.Model,
+    new: shared.Model,
+    logs: shared.Logs,
+    more: shared.MoreLogs = None,
+    tolerance: _Tolerance = DEFAULT_TOLERANCE,
+    retired: _Retired = None,
+    fields: shared.Fields = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Set two models side by side, on rows that neither trained on."""
+    rows = shared.labelled(logs, more, fields)
+
+    from training.promotion.gate import judge
+    from training.promotion.sources import load
+
+    verdict = judge(load(old), load(new), rows, Terminal(), tolerance, retired or ())
+    if as_json:
+        print_json(verdict.to_dict())
+    else:
+        _print_verdict(verdict)
+
+
+def promote(
+    logs: shared.Logs,
+    model: Annotated[Path, Argument(help="A model's folder, or a registered version.")] = Path(
+        "models:/reach-router/latest"
+    ),
+    more: shared.MoreLogs = None,
+    tolerance: _Tolerance = DEFAULT_TOLERANCE,
+    retired: _Retired = None,
+    fields: shared.Fields = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Make a model the champion, if it passes the gate. Exits with 1 if it does not."""
+    rows = shared.labelled(logs, more, fields)
+
+    from training.promotion.promote import promote as put_forward
+
+    done = put_forward(model, rows, Terminal(), tolerance, retired or ())
+    if as_json:
+        print_json(done.verdict.to_dict() | {"previous": done.previous, "champion": done.champion})
+    else:
+        _print_verdict(done.verdict)
+        print_text(
+            f"Version {done.champion} is the champion." if done.verdict.passed else "Not promoted."
+        )
+    raise Exit(0 if done.verdict.passed else 1)
+
+
+def rollback() -> None:
+    """Give the alias `champion` back to the version that had it before."""
+    from training.promotion.registry import registry
+
+    with registry() as models:
+        undone, champion = models.roll_back()
+    print_text(f"Version {champion} is the champion again, in place of version {undone}.")
+
+
+def _print_verdict(verdict: "Verdict") -> None:
+    if verdict.comparison:
+        _print_comparison(verdict.comparison)
+    print_text(verdict.headline)
+    for objection in verdict.objections:
+        print_text(f"- {objection}")
+
+
+def _print_comparison(found: "Comparison") -> None:
+    from training.reporting.wording import points, shown
+
+    print_text(f"{found.old_version} against {found.new_version}, on {found.rows:,} rows.")
+    figures = [
+        (
+            at.name,
+            shown("", at.old / at.rows),
+            shown("", at.new / at.rows),
+            points(at.change),
+            points(*at.interval),
+        )
+        for at in found.figures
+    ]
+    for name in ("coverage", "routed_precision", "calibration_error"):
+        old, new = (shown(name, at[name]) for at in (found.old_metrics, found.new_metrics))
+        figures.append((name, old, new, "", ""))
+    print_table(("figure", "old", "new", "points", "95% interval"), figures)
+    if found.worse_agents:
+        print()
+        worse = [(at.name, at.rows, at.old, at.new) for at in found.worse_agents]
+        print_table(("got worse", "rows", "right before", "right now"), worse)
+    if found.changes:
+        print_text(f"\nRequests that changed agent: {len(found.changes):,}. --json lists all.")
+        changes = [
+            (at.effect, at.text[:200], at.label, at.old_agent or "-", at.new_agent or "-")
+            for at in found.changes[:_CHANGES_SHOWN]
+        ]
+        print_table(("", "request", "label", "old", "new"), changes)
+    print()

@@ -1,0 +1,38 @@
+"""Commands on the decision store. The service may be running meanwhile."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from router_cli.terminal import print_text
+
+_Store = Annotated[Path, Option(envvar="REACH_STORE", help="The file given to `serve --store`.")]
+
+
+def export(
+    store: _Store,
+    form: Annotated[Literal["jsonl", "csv"], Option("--format", case_sensitive=False)] = "jsonl",
+    since: Annotated[
+        datetime | None, Option(help="Only labels given from this local time on.")
+    ] = None,
+) -> None:
+    """Print the labels that people gave, as a log to train on."""
+    from serving.store import labels
+    from serving.store.database import open_store
+
+    write = labels.as_csv if form == "csv" else labels.as_json_lines
+    sys.stdout.writelines(write(labels.labelled_rows(open_store(store), since)))
+
+
+def forget(
+    store: _Store, session: Annotated[str, Option(help="The `session_id` of the requests.")]
+) -> None:
+    """Delete a session's decisions and labels."""
+    from serving.store.database import open_store
+    from serving.store.decisions import delete_session
+
+    deleted = delete_session(open_store(store), session)
+    print_text(f"Deleted decisions: {deleted['decisions']:,}. Labels: {deleted['labels']:,}.")

@@ -1,0 +1,1 @@
+"""The console: static pages, and the queries behind them."""

@@ -1,0 +1,32 @@
+"""Serving a console's files."""
+
+import mimetypes
+from importlib.resources import files
+
+from fastapi import FastAPI, Response
+
+from serving.errors import Refusal
+
+_HEADERS = {
+    # No inline script and no other host, so a request's text could not run even if it got in.
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def add_pages(app: FastAPI) -> None:
+    """They hold no data, and so need no key."""
+    static = {at.name: at.read_bytes() for at in files(__package__).joinpath("static").iterdir()}
+
+    @app.get("/console/static/{name}", include_in_schema=False)
+    async def static_file(name: str) -> Response:
+        if name not in static:
+            raise Refusal(404, "not_found", "The console has no such file.")
+        # Windows takes the type of a script from its registry, where it is often wrong.
+        kind = "text/javascript" if name.endswith(".js") else mimetypes.guess_type(name)[0]
+        return Response(static[name], media_type=kind, headers=_HEADERS)
+
+    @app.get("/console", include_in_schema=False)
+    async def page() -> Response:
+        return await static_file("index.html")

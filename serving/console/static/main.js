@@ -1,0 +1,8 @@
+import { clusters } from "./clusters.js";
+import { start } from "./frame.js";
+import { playground } from "./playground.js";
+import { review } from "./review.js";
+import { shadow } from "./shadow.js";
+import { traffic } from "./traffic.js";
+
+start({ playground, review, traffic, clusters, shadow });

@@ -1,0 +1,43 @@
+import { bar, card, faint, fill, h, percent, request, table, tags } from "./elements.js";
+import { api, reporting } from "./frame.js";
+import { t } from "./words.js";
+
+export async function playground() {
+  const text = h("textarea", { rows: 3, placeholder: t("type_a_request"), "aria-label": t("request"), autofocus: "" });
+  const result = h("div", { id: "result" });
+  const ask = reporting(async () => fill(result, shown(await api("try", { text: text.value }))));
+  text.onkeydown = (event) => {
+    // An input method for Chinese takes Enter to choose a word.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    ask();
+  };
+  const controls = h("div", { class: "row" }, h("button", { onclick: ask }, t("route")), faint(t("not_recorded")));
+  return h("div", {}, card(null, text, controls), result);
+}
+
+function shown(decision) {
+  const { agent, source, reason, rule, threshold, candidates, parts, explanation } = decision;
+  const ranking = candidates.map((at) => [at.agent, bar(at.confidence, threshold), percent(at.confidence)]);
+  const nearest = explanation.nearest.map((at) => [
+    at.text === null ? faint(t("private_text")) : request(at.text), at.agent, at.similarity.toFixed(2),
+  ]);
+  const tried = explanation.rules.map((at) => [at.rule, at.agent, t(at.matched ? "matched" : "unmatched")]);
+  const pieces = parts.map((at) => [request(at.text), at.agent ?? t("none"), percent(at.confidence)]);
+  return [
+    card(
+      null,
+      h("p", { class: "large" }, h("strong", {}, agent ?? t("none")), " ", faint(t(source), rule && ` · ${rule}`)),
+      h("p", {}, t(`why_${reason}`)),
+      table(null, ranking),
+      h("p", { class: "faint" }, t("threshold_is", { threshold: percent(threshold) })),
+    ),
+    parts.length > 1 && card(t("parts"), table(null, pieces)),
+    explanation.words.length > 0 && card(t("words_that_mattered"), tags(explanation.words.map((at) => at.word))),
+    h(
+      "div", { class: "columns" },
+      nearest.length > 0 && card(t("nearest"), table([t("request"), t("agent"), t("similarity")], nearest)),
+      tried.length > 0 && card(t("rules_tried"), table([t("rule"), t("agent"), ""], tried)),
+    ),
+  ];
+}

@@ -1,0 +1,126 @@
+import { card, faint, fill, h, number, percent, request } from "./elements.js";
+import { api, call, notify, reporting } from "./frame.js";
+import { memberList } from "./members.js";
+import { t } from "./words.js";
+
+const PAGE = 50;
+const LONGEST_PAGE = 200;
+
+export async function review(overview) {
+  const view = h("div");
+  const history = []; // what undo takes back: a group, and its labels unless it was skipped
+  const skipped = new Set();
+  const agents = new Set(overview.agents);
+  let [groups, labelled, members, other] = [];
+  let previous = Promise.resolve();
+
+  // Keys that are pressed quickly each wait for the one before, so none lands on the wrong request.
+  const inTurn = (work) => (...given) => (previous = previous.then(reporting(async () => {
+    if ((await work(...given)) === false) return;
+    if (!groups.length) await load();
+    draw();
+  })));
+
+  async function load() {
+    const page = await api(`queue?limit=${Math.min(LONGEST_PAGE, PAGE + skipped.size)}`);
+    groups = page.groups.filter((group) => !skipped.has(group.members[0].text));
+    labelled = page.labelled;
+  }
+
+  async function give(agent) {
+    const decision_ids = members.ticked();
+    if (!groups.length || !agent || !decision_ids.length) return false;
+    const { label_ids } = await api("label", { decision_ids, agent });
+    if (agent !== "out_of_scope") agents.add(agent);
+    labelled += label_ids.length;
+    history.push({ group: groups.shift(), label_ids, agent });
+  }
+
+  const label = inTurn(give);
+  const choose = inTurn((place) => give(groups[0]?.candidates[place]?.agent));
+  const skip = inTurn(() => {
+    if (!groups.length) return false;
+    skipped.add(groups[0].members[0].text);
+    history.push({ group: groups.shift(), label_ids: [] });
+  });
+  const undo = inTurn(async () => {
+    if (!history.length) return false;
+    const { group, label_ids } = history.at(-1);
+    await api("undo", { label_ids });
+    history.pop();
+    skipped.delete(group.members[0].text);
+    labelled -= label_ids.length;
+    groups.unshift(group);
+  });
+
+  function labelTyped(event) {
+    event.preventDefault();
+    const typed = other.value.trim();
+    const like = [...agents].filter((agent) => agent.toLowerCase().includes(typed.toLowerCase()));
+    if (!typed) return;
+    if (agents.has(typed) || like.length === 1) return label(agents.has(typed) ? typed : like[0]);
+    if (confirm(t("confirm_new", { agent: typed }))) return label(typed);
+    notify(like.join(", "));
+  }
+
+  const key = (name, text, onclick, disabled = false) =>
+    h("button", { type: "button", onclick, disabled }, h("kbd", {}, name), text);
+
+  function current(group) {
+    members = memberList(group.members, "large");
+    other = h("input", { list: "agents", placeholder: t("other_agent"), "aria-label": t("other_agent") });
+    const said = (turn) => h("p", { class: "faint" }, t(turn.by_user ? "user" : "assistant"), request(turn.text));
+    const choice = (at, place) => key(place + 1, [at.agent, " ", faint(percent(at.confidence))], () => choose(place));
+    return card(
+      null,
+      group.earlier.slice(-4).map(said),
+      members.node,
+      h("p", { class: "faint" }, t("went_to", { agent: group.agent ?? t("none"), reason: t(group.reason) })),
+      h("div", { class: "row" }, group.candidates.map(choice)),
+      h(
+        "form", { class: "row", onsubmit: labelTyped },
+        key("0", t("out_of_scope"), () => label("out_of_scope")),
+        key("S", t("skip"), skip),
+        h("span", {}, h("kbd", {}, "/"), other),
+        h("datalist", { id: "agents" }, [...agents].map((value) => h("option", { value }))),
+      ),
+    );
+  }
+
+  function draw() {
+    const last = history.at(-1);
+    const download = (form) => h("button", { onclick: reporting(() => save(form)) }, t("download", { form: form.toUpperCase() }));
+    fill(
+      view,
+      h(
+        "div", { class: "row" },
+        h("span", { class: "spread", id: "labelled" }, t("labelled", { count: number(labelled) })),
+        last && faint(last.agent ? `→ ${last.agent}` : t("skipped")),
+        key("U", t("undo"), undo, !last), download("jsonl"), download("csv"),
+      ),
+      groups.length ? current(groups[0]) : card(null, t("queue_empty")),
+      groups.length > 1 && card(t("up_next"), groups.slice(1, 6).map((at) => h("p", { class: "faint" }, at.members[0].text.slice(0, 140)))),
+    );
+  }
+
+  view.onkey = (event) => {
+    if (event.target === other) return event.key === "Escape" && other.blur();
+    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    const action = {
+      1: () => choose(0), 2: () => choose(1), 3: () => choose(2), 0: () => label("out_of_scope"),
+      s: skip, u: undo, "/": () => other?.focus(),
+    }[event.key.toLowerCase()];
+    if (action) event.preventDefault();
+    action?.();
+  };
+
+  await load();
+  draw();
+  return view;
+}
+
+async function save(form) {
+  const href = URL.createObjectURL(await (await call(`export?form=${form}`)).blob());
+  h("a", { href, download: `labels.${form}` }).click();
+  URL.revokeObjectURL(href);
+}

@@ -1,0 +1,59 @@
+"""Traffic by agent, by source and over time, from the store's running totals."""
+
+import sqlite3
+import time
+from collections import Counter, defaultdict
+from typing import Any
+
+_MAX_POINTS = 100
+_STEPS_S = (60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86_400, 7 * 86_400)
+
+
+def traffic(connection: sqlite3.Connection, hours: int) -> dict[str, Any]:
+    """From the full hour before, since totals by agent are kept by the hour."""
+    now = int(time.time())
+    since = (now // 3600 - hours) * 3600
+    (first,) = connection.execute(
+        "SELECT coalesce(min(start), ?) FROM minutes WHERE start >= ?", (now, since)
+    ).fetchone()
+    step = next(step for step in _STEPS_S if (now - first) / step <= _MAX_POINTS)
+    sources: Counter[str] = Counter()
+    reasons: Counter[str] = Counter()
+    periods: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    confidence = 0.0
+    for start, source, reason, count, summed in connection.execute(
+        "SELECT start / :step * :step, source, reason, sum(decisions), sum(confidence) "
+        "FROM minutes WHERE start >= :since AND decisions GROUP BY 1, 2, 3",
+        {"step": step, "since": since},
+    ):
+        sources[source] += count
+        reasons[reason] += count
+        # A pinned rule is the user's choice, and no failure of the model.
+        periods[start].update(decisions=count, fallbacks=count * _fell_back(reason))
+        confidence += summed
+    total = sources.total()
+    return {
+        "since": since,
+        "step": step,
+        "decisions": total,
+        "fallbacks": sum(count for reason, count in reasons.items() if _fell_back(reason)),
+        "summed_confidence": confidence,
+        "sources": dict(sources.most_common()),
+        "reasons": dict(reasons.most_common()),
+        "periods": [{"start": start, **counts} for start, counts in sorted(periods.items())],
+        "agents": _by_agent(connection, since),
+    }
+
+
+def _fell_back(reason: str) -> bool:
+    return reason not in ("confident", "pinned")
+
+
+def _by_agent(connection: sqlite3.Connection, since: int) -> list[dict[str, Any]]:
+    rows = connection.execute(
+        "SELECT nullif(agent, '') AS agent, sum(decisions) AS decisions, "
+        "sum(decisions * (source = 'model')) AS by_model FROM agent_hours "
+        "WHERE start >= ? AND decisions GROUP BY 1 ORDER BY 2 DESC",
+        (since,),
+    )
+    return [dict(row) for row in rows]

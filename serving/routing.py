@@ -1,0 +1,110 @@
+"""The routes that decide, and those that describe the router."""
+
+import asyncio
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic_core import to_json
+
+from router_model import Decision, RouteRequest
+from router_model.request import validated
+from serving.errors import Refusal
+from serving.schemas import Agents, Batch, Decisions, ModelInfo, Status, refusals, takes
+from serving.service import Service, json_of
+from serving.tracing import log_decision
+
+_BATCH_SLICE = 16  # requests of a batch that run before others get a turn
+
+
+def add_deciding(app: FastAPI, service: Service) -> None:
+    async def route(request: Request) -> Response:
+        """Which agent should take this request."""
+        is_admin = service.keys.admit(request)
+        body = await service.body_of(request)
+
+        def decide() -> Decision:
+            asked, trace_id = RouteRequest.parse(json_of(body)), request.state.trace_id
+            return service.decide(service.live.router, asked, trace_id, is_admin=is_admin)
+
+        decision = await service.off_loop(decide)
+        log_decision(request, decision)
+        return Response(to_json(decision), media_type="application/json")
+
+    async def route_batch(request: Request) -> Response:
+        """The decisions that these requests would each get alone, in the same order."""
+        is_admin = service.keys.admit(request)
+        body = await service.body_of(request)
+        asked = await service.off_loop(_parse_batch, body, service.settings.max_batch)
+        router = service.live.router
+
+        def decide_slice(start: int) -> list[bytes]:
+            return [
+                to_json(service.decide(router, one, request.state.trace_id, is_admin=is_admin))
+                for one in asked[start : start + _BATCH_SLICE]
+            ]
+
+        answers: list[bytes] = []
+        for start in range(0, len(asked), _BATCH_SLICE):
+            answers += await service.off_loop(decide_slice, start)
+        request.state.log_fields["decisions"] = len(answers)
+        return Response(b'{"decisions":[%b]}' % b",".join(answers), media_type="application/json")
+
+    for prefix in ("", "/v1"):
+        for path, handler, body, answer in (
+            ("/route", route, RouteRequest, Decision),
+            ("/route/batch", route_batch, Batch, Decisions),
+        ):
+            app.post(
+                prefix + path,
+                response_model=answer,
+                responses=refusals(400, 401, 413, 422),
+                openapi_extra=takes(body),
+            )(handler)
+
+
+def _parse_batch(body: bytearray, limit: int) -> list[RouteRequest]:
+    batch = json_of(body)
+    listed = batch.get("requests") if isinstance(batch, dict) else None
+    if isinstance(listed, list) and len(listed) > limit:
+        raise Refusal(413, "batch_too_large", f"The limit on a batch is {limit:,} requests.")
+    return validated(Batch, batch).requests
+
+
+def add_describing(app: FastAPI, service: Service) -> None:
+    @app.get("/agents", responses=refusals(401))
+    async def agents(request: Request) -> Agents:
+        """The agents that the model knows."""
+        service.keys.admit(request)
+        router = service.live.router
+        return Agents(agents=list(router.agents), default_agent=router.policy.rules.default_agent)
+
+    @app.get("/model", responses=refusals(401))
+    async def model(request: Request) -> ModelInfo:
+        """The bundle in service."""
+        service.keys.admit(request)
+        router = service.live.router
+        return ModelInfo(
+            **vars(router.manifest),
+            threshold=router.policy.threshold,
+            agents=len(router.agents),
+            rules=len(router.policy.rules.rules),
+            reload_error=service.live.error,
+        )
+
+    @app.get("/metrics", response_class=PlainTextResponse, responses=refusals(401))
+    async def prometheus(request: Request) -> Response:
+        """Prometheus metrics of all workers."""
+        service.keys.admit(request)
+        text = await asyncio.to_thread(service.metrics.render)
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/healthz")
+    async def healthz() -> Status:
+        """The process is alive."""
+        return Status(status="ok")
+
+    @app.get("/readyz")
+    async def readyz() -> Status:
+        """The model is loaded and warm. A worker does not listen before that."""
+        return Status(status="ready")

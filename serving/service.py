@@ -1,0 +1,91 @@
+"""What the routes of one worker share."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from fastapi import Request
+
+from gateway_plugin.bodies import decode_json
+from router_model import Decision, Router, RouteRequest
+from serving.admission import Keys, read_body
+from serving.errors import Refusal
+from serving.json_log import background_access_log
+from serving.live import LiveRouter
+from serving.metrics import Metrics
+from serving.settings import Settings
+from serving.shadow import Shadow
+from serving.store.database import open_store
+from serving.store.recorder import Recorder
+
+_THREADS = 4  # so that one long request does not hold up the short ones
+
+_Result = TypeVar("_Result")
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.live = LiveRouter(settings.model, settings.rules, settings.threshold)
+        self.keys = Keys(settings.api_keys, settings.admin_keys, loopback_only=not settings.no_auth)
+        self.metrics = Metrics()
+        self.shadow: Shadow | None = None
+        self._recorder: Recorder | None = None
+        # Apart from the threads of `asyncio.to_thread`, which may all be waiting for the store.
+        self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="route")
+        if settings.store:
+            store = open_store(settings.store)
+            self._recorder = Recorder(
+                store,
+                masked=settings.mask,
+                retention_days=settings.retention_days,
+                on_drop=self.metrics.count_unrecorded,
+            )
+            if settings.shadow:
+                shadow = LiveRouter(settings.shadow, settings.rules, settings.threshold)
+                self.shadow = Shadow(shadow, store)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(background_access_log())
+            stack.enter_context(self.live.following())
+            if self._recorder:
+                stack.enter_context(self._recorder.running())
+            if self.shadow:
+                stack.enter_context(self.shadow.running())
+            stack.enter_context(self._pool)
+            yield
+
+    @property
+    def recorder(self) -> Recorder:
+        if self._recorder is None:
+            raise Refusal(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
+        return self._recorder
+
+    async def off_loop(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+
+    async def body_of(self, request: Request) -> bytearray:
+        return await read_body(request, self.settings.max_body_bytes)
+
+    def decide(
+        self, router: Router, asked: RouteRequest, trace_id: str, *, is_admin: bool = False
+    ) -> Decision:
+        """Decide live traffic: count it, record it, and show it to the shadow."""
+        decision = router.route(asked, trace_id=trace_id, reveal_examples=is_admin)
+        self.metrics.count_decision(decision)
+        if self._recorder:
+            self._recorder.record(asked, decision)
+        if self.shadow:
+            self.shadow.offer(asked, decision)
+        return decision
+
+
+def json_of(body: bytearray) -> Any:
+    try:
+        return decode_json(body)
+    except ValueError as error:
+        raise Refusal(400, "invalid_json", str(error)) from None

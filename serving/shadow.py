@@ -1,0 +1,57 @@
+"""A second model that scores live traffic, and decides nothing."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from router_model import Decision, RouteRequest
+from router_model.sqlite_file import SqliteFile, StoreUnavailable
+from serving.live import LiveRouter
+from serving.periodic import every
+
+_PAUSE_S = 0.2
+_BACKLOG = 50  # requests. Under load it scores a sample, so that it never holds routing up.
+
+
+class Shadow:
+    def __init__(self, live: LiveRouter, store: SqliteFile) -> None:
+        self.live = live
+        self._store = store
+        self._waiting: deque[tuple[RouteRequest, Decision]] = deque(maxlen=_BACKLOG)
+
+    def offer(self, request: RouteRequest, decision: Decision) -> None:
+        self._waiting.append((request, decision))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with self.live.following(), every(_PAUSE_S, self._score):
+            yield
+
+    def _score(self) -> None:
+        router, now = self.live.router, time.time()
+        compared: Counter[str | None] = Counter()
+        differed: Counter[str | None] = Counter()
+        disagreements = []
+        for request, decision in [self._waiting.popleft() for _ in range(len(self._waiting))]:
+            own = router.route(request, explain=False, split=False)
+            compared[decision.model_version] += 1
+            if own.agent != decision.agent:
+                differed[decision.model_version] += 1
+                disagreements.append(
+                    (now, decision.decision_id, own.model_version, own.agent, own.confidence)
+                )
+        if not compared:
+            return
+        shadow = router.manifest.model_version
+        # The recorder reports a store that fails.
+        with suppress(StoreUnavailable), self._store.writing(synced=False) as connection:
+            connection.executemany(
+                "INSERT INTO shadow_counts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+                "at = excluded.at, compared = compared + excluded.compared, "
+                "differed = differed + excluded.differed",
+                [(live, shadow, now, count, differed[live]) for live, count in compared.items()],
+            )
+            connection.executemany(
+                "INSERT INTO disagreements VALUES (NULL, ?, ?, ?, ?, ?)", disagreements
+            )

@@ -1,0 +1,1 @@
+"""The decision store: requests, decisions and the labels that people give them."""

@@ -1,0 +1,86 @@
+"""What the store keeps of a request."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from router_model import RouteRequest
+from router_model.corrections import KEPT_CHARACTERS, KEPT_TURNS, clipped
+from router_model.masking import mask
+from router_model.request import Turn
+from router_model.text import digest, normalise, well_formed, words
+
+_MAX_SESSION_ID = 256
+_DIGITS = re.compile(r"\d+")
+_JSON_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
+
+
+class Kept(NamedTuple):
+    """Columns that `decisions` and `labels` share."""
+
+    session_id: str | None
+    text: str
+    earlier: str | None
+    context: str | None
+    shape: str | None
+
+    @classmethod
+    def from_row(cls, row: sqlite3.Row) -> "Kept":
+        return cls(*(row[name] for name in cls._fields))
+
+    def turns(self) -> list[Turn]:
+        return [*(Turn(*turn) for turn in json.loads(self.earlier or "[]")), Turn(self.text)]
+
+    def content(self) -> str:
+        return digest("\n".join(normalise(turn.text) for turn in self.turns()))
+
+    def as_body(self) -> dict[str, Any]:
+        """In the form of a log's row."""
+        messages = [
+            {"role": "user" if turn.by_user else "assistant", "content": turn.text}
+            for turn in self.turns()
+        ]
+        return {"messages": messages} if self.earlier else {"text": self.text}
+
+
+def kept_of(request: RouteRequest, *, masked: bool) -> Kept:
+    """System prompts and tool results are not kept, since they never decide."""
+    turns = request.turns()[-KEPT_TURNS:]
+    texts = [clipped(mask(clipped(turn.text)) if masked else turn.text) for turn in turns]
+    earlier = [(text, turn.by_user) for text, turn in zip(texts, turns, strict=True)][:-1]
+    return Kept(
+        session_id=kept_session(request.session_id, masked=masked) if request.session_id else None,
+        text=texts[-1] if texts else "",
+        earlier=json.dumps(earlier, ensure_ascii=False) if earlier else None,
+        context=_context(request.context, masked) if request.context else None,
+        shape=_shape(texts) if texts else None,
+    )
+
+
+def kept_session(session_id: str, *, masked: bool) -> str:
+    """An id that is itself private, such as an e-mail address, is kept as its digest."""
+    if len(session_id) > _MAX_SESSION_ID or (masked and mask(session_id) != session_id):
+        return digest(session_id)
+    return well_formed(session_id)
+
+
+def _shape(texts: Sequence[str]) -> str:
+    plain = (_DIGITS.sub("0", normalise(text)) for text in texts)
+    return digest("\n".join(" ".join(words(text)) or text for text in plain))
+
+
+def _context(context: dict[str, Any], masked: bool) -> str | None:
+    try:
+        text = json.dumps(context, ensure_ascii=False, allow_nan=False, default=str)
+    except (ValueError, RecursionError):
+        return None
+    if len(text) > KEPT_CHARACTERS:
+        return None
+    return well_formed(_JSON_SCALAR.sub(_masked_scalar, text) if masked else text)
+
+
+def _masked_scalar(match: re.Match[str]) -> str:
+    value = str(json.loads(match[0]))
+    return match[0] if mask(value) == value else json.dumps(mask(value), ensure_ascii=False)

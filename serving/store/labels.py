@@ -1,0 +1,81 @@
+"""Labels that people give. Nothing that the router decided ever gets here by itself."""
+
+import csv
+import io
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from router_model.spreadsheet import as_text
+from router_model.sqlite_file import SqliteFile
+from serving.store.kept import Kept
+
+_CSV_COLUMNS = ("text", "agent", "session_id", "messages", "context", "feedback_at")
+
+
+def find_request(connection: sqlite3.Connection, decision_id: str) -> Kept | None:
+    row = connection.execute(
+        "SELECT * FROM decisions WHERE decision_id = ?", (decision_id,)
+    ).fetchone()
+    return Kept.from_row(row) if row else None
+
+
+def add(connection: sqlite3.Connection, kept: Kept, agent: str, decision_id: str | None) -> int:
+    cursor = connection.execute(
+        f"INSERT INTO labels (at, agent, content, decision_id, {','.join(Kept._fields)}) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (time.time(), agent, kept.content(), decision_id, *kept),
+    )
+    return cursor.lastrowid or 0
+
+
+def undo(store: SqliteFile, label_ids: Sequence[int]) -> int:
+    """The label before each, if there is one, holds again."""
+    with store.writing() as connection:
+        ids = [(label_id,) for label_id in label_ids]
+        return connection.executemany("DELETE FROM labels WHERE id = ?", ids).rowcount
+
+
+def labelled_rows(store: SqliteFile, since: datetime | None = None) -> Iterator[dict[str, Any]]:
+    """The latest label of each request, as the rows of a log, oldest first."""
+    with store.reading() as connection:
+        for row in connection.execute(
+            "SELECT * FROM labels WHERE at >= ? "
+            "AND id IN (SELECT max(id) FROM labels GROUP BY content) ORDER BY id",
+            (since.timestamp() if since else 0,),
+        ):
+            kept = Kept.from_row(row)
+            rest = {
+                "agent": row["agent"],
+                "session_id": kept.session_id,
+                "context": kept.context and json.loads(kept.context),
+                "feedback_at": datetime.fromtimestamp(row["at"], UTC).isoformat(),
+            }
+            yield kept.as_body() | {name: value for name, value in rest.items() if value}
+
+
+def as_json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    return (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """With a byte order mark, without which Excel garbles Chinese."""
+    yield "\ufeff" + _csv_line(_CSV_COLUMNS)
+    for row in rows:
+        if "messages" in row:
+            row = row | {"text": row["messages"][-1]["content"]}
+        cells = (row.get(name, "") for name in _CSV_COLUMNS)
+        yield _csv_line(
+            as_text(cell) if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+            for cell in cells
+        )
+
+
+def _csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    # All in quotes, or a spreadsheet that expects semicolons would start a new cell inside a text.
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue()

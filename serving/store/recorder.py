@@ -1,0 +1,92 @@
+"""Takes decisions off the request's path, and writes them in batches."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from router_model import Decision, RouteRequest
+from router_model.sqlite_file import SqliteFile, StoreUnavailable
+from serving.periodic import every
+from serving.store.decisions import Values, expire, insert, values_of
+
+logger = logging.getLogger(__name__)
+
+_PAUSE_S = 0.1
+_PATIENCE_S = 0.5
+_EXPIRE_EVERY_S = 60
+_MAX_UNWRITTEN_CHARACTERS = 16 << 20
+_ROWS_A_TRANSACTION = 2000
+
+
+class Recorder:
+    """While the store cannot be written, the newest decisions wait, and the oldest are dropped."""
+
+    def __init__(
+        self,
+        store: SqliteFile,
+        *,
+        masked: bool,
+        retention_days: float,
+        on_drop: Callable[[], None],
+    ) -> None:
+        self.store = store
+        self.masked = masked
+        self.failure: str | None = None  # why the last write failed
+        self._retention_s = retention_days * 86_400
+        self._on_drop = on_drop
+        self._incoming: deque[tuple[RouteRequest, Decision, float]] = deque()
+        self._unwritten: deque[Values] = deque()
+        self._characters = 0
+        self._next_expiry = 0.0
+
+    def record(self, request: RouteRequest, decision: Decision) -> None:
+        self._incoming.append((request, decision, time.time()))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with every(_PAUSE_S, self._write):
+            yield
+        self._write()
+
+    def _write(self) -> None:
+        self._take_in()
+        try:
+            while self._unwritten:
+                rows = list(islice(self._unwritten, _ROWS_A_TRANSACTION))
+                with self.store.writing(patience_s=_PATIENCE_S, synced=False) as connection:
+                    insert(connection, rows)
+                for _ in rows:
+                    self._remove_oldest()
+            self._expire()
+        except StoreUnavailable as error:
+            if not self.failure:
+                logger.warning("%s Routing goes on.", error)
+            self.failure = str(error)
+        else:
+            self.failure = None
+
+    def _take_in(self) -> None:
+        for _ in range(len(self._incoming)):
+            self._unwritten.append(values_of(*self._incoming.popleft(), masked=self.masked))
+            self._characters += _size(self._unwritten[-1])
+            while self._characters > _MAX_UNWRITTEN_CHARACTERS:
+                self._remove_oldest()
+                self._on_drop()
+
+    def _remove_oldest(self) -> None:
+        self._characters -= _size(self._unwritten.popleft())
+
+    def _expire(self) -> None:
+        if time.monotonic() < self._next_expiry:
+            return
+        with self.store.writing(patience_s=_PATIENCE_S, synced=False) as connection:
+            more = expire(connection, time.time() - self._retention_s)
+        if not more:
+            self._next_expiry = time.monotonic() + min(_EXPIRE_EVERY_S, self._retention_s)
+
+
+def _size(row: Values) -> int:
+    return sum(len(value) for value in row if isinstance(value, str))

@@ -1,0 +1,209 @@
+import csv
+import io
+import json
+import resource
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.processes import eventually, run, service
+from training.logs.rows import read_log
+
+
+@contextmanager
+def storing(model, store, *options, **variables):
+    with (
+        service(model, "--store", store, *options, **variables) as started,
+        # No kept connections, so that requests spread over the workers.
+        httpx.Client(base_url=started.url, timeout=60, headers={"Connection": "close"}) as client,
+    ):
+        client.process = psutil.Process(started.process.pid)
+        yield client
+
+
+def decide(client, text, **more):
+    return (
+        client.post("/route", json={"text": text, **more}).raise_for_status().json()["decision_id"]
+    )
+
+
+def give(client, agent, **request):
+    return client.post("/feedback", json={"agent": agent, **request})
+
+
+def exported(store, *options):
+    lines = run("export", "--store", store, *options, cwd=store.parent).stdout.splitlines()
+    return {row.get("text"): row for row in map(json.loads, lines)}
+
+
+def count(store, table):
+    with closing(sqlite3.connect(store)) as connection:
+        return connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+
+def on_disk(store):
+    return b"".join(file.read_bytes() for file in store.parent.glob(f"{store.name}*"))
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store.db"
+
+
+def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(tiny_model, store):
+    with storing(tiny_model, store, "--workers", "2") as client:
+
+        def route_and_label(number):
+            decision_id = decide(client, f"rain {number}")
+            return give(client, "travel", decision_id=decision_id).status_code
+
+        with ThreadPoolExecutor(6) as pool:
+            assert set(pool.map(route_and_label, range(30))) == {200}
+        decide(client, "never labelled")
+        assert not give(client, "新来的", text="RAIN  7").json()["known_agent"]
+        for process in (*client.process.children(), client.process):
+            process.kill()
+    rows = exported(store)
+    assert len(rows) == 30
+    assert (rows["RAIN  7"]["agent"], rows["rain 8"]["agent"]) == ("新来的", "travel")
+    assert not exported(store, "--since", "2999-01-01")
+    assert store.stat().st_mode & 0o077 == 0
+
+
+def test_bad_feedback_is_refused_with_its_cause(tiny_model, tiny_service, store):
+    with storing(tiny_model, store) as client:
+        answers = [
+            give(client, "a", decision_id="d-0000000000000000"),
+            give(client, "a", decision_id=decide(client, " ")),
+            give(client, " ", text="rain"),
+            give(client, "a"),
+            httpx.post(f"{tiny_service.url}/feedback", json={"text": "x", "agent": "a"}),
+            client.post("/feedback", json={}, headers={"Sec-Fetch-Site": "cross-site"}),
+            client.get("/console/api/queue", headers={"Host": "rebound.example"}),
+        ]
+    assert [(at.status_code, at.json()["error"]["code"]) for at in answers] == [
+        (404, "unknown_decision"),
+        (422, "no_text"),
+        (422, "invalid_request"),
+        (422, "invalid_request"),
+        (409, "no_store"),
+        (403, "forbidden"),
+        (403, "forbidden"),
+    ]
+    assert not exported(store)
+
+
+def test_masking_and_deletion_leave_no_trace_in_the_file(tiny_model, store):
+    keys = {"REACH_API_KEYS": "user", "REACH_ADMIN_KEYS": "root"}
+    with storing(tiny_model, store, "--mask", **keys) as client:
+        client.headers["Authorization"] = "Bearer user"
+        private = {"session_id": "li@example.cn", "context": {"user": {"phone": 13900001111}}}
+        give(client, "travel", decision_id=decide(client, "zebra 13812345678", **private))
+        give(client, "travel", decision_id=decide(client, "okapi", session_id="a/b"))
+        assert exported(store)["zebra <phone>"]["context"] == {"user": {"phone": "<phone>"}}
+        assert not any(at in on_disk(store) for at in (b"138123", b"139000", b"example.cn"))
+
+        assert client.delete("/sessions/li@example.cn").status_code == 403
+        assert client.get("/console/api/queue").status_code == 403
+        decide(client, "zebra not written yet", session_id="li@example.cn")
+        client.headers["Authorization"] = "Bearer root"
+        assert client.delete("/sessions/li@example.cn").json()["labels"] == 1
+        give(client, "travel", decision_id=decide(client, "later"))
+        assert b"zebra" not in on_disk(store)
+        assert client.get("/console/api/traffic").json()["decisions"] == 2
+        run("forget", "--store", store, "--session", "a/b", cwd=store.parent)
+    assert list(exported(store)) == ["later"]
+
+
+def test_decisions_expire_and_labels_stay(tiny_model, store):
+    with storing(tiny_model, store, "--retention-days", str(3 / 86_400)) as client:
+        give(client, "travel", decision_id=decide(client, "rain")).raise_for_status()
+        eventually(lambda: count(store, "decisions") == count(store, "shapes") == 0)
+    assert list(exported(store)) == ["rain"]
+
+
+@contextmanager
+def locked(store, process):
+    with closing(sqlite3.connect(store, timeout=30)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+@contextmanager
+def full(store, process):
+    """No file may grow, and nothing can be written past its first byte."""
+    before = process.rlimit(resource.RLIMIT_FSIZE)
+    process.rlimit(resource.RLIMIT_FSIZE, (1, before[1]))
+    yield
+    process.rlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("failing", [locked, full])
+def test_routing_goes_on_while_the_store_fails_and_nothing_is_lost(tiny_model, store, failing):
+    with storing(tiny_model, store) as client:
+        with failing(store, client.process):
+            decision_id = decide(client, "rain")
+            for request in ({"decision_id": decision_id}, {"text": "snow"}):
+                answer = give(client, "travel", **request)
+                assert (answer.status_code, answer.json()["error"]["code"]) == (
+                    503,
+                    "store_unavailable",
+                )
+        assert give(client, "travel", decision_id=decision_id).status_code == 200
+    assert list(exported(store)) == ["rain"]
+
+
+def test_a_spreadsheet_holds_no_formula_and_reads_back_the_same(tiny_model, store, tmp_path):
+    talk = [
+        {"role": role, "content": text}
+        for role, text in (
+            ("system", "secret"),
+            ("user", "雨"),
+            ("assistant", "Yes"),
+            ("user", "+1"),
+        )
+    ]
+    with storing(tiny_model, store) as client:
+        give(client, "@agent", text='=HYPERLINK("x");=1', session_id="-1").raise_for_status()
+        give(client, "天气", messages=talk).raise_for_status()
+    logs = []
+    for form in ("csv", "jsonl"):
+        printed = run("export", "--store", store, "--format", form, cwd=tmp_path).stdout
+        (file := tmp_path / f"labels.{form}").write_text(printed, encoding="utf-8")
+        logs.append([row.to_json() for row in read_log([file], print).rows])
+    assert logs[0] == logs[1]
+    assert len(logs[0]) == 2
+    cells = [
+        cell
+        for row in csv.reader(io.StringIO((tmp_path / "labels.csv").read_text("utf-8")))
+        for cell in row
+    ]
+    assert not any(cell.startswith(tuple("=+-@")) or "secret" in cell for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("CREATE TABLE runs (id)", "no decision store"),
+        ("PRAGMA user_version = 99", "Upgrade"),
+        (None, "not a database"),
+    ],
+)
+def test_another_file_is_left_alone(tiny_model, store, script, message):
+    if script:
+        with closing(sqlite3.connect(store)) as connection:
+            connection.execute(script)
+    else:
+        store.write_text("text,agent\n" * 100)
+    before = store.read_bytes()
+    assert (
+        message
+        in run(
+            "serve", tiny_model, "--store", store, "--port", 0, cwd=store.parent, status=2
+        ).stderr
+    )
+    assert store.read_bytes() == before

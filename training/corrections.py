@@ -1,0 +1,25 @@
+"""Rows that came from feedback outrank older logs, and the latest of them wins."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from router_model.corrections import correction_key, find_correction
+from training.logs.rows import Row
+
+
+def without_overruled(rows: Sequence[Row]) -> list[Row]:
+    """Every row but those whose request has since been given another label."""
+    latest = _latest_labels(rows)
+    keys = (find_correction(row.turns, latest) for row in rows)
+    return [row for row, key in zip(rows, keys, strict=True) if not key or latest[key] == row.agent]
+
+
+def corrections_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, int | None]:
+    """For the bundle. Fine-tuning alone would treat one row against many alike as a slip."""
+    index = {name: at for at, name in enumerate(names)}
+    return {key: index.get(agent) for key, agent in sorted(_latest_labels(rows).items())}
+
+
+def _latest_labels(rows: Sequence[Row]) -> dict[str, str]:
+    given = sorted((row for row in rows if row.feedback_at), key=attrgetter("feedback_at"))
+    return {correction_key(row.turns): row.agent for row in given}

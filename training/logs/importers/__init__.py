@@ -1,0 +1,1 @@
+"""Other tools' exports, recognised by their content."""

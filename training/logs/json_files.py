@@ -1,0 +1,57 @@
+"""JSON and JSON Lines as records."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from router_model.errors import InputError
+from router_model.files import read_text
+from training.logs.columns import column_name, has_label
+from training.logs.records import MAX_BYTES, Reading, Record, record_of
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+# Numbers stay as they were written, so the label 1.10 is not 1.1.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
+    """Every top-level value and its line. This reads JSON and JSON Lines alike."""
+    text = read_text(path, MAX_BYTES)
+    line, counted, position = 1, 0, 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        line += text.count("\n", counted, space.end())
+        counted = space.end()
+        try:
+            value, position = _DECODER.raw_decode(text, counted)
+        except json.JSONDecodeError as error:
+            # An object that is cut short is only noticed on the line after it.
+            at = line if text[counted] == "{" and path.suffix.lower() != ".json" else error.lineno
+            raise InputError(
+                f"{path}, line {at}: not valid JSON ({error.msg}). Mend or remove that line."
+            ) from error
+        except RecursionError as error:
+            raise InputError(f"{path}, line {line}: nested too deeply. Flatten it.") from error
+        yield line, value
+
+
+def json_records(path: Path, reading: Reading) -> Iterator[Record]:
+    for line, value in _json_values(path):
+        rows = _wrapped_rows(value, reading) if isinstance(value, dict) else value
+        if isinstance(rows, list):
+            for number, row in enumerate(rows, 1):
+                yield record_of(f"{path}, row {number}", row)
+        else:
+            yield record_of(f"{path}, line {line}", value)
+
+
+def _wrapped_rows(value: dict[str, Any], reading: Reading) -> list[Any] | None:
+    """The rows of an export such as {"total": 2, "data": [...]}."""
+    names = [column_name(key) for key in value]
+    if reading.holds_request(names) or has_label(names) or "trace" in names:
+        return None
+    if isinstance(value.get("traces"), list):  # a Langfuse session, which has comments too
+        return list(value["traces"])
+    lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    return lists[0] if len(lists) == 1 else None

@@ -1,0 +1,56 @@
+"""What every format is read into: a place, and values by column name."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from router_model.errors import InputError
+from training.logs.columns import KNOWN, column_name, has_request
+
+MAX_BYTES = 1 << 30
+
+Warn = Callable[[str], None]
+Fields = Mapping[str, str]  # for a column such as "text", the path at which the user says it is
+
+# Exports in which the request has no column of its own.
+_OTHER_TOOLS = frozenset({"inputs", "annotations", "annotation_id", "utterances"})
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    place: str
+    values: dict[str, Any]
+    skipped_for: str = ""  # why it has no label or no request, where an importer knows
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the files of one command are read."""
+
+    warn: Warn
+    fields: Fields = field(default_factory=dict)
+
+    def holds_request(self, names: Iterable[str]) -> bool:
+        present = set(names)
+        path = column_name(self.fields.get("text", ""))
+        named = bool(path) and not present.isdisjoint({path, path.partition(".")[0]})
+        return named or has_request(present) or not present.isdisjoint(_OTHER_TOOLS)
+
+
+def record_of(place: str, values: Any) -> Record:
+    if not isinstance(values, dict):
+        raise InputError(f'{place}: expected an object such as {{"text": "...", "agent": "..."}}.')
+    named = {column_name(key): value for key, value in values.items()}
+    # "text" wins over "Text" when a row has both.
+    return Record(place, named | {key: values[key] for key in KNOWN.intersection(values)})
+
+
+def decoded(value: Any) -> Any:
+    """A spreadsheet's cell, or a trace's input, holds a list or an object as JSON."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("{", "[", '"'))):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
