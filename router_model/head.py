@@ -19,15 +19,18 @@ class Head:
     example_agents: Integers
     declined: Floats  # what agents say that they are not good at
     declined_agents: Integers
+    # For each agent, how much its nearest example counts. Format 1 has a half for all.
+    example_shares: Floats | float = 0.5
 
     @cached_property
     def _first_examples(self) -> Integers:
         return self.example_agents.searchsorted(np.arange(len(self.centres)))
 
     def closeness(self, embedding: Floats) -> Floats:
-        """For each agent, the mean of the cosines to its centre and to its nearest example."""
+        """For each agent, a blend of the cosines to its centre and to its nearest example."""
         nearest = np.maximum.reduceat(self.examples @ embedding, self._first_examples)
-        closeness: Floats = (self.centres @ embedding + nearest) / 2 + self.head_starts
+        central = self.centres @ embedding
+        closeness: Floats = central + self.example_shares * (nearest - central) + self.head_starts
         if len(self.declined):
             # What lies nearer to something declined than to the agent is moved as far again.
             declined = closeness.copy()

@@ -8,7 +8,7 @@ import numpy as np
 from router_model.calibration import Calibration
 from router_model.head import Head
 from training.calibration.trial import Case
-from training.learning.head import mean_directions
+from training.learning.described import mean_directions
 from training.learning.lessons import Lesson
 
 _SHOWN = 8

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from router_model.arrays import Floats, Integers
+from router_model.arrays import Floats
 from router_model.encoder import Encoder
 from router_model.head import Head
+from training.learning.described import distinctive, mean_directions
 from training.learning.lessons import NO_AGENT, Lesson, request_counts, sample_by_agent
 
 _MAX_EXAMPLES = 4096  # in all, since every request is compared with each
@@ -29,6 +30,10 @@ def build_head(
     # A centre that was learned from a description alone fits real requests worse than it does.
     means = mean_directions(embeddings, agents, len(requests))
     centres = np.where(requests[:, None] > 0, vectors[:-1], means)
+    if len(described := np.flatnonzero(requests == 0)):
+        own = [at for at in lessons if at.shows_agent and not requests[at.agent]]
+        places = described.searchsorted([lesson.agent for lesson in own])
+        centres[described] = distinctive(means[described], _embed(encoder, own, width), places)
 
     # A vague description lies near everything, and would take other agents' requests.
     off_topic = [lesson for lesson in background if lesson.agent == NO_AGENT][:_OFF_TOPIC_SAMPLE]
@@ -39,6 +44,7 @@ def build_head(
     head = Head(
         centres=centres,
         head_starts=head_starts.astype(np.float32),
+        example_shares=np.where(requests > 0, 0.5, 0.0).astype(np.float32),
         follow_up=vectors[-1],
         examples=embeddings,
         example_agents=agents,
@@ -46,14 +52,6 @@ def build_head(
         declined_agents=np.array([lesson.agent for lesson in declined], dtype=np.int64),
     )
     return head, examples
-
-
-def mean_directions(embeddings: Floats, agents: Integers, agent_count: int) -> Floats:
-    """The mean of each agent's embeddings, at unit length. Every agent must have one."""
-    means = np.zeros((agent_count, embeddings.shape[1]), embeddings.dtype)
-    np.add.at(means, agents, embeddings)
-    means /= np.linalg.norm(means, axis=1, keepdims=True)
-    return means
 
 
 def _examples(

@@ -21,7 +21,7 @@ from training.options import Options, Precision
 
 _FURTHER_RATE = 0.7  # of the first learning rate
 # How far the shipped weights go toward the tuned ones. Descriptions are less to be trusted.
-_TRUST_IN_DESCRIPTIONS = 0.25
+_TRUST_IN_DESCRIPTIONS = 0.1
 _TRUST_IN_REQUESTS = 0.8
 
 

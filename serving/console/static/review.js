@@ -11,7 +11,9 @@ export async function review(overview) {
   const history = []; // what undo takes back: a group, and its labels unless it was skipped
   const skipped = new Set();
   const agents = new Set(overview.agents);
-  let [groups, labelled, members, other] = [];
+  // It outlives each drawing, so what is typed while an answer is on its way is not lost.
+  const other = h("input", { list: "agents", placeholder: t("other_agent"), "aria-label": t("other_agent") });
+  let [groups, labelled, members] = [];
   let previous = Promise.resolve();
 
   // Keys that are pressed quickly each wait for the one before, so none lands on the wrong request.
@@ -58,9 +60,11 @@ export async function review(overview) {
     const typed = other.value.trim();
     const like = [...agents].filter((agent) => agent.toLowerCase().includes(typed.toLowerCase()));
     if (!typed) return;
-    if (agents.has(typed) || like.length === 1) return label(agents.has(typed) ? typed : like[0]);
-    if (confirm(t("confirm_new", { agent: typed }))) return label(typed);
-    notify(like.join(", "));
+    const known = agents.has(typed) ? typed : like.length === 1 && like[0];
+    if (!known && !confirm(t("confirm_new", { agent: typed }))) return notify(like.join(", "));
+    other.value = "";
+    other.blur();
+    label(known || typed);
   }
 
   const key = (name, text, onclick, disabled = false) =>
@@ -68,7 +72,6 @@ export async function review(overview) {
 
   function current(group) {
     members = memberList(group.members, "large");
-    other = h("input", { list: "agents", placeholder: t("other_agent"), "aria-label": t("other_agent") });
     const said = (turn) => h("p", { class: "faint" }, t(turn.by_user ? "user" : "assistant"), request(turn.text));
     const choice = (at, place) => key(place + 1, [at.agent, " ", faint(percent(at.confidence))], () => choose(place));
     return card(
@@ -88,7 +91,7 @@ export async function review(overview) {
   }
 
   function draw() {
-    const last = history.at(-1);
+    const [last, typing] = [history.at(-1), document.activeElement === other];
     const download = (form) => h("button", { onclick: reporting(() => save(form)) }, t("download", { form: form.toUpperCase() }));
     fill(
       view,
@@ -101,6 +104,7 @@ export async function review(overview) {
       groups.length ? current(groups[0]) : card(null, t("queue_empty")),
       groups.length > 1 && card(t("up_next"), groups.slice(1, 6).map((at) => h("p", { class: "faint" }, at.members[0].text.slice(0, 140)))),
     );
+    if (typing) other.focus();
   }
 
   view.onkey = (event) => {
@@ -108,7 +112,7 @@ export async function review(overview) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
     const action = {
       1: () => choose(0), 2: () => choose(1), 3: () => choose(2), 0: () => label("out_of_scope"),
-      s: skip, u: undo, "/": () => other?.focus(),
+      s: skip, u: undo, "/": () => other.focus(),
     }[event.key.toLowerCase()];
     if (action) event.preventDefault();
     action?.();

@@ -40,7 +40,8 @@ def imported(file: Path, records: list[Record], reading: Reading) -> list[Record
         elif records:
             reading.warn(f'{file}: no row has "{path}", so --field {name} is not used there.')
     if label_studio.is_flat_export(records):
-        converted = [[record] for record in label_studio.from_flat_export(records, reading)]
+        annotations = label_studio.from_flat_export(records, paths.pop("agent", None))
+        converted = [[record] for record in annotations]
     else:
         converted = [_converted(record, file) for record in records]
     return [

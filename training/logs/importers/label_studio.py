@@ -6,7 +6,7 @@ from typing import Any
 from router_model.errors import InputError
 from training.logs import columns
 from training.logs.importers.nested import first_text, mapping, objects, request_in
-from training.logs.records import Reading, Record
+from training.logs.records import Record
 
 _OWN_COLUMNS = {
     *("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time"),
@@ -34,12 +34,12 @@ def is_flat_export(records: Sequence[Record]) -> bool:
     return bool(records) and {"annotation_id", "annotator"} <= records[0].values.keys()
 
 
-def from_flat_export(records: Sequence[Record], reading: Reading) -> list[Record]:
+def from_flat_export(records: Sequence[Record], label: str | None) -> list[Record]:
     """A row for each annotation, whose label stands under the name of the project's control."""
     names = list(dict.fromkeys(name for record in records for name in record.values))
     others = [name for name in names if name not in _OWN_COLUMNS and name not in columns.KNOWN]
-    label = next((name for name in columns.LABEL if name in names), None)
-    if label is None and len(others) > 1 and "agent" not in reading.fields:
+    label = label or next((name for name in columns.LABEL if name in names), None)
+    if label is None and len(others) > 1:
         raise InputError(
             f"{records[0].place}: the label may be in any of {', '.join(others)}. "
             f"Say which, as in --field agent={others[0]}."
@@ -57,7 +57,7 @@ def from_flat_export(records: Sequence[Record], reading: Reading) -> list[Record
             return Record(record.place, values, "a cancelled annotation")
         if latest[str(values.get("id", record.place))] is not record:
             return Record(record.place, {}, "a later annotation of the same task")
-        given = record.values.get(label)
+        given = record.values.get(columns.column_name(label))
         return _labelled(record, values, _choices(given) or ([given] if given else []))
 
     return list(map(converted, records))
