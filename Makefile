@@ -28,6 +28,7 @@ test: $(VENV)/dev-installed
 
 benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
 
 # torch comes first and alone, because PyPI's build for Linux brings gigabytes of CUDA.
 # A build that pip finds locally is taken. Otherwise uv picks the one that suits this machine.

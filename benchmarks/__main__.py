@@ -1,19 +1,17 @@
 """Train with default settings on each public set, and print every figure beside its target."""
 
-import argparse
 import json
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.cases import CASES
+from benchmarks.cases import CASES, WORK
 from benchmarks.measure import measure
 from benchmarks.rivals.run import RIVALS, rival_figures
 from benchmarks.service import against_fp32, served
+from benchmarks.suite import parser_for
 from benchmarks.targets import table
-
-WORK = Path(__file__).parent / ".work"
 
 
 def figures_of(name: str, seed: int, data: Path, *, reuse: bool) -> dict[str, float]:
@@ -37,16 +35,8 @@ def figures_of(name: str, seed: int, data: Path, *, reuse: bool) -> dict[str, fl
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--data",
-        type=lambda path: Path(path).resolve(),
-        required=True,
-        help="the folder of data sets",
-    )
-    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser = parser_for(__doc__, CASES)
     parser.add_argument("--rivals", action="store_true", help="also run semantic-router and SetFit")
-    parser.add_argument("--reuse", action="store_true", help="keep what an earlier run finished")
     asked = parser.parse_args()
     wanted = {*asked.only, *(["clinc150"] if "clinc150_files" in asked.only else [])}
     ours = {

@@ -1,12 +1,15 @@
 """What is trained on, and what it is measured on."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from router_model.capabilities import Capability, load_capabilities
+from router_model.request import Turn
 from training.logs.rows import Row, read_log
 from training.options import Material
+
+WORK = Path(__file__).parent / ".work"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ CASES = {
     "toole": Case("toole", "agents.yaml"),
     "sgd": Case("sgd"),
     "banking77": Case("banking77"),
+    "banking77_noisy": Case("banking77"),
     "crosswoz": Case("crosswoz"),
     "clinc150_files": Case("clinc150"),
     "massive_zh": Case("massive_zh"),
@@ -33,11 +37,47 @@ def rows_of(file: Path) -> list[Row]:
     return read_log([file], print).rows
 
 
+def bundle_of(name: str, seed: int = 0) -> Path:
+    if not (model := WORK / f"{name}-{seed}" / "model").exists():
+        raise SystemExit(f"Run `python -m benchmarks --only {name}` first.")
+    return model.resolve()
+
+
 def material_of(name: str, data: Path) -> Material:
+    """A name such as clinc150_100000 stands for that set, padded out to so many rows."""
+    if name not in CASES:
+        folder, _, count = name.rpartition("_")
+        return _padded(rows_of(data / folder / "train.jsonl"), int(count))
     source = data / CASES[name].folder / CASES[name].source
     if source.suffix == ".yaml":
         return Material(capabilities=load_capabilities(source))
-    return _with_files(rows_of(source)) if name == "clinc150_files" else Material(rows_of(source))
+    prepare = {"clinc150_files": _with_files, "banking77_noisy": _noisy}.get(name, Material)
+    return prepare(rows_of(source))
+
+
+def flipped(rows: list[Row], share: float) -> list[Row]:
+    """With this share of the labels changed to another agent's, at random."""
+    chance = random.Random(0)
+    agents = sorted({row.agent for row in rows})
+    wrong = set(chance.sample(range(len(rows)), round(share * len(rows))))
+    return [
+        replace(row, agent=chance.choice([agent for agent in agents if agent != row.agent]))
+        if at in wrong
+        else row
+        for at, row in enumerate(rows)
+    ]
+
+
+def _noisy(rows: list[Row]) -> Material:
+    """Like real logs: from 100 rows an agent down to 4, and a tenth of the labels wrong."""
+    chance = random.Random(0)
+    agents = sorted({row.agent for row in rows})
+    chance.shuffle(agents)
+    sample = []
+    for rank, agent in enumerate(agents):
+        own = [row for row in rows if row.agent == agent]
+        sample += chance.sample(own, min(len(own), 300 // (rank + 3) + 1))
+    return Material(flipped(sample, 0.1))
 
 
 def _with_files(rows: list[Row]) -> Material:
@@ -51,3 +91,15 @@ def _with_files(rows: list[Row]) -> Material:
         for name in reduced
     ]
     return Material([row for row in rows if row.agent not in reduced], files)
+
+
+def _padded(rows: list[Row], count: int) -> Material:
+    """Each row gets two of the set's words at random, so that no text repeats."""
+    chance = random.Random(0)
+    words = sorted({word for row in rows for word in row.text.split()})
+    return Material(
+        [
+            Row((Turn(" ".join([row.text, *chance.choices(words, k=2)])),), row.agent)
+            for row in chance.choices(rows, k=count)
+        ]
+    )

@@ -24,6 +24,9 @@ TARGETS = [
     ("banking77", "precision_at_0.9", "precision, asked for 0.90", ">= 89.0%"),
     ("banking77", "precision_at_0.95", "precision, asked for 0.95", ">= 94.0%"),
     ("banking77", "coverage_at_0.95", "coverage, asked for 0.95", "   0.0%"),
+    ("banking77_noisy", "accuracy", "top-1", "   0.0%"),
+    ("banking77_noisy", "baseline_tfidf_accuracy", "top-1 of its lexicon alone", "   0.0%"),
+    ("banking77_noisy", "calibration_error", "calibration error", "   0.000"),
     ("massive_zh_2000", "accuracy", "top-1", ">= 89.0%"),
     ("massive_zh_2000", "english_accuracy", "top-1 on the English test rows", ">= 87.0%"),
     ("massive_zh_2000", "calibration_error", "calibration error", "<= 0.040"),
@@ -46,12 +49,12 @@ _TESTS = {">=": operator.ge, "<=": operator.le}
 Runs = dict[str, list[dict[str, float]]]  # by case, one for each seed
 
 
-def table(ours: Runs, rivals: dict[str, Runs]) -> Iterator[str]:
+def table(ours: Runs, rivals: dict[str, Runs], targets: list = TARGETS) -> Iterator[str]:
     """Markdown. A target with no comparison sign only shows how to print its figure."""
     header = ["set", "measure", "target", "ours", "met", *rivals]
     yield _row(header)
     yield _row(["---"] * len(header))
-    for case, figure, title, target in TARGETS:
+    for case, figure, title, target in targets:
         if (value := _mean(ours, case, figure)) is None:
             continue
         test, pattern = _TESTS.get(target[:2]), target[3:]

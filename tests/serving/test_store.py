@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import resource
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ import httpx
 import psutil
 import pytest
 
+from tests.support.failures import full, locked
 from tests.support.processes import eventually, run, service
 from training.logs.rows import read_log
 
@@ -124,22 +124,6 @@ def test_decisions_expire_and_labels_stay(tiny_model, store):
         give(client, "travel", decision_id=decide(client, "rain")).raise_for_status()
         eventually(lambda: count(store, "decisions") == count(store, "shapes") == 0)
     assert list(exported(store)) == ["rain"]
-
-
-@contextmanager
-def locked(store, process):
-    with closing(sqlite3.connect(store, timeout=30)) as connection:
-        connection.execute("BEGIN EXCLUSIVE")
-        yield
-
-
-@contextmanager
-def full(store, process):
-    """No file may grow, and nothing can be written past its first byte."""
-    before = process.rlimit(resource.RLIMIT_FSIZE)
-    process.rlimit(resource.RLIMIT_FSIZE, (1, before[1]))
-    yield
-    process.rlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.mark.parametrize("failing", [locked, full])

@@ -1,0 +1,1 @@
+"""The retraining loop: the store, reloading, the audit, the queue and the gate."""
