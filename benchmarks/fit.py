@@ -22,6 +22,7 @@ def fit(name: str, seed: int, data: Path, out: Path) -> None:
     trained = train(material_of(name, data), Options(seed=seed), out / "model", Listener())
     facts = {
         "train_minutes": (time.monotonic() - start) / 60,
+        "processor_minutes": time.process_time() / 60,
         "train_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
         # `--target-precision` changes nothing but the threshold, so one training serves both.
         "promises": [asdict(promise_of(trained.traffic, target)) for target in (0.9, 0.95)],

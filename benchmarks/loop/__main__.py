@@ -32,7 +32,7 @@ TARGETS = [
     ("audit", "found", "banking77, 5% flipped: flipped rows among the top 5%", ">= 80.0%"),
     ("queue", "at_random", "massive_zh, 300 rows and 500 at random: top-1", "   0.0%"),
     ("queue", "gain", "gain with 500 in the queue's order", ">= 1.5%"),
-    ("scale", "times", "training time, 100,000 rows against 10,000", "<= 10.0"),
+    ("scale", "times", "processor time of training, 100,000 rows against 10,000", "<= 10.0"),
     ("scale", "gb", "training on 100,000 rows, GB", "<= 4.0"),
     ("gate", "refused", "shuffled labels, and a lost agent: refused", ">= 100%"),
     ("gate", "passed", "the same logs with another seed: passed", ">= 100%"),

@@ -76,8 +76,12 @@ def scale(data: Path, scratch: Path) -> dict[str, float]:
         return json.loads((out / "training.json").read_text())
 
     small, large = fitted("clinc150_10000"), fitted("clinc150_100000")
-    minutes = large["train_minutes"]
-    return {"minutes": minutes, "times": minutes / small["train_minutes"], "gb": large["train_gb"]}
+    minutes = large["processor_minutes"]
+    return {
+        "minutes": minutes,
+        "times": minutes / small["processor_minutes"],
+        "gb": large["train_gb"],
+    }
 
 
 def gate(data: Path, scratch: Path) -> dict[str, float]:
