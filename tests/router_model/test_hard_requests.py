@@ -106,7 +106,8 @@ def test_a_new_subject_moves(example_router, turn):
 
 
 def test_two_agents_share_a_request_that_fits_both(example_router):
-    decision = example_router.route("sales numbers report", agents=[DATA, REPORT, CALENDAR])
+    decision = example_router.route("the report numbers")
+    assert decision.reason == "ambiguous"
     assert {candidate.agent for candidate in decision.candidates[:2]} == {DATA, REPORT}
 
 

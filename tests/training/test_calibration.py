@@ -74,3 +74,20 @@ def test_ten_right_answers_promise_little():
 def test_calibration_error_by_hand():
     answers = [(0.9, True), (0.9, False), (0.1, False), (1.0, True)]
     assert calibration_error(reliability(answers)) == pytest.approx((2 * 0.4 + 0.1 + 0) / 4)
+
+
+def test_a_runner_up_that_fits_too_shares_a_terse_request():
+    def chances(text, second):
+        seen = Evidence(
+            text, np.zeros(1), np.array([0.9, second, 0.1]), np.array([1.5, 0.6, 0]), 0, 1, True
+        )
+        return PRIOR.chances(seen)
+
+    first, second, _ = chances("budget meeting", 0.75)
+    assert 0.48 < second < first < 0.5
+    assert (
+        0.8
+        < chances("move the budget meeting to friday", 0.75)[0]
+        < 0.95
+        < chances("budget meeting", 0.4)[0]
+    )
