@@ -11,7 +11,7 @@ import httpx
 from gateway_plugin.bodies import Body, read_body
 from gateway_plugin.remote import RemoteRouter
 from router_model import Decision, InputError, Router, RouteRequest, RuleSet, load_rules
-from router_model.decision import Policy, decide, new_trace_id
+from router_model.decision import Policy, new_trace_id, without_model
 
 logger = logging.getLogger(__name__)
 
@@ -85,10 +85,7 @@ class RoutingBackend:
             cause = f"status {refused}" if refused else type(error).__name__
             logger.warning("The routing service gave no decision (%s), so rules decide.", cause)
         self._in_outage = True
-        turns = request.turns()
-        text = turns[-1].text if turns else ""
-        verdict = decide(request, text, "router_unavailable", self._fallback)
-        return Decision.of(verdict, trace_id=trace_id)
+        return without_model(request, self._fallback, trace_id)
 
 
 def _read(body: Body, trace_id: str | None) -> tuple[RouteRequest, str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from router_model import RequestError, RouteRequest
+from router_model.text import well_formed
 
 Body = Mapping[str, Any] | RouteRequest | bytes | str
 
@@ -19,7 +20,8 @@ def decode_json(data: bytes | bytearray | str) -> Any:
 def read_body(body: Body) -> tuple[RouteRequest, str | None]:
     """The request, and the trace id if the body has one.
 
-    `body` is a `/route` body, an OpenAI chat request or an Agent-Reach envelope.
+    `body` is that of `/route`, OpenAI's chat or Responses API, Anthropic's messages, an A2A message
+    or an Agent-Reach envelope.
     """
     if isinstance(body, RouteRequest):
         return body, None
@@ -27,11 +29,25 @@ def read_body(body: Body) -> tuple[RouteRequest, str | None]:
     if not isinstance(fields, Mapping):
         raise RequestError("the body must be a JSON object")
     trace_id = fields.get("trace_id")
-    if isinstance(fields.get("task"), Mapping) and not {"text", "messages"} & fields.keys():
+    if fields.keys() & {"text", "messages"}:
+        fields = _from_chat(fields) if "model" in fields else fields
+    elif isinstance(fields.get("task"), Mapping):
         fields = _from_envelope(fields["task"])
-    elif "model" in fields:
-        fields = _from_chat(fields)
+    elif message := _a2a_message(fields):
+        fields = _from_a2a(message)
+    elif "input" in fields:
+        fields = _from_chat({**fields, **_responses_input(fields["input"])})
     return RouteRequest.parse(fields), trace_id if isinstance(trace_id, str) else None
+
+
+def named_target(fields: Mapping[str, Any]) -> str | None:
+    """The agent that the client asks for, as an envelope does."""
+    target = _mapping(fields.get("route")).get("target_agent")
+    return well_formed(target) if isinstance(target, str) and target else None
+
+
+def continues_a2a_task(fields: Mapping[str, Any]) -> bool:
+    return bool(_a2a_message(fields).get("taskId"))
 
 
 def _from_chat(chat: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,6 +57,31 @@ def _from_chat(chat: Mapping[str, Any]) -> dict[str, Any]:
         "messages": chat.get("messages"),
         "text": chat.get("text"),
         "context": context | _mapping(chat.get("context")),
+    }
+
+
+def _responses_input(given: Any) -> dict[str, Any]:
+    """Tool calls and their outputs are items with no role."""
+    if isinstance(given, list):
+        return {"messages": [item for item in given if "role" in _mapping(item)]}
+    return {"text": given}
+
+
+def _a2a_message(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """In a JSON-RPC call, or bare as the REST binding sends it."""
+    message = _mapping((_mapping(fields.get("params")) or fields).get("message"))
+    return message if isinstance(message.get("parts"), list) else {}
+
+
+def _from_a2a(message: Mapping[str, Any]) -> dict[str, Any]:
+    texts = [_mapping(part).get("text") for part in message["parts"]]
+    session_id = message.get("contextId")
+    return {
+        "text": "\n\n".join(text for text in texts if isinstance(text, str)),
+        "context": {
+            key: message[key] for key in ("taskId", "contextId", "metadata") if key in message
+        },
+        "session_id": session_id if isinstance(session_id, str) else None,
     }
 
 

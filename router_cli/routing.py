@@ -69,6 +69,9 @@ def serve(
     shadow: Annotated[
         Path | None, Option(help="A second model that scores the same traffic.")
     ] = None,
+    trust_target: Annotated[
+        bool, Option("--trust-target", help="Let a body sent to /gateway name its own agent.")
+    ] = False,
     no_auth: Annotated[
         bool, Option("--no-auth", help="Allow an outside address although no key is set.")
     ] = False,
@@ -89,6 +92,7 @@ def serve(
         retention_days=retention_days,
         mask=mask or None,
         shadow=shadow,
+        trust_target=trust_target or None,
         no_auth=no_auth or None,
     )
     with ExitStack() as stack:

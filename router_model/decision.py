@@ -189,6 +189,12 @@ def decide(request: RouteRequest, text: str, opinion: Opinion | Reason, policy: 
     return verdict(None, "none", reason, None)
 
 
+def without_model(request: RouteRequest, policy: Policy, trace_id: str) -> Decision:
+    turns = request.turns()
+    verdict = decide(request, turns[-1].text if turns else "", "router_unavailable", policy)
+    return Decision.of(verdict, trace_id=trace_id)
+
+
 def is_allowed(agent: str, allowed: Collection[str] | None) -> bool:
     return allowed is None or agent in allowed
 

@@ -21,8 +21,8 @@ class Keys:
         """Refuse a caller who needs a key and has none. Returns whether it is an admin's."""
         if not (self.routing or self.admin):
             return False
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        offered = token.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+        # Behind a proxy, Authorization is the end user's and is meant for the agent.
+        offered = (request.headers.get("x-reach-key") or bearer_of(request)).encode("latin-1")
         is_admin = _is_among(offered, self.admin)
         if not (offered and (is_admin or _is_among(offered, self.routing))):
             message = 'Send a valid key as "Authorization: Bearer KEY".'
@@ -46,6 +46,11 @@ class Keys:
         if not allowed:
             raise Refusal(403, "forbidden", "This needs one of the keys in REACH_ADMIN_KEYS.")
         return is_admin
+
+
+def bearer_of(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def _is_among(offered: bytes, keys: Iterable[str]) -> bool:

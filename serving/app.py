@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from serving.console.routes import add_console
 from serving.errors import answer_errors
 from serving.feedback import add_feedback
+from serving.proxies import add_gateway
 from serving.routing import add_deciding, add_describing
 from serving.schemas import describe_api
 from serving.service import Service
@@ -32,7 +33,7 @@ def create_app(settings: Settings) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for add_routes in (add_deciding, add_describing, add_feedback, add_console):
+    for add_routes in (add_deciding, add_describing, add_gateway, add_feedback, add_console):
         add_routes(app, service)
     answer_errors(app)
     app.add_middleware(Tracing, metrics=service.metrics)

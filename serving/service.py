@@ -10,6 +10,7 @@ from fastapi import Request
 
 from gateway_plugin.bodies import decode_json
 from router_model import Decision, Router, RouteRequest
+from router_model.decision import without_model
 from serving.admission import Keys, read_body
 from serving.errors import Refusal
 from serving.json_log import background_access_log
@@ -76,11 +77,17 @@ class Service:
     ) -> Decision:
         """Decide live traffic: count it, record it, and show it to the shadow."""
         decision = router.route(asked, trace_id=trace_id, reveal_examples=is_admin)
+        if self.shadow:
+            self.shadow.offer(asked, decision)
+        return self._noted(asked, decision)
+
+    def decide_by_rules(self, asked: RouteRequest, trace_id: str) -> Decision:
+        return self._noted(asked, without_model(asked, self.live.router.policy, trace_id))
+
+    def _noted(self, asked: RouteRequest, decision: Decision) -> Decision:
         self.metrics.count_decision(decision)
         if self._recorder:
             self._recorder.record(asked, decision)
-        if self.shadow:
-            self.shadow.offer(asked, decision)
         return decision
 
 

@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     retention_days: float = Field(30, gt=0, le=36_500)
     mask: bool = False
     shadow: Path | None = None
+    trust_target: bool = False
     no_auth: bool = False
     api_keys: _Keys = ()
     admin_keys: _Keys = ()

@@ -1,0 +1,63 @@
+# Run it with: envoy -c envoy.yaml
+static_resources:
+  listeners:
+    - address: {socket_address: {address: 127.0.0.1, port_value: 8088}}
+      filter_chains:
+        - filters:
+            - name: http
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: agents
+                # Before any route is matched, so the client's own header never counts.
+                early_header_mutation_extensions:
+                  - name: strip
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+                      mutations: [{remove: x-agent}, {remove: x-decision-id}]
+                http_filters:
+                  - name: ask-router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
+                      failure_mode_allow: true  # with the router down, the last route takes it
+                      clear_route_cache: true
+                      with_request_body: {max_request_bytes: 8388608, allow_partial_message: true}
+                      allowed_headers: {patterns: [{exact: x-trace-id}]}
+                      http_service:
+                        server_uri: {uri: "http://router", cluster: router, timeout: 2s}
+                        path_prefix: /gateway
+                        authorization_request:
+                          headers_to_add: [{key: x-reach-key, value: ""}]  # one of REACH_API_KEYS, if any are set
+                        authorization_response:
+                          allowed_upstream_headers: {patterns: [{exact: x-agent}, {exact: x-decision-id}]}
+                  - name: forward
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+                route_config:
+                  virtual_hosts:
+                    - name: agents
+                      domains: ["*"]
+                      routes:
+                        - match: {prefix: /, headers: [{name: x-agent, string_match: {exact: report_agent}}]}
+                          route: {cluster: report, timeout: 300s}
+                        # Names are percent-encoded UTF-8, and this is 天气.
+                        - match: {prefix: /, headers: [{name: x-agent, string_match: {exact: "%E5%A4%A9%E6%B0%94"}}]}
+                          route: {cluster: weather, timeout: 300s}
+                        - match: {prefix: /}
+                          route: {cluster: general, timeout: 300s}
+  clusters:
+    - name: router
+      load_assignment:
+        cluster_name: router
+        endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8080}}}}]}]
+    - name: general
+      load_assignment:
+        cluster_name: general
+        endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8000}}}}]}]
+    - name: report
+      load_assignment:
+        cluster_name: report
+        endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8001}}}}]}]
+    - name: weather
+      load_assignment:
+        cluster_name: weather
+        endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8002}}}}]}]

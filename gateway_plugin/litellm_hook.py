@@ -1,0 +1,42 @@
+"""A hook for LiteLLM's proxy. `deploy/litellm/config.yaml` shows its use."""
+
+import os
+from typing import Any
+
+from litellm.integrations.custom_logger import CustomLogger
+
+from gateway_plugin.backend import RoutingBackend
+from router_model import RequestError
+
+
+class RouterHook(CustomLogger):  # type: ignore[misc]
+    """Sends a request for the model `auto` to the model that is named like the chosen agent."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._routed_model = os.environ.get("REACH_LITELLM_MODEL", "auto")
+        self._prefix = os.environ.get("REACH_LITELLM_PREFIX", "")
+        self._backend = RoutingBackend(
+            os.environ.get("REACH_ROUTER", "http://127.0.0.1:8080"),
+            rules=os.environ.get("REACH_RULES") or None,
+            timeout_ms=float(os.environ.get("REACH_TIMEOUT_MS", 1000)),
+            api_key=os.environ.get("REACH_API_KEY"),
+        )
+
+    async def async_pre_call_hook(
+        self, user_api_key_dict: Any, cache: Any, data: dict[str, Any], call_type: str
+    ) -> dict[str, Any]:
+        if data.get("model") != self._routed_model:
+            return data
+        # Not `metadata`, into which LiteLLM has put the caller's headers and key.
+        body = {key: data[key] for key in ("model", "messages", "input", "user") if key in data}
+        try:
+            decision = await self._backend.aroute(body)
+        except RequestError:
+            return data
+        if decision.agent:  # otherwise the model `auto` itself answers
+            data["model"] = self._prefix + decision.agent
+        return data
+
+
+hook = RouterHook()

@@ -1,0 +1,83 @@
+import json
+from urllib.parse import quote
+
+import httpx
+import pytest
+
+from tests.support.processes import service
+
+ASK = "rain snow wind"
+TURN = {"role": "user", "content": ASK}
+PARTS = {"parts": [{"kind": "text", "text": ASK}, {"kind": "data", "data": {}}], "messageId": "m"}
+ENVELOPE = {"task": {"id": "1", "input": {"messages": [TURN]}}, "route": {"target_agent": "travel"}}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"model": "m", "messages": [TURN], "top_k": 0},
+        {"model": "m", "input": ASK, "instructions": "invoice refund tax"},
+        {
+            "model": "m",
+            "input": [
+                {"role": "user", "content": [{"type": "input_text", "text": ASK}]},
+                {"type": "function_call_output", "output": "invoice"},
+            ],
+        },
+        {
+            "model": "m",
+            "system": "invoice",
+            "messages": [
+                TURN,
+                {"role": "user", "content": [{"type": "tool_result", "content": "invoice"}]},
+            ],
+        },
+        {
+            "jsonrpc": "2.0",
+            "method": "message/send",
+            "params": {"message": PARTS | {"role": "user"}},
+        },
+        {"message": {"role": "ROLE_USER", "parts": [{"text": ASK}]}},
+        {"text": ASK, "agents": ["travel"]},
+        ENVELOPE,
+    ],
+    ids=["chat", "responses", "items", "anthropic", "a2a", "a2a-rest", "narrowed", "envelope"],
+)
+def test_each_kind_of_body(tiny_service, body):
+    url, own = f"{tiny_service.url}/gateway/v1/any", {"x-agent": "travel"}
+    headers = httpx.request("GET", url, content=json.dumps(body), headers=own).headers
+    assert (headers["x-agent"], headers["x-agent-source"]) == (quote("天气"), "model")
+    assert float(headers["x-agent-confidence"]) > 0.5
+    assert not {"x-agent-degraded", "x-accel-redirect"} & headers.keys()
+
+
+@pytest.mark.parametrize(
+    ("body", "agent", "cause"),
+    [
+        (b"", "general", "unreadable_body"),
+        (b'"{\\"text\\": \\"rain\\"}"', "general", "unreadable_body"),
+        (b'{"messages": [{"ro', "general", "unreadable_body"),
+        (b" " * 3_000_000, "general", "body_too_large"),
+        (
+            json.dumps({"message": {"taskId": "1", "parts": [{"text": "rain zz-1"}]}}),
+            "billing",
+            "a2a_task",
+        ),
+    ],
+    ids=lambda value: str(value)[:14],
+)
+def test_the_rules_decide_what_the_model_cannot(tiny_service, body, agent, cause):
+    answer = httpx.post(f"{tiny_service.url}/gateway", content=body)
+    assert (answer.status_code, answer.headers["x-agent"], answer.headers["x-agent-degraded"]) == (
+        200,
+        agent,
+        cause,
+    )
+
+
+def test_a_key_of_its_own_and_a_trusted_target(tiny_model):
+    with service(tiny_model, "--trust-target", REACH_API_KEYS="k") as started:
+        url, theirs = f"{started.url}/gateway", {"Authorization": "Bearer the-agents-key"}
+        assert httpx.post(url, json=ENVELOPE, headers=theirs).status_code == 401
+        headers = httpx.post(url, json=ENVELOPE, headers=theirs | {"X-Reach-Key": "k"}).headers
+    assert (headers["x-agent"], headers["x-agent-source"]) == ("travel", "target")
