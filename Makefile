@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(abspath $(VENV))/bin
 TORCH := torch==2.13.0
 
-.PHONY: demo test install benchmark
+.PHONY: demo test test-gateways install benchmark
 
 install: $(VENV)/dev-installed
 
@@ -29,6 +29,13 @@ test: $(VENV)/dev-installed
 benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks.gateway --data "$(DATA)"
+
+# traefik and envoy must be on the PATH. LiteLLM pins its libraries, so it lives apart.
+test-gateways: $(VENV)/dev-installed
+	$(PYTHON) -m venv "$(VENV)/litellm"
+	"$(VENV)/litellm/bin/pip" install -q "litellm[proxy]>=1.114" -e .
+	GATEWAYS="nginx traefik envoy litellm" PATH="$$PATH:$(abspath $(VENV))/litellm/bin" "$(BIN)/pytest" tests/deploy
 
 # torch comes first and alone, because PyPI's build for Linux brings gigabytes of CUDA.
 # A build that pip finds locally is taken. Otherwise uv picks the one that suits this machine.

@@ -64,6 +64,22 @@ class RoutingBackend:
         except _OUTAGES as error:
             return self._by_rules(request, trace_id, error)
 
+    async def afeedback(self, about: str | RouteRequest, agent: str) -> bool:
+        """Label a decision's id, or a request. Says whether the service's store has kept it."""
+        if isinstance(self._router, Router):
+            return False
+        named = (
+            {"decision_id": about}
+            if isinstance(about, str)
+            else about.model_dump(include={"text", "messages", "session_id"})
+        )
+        try:
+            return (
+                await asyncio.wrap_future(self._router.tell(named | {"agent": agent}))
+            ).is_success
+        except _OUTAGES:
+            return False
+
     def close(self) -> None:
         """Release the connections to the service."""
         if isinstance(self._router, RemoteRouter):

@@ -29,7 +29,9 @@ class RouterHook(CustomLogger):  # type: ignore[misc]
         if data.get("model") != self._routed_model:
             return data
         # Not `metadata`, into which LiteLLM has put the caller's headers and key.
-        body = {key: data[key] for key in ("model", "messages", "input", "user") if key in data}
+        body: dict[str, Any] = {
+            key: data[key] for key in ("model", "messages", "input", "user") if key in data
+        }
         try:
             decision = await self._backend.aroute(body)
         except RequestError:

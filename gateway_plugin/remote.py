@@ -4,7 +4,9 @@ import asyncio
 import json
 import os
 import threading
+from collections.abc import Coroutine
 from concurrent.futures import Future
+from typing import Any, TypeVar
 
 import httpx
 from pydantic import TypeAdapter
@@ -12,6 +14,9 @@ from pydantic import TypeAdapter
 from router_model import Decision, InputError, RouteRequest
 
 _DECISION = TypeAdapter(Decision)
+_FEEDBACK_TIMEOUT_S = 5
+
+_Result = TypeVar("_Result")
 
 
 class RemoteRouter:
@@ -22,7 +27,7 @@ class RemoteRouter:
 
     def __init__(self, url: str, timeout_s: float, api_key: str | None) -> None:
         try:
-            self._url = httpx.URL(f"{url.rstrip('/')}/route")
+            self._url = httpx.URL(f"{url.rstrip('/')}/")
         except httpx.InvalidURL as error:
             raise InputError(f"{url}: not a valid address ({error}).") from error
         self._timeout_s = timeout_s
@@ -43,17 +48,29 @@ class RemoteRouter:
         self._thread.start()
 
     def ask(self, request: RouteRequest, trace_id: str) -> Future[Decision]:
+        return self._run(self._post(request, trace_id))
+
+    def tell(self, feedback: dict[str, Any]) -> Future[httpx.Response]:
+        url = self._url.join("feedback")
+        return self._run(self._send(url, feedback))
+
+    async def _send(self, url: httpx.URL, body: dict[str, Any]) -> httpx.Response:
+        return await self._client.post(url, json=body, timeout=_FEEDBACK_TIMEOUT_S)
+
+    def _run(self, call: Coroutine[Any, Any, _Result]) -> Future[_Result]:
         with self._lock:
             if self._pid != os.getpid():  # closed, or forked: a thread does not survive a fork
                 self._start()
-            return asyncio.run_coroutine_threadsafe(self._post(request, trace_id), self._loop)
+            return asyncio.run_coroutine_threadsafe(call, self._loop)
 
     async def _post(self, request: RouteRequest, trace_id: str) -> Decision:
         async with asyncio.timeout(self._timeout_s):
             body = json.dumps(request.model_dump(exclude_none=True), default=str)
             can_be_header = trace_id.isascii() and trace_id.isprintable()
             headers = {"X-Trace-Id": trace_id.strip()} if can_be_header else {}
-            response = await self._client.post(self._url, content=body, headers=headers)
+            response = await self._client.post(
+                self._url.join("route"), content=body, headers=headers
+            )
         return _DECISION.validate_json(response.raise_for_status().content)
 
     def close(self) -> None:

@@ -9,12 +9,16 @@ from typing import Annotated
 
 import typer
 
-from router_cli import files, models, promotion, routing, store
+from router_cli import files, gateway, models, promotion, routing, store
 from router_cli.terminal import plain
 
 _TRAIN_EXTRA = {
     *("datasets", "jinja2", "markupsafe", "mlflow", "onnx", "onnxscript", "openpyxl"),
     *("pyarrow", "scipy", "sklearn", "torch", "transformers"),
+}
+_EXTRAS = {
+    "train": _TRAIN_EXTRA,
+    "gateway": {"aiohttp", "filelock", "fsspec", "opentelemetry", "yarl"},
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -24,6 +28,7 @@ for command in (
     *(routing.route, routing.serve),
     *(store.export, store.forget),
     *(promotion.compare, promotion.promote, promotion.rollback),
+    *(gateway.gateway, gateway.trace),
 ):
     app.command()(command)
 
@@ -60,22 +65,23 @@ def _users_mistake(error: Exception) -> str | None:
 
     if isinstance(error, RouterError):
         return str(error)
-    if isinstance(error, ModuleNotFoundError) and (error.name or "").split(".")[0] in _TRAIN_EXTRA:
-        return (
-            f"This needs the train extra, since {error.name} is missing. Install it with:\n"
-            f"  pip install {shlex.quote(_train_requirement())}"
-        )
+    for extra, modules in _EXTRAS.items():
+        if isinstance(error, ModuleNotFoundError) and (error.name or "").split(".")[0] in modules:
+            return (
+                f"This needs the {extra} extra, since {error.name} is missing. Install it with:\n"
+                f"  pip install {shlex.quote(_requirement(extra))}"
+            )
     if isinstance(error, OSError) and error.errno:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{os.strerror(error.errno)}."
     return None
 
 
-def _train_requirement() -> str:
+def _requirement(extra: str) -> str:
     """From where this copy came: the same name on a package index may be somebody else's."""
     origin = json.loads(distribution("reach-router").read_text("direct_url.json") or "{}")
     if not origin:
-        return "reach-router[train]"
+        return f"reach-router[{extra}]"
     vcs = origin.get("vcs_info")
     url = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}" if vcs else origin["url"]
-    return f"reach-router[train] @ {url}"
+    return f"reach-router[{extra}] @ {url}"

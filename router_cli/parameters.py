@@ -29,6 +29,9 @@ Agents = Annotated[Path | None, Option(help="A capability file, or a folder of t
 Rules = Annotated[Path | None, Option(help="A rules file.")]
 Threshold = Annotated[float | None, Option(help="The confidence from which the model decides.")]
 Report = Annotated[Path | None, Option(help="Also write report.html to this file.")]
+NoAuth = Annotated[
+    bool, Option("--no-auth", help="Allow an outside address although no key is set.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

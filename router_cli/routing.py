@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from router_cli.parameters import Fields, Json, Model, Rules, Threshold
+from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold
 from router_cli.terminal import Terminal, print_json, print_table, print_text
 
 if TYPE_CHECKING:
@@ -72,9 +72,7 @@ def serve(
     trust_target: Annotated[
         bool, Option("--trust-target", help="Let a body sent to /gateway name its own agent.")
     ] = False,
-    no_auth: Annotated[
-        bool, Option("--no-auth", help="Allow an outside address although no key is set.")
-    ] = False,
+    no_auth: NoAuth = False,
 ) -> None:
     """Answer POST /route. Settings also come from REACH_* environment variables."""
     from serving import server

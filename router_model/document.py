@@ -29,6 +29,7 @@ class Node:
 
     value: "str | list[Node] | dict[str, Node] | None"
     place: str
+    key: str = ""  # the one that it stands under, in the letter case in which it was written
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}")
@@ -66,7 +67,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
     close = difflib.get_close_matches(word, list(known), n=1)
     *others, last = known
     hint = f'Did you mean "{close[0]}"? ' if close else ""
-    return f"{hint}Use {', '.join(others)} or {last}."
+    return f"{hint}Use {', '.join(others)} or {last}." if others else f"Use {last}."
 
 
 def read_documents(path: Path) -> list[Node]:
@@ -119,7 +120,7 @@ def _convert(node: yaml.Node, source: str, depth: int, budget: Iterator[int]) ->
             elif name in fields:
                 raise key.error(f'"{name}" stands twice. Keep one, or give it a list.')
             else:
-                fields[name] = Node(value.value, key.place)
+                fields[name] = Node(value.value, key.place, key.text("a key").strip())
         return Node(merged | fields, place)
     if node.tag.endswith(":null"):
         return Node(None, place)

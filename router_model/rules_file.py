@@ -68,13 +68,13 @@ def _rule(entry: Node, fallback_name: str) -> Rule:
     return Rule(
         name=fields["name"].text("name").strip() if "name" in fields else fallback_name,
         agent=_agent(fields["agent"]),
-        matches=all_of(_conditions(fields["match"])),
+        matches=all_of(conditions_of(fields["match"])),
         priority=int(priority),
         pinned=_BOOLEANS[pinned],
     )
 
 
-def _conditions(node: Node) -> list[Condition]:
+def conditions_of(node: Node) -> list[Condition]:
     if not node.items():
         raise node.error("this list is empty. Add a test, such as {field: text, word: invoice}.")
     return [_condition(item) for item in node.items()]
@@ -87,11 +87,11 @@ def _condition(node: Node) -> Condition:
     if not conditions and ("field" in fields or not fields):
         raise node.error("this line tests nothing. Add equals, contains, word or regex.")
     if "any" in fields:
-        conditions.append(any_of(_conditions(fields["any"])))
+        conditions.append(any_of(conditions_of(fields["any"])))
     if "all" in fields:
-        conditions.extend(_conditions(fields["all"]))
+        conditions.extend(conditions_of(fields["all"]))
     if "not" in fields:
-        conditions.append(negation(all_of(_conditions(fields["not"]))))
+        conditions.append(negation(all_of(conditions_of(fields["not"]))))
     return all_of(conditions)
 
 

@@ -5,11 +5,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from router_model.errors import InputError, RouterError
 
 PATIENCE_S = 2.0  # for a lock
+
+_ROWS_A_STATEMENT = 200
 
 
 class StoreUnavailable(RouterError):
@@ -92,3 +96,14 @@ class SqliteFile:
             connection.execute("BEGIN IMMEDIATE")
             with connection:
                 yield connection
+
+
+def insert_rows(connection: sqlite3.Connection, start: str, rows: Sequence[Sequence[Any]]) -> None:
+    """`start` is the statement up to VALUES.
+
+    Many rows a statement, since `executemany` would queue for the interpreter's lock after each.
+    """
+    for first in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[first : first + _ROWS_A_STATEMENT]
+        places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        connection.execute(f"{start} VALUES {places}", list(chain.from_iterable(some)))

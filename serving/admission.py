@@ -44,7 +44,9 @@ class Keys:
         else:  # a site whose name is pointed at 127.0.0.1 would pass for our own
             allowed = not self.loopback_only or is_loopback(request.url.hostname or "")
         if not allowed:
-            raise Refusal(403, "forbidden", "This needs one of the keys in REACH_ADMIN_KEYS.")
+            raise Refusal(
+                403, "forbidden", "This needs an admin key, or with no keys set, a loopback name."
+            )
         return is_admin
 
 

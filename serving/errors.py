@@ -30,19 +30,30 @@ class Refusal(HTTPException):
         self.code = code
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+REFUSED = (HTTPException, RequestError, RequestValidationError, StoreUnavailable)
+
+
+def refusal_of(error: Exception) -> Refusal:
+    """For any of `REFUSED`."""
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, HTTPException):
+        code = HTTPStatus(error.status_code).name.lower()
+        return Refusal(error.status_code, code, error.detail, error.headers)
     if isinstance(error, StoreUnavailable):
-        error = Refusal(503, "store_unavailable", f"{error} Try again.", {"Retry-After": "5"})
-    elif isinstance(error, RequestValidationError):
+        return Refusal(503, "store_unavailable", f"{error} Try again.", {"Retry-After": "5"})
+    if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
-        error = Refusal(422, "invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
-    elif not isinstance(error, HTTPException):
-        error = Refusal(422, "invalid_request", str(error))
-    code = error.code if isinstance(error, Refusal) else HTTPStatus(error.status_code).name.lower()
-    body = ErrorBody(error=ErrorDetail(code=code, message=error.detail))
-    return JSONResponse(body.model_dump(), error.status_code, error.headers)
+        return Refusal(422, "invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
+    return Refusal(422, "invalid_request", str(error))
+
+
+async def _answer(request: Request, error: Exception) -> JSONResponse:
+    refusal = refusal_of(error)
+    body = ErrorBody(error=ErrorDetail(code=refusal.code, message=refusal.detail))
+    return JSONResponse(body.model_dump(), refusal.status_code, refusal.headers)
 
 
 def answer_errors(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestError, RequestValidationError, StoreUnavailable):
+    for kind in REFUSED:
         app.add_exception_handler(kind, _answer)

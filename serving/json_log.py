@@ -36,7 +36,7 @@ LOG_CONFIG: dict[str, Any] = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "loggers": {
         name: {"handlers": ["stderr"], "level": "INFO", "propagate": False}
-        for name in ("uvicorn", "serving", "training")
+        for name in ("uvicorn", "serving", "training", "agent_reach", "gateway_plugin")
     },
 }
 

@@ -4,58 +4,15 @@ import ctypes
 import gc
 import logging
 import sys
-from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Generic, TypeVar
 
-from router_model import Router, RouterError, load_rules
+from router_model import Router, load_rules
 from router_model.bundle import CONTENTS, MANIFEST, Bundle, read_bundle
+from serving.followed import POLL_S, Followed
 from serving.periodic import every
 
 logger = logging.getLogger(__name__)
-
-_POLL_S = 1.0
-
-_Value = TypeVar("_Value")
-
-
-class Followed(Generic[_Value]):
-    """The last good value that was loaded from some files."""
-
-    def __init__(self, files: Sequence[Path], load: Callable[[], _Value]) -> None:
-        self._files, self._load = files, load
-        self._tried = self._seen = self._state()
-        self.value = load()
-        self.error: str | None = None  # why the files as they are now were not taken
-
-    def refresh(self) -> bool:
-        """Load files that have changed and then lain still for one call. Says if it did."""
-        before, self._seen = self._seen, self._state()
-        if self._seen != before or self._seen == self._tried:
-            return False
-        self._tried = self._seen
-        try:
-            value = self._load()
-        except RouterError as error:
-            self.error = str(error)
-            logger.warning("%s What was loaded before stays in service.", error)
-            return False
-        if self._state() != self._tried:  # replaced meanwhile, so it may be half of each
-            return False
-        self.value, self.error = value, None
-        return True
-
-    def _state(self) -> list[tuple[int, ...] | None]:
-        return [_stamp(file) for file in self._files]
-
-
-def _stamp(file: Path) -> tuple[int, ...] | None:
-    try:
-        stat = file.stat()
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_size, stat.st_ctime_ns
 
 
 class LiveRouter:
@@ -63,9 +20,9 @@ class LiveRouter:
 
     def __init__(self, folder: Path, rules: Path | None, threshold: float | None) -> None:
         files = [folder / name for name in (MANIFEST, *CONTENTS)]
-        self._model = Followed(files, lambda: _warmed(read_bundle(folder)))
+        self._model = Followed(lambda: files, lambda: _warmed(read_bundle(folder)))
         self._rules = Followed(
-            [rules] if rules else [], lambda: load_rules(rules) if rules else None
+            lambda: [rules] if rules else [], lambda: load_rules(rules) if rules else None
         )
         self._threshold = threshold
         self._put_in_service()
@@ -75,7 +32,7 @@ class LiveRouter:
         return self._model.error or self._rules.error
 
     def following(self) -> AbstractContextManager[None]:
-        return every(_POLL_S, self._refresh)
+        return every(POLL_S, self._refresh)
 
     def _refresh(self) -> None:
         if self._model.refresh() | self._rules.refresh():

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import tempfile
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -16,7 +17,12 @@ from serving.json_log import LOG_CONFIG
 from serving.settings import Settings
 from serving.store.database import open_store
 
-SHUTDOWN_GRACE_S = 30
+SERVER_OPTIONS: dict[str, Any] = {
+    "log_config": LOG_CONFIG,
+    "access_log": False,
+    "server_header": False,
+    "timeout_graceful_shutdown": 30,
+}
 
 
 def app_from_environment() -> FastAPI:
@@ -31,14 +37,12 @@ def serve(settings: Settings) -> None:
         verify_bundle(folder)
     if settings.rules:
         load_rules(settings.rules)
-    _check_address(settings.host, settings.port)
+    check_address(settings.host, settings.port)
     if settings.store:
         open_store(settings.store, create=True)
 
     os.environ.update(settings.as_environment())
-    # uvicorn raises the signal again once it has stopped. A planned stop is no failure.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: sys.exit(0))
+    exit_quietly_on_signals()
     with tempfile.TemporaryDirectory(prefix="reach-metrics-") as shared_metrics:
         if settings.workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
@@ -48,15 +52,18 @@ def serve(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
-            log_config=LOG_CONFIG,
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=SHUTDOWN_GRACE_S,
             timeout_worker_healthcheck=60,  # loading a large tokenizer holds the interpreter
+            **SERVER_OPTIONS,
         )
 
 
-def _check_address(host: str, port: int) -> None:
+def exit_quietly_on_signals() -> None:
+    """uvicorn raises the signal again once it has stopped. A planned stop is no failure."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+
+
+def check_address(host: str, port: int) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         socket.create_server((host, port), family=family).close()

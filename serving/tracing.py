@@ -37,7 +37,9 @@ class Tracing:
         async def send_traced(message: Message) -> None:
             if message["type"] == "http.response.start":
                 fields["status"] = message["status"]
-                message["headers"] = [*message["headers"], (b"x-trace-id", trace_id.encode())]
+                # A handler may have found another id in the body.
+                header = b"x-trace-id", fields["trace_id"].encode()
+                message["headers"] = [*message["headers"], header]
             await send(message)
 
         try:

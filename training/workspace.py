@@ -12,10 +12,16 @@ _DVC_CONFIG = "[core]\n    no_scm = True\n    analytics = false\n    check_updat
 
 def create_workspace(folder: Path, example: Path, pipeline: Path) -> None:
     """`pipeline` holds the project's own DVC files, whose paths begin with data/."""
-    names = [*(entry.name for entry in example.iterdir()), *_PIPELINE]
+    names = [*(entry.name for entry in example.glob("[!_]*")), *_PIPELINE]
     if taken := sorted(name for name in names if (folder / name).exists()):
         raise InputError(f"{folder}: already holds {', '.join(taken)}. Name a new folder.")
-    shutil.copytree(example, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    shutil.copytree(
+        example,
+        folder,
+        dirs_exist_ok=True,
+        copy_function=shutil.copyfile,
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     for name in _PIPELINE:
         text = (pipeline / name).read_text(encoding="utf-8")
         (folder / name).write_text(text.replace(": data/", ": "), encoding="utf-8")

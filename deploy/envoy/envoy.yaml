@@ -2,6 +2,7 @@
 static_resources:
   listeners:
     - address: {socket_address: {address: 127.0.0.1, port_value: 8088}}
+      per_connection_buffer_limit_bytes: 16777216  # above max_request_bytes, or Envoy answers 413
       filter_chains:
         - filters:
             - name: http

@@ -5,12 +5,11 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 from router_model import Decision, RouteRequest
 from router_model.masking import mask
-from router_model.sqlite_file import SqliteFile, StoreUnavailable
+from router_model.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
 from router_model.text import well_formed
 from serving.store.kept import Kept, kept_of, kept_session
 
@@ -20,7 +19,6 @@ _COLUMNS = (
     *("decision_id", "at", "trace_id", *Kept._fields),
     *("agent", "source", "reason", "confidence", "candidates", "model_version", "worth"),
 )
-_ROWS_A_STATEMENT = 200
 _EXPIRED_AT_ONCE = 1000  # so that feedback never waits long for the lock
 _REMEMBER_DELETION_S = 86_400
 _KEPT_CANDIDATES = 3
@@ -53,14 +51,7 @@ def values_of(request: RouteRequest, decision: Decision, at: float, *, masked: b
 
 
 def insert(connection: sqlite3.Connection, rows: Sequence[Values]) -> None:
-    """Many rows a statement: `executemany` would queue for the interpreter's lock after each."""
-    places = f"({','.join('?' * len(_COLUMNS))})"
-    for start in range(0, len(rows), _ROWS_A_STATEMENT):
-        some = rows[start : start + _ROWS_A_STATEMENT]
-        connection.execute(
-            f"INSERT INTO decisions ({','.join(_COLUMNS)}) VALUES {','.join([places] * len(some))}",
-            list(chain.from_iterable(some)),
-        )
+    insert_rows(connection, f"INSERT INTO decisions ({','.join(_COLUMNS)})", rows)
 
 
 def expire(connection: sqlite3.Connection, before: float) -> bool:

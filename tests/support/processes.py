@@ -48,10 +48,10 @@ class Service:
 
 
 @contextmanager
-def service(model, *options, **variables):
+def server(*arguments, **variables):
     port = free_port()
     with tempfile.NamedTemporaryFile() as log:
-        command = [BIN / "reach-router", "serve", model, "--port", str(port), *options]
+        command = [BIN / "reach-router", *arguments, "--port", str(port)]
         process = subprocess.Popen(command, env=environment(**variables), stderr=log)
         started = Service(f"http://127.0.0.1:{port}", process, Path(log.name))
         try:
@@ -60,6 +60,10 @@ def service(model, *options, **variables):
         finally:
             process.terminate()
             process.wait(60)
+
+
+def service(model, *options, **variables):
+    return server("serve", model, *options, **variables)
 
 
 def _wait_until_ready(started):

@@ -1,0 +1,42 @@
+"""The protocol's error codes."""
+
+STATUSES = {
+    "INVALID_ENVELOPE": 400,
+    "UNSUPPORTED_VERSION": 400,
+    "CALLBACK_NOT_ALLOWED": 400,
+    "TOOL_PERMISSION_DENIED": 403,
+    "CALL_PERMISSION_DENIED": 403,
+    "AGENT_NOT_FOUND": 404,
+    "TOOL_NOT_FOUND": 404,
+    "NOT_FOUND": 404,
+    "DUPLICATE_TASK": 409,
+    "TASK_CANCELLED": 409,
+    "NOT_MINE": 422,
+    "AGENT_FAILED": 502,
+    "TOOL_FAILED": 502,
+    "BROKER_OVERLOADED": 503,
+    "AGENT_TIMEOUT": 504,
+    "CALL_LOOP": 508,
+}
+
+
+class ReachError(Exception):
+    """A failure with a code. Its message is shown to the caller."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(f"{code}: {message}")
+        self.code, self.message = code, message
+
+    @property
+    def status(self) -> int:
+        return STATUSES.get(self.code, 502)
+
+    def to_dict(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message}
+
+
+class NotMine(ReachError):
+    """An agent raises this to have the task handed to the router's next candidate."""
+
+    def __init__(self, message: str = "This is another agent's work.") -> None:
+        super().__init__("NOT_MINE", message)

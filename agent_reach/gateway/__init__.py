@@ -1,0 +1,1 @@
+"""The gateway: one dispatcher, and HTTP as its transport. Internal."""

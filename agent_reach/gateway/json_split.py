@@ -1,0 +1,63 @@
+"""Taking one field out of a JSON object that is too large to hold."""
+
+import re
+from collections.abc import Callable
+
+_MAX_REST = 1 << 20
+_INSIDE_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+_AT_THE_TOP = re.compile(rb'[^"{}\[\]:,]*+')
+_DEEPER = re.compile(rb'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
+
+
+class FieldSplitter:
+    """The value of a top-level field goes to `write` as it arrives, and `rest` has null for it.
+
+    Of that value, only the quotes and the depth of brackets are checked.
+    """
+
+    def __init__(self, name: str, write: Callable[[bytes], object]) -> None:
+        self.rest = bytearray()
+        self.size = 0
+        self._key, self._write = f'"{name}"'.encode(), write
+        self._depth = 0
+        self._in_string = self._in_field = False
+        self._held = b""  # a backslash at the end of a chunk
+
+    def feed(self, chunk: bytes) -> None:
+        data, start, at = self._held + chunk, 0, 0
+        while True:
+            plain = (
+                _INSIDE_STRING if self._in_string else _DEEPER if self._depth > 1 else _AT_THE_TOP
+            )
+            at = plain.match(data, at).end()  # type: ignore[union-attr]
+            mark = data[at : at + 1]
+            if not mark or mark == b"\\":
+                break
+            if self._depth == 1 and not self._in_string and mark in b":,}":
+                self._emit(data[start:at])
+                start = at
+                self._in_field = (
+                    mark == b":" and self.rest.rstrip().endswith(self._key) and self._is_key()
+                )
+                if self._in_field:
+                    self.rest += b":null"
+                    start += 1
+            if mark == b'"':
+                self._in_string = not self._in_string
+            self._depth += (mark in b"{[") - (mark in b"}]")
+            at += 1
+        self._emit(data[start:at])
+        self._held = data[at:]
+
+    def _is_key(self) -> bool:
+        """And not just the end of a longer one that holds a quote."""
+        return not self.rest.rstrip().removesuffix(self._key).endswith(b"\\")
+
+    def _emit(self, data: bytes) -> None:
+        if self._in_field:
+            self._write(data)
+            self.size += len(data)
+            return
+        self.rest += data
+        if len(self.rest) > _MAX_REST:
+            raise ValueError("too much stands outside the field")

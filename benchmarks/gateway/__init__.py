@@ -1,0 +1,1 @@
+"""The Agent-Reach gateway, with real processes all round."""

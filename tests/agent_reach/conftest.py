@@ -1,0 +1,68 @@
+import pytest
+
+from tests.support.processes import free_port, service
+from tests.support.reach import agents_app, gateway
+from tests.support.threads import serving
+
+
+@pytest.fixture(scope="package")
+def agents():
+    app = agents_app("billing", "travel", "weather", "general", "Tooled")
+    with serving(app) as url:
+        app.state.url = url
+        yield app.state
+
+
+@pytest.fixture(scope="package")
+def router(tiny_model, tmp_path_factory):
+    store = tmp_path_factory.mktemp("router") / "store.db"
+    with service(tiny_model, "--store", store) as started:
+        started.store = store
+        yield started
+
+
+@pytest.fixture(scope="package")
+def caller(agents, router, tmp_path_factory):
+    folder, url = tmp_path_factory.mktemp("gateway"), agents.url
+    (folder / "agents").mkdir()
+    (folder / "agents" / "agent_config.yaml").write_text(
+        "agent_name: Tooled\ntools:\n- {name: read, scope: user_self}\n"
+        "- {name: write, require_approval: true}\n"
+    )
+    typed = {"field": "task.type", "contains": "typed"}
+    config = {
+        "router": router.url,
+        "router_timeout_ms": 20_000,
+        "api_keys": ["key"],
+        "capabilities": "agents",
+        "callback_hosts": [url.removeprefix("http://")],
+        "max_body_bytes": 100_000,
+        "cohorts": {"beta": ["u-beta"]},
+        "merge": {"order": ["travel"], "template": "[{agent}] {summary}"},
+        "tools": {name: {"endpoint": f"{url}/plain/{name}"} for name in ("read", "write", "other")},
+        "agents": {
+            "billing": {"endpoint": f"{url}/sdk/billing/run", "match_rules": [typed]},
+            "travel": {
+                "endpoint": f"{url}/sdk/travel/run",
+                "match_rules": [typed, {"field": "task.type", "equals": "slow", "mode": "async"}],
+                "weight": 2,
+            },
+            "天气": {"endpoint": f"{url}/sdk/weather/run"},
+            "general": {"endpoint": f"{url}/sdk/general/run", "may_call": ["Tooled", "general"]},
+            "Tooled": {"endpoint": f"{url}/sdk/Tooled/run"},
+            "plain": {"endpoint": f"{url}/plain/plain", "tools": ["other"]},
+            "large": {"endpoint": f"{url}/large"},
+            "down": {"endpoint": f"http://127.0.0.1:{free_port()}/run"},
+            "versions": {
+                "balance": "hash",
+                "endpoints": [
+                    {"url": f"http://127.0.0.1:{free_port()}/run", "weight": 50},
+                    {"url": f"{url}/plain/a"},
+                    {"url": f"{url}/plain/b"},
+                    {"url": f"{url}/plain/beta", "weight": 0, "cohort": "beta"},
+                ],
+            },
+        },
+    }
+    with gateway(folder, config) as started:
+        yield started

@@ -1,0 +1,61 @@
+"""Against an agent that is built with a2a-sdk."""
+
+import json
+
+from a2a.helpers.proto_helpers import new_task_from_user_message, new_text_message, new_text_part
+from a2a.server.agent_execution import AgentExecutor
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
+from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
+from a2a.types import AgentCard, AgentInterface
+from starlette.applications import Starlette
+
+from tests.support.reach import gateway
+from tests.support.threads import serving
+
+
+class Booker(AgentExecutor):
+    async def execute(self, context, event_queue):
+        text = context.get_user_input()
+        if text == "你好":
+            return await event_queue.enqueue_event(new_text_message("hello"))
+        if not context.current_task:
+            await event_queue.enqueue_event(new_task_from_user_message(context.message))
+        task = TaskUpdater(event_queue, context.task_id, context.context_id)
+        if text == "book":
+            return await task.requires_input(task.new_agent_message([new_text_part("When?")]))
+        if text == "fail":
+            return await task.failed()
+        await task.add_artifact([new_text_part(f"Booked for {text}")])
+        return await task.complete()
+
+    async def cancel(self, context, event_queue):
+        raise NotImplementedError
+
+
+def test_both_versions(tmp_path):
+    app = Starlette()
+    with serving(app) as url:
+        interface = AgentInterface(
+            url=f"{url}/rpc", protocol_binding="JSONRPC", protocol_version="1.0"
+        )
+        card = AgentCard(name="booker", version="1", supported_interfaces=[interface])
+        handler = DefaultRequestHandler(Booker(), InMemoryTaskStore(), card)
+        app.routes.extend(create_agent_card_routes(card))
+        app.routes.extend(create_jsonrpc_routes(handler, "/rpc", enable_v0_3_compat=True))
+        (tmp_path / "old.json").write_text(json.dumps({"name": "booker", "url": f"{url}/rpc"}))
+        with gateway(
+            tmp_path, {"agents": {"new": {"card": url}, "old": {"card": "old.json"}}}
+        ) as caller:
+            for agent in ("new", "old"):
+                assert (
+                    caller.reach("你好", target_agent=agent).json()["output"]["summary"] == "hello"
+                )
+                assert caller.reach("fail", target_agent=agent).status_code == 502
+                asked = caller.reach("book", target_agent=agent).json()["output"]
+                assert (asked["summary"], asked["a2a_state"]) == ("When?", "input_required")
+                done = caller.reach("Friday", context={"a2a_task_id": asked["a2a_task_id"]}).json()
+                assert (done["routing"]["agent"], done["output"]["summary"]) == (
+                    agent,
+                    "Booked for Friday",
+                )

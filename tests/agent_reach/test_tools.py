@@ -1,0 +1,98 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.processes import eventually
+from tests.support.reach import envelope
+
+
+def use(caller, user, tool, arguments=None, session="s1", **route):
+    context = {"user_id": user, "session_id": session, "Tooled": {"tool": [tool, arguments]}}
+    return caller.reach(
+        context=context, target_agent="Tooled", fallback_agents=["general"], **route
+    )
+
+
+def grant(caller, user, tool, method="POST", agent="Tooled", **more):
+    body = {"user_id": user, "agent": agent, "tool": tool, **more}
+    return caller.request(method, "/v1/grants", json=body).raise_for_status()
+
+
+def waiting(caller, user):
+    return eventually(
+        lambda: caller.get("/v1/approvals", params={"user_id": user}).json()["approvals"]
+    )[0]
+
+
+def test_a_call_needs_the_list_the_scope_and_the_grant(caller, agents):
+    assert use(caller, "ann", "read").json()["error"]["code"] == "TOOL_PERMISSION_DENIED"
+    grant(caller, "ann", "read")
+    assert use(caller, "ann", "read", {"day": 1}).status_code == 200
+    sent = agents.seen[-1][1]
+    assert (sent["user_id"], sent["scope"], sent["arguments"]) == ("ann", "user_self", {"day": 1})
+    refused = [
+        use(caller, "bob", "read"),
+        use(caller, None, "read"),
+        use(caller, "ann", "other"),
+        use(caller, "ann", "read", tool_scope=["write"]),
+        use(caller, "ann", "read", {"filter": [{"userId": "bob"}]}),
+    ]
+    grant(caller, "ann", "read", "DELETE", session_id="s1")
+    refused.append(use(caller, "ann", "read"))
+    assert [answer.status_code for answer in refused] == [403] * 6
+    assert use(caller, "ann", "read", session="s2").status_code == 200
+    calls = caller.get("/v1/audit", params={"user_id": "ann"}).json()["calls"]
+    assert [call["outcome"] for call in calls] == [
+        "succeeded",
+        *["denied"] * 4,
+        "succeeded",
+        "denied",
+    ]
+    assert (calls[-2]["arguments"], calls[-2]["result"]["output"]) == ({"day": 1}, {"by": "read"})
+
+
+@pytest.mark.parametrize(("how", "status"), [("yes", 200), ("no", 403), ("revoke", 403)])
+def test_a_call_waits_for_its_user(caller, how, status):
+    grant(caller, how, "write")
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(use, caller, how, "write", {"title": "x"})
+        approval = waiting(caller, how)
+        assert approval["arguments"] == {"title": "x"}
+        path = f"/v1/approvals/{approval['id']}"
+        assert caller.post(path, json={"user_id": "another", "approve": True}).status_code == 404
+        if how == "revoke":
+            grant(caller, how, "write", "DELETE", session_id="s1")
+        else:
+            caller.post(path, json={"user_id": how, "approve": how == "yes"}).raise_for_status()
+        assert answer.result().status_code == status
+
+
+def test_what_an_agent_cannot_do_with_its_token(caller, agents):
+    grant(caller, "victim", "other", agent="plain")
+    task = {"id": "held"}
+    caller.reach(
+        context={"user_id": "eve", "sleep": 60}, task=task, target_agent="plain", mode="async"
+    )
+    headers = eventually(
+        lambda: [h for _, body, h in agents.seen if body.get("task", {}).get("id") == "held"]
+    )[0]
+    token = {"Authorization": f"Bearer {headers['x-reach-token']}"}
+
+    def post(path, body):
+        return caller.post(path, json=body, headers=token)
+
+    assert [at["name"] for at in caller.get("/v1/tools", headers=token).json()["tools"]] == [
+        "other"
+    ]
+    assert (
+        post("/v1/grants", {"user_id": "eve", "agent": "plain", "tool": "other"}).status_code == 403
+    )
+    assert post("/v1/approvals/any", {"user_id": "eve", "approve": True}).status_code == 403
+    assert post("/v1/tools/other", {"arguments": {}, "user_id": "victim"}).status_code == 403
+    posing = envelope(target_agent="billing", context={"user_id": "victim"})
+    assert post("/v1/agent/reach", posing).json()["output"]["user"] == "eve"
+    grant(caller, "eve", "other", agent="plain")
+    assert post("/v1/tools/other", {}).status_code == 200
+    assert caller.delete("/v1/tasks/held").json()["status"] == "cancelled"
+    assert post("/v1/tools/other", {}).status_code == 403
+    assert caller.get("/v1/audit").json()["calls"][0]["agent"] is None

@@ -1,0 +1,91 @@
+"""A real gateway, envelopes for it, and agents that behave in every way that agents do."""
+
+import asyncio
+import json
+import logging
+from collections import Counter
+from contextlib import contextmanager
+from uuid import uuid4
+
+import httpx
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import StreamingResponse
+
+from agent_reach import BaseAgent, NotMine
+from tests.support.processes import server
+
+runs = Counter()  # by task and agent
+
+
+def envelope(text="hello", *, context=None, task=None, **route):
+    given = {"messages": [{"role": "user", "content": text}]}
+    fields = {"id": uuid4().hex, "type": "chat", "input": given, "context": context}
+    return {"protocol_version": "1.0", "task": fields | (task or {}), "route": route}
+
+
+def write_config(folder, config):
+    (folder / "gateway.yaml").write_text(json.dumps(config, indent=1))
+    return folder / "gateway.yaml"
+
+
+class Caller(httpx.Client):
+    def reach(self, *arguments, **options):
+        return self.post("/v1/agent/reach", json=envelope(*arguments, **options))
+
+
+@contextmanager
+def gateway(folder, config):
+    headers = {"Authorization": "Bearer key"}
+    with (
+        server("gateway", "--config", write_config(folder, config)) as started,
+        Caller(base_url=started.url, headers=headers, timeout=60) as caller,
+    ):
+        caller.server, caller.folder = started, folder
+        yield caller
+
+
+class Scripted(BaseAgent):
+    """Does what the task's context says under its name."""
+
+    async def handle(self, task):
+        runs[task.id, self.name] += 1
+        logging.getLogger("scripted").warning("working on %s", task.id)
+        script = task.context.get(self.name) or task.input.get("script") or {}
+        try:
+            await asyncio.sleep(script.get("sleep", 0))
+        except asyncio.CancelledError:
+            runs[task.id, "cancelled"] += 1
+            raise
+        if script.get("raise"):
+            raise NotMine if script["raise"] == "not mine" else KeyError("a secret")
+        output = {"summary": f"{self.name}: {task.text}", "by": self.name, "user": task.user_id}
+        if "tool" in script:
+            output["result"] = await task.call_tool(*script["tool"])
+        if "call" in script:
+            output["result"] = await task.call_agent(*script["call"])
+        return output
+
+
+def agents_app(*names):
+    app = FastAPI()
+    app.state.seen = []
+    for name in names:
+        app.mount(f"/sdk/{name}", Scripted(name).app)
+
+    @app.post("/plain/{name}")
+    async def plain(name: str, request: Request):
+        body = await request.json()
+        app.state.seen.append((name, body, request.headers))
+        script = body["task"].get("context") or {} if "task" in body else {}
+        await asyncio.sleep(script.get("sleep", 0))
+        if "raw" in script:
+            return Response(script["raw"], script.get("status", 200))
+        return {"status": "succeeded", "output": {"by": name}, "metrics": {}}
+
+    @app.post("/large")
+    async def large(request: Request):
+        script = (await request.json())["task"]["context"]
+        start, end = b'{"output": {"text": "', b'"}, "status": "%b"}' % script["status"].encode()
+        return StreamingResponse(iter([start, *[b"x" * 2**20] * script["megabytes"], end]))
+
+    return app
