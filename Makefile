@@ -34,7 +34,7 @@ benchmark: $(VENV)/dev-installed
 # traefik and envoy must be on the PATH. LiteLLM pins its libraries, so it lives apart.
 test-gateways: $(VENV)/dev-installed
 	$(PYTHON) -m venv "$(VENV)/litellm"
-	"$(VENV)/litellm/bin/pip" install -q "litellm[proxy]>=1.114" -e .
+	"$(VENV)/litellm/bin/pip" install -q "litellm[proxy]>=1.108" -e .
 	GATEWAYS="nginx traefik envoy litellm" PATH="$$PATH:$(abspath $(VENV))/litellm/bin" "$(BIN)/pytest" tests/deploy
 
 # torch comes first and alone, because PyPI's build for Linux brings gigabytes of CUDA.

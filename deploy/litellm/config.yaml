@@ -1,4 +1,5 @@
 # Run it with: REACH_ROUTER=http://127.0.0.1:8080 litellm --config config.yaml --host 127.0.0.1 --port 8088
+# It also wants LITELLM_MASTER_KEY, which clients send as their bearer.
 # Clients ask for the model "auto". Each other model is named like an agent.
 model_list:
   - model_name: auto  # answers when the router names no agent, or is down

@@ -28,6 +28,8 @@ COMMANDS = {
     "envoy": "envoy -c envoy.yaml --disable-hot-restart --concurrency 1",
     "litellm": "litellm --config config.yaml --host 127.0.0.1 --port {port}",
 }
+CLIENT_KEY = f"sk-{os.urandom(32).hex()}"
+HEADERS = {"Authorization": f"Bearer {CLIENT_KEY}", "x-agent": "billing"}
 first_chunk_seen = threading.Event()
 
 
@@ -82,15 +84,17 @@ def running(name, ports):
             REACH_ROUTER=f"http://127.0.0.1:{ports['8080']}",
             REACH_API_KEY="k",
             REACH_TIMEOUT_MS="5000",
+            LITELLM_MASTER_KEY=CLIENT_KEY,
             LITELLM_LOCAL_MODEL_COST_MAP="True",
         )
         variables["PATH"] += f"{os.pathsep}/usr/sbin"
         command += ["-g", "daemon off;"] if name == "nginx" else []
         process = subprocess.Popen(command, cwd=folder, env=variables, start_new_session=True)
         try:
-            yield f"http://127.0.0.1:{ports['8088']}/v1/chat/completions"
+            yield process, f"http://127.0.0.1:{ports['8088']}/v1/chat/completions"
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
 
@@ -101,7 +105,7 @@ def test_traffic_through(name, tiny_model):
         urls = {"8080": router.url, "8088": f":{free_port()}"}
         for port, called in (("8000", "general"), ("8001", "billing"), ("8002", "天气")):
             urls[port] = stack.enter_context(serving(agent(called)))
-        url = stack.enter_context(
+        process, url = stack.enter_context(
             running(name, {old: new.rpartition(":")[2] for old, new in urls.items()})
         )
 
@@ -110,14 +114,17 @@ def test_traffic_through(name, tiny_model):
                 {"role": "system", "content": "x" * padding},
                 {"role": "user", "content": text},
             ]
-            body, own = {"model": "auto", "messages": messages}, {"x-agent": "billing"}
-            answer = httpx.post(url, json=body, headers=own, timeout=60).raise_for_status().json()
+            body = {"model": "auto", "messages": messages}
+            answer = (
+                httpx.post(url, json=body, headers=HEADERS, timeout=60).raise_for_status().json()
+            )
             who, got, header, key = json.loads(answer["choices"][0]["message"]["content"])
             assert (got, key) == (digest(messages), None)
             assert header in (None, quote(who))
             return who
 
         def is_up():
+            assert process.poll() is None
             with suppress(httpx.HTTPError):
                 return ask("invoice refund tax")
 
@@ -131,7 +138,7 @@ def test_traffic_through(name, tiny_model):
             "stream": True,
             "messages": [{"role": "user", "content": "rain snow"}],
         }
-        with httpx.stream("POST", url, json=body, timeout=60) as answer:
+        with httpx.stream("POST", url, json=body, headers=HEADERS, timeout=60) as answer:
             lines = answer.iter_lines()
             assert any("first" in line for line in lines)
             first_chunk_seen.set()
