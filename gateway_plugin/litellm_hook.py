@@ -2,6 +2,7 @@
 
 import os
 from typing import Any
+from urllib.parse import quote
 
 from litellm.integrations.custom_logger import CustomLogger
 
@@ -37,7 +38,8 @@ class RouterHook(CustomLogger):  # type: ignore[misc]
         except RequestError:
             return data
         if decision.agent:  # otherwise the model `auto` itself answers
-            data["model"] = self._prefix + decision.agent
+            # LiteLLM puts the name into a header, and fails on any but Latin-1.
+            data["model"] = self._prefix + quote(decision.agent, safe="")
         return data
 
 

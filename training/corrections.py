@@ -1,8 +1,10 @@
 """Rows that came from feedback outrank older logs, and the latest of them wins."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
 
+from router_model.capabilities import OUT_OF_SCOPE
 from router_model.corrections import correction_key, find_correction
 from training.logs.rows import Row
 
@@ -12,6 +14,13 @@ def without_overruled(rows: Sequence[Row]) -> list[Row]:
     latest = _latest_labels(rows)
     keys = (find_correction(row.turns, latest) for row in rows)
     return [row for row, key in zip(rows, keys, strict=True) if not key or latest[key] == row.agent]
+
+
+def with_refusals(rows: Sequence[Row], default_agent: str | None) -> list[Row]:
+    """Feedback for a default agent that the logs never name means that no other agent fits."""
+    if any(row.agent == default_agent and not row.feedback_at for row in rows):
+        return list(rows)
+    return [replace(row, agent=OUT_OF_SCOPE) if row.agent == default_agent else row for row in rows]
 
 
 def corrections_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, int | None]:

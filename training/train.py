@@ -11,7 +11,7 @@ from router_model.decision import DEFAULT_THRESHOLD
 from router_model.scripts import legibility, scripts_of
 from training.calibration.fit import calibrate
 from training.calibration.threshold import Promise, Traffic, expected_traffic, promise_of
-from training.corrections import corrections_of, without_overruled
+from training.corrections import corrections_of, with_refusals, without_overruled
 from training.learning.lessons import Lesson
 from training.listener import Listener
 from training.logs.checks import rows_phrase
@@ -38,7 +38,7 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
     current = without_overruled(material.rows)
     if overruled := len(material.rows) - len(current):
         listener.say(f"Left out {rows_phrase(overruled)} that later feedback has relabelled.")
-    material = replace(material, rows=current)
+    material = replace(material, rows=with_refusals(current, material.rules.default_agent))
     agents = roster_of(material)
     names = [agent.name for agent in agents]
     with staging(out) as folder:

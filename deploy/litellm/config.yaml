@@ -6,7 +6,7 @@ model_list:
     litellm_params: {model: openai/general, api_base: "http://127.0.0.1:8000/v1", api_key: none}
   - model_name: report_agent
     litellm_params: {model: openai/report, api_base: "http://127.0.0.1:8001/v1", api_key: none}
-  - model_name: 天气
+  - model_name: "%E5%A4%A9%E6%B0%94"  # names are percent-encoded UTF-8, and this is 天气
     litellm_params: {model: openai/weather, api_base: "http://127.0.0.1:8002/v1", api_key: none}
 
 litellm_settings:

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import httpx
 import pytest
@@ -14,6 +15,7 @@ from router_model.request import Turn
 from tests.support import tiny
 from tests.support.processes import eventually, run, service
 from training.audit import audit
+from training.corrections import with_refusals
 from training.intervals import paired_difference, wilson
 from training.listener import Listener
 from training.logs.rows import Row, read_log
@@ -122,6 +124,16 @@ def test_the_gate_refuses_a_lost_agent_that_no_test_row_shows(trained, tiny_mode
     assert judge(old, new, NEW_ROWS, Listener(), retired=["天气"]).passed
     with pytest.raises(InputError, match="No row is new"):
         judge(old, new, ROWS, Listener())
+
+
+def test_feedback_for_the_default_agent_does_not_make_it_a_candidate():
+    logged = replace(ROWS[0], agent="general")
+    given = replace(logged, feedback_at=datetime.now(UTC))
+    assert [row.agent for row in with_refusals([given, ROWS[1]], "general")] == [
+        "out_of_scope",
+        "billing",
+    ]
+    assert with_refusals([given, logged], "general") == [given, logged]
 
 
 def test_intervals_against_published_values():
