@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from litellm.integrations.custom_logger import CustomLogger
+from litellm.proxy import proxy_server
 
 from gateway_plugin.backend import RoutingBackend
 from router_model import RequestError
@@ -37,9 +38,11 @@ class RouterHook(CustomLogger):  # type: ignore[misc]
             decision = await self._backend.aroute(body)
         except RequestError:
             return data
-        if decision.agent:  # otherwise the model `auto` itself answers
-            # LiteLLM puts the name into a header, and fails on any but Latin-1.
-            data["model"] = self._prefix + quote(decision.agent, safe="")
+        # LiteLLM puts the name into a header, and fails on any but Latin-1.
+        model = self._prefix + quote(decision.agent or "", safe="")
+        # Otherwise the model `auto` itself answers. A prefixed name, as of A2A, is in no such list.
+        if decision.agent and (self._prefix or model in proxy_server.llm_router.get_model_names()):
+            data["model"] = model
         return data
 
 

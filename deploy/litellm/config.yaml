@@ -2,7 +2,7 @@
 # It also wants LITELLM_MASTER_KEY, which clients send as their bearer.
 # Clients ask for the model "auto". Each other model is named like an agent.
 model_list:
-  - model_name: auto  # answers when the router names no agent, or is down
+  - model_name: auto  # answers when the router names no listed agent, or is down
     litellm_params: {model: openai/general, api_base: "http://127.0.0.1:8000/v1", api_key: none}
   - model_name: report_agent
     litellm_params: {model: openai/report, api_base: "http://127.0.0.1:8001/v1", api_key: none}

@@ -37,7 +37,7 @@ def is_flat_export(records: Sequence[Record]) -> bool:
 def from_flat_export(records: Sequence[Record], label: str | None) -> list[Record]:
     """A row for each annotation, whose label stands under the name of the project's control."""
     names = list(dict.fromkeys(name for record in records for name in record.values))
-    others = [name for name in names if name not in _OWN_COLUMNS and name not in columns.KNOWN]
+    others = [name for name in names if name and name not in _OWN_COLUMNS | columns.KNOWN]
     label = label or next((name for name in columns.LABEL if name in names), None)
     if label is None and len(others) > 1:
         raise InputError(
