@@ -254,3 +254,19 @@ def test_pages_of_mcp_tools(tmp_path):
         saved(tmp_path, "a.json", {"name": "server"} | pages[0]["result"])
     )
     assert (server.name, server.good_at) == ("server", ("a: A.",))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"utterances": [{"text": "a", "agent": "b"}]},
+        {"annotations": [{"text": "a", "agent": "b"}]},
+        [{"query": "a", "agent": "b", "spans": [], "data": {"x": "y"}, "annotations": []}],
+        [
+            {"input": text, "agent": agent, "category": "c", "output": "d"}
+            for text, agent in ("ab", ("e", ""))
+        ],
+    ],
+)
+def test_plain_logs_that_resemble_an_export_are_read_as_they_are(tmp_path, content):
+    assert read(saved(tmp_path, "a.json", content)) == [("a", "b", "")]

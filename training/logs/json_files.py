@@ -49,9 +49,15 @@ def json_records(path: Path, reading: Reading) -> Iterator[Record]:
 def _wrapped_rows(value: dict[str, Any], reading: Reading) -> list[Any] | None:
     """The rows of an export such as {"total": 2, "data": [...]}."""
     names = [column_name(key) for key in value]
-    if reading.holds_request(names) or has_label(names) or "trace" in names:
+    if reading.names_request(names) or has_label(names) or _is_one_exported_record(value):
         return None
     if isinstance(value.get("traces"), list):  # a Langfuse session, which has comments too
         return list(value["traces"])
     lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
     return lists[0] if len(lists) == 1 else None
+
+
+def _is_one_exported_record(value: dict[str, Any]) -> bool:
+    """A trace, a run or a task, whose lists of objects are its details and no rows."""
+    wraps_request = any(isinstance(value.get(key), dict) for key in ("trace", "inputs", "data"))
+    return wraps_request and not value.keys().isdisjoint({"trace", "inputs", "annotations"})

@@ -1,7 +1,7 @@
 """What every format is read into: a place, and values by column name."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +12,6 @@ MAX_BYTES = 1 << 30
 
 Warn = Callable[[str], None]
 Fields = Mapping[str, str]  # for a column such as "text", the path at which the user says it is
-
-# Exports in which the request has no column of its own.
-_OTHER_TOOLS = frozenset({"inputs", "annotations", "annotation_id", "utterances"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +28,10 @@ class Reading:
     warn: Warn
     fields: Fields = field(default_factory=dict)
 
-    def holds_request(self, names: Iterable[str]) -> bool:
-        present = set(names)
+    def names_request(self, names: Collection[str]) -> bool:
         path = column_name(self.fields.get("text", ""))
-        named = bool(path) and not present.isdisjoint({path, path.partition(".")[0]})
-        return named or has_request(present) or not present.isdisjoint(_OTHER_TOOLS)
+        pointed = bool(path) and (path in names or path.partition(".")[0] in names)
+        return pointed or has_request(names)
 
 
 def record_of(place: str, values: Any) -> Record:

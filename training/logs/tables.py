@@ -21,7 +21,12 @@ _Cells = tuple[str, Sequence[str]]  # a place, and the row there
 
 def _header_rank(cells: Sequence[str], reading: Reading) -> tuple[bool, bool, int]:
     names = [column_name(cell[:100]) for cell in cells]
-    return reading.holds_request(names), has_label(names), len(KNOWN.intersection(names))
+    # In LangSmith's export, the request lies inside "inputs".
+    return (
+        reading.names_request(names) or "inputs" in names,
+        has_label(names),
+        len(KNOWN.intersection(names)),
+    )
 
 
 def _table(rows: Iterator[_Cells], reading: Reading) -> Iterator[Record] | None:

@@ -16,6 +16,8 @@ from training.logs.importers.traces import from_trace
 from training.logs.records import Fields, Reading, Record
 
 _POINTABLE = ("text", "agent", "session_id")
+# A row with one of these is an ordinary one, whatever else it holds. Traces use the other two.
+_PLAIN_REQUEST = {*columns.TEXT, "messages"} - {"input", "request"}
 
 
 def parse_fields(options: Sequence[str]) -> Fields:
@@ -56,6 +58,8 @@ def _converted(record: Record, file: Path) -> list[Record]:
         # Our own export, whose cells were kept from being formulas.
         values = {k: as_written(v) if isinstance(v, str) else v for k, v in record.values.items()}
         return [replace(record, values=values)]
+    if any(name in record.values for name in _PLAIN_REQUEST):
+        return [record]
     if (examples := from_route(record)) is not None:
         return examples
     return [label_studio.from_task(record) or from_trace(record) or record]

@@ -14,8 +14,6 @@ _SESSION = (*columns.SESSION, "thread_id", "mlflow.trace.session")
 
 def from_trace(record: Record) -> Record | None:
     values = record.values
-    if values.keys() & {"text", "messages"}:
-        return None
     if inner := mapping(values.get("trace")):  # a single download, or a table that holds traces
         return from_trace(Record(record.place, values | inner | {"trace": None}))
     if "trace_metadata" in values or "spans" in values or "spans" in mapping(values.get("data")):
@@ -23,8 +21,7 @@ def from_trace(record: Record) -> Record | None:
     if "inputs" in values and not columns.has_request(values):
         return _langsmith(record)
     if "input" in values and values.keys() & {"output", "metadata", "tags", "traceid", "trace_id"}:
-        is_request = next(name for name in columns.TEXT if name in values) == "input"
-        return _langfuse(record) if is_request else None
+        return _langfuse(record)
     return None
 
 
@@ -74,8 +71,10 @@ def _record(record: Record, given: Any, notes: Sequence[Any], answer: Any) -> Re
     """What people noted on the trace outranks what the application answered."""
     # The answer of a traced router is its own guess.
     answers = [] if "decision_id" in mapping(answer) else [answer]
+    # A column of labels beside the trace is the user's own, and empty means not labelled.
+    own = {name: record.values[name] for name in columns.LABEL if name in record.values}
     found = {
-        "agent": first_text([*notes, *answers], columns.LABEL),
+        **(own or {"agent": first_text([*notes, *answers], columns.LABEL)}),
         "session_id": first_text(notes, _SESSION),
         "context": record.values.get("context"),
     }
