@@ -105,10 +105,13 @@ def test_a_new_subject_moves(example_router, turn):
     assert by_model(example_router.route(messages=messages)) == CALENDAR
 
 
-def test_two_agents_share_a_request_that_fits_both(example_router):
-    decision = example_router.route("the report numbers")
+@pytest.mark.parametrize(
+    ("text", "other"), [("sales report", REPORT), ("competitor sales numbers", "research_agent")]
+)
+def test_two_agents_share_a_request_that_fits_both(example_router, text, other):
+    decision = example_router.route(text)
     assert decision.reason == "ambiguous"
-    assert {candidate.agent for candidate in decision.candidates[:2]} == {DATA, REPORT}
+    assert {candidate.agent for candidate in decision.candidates[:2]} == {DATA, other}
 
 
 @pytest.mark.parametrize(
