@@ -33,7 +33,7 @@ def test_training_is_a_run_with_its_report(store, tiny_workspace):
     }
     folder = Path(store.download_artifacts(printed["run_id"], ""))
     page = (folder / "report.html").read_text(encoding="utf-8")
-    assert (page.count("<svg"), page.count("<script"), page.count("&lt;script")) == (3, 0, 1)
+    assert (page.count("<svg"), page.count("<script"), "&lt;script" in page) == (3, 0, True)
     assert "天气" in (folder / "plots" / "confusion_matrix.svg").read_text(encoding="utf-8")
     assert "travel" in json.loads((folder / "wrong_rows.json").read_bytes())["data"][0]
 

@@ -77,7 +77,7 @@ export function start(pages) {
     switchLanguage();
     show();
   };
-  document.onkeydown = (event) => main.firstChild?.onkey?.(event);
+  document.addEventListener("keydown", (event) => main.firstChild?.onkey?.(event));
   window.onhashchange = show;
   show();
 }
