@@ -11,10 +11,12 @@ from tests.support.processes import service
 from tests.support.reach import gateway
 
 
-def test_a_bundle_of_format_1_decides_as_it_did(released_model):
-    router = Router.load(released_model)
-    assert router.manifest.format_version == 1
-    for text, then in json.loads(released_model.with_suffix(".json").read_bytes()).items():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_bundle_decides_as_it_did(released_model, version):
+    folder = released_model.with_name(f"bundle-{version}")
+    router = Router.load(folder)
+    assert router.manifest.format_version == version
+    for text, then in json.loads(folder.with_suffix(".json").read_bytes()).items():
         now = router.route(text, explain=True).to_dict()
         assert {name: now[name] for name in then} == pytest.approx(then, abs=0.02)
 
