@@ -27,9 +27,10 @@ class RemoteRouter:
 
     def __init__(self, url: str, timeout_s: float, api_key: str | None) -> None:
         try:
-            self._url = httpx.URL(f"{url.rstrip('/')}/")
+            self._route_url = httpx.URL(f"{url.rstrip('/')}/route")
         except httpx.InvalidURL as error:
             raise InputError(f"{url}: not a valid address ({error}).") from error
+        self._feedback_url = self._route_url.join("feedback")
         self._timeout_s = timeout_s
         self._headers = {"Content-Type": "application/json"}
         if api_key:
@@ -51,11 +52,10 @@ class RemoteRouter:
         return self._run(self._post(request, trace_id))
 
     def tell(self, feedback: dict[str, Any]) -> Future[httpx.Response]:
-        url = self._url.join("feedback")
-        return self._run(self._send(url, feedback))
+        return self._run(self._send(feedback))
 
-    async def _send(self, url: httpx.URL, body: dict[str, Any]) -> httpx.Response:
-        return await self._client.post(url, json=body, timeout=_FEEDBACK_TIMEOUT_S)
+    async def _send(self, body: dict[str, Any]) -> httpx.Response:
+        return await self._client.post(self._feedback_url, json=body, timeout=_FEEDBACK_TIMEOUT_S)
 
     def _run(self, call: Coroutine[Any, Any, _Result]) -> Future[_Result]:
         with self._lock:
@@ -68,9 +68,7 @@ class RemoteRouter:
             body = json.dumps(request.model_dump(exclude_none=True), default=str)
             can_be_header = trace_id.isascii() and trace_id.isprintable()
             headers = {"X-Trace-Id": trace_id.strip()} if can_be_header else {}
-            response = await self._client.post(
-                self._url.join("route"), content=body, headers=headers
-            )
+            response = await self._client.post(self._route_url, content=body, headers=headers)
         return _DECISION.validate_json(response.raise_for_status().content)
 
     def close(self) -> None:

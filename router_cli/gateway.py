@@ -36,7 +36,7 @@ def trace(
     from agent_reach.gateway.timeline import timeline
     from router_model import InputError
 
-    state = config.parent / load_setup(config).config.state
+    state = load_setup(config).state_file
     if not (spans := timeline(State(state, create=False), trace_id)):
         raise InputError(f'{state}: holds no trace "{trace_id}". It may have expired.')
     if as_json:

@@ -23,8 +23,7 @@ def export(
     from serving.store import labels
     from serving.store.database import open_store
 
-    write = labels.as_csv if form == "csv" else labels.as_json_lines
-    sys.stdout.writelines(write(labels.labelled_rows(open_store(store), since)))
+    sys.stdout.writelines(labels.exported(open_store(store), form, since))
 
 
 def forget(

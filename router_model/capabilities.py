@@ -12,6 +12,7 @@ from router_model.errors import InputError
 from router_model.files import find_files
 
 OUT_OF_SCOPE = "out_of_scope"
+SUFFIXES = (".yaml", ".yml", ".json")
 
 _LISTS = ("good_at", "not_good_at", "data_sources", "scenarios", "examples")
 _KEYS = ("name", "description", "threshold", *_LISTS)
@@ -39,7 +40,7 @@ def load_capabilities(
 ) -> list[Capability]:
     """Read one file, or every YAML and JSON file of a folder."""
     found: dict[str, tuple[Capability, str]] = {}
-    files = {at: read_documents(at) for at in find_files(Path(path), {".yaml", ".yml", ".json"})}
+    files = {at: read_documents(at) for at in find_files(Path(path), SUFFIXES)}
     if is_cut_short([root for documents in files.values() for root in documents]):
         warn(f'{path}: the list of tools has a "nextCursor". Save its further pages as well.')
     for file, documents in files.items():

@@ -11,6 +11,7 @@ from agent_reach.envelope import Mode
 from agent_reach.gateway.config import AgentConfig, Config, Section, ToolUse
 from router_model import InputError, RuleSet, load_rules
 from router_model.bundle import MANIFEST
+from router_model.capabilities import SUFFIXES
 from router_model.descriptions import entries_of
 from router_model.document import Node, read_documents, suggestion
 from router_model.files import find_files
@@ -32,6 +33,10 @@ class Setup:
     tools: dict[str, dict[str, ToolUse]]  # by agent, and by name
     files: list[Path]  # all that it was made from
 
+    @property
+    def state_file(self) -> Path:
+        return self.folder / self.config.state
+
     def located(self, place: str) -> str:
         return place if "://" in place else str(self.folder / place)
 
@@ -50,11 +55,9 @@ def load_setup(path: Path) -> Setup:
     if len(documents) != 1:
         raise InputError(f'{path}: expected one document, with the agents under "agents:".')
     root, folder = documents[0], path.parent
-    root.fields("a configuration")
+    sections = root.fields("a configuration")
     root.only(Config.model_fields)
-    nodes = (
-        root.fields("a configuration")["agents"].fields("agents") if _has(root, "agents") else {}
-    )
+    nodes = sections["agents"].fields("agents") if "agents" in sections else {}
     for node in nodes.values():
         node.only(AgentConfig.model_fields)
     config = _parsed(Config, root)
@@ -62,16 +65,12 @@ def load_setup(path: Path) -> Setup:
         (ruled for node in nodes.values() for ruled in _rules_of(node, config.agents[node.key])),
         key=lambda ruled: (-ruled[0].priority, -config.agents[ruled[0].agent].weight),
     )
-    described = (
-        find_files(folder / config.capabilities, {".yaml", ".yml", ".json"})
-        if config.capabilities
-        else []
-    )
+    described = find_files(folder / config.capabilities, SUFFIXES) if config.capabilities else []
     tools = {name: {tool.name: tool for tool in at.tools} for name, at in config.agents.items()}
     for name, listed in (found for file in described for found in _tool_lists(file)):
         if name in tools:
             tools[name] = {tool.name: tool for tool in listed} | tools[name]
-    _check_names(config, root, nodes)
+    _check_names(config, sections, nodes)
     bundle = config.router and "://" not in config.router and f"{config.router}/{MANIFEST}"
     return Setup(
         config=config,
@@ -88,12 +87,9 @@ def load_setup(path: Path) -> Setup:
     )
 
 
-def _has(node: Node, key: str) -> bool:
-    return isinstance(node.value, dict) and key in node.fields("a section")
-
-
 def _rules_of(node: Node, agent: AgentConfig) -> Iterator[tuple[Rule, Mode | None]]:
-    entries = node.fields("an agent")["match_rules"].items() if _has(node, "match_rules") else []
+    fields = node.fields("an agent")
+    entries = fields["match_rules"].items() if "match_rules" in fields else []
     for number, entry in enumerate(entries, 1):
         tests = entry.fields("a match rule")
         own = {key: tests.pop(key) for key in _RuleOptions.model_fields if key in tests}
@@ -110,10 +106,8 @@ def _tool_lists(file: Path) -> Iterator[tuple[str, list[ToolUse]]]:
             yield name.text("name").strip(), _parsed(_ToolList, entry).tools
 
 
-def _check_names(config: Config, root: Node, nodes: dict[str, Node]) -> None:
-    named = (
-        [(root.fields("")["default_agent"], config.default_agent)] if config.default_agent else []
-    )
+def _check_names(config: Config, sections: dict[str, Node], nodes: dict[str, Node]) -> None:
+    named = [(sections["default_agent"], config.default_agent)] if config.default_agent else []
     named += [(at, name) for at in nodes.values() for name in config.agents[at.key].may_call or ()]
     for node, name in named:
         if name not in config.agents:

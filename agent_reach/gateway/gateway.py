@@ -43,7 +43,7 @@ class Gateway:
         self._files = load_setup(path).files
         self.followed = Followed(lambda: self._files, self._load)
         setup = self.current.setup
-        self.state = State(setup.folder / setup.config.state, create=True)
+        self.state = State(setup.state_file, create=True)
         self.objects = Objects(setup.located(setup.config.objects))
         self.grants = Grants(self.state)
 

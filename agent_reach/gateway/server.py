@@ -33,7 +33,7 @@ def run_gateway(path: Path, host: str, port: int, *, no_auth: bool) -> None:
     reachable = socket.gethostname() if host in ("0.0.0.0", "::") else host
     own_url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
     gateway = Gateway(path, host, own_url, no_auth=no_auth)
-    state = path.parent / gateway.config.state
+    state = gateway.current.setup.state_file
     exit_quietly_on_signals()
     try:
         # Two gateways on one file would each take up the other's tasks.

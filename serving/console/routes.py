@@ -84,8 +84,7 @@ def _add_reading(api: APIRouter, service: Service) -> None:
 
     @api.get("/export")
     def export(form: Literal["jsonl", "csv"]) -> Response:
-        write = labels.as_csv if form == "csv" else labels.as_json_lines
-        text = "".join(write(labels.labelled_rows(service.recorder.store)))
+        text = "".join(labels.exported(service.recorder.store, form))
         return Response(text, media_type="application/octet-stream")
 
 

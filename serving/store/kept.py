@@ -83,4 +83,5 @@ def _context(context: dict[str, Any], masked: bool) -> str | None:
 
 def _masked_scalar(match: re.Match[str]) -> str:
     value = str(json.loads(match[0]))
-    return match[0] if mask(value) == value else json.dumps(mask(value), ensure_ascii=False)
+    masked = mask(value)
+    return match[0] if masked == value else json.dumps(masked, ensure_ascii=False)

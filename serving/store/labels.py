@@ -57,11 +57,17 @@ def labelled_rows(store: SqliteFile, since: datetime | None = None) -> Iterator[
             yield kept.as_body() | {name: value for name, value in rest.items() if value}
 
 
-def as_json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+def exported(store: SqliteFile, form: str, since: datetime | None = None) -> Iterator[str]:
+    """The lines of a log, as `csv` or else as JSON Lines."""
+    rows = labelled_rows(store, since)
+    return _as_csv(rows) if form == "csv" else _as_json_lines(rows)
+
+
+def _as_json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
     return (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+def _as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
     """With a byte order mark, without which Excel garbles Chinese."""
     yield "\ufeff" + _csv_line(_CSV_COLUMNS)
     for row in rows:

@@ -66,8 +66,8 @@ class Registry:
         return f"models:/{name}/{version}"
 
     def download(self, uri: str, into: Path) -> Path:
-        """The folder of the bundle, somewhere below `into`."""
-        mlflow.artifacts.download_artifacts(self.resolve(uri), dst_path=str(into))
+        """The folder of the bundle, somewhere below `into`. `uri` is one that `resolve` gave."""
+        mlflow.artifacts.download_artifacts(uri, dst_path=str(into))
         if (manifest := next(into.glob(f"artifacts/*/{MANIFEST}"), None)) is None:
             raise InputError(f"{uri}: holds no bundle of reach-router.")
         return manifest.parent

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from router_model.bundle import Bundle
 from router_model.rules import Facts
@@ -131,18 +131,19 @@ def _threshold(outcomes: Sequence[Outcome], bundle: Bundle) -> Iterator[Fix]:
     policy = bundle.policy
     open_rows = [outcome for outcome in outcomes if outcome.decision.reason != "pinned"]
 
-    def routes(outcome: Outcome, threshold: float) -> bool:
-        own = policy.agent_thresholds.get(outcome.first, 0.0)
-        return outcome.decision.confidence >= max(threshold, own)
-
     def falls_well(outcome: Outcome) -> bool:
         agent = outcome.by_rules or policy.rules.default_agent
         return agent == outcome.row.agent or not (outcome.in_scope or outcome.by_rules)
 
     def tally(threshold: float) -> tuple[int, int]:
         """Rows that end well, and rows that the model sends to a wrong agent."""
-        well = sum(at.right if routes(at, threshold) else falls_well(at) for at in open_rows)
-        return well, sum(routes(at, threshold) and not at.right for at in open_rows)
+        tried = replace(policy, threshold=threshold)
+        well = misrouted = 0
+        for at in open_rows:
+            routed = at.decision.confidence >= tried.threshold_for(at.first)
+            well += at.right if routed else falls_well(at)
+            misrouted += routed and not at.right
+        return well, misrouted
 
     best = max(_THRESHOLDS, key=lambda at: (tally(at)[0], -abs(at - policy.threshold)))
     (well, misrouted), (well_now, misrouted_now) = tally(best), tally(policy.threshold)
