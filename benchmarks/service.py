@@ -17,7 +17,6 @@ import psutil
 from benchmarks.cases import rows_of
 from router_model import Router
 from router_model.bundle import read_bundle
-from router_model.encoder import Encoder
 
 COMMAND = (sys.executable, "-m", "router_cli")
 
@@ -28,7 +27,7 @@ def served(model: Path, test: Path) -> dict[str, float]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     server = subprocess.Popen(
-        [*COMMAND, "serve", model, "--port", str(port)], stderr=subprocess.DEVNULL
+        [*COMMAND, "serve", model, "--port", str(port), "--workers", "1"], stderr=subprocess.DEVNULL
     )
     try:
         transport = httpx.HTTPTransport(retries=8)  # until it listens
@@ -59,15 +58,17 @@ def _recorded_accuracy(model: Path, test: Path) -> float:
 
 
 def against_fp32(model: Path, test: Path) -> dict[str, float]:
-    """The same decisions with the encoder's graph in fp32. Its time does not depend on weights."""
-    from training.learning.export import Exporter
+    """Decisions by the encoder, in int8 and in fp32. Its time does not depend on the weights."""
+    from training.export.exporter import Exporter
+    from training.export.vocabulary import Vocabulary
     from training.learning.network import load_network
 
     bundle = read_bundle(model)
+    bundle = replace(bundle, model=replace(bundle.model, fast_path=None))
     with tempfile.TemporaryDirectory() as folder:
-        graph = Path(folder, "fp32.onnx")
-        Exporter(load_network(bundle.manifest.encoder)).export(graph, "fp32")
-        encoder = Encoder(graph, bundle.model.encoder.tokenizer)
+        network = load_network(bundle.manifest.encoder)
+        exporter = Exporter(network, Vocabulary(network.tokenizer))
+        encoder = exporter.export(Path(folder, "fp32.onnx"), "fp32")
     routers = Router(bundle), Router(replace(bundle, model=replace(bundle.model, encoder=encoder)))
     texts = [row.text for row in rows_of(test)]
     times: tuple[list[float], list[float]] = [], []

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from benchmarks.cases import WORK
-from benchmarks.targets import table
+from benchmarks.targets import Runs, table
 
 Measure = Callable[[Path, Path], dict[str, float]]  # from the data's folder and a scratch folder
 
@@ -22,11 +22,11 @@ def parser_for(description: str, names: Collection[str]) -> argparse.ArgumentPar
     return parser
 
 
-def run_suite(description: str, measures: dict[str, list[Measure]], targets: list) -> None:
+def run_suite(description: str, measures: dict[str, list[Measure]], targets: list) -> Runs:
     """A name with several measures gets their mean."""
     asked = parser_for(description, measures).parse_args()
     WORK.mkdir(exist_ok=True)
-    figures: dict[str, list[dict[str, float]]] = {}
+    figures: Runs = {}
     for name in asked.only:
         for number, measure in enumerate(measures[name]):
             kept = WORK / f"{name}-{number}.json"
@@ -35,3 +35,4 @@ def run_suite(description: str, measures: dict[str, list[Measure]], targets: lis
                     kept.write_text(json.dumps(measure(asked.data, Path(scratch))))
             figures.setdefault(name, []).append(json.loads(kept.read_text()))
     print("\n".join(table(figures, {}, targets)))
+    return figures

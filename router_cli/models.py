@@ -40,6 +40,12 @@ def train(
         bool, Option(help="Keep the text of logged requests in the model, for explanations.")
     ] = True,
     fp32: Annotated[bool, Option("--fp32", help="Do not quantise the weights.")] = False,
+    all_scripts: Annotated[
+        bool, Option("--all-scripts", help="Keep scripts that the data does not use.")
+    ] = False,
+    fast_path: Annotated[
+        bool, Option(help="Answer easy requests from their words, if that costs no accuracy.")
+    ] = True,
     fields: shared.Fields = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
@@ -56,6 +62,8 @@ def train(
         target_precision=target_precision,
         keep_examples=examples,
         precision="fp32" if fp32 else "int8",
+        all_scripts=all_scripts,
+        fast_path=fast_path,
     )
     if out_of_scope_share is not None:
         options = replace(options, out_of_scope_share=out_of_scope_share)

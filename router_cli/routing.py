@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold
-from router_cli.terminal import Terminal, print_json, print_table, print_text
+from router_cli.terminal import Terminal, print_counted, print_json, print_table, print_text
 
 if TYPE_CHECKING:
     from router_model import Decision, Explanation
@@ -25,23 +25,28 @@ def route(
     rules: Rules = None,
     threshold: Threshold = None,
     fields: Fields = None,
+    workers: Annotated[
+        int | None, Option(min=1, max=256, help="Processes for --input. Default: one a core.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Decide one request, or every row of a file."""
-    from router_model import InputError, Router
+    from router_model import InputError
+    from training.bulk.local import decided
+    from training.bulk.order import Order
     from training.logs.rows import read_requests
     from training.promotion.sources import on_disk
 
     if (text is None) == (requests is None):
         raise InputError("Give either the request's text, or a file of requests with --input.")
     with on_disk(model) as folder:
-        router = Router.load(folder, rules=rules, threshold=threshold)
-    asked: dict[str, Any] = {"top_k": top_k, "explain": explain, "split": split}
-    if requests:
-        for row in read_requests(requests, Terminal().warn, fields or ()):
-            print_json(router.route(row.request(), reveal_examples=True, **asked).to_dict())
-        return
-    decision = router.route(text, reveal_examples=True, **asked)
+        order = Order(folder, rules, threshold, top_k, explain, split)
+        if requests:
+            rows = read_requests(requests, Terminal().warn, fields or ())
+            print_counted(decided(order, rows, workers))
+            return
+        router = order.router()
+    decision = router.route(text, top_k=top_k, explain=explain, split=split, reveal_examples=True)
     if as_json:
         print_json(decision.to_dict())
     else:
@@ -54,7 +59,7 @@ def serve(
     ] = None,
     host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, Option(help="Default: 8080.")] = None,
-    workers: Annotated[int | None, Option(help="Processes. Default: 1.")] = None,
+    workers: Annotated[int | None, Option(help="Processes. Default: one a core, up to 8.")] = None,
     rules: Annotated[Path | None, Option(help="Replaces the model's own rules.")] = None,
     threshold: Threshold = None,
     store: Annotated[

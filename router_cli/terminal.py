@@ -15,6 +15,8 @@ from training.listener import Listener
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LINES_OF_PROGRESS = 10  # in a log file, where a bar cannot be redrawn
+_REDRAW_S = 0.5
+_REPORT_S = 5
 
 
 def plain(text: object) -> str:
@@ -28,6 +30,27 @@ def print_text(text: str) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False))
+
+
+def print_counted(chunks: Iterable[Sequence[str]]) -> None:
+    """Print the lines as they come, and on standard error how far it has got."""
+    in_place = sys.stderr.isatty() and not sys.stdout.isatty()
+    pause = _REDRAW_S if in_place else _REPORT_S
+    count, started = 0, time.monotonic()
+    reported = started
+
+    def report(end: str) -> None:
+        rate = count / (time.monotonic() - started)
+        print(f"{count:,} rows routed, {rate:,.0f} a second.", end=end, file=sys.stderr, flush=True)
+
+    for lines in chunks:
+        sys.stdout.write("".join(f"{line}\n" for line in lines))
+        count += len(lines)
+        if time.monotonic() - reported > pause:
+            reported = time.monotonic()
+            report("  \r" if in_place else "\n")
+    if reported > started:
+        report("\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

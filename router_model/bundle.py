@@ -17,6 +17,7 @@ from router_model.decision import Policy
 from router_model.document import document_from
 from router_model.encoder import Encoder
 from router_model.errors import BundleError
+from router_model.fast_path import FastPath
 from router_model.head import Head
 from router_model.lexicon import Lexicon
 from router_model.model import Model
@@ -89,6 +90,7 @@ class StoredSettings:
     examples: tuple[Example, ...]
     corrections: dict[str, int | None] = field(default_factory=dict)
     expectation: Expectation | None = None
+    fast_path: FastPath | None = None
 
 
 @dataclass(frozen=True)
@@ -169,6 +171,7 @@ def read_bundle(folder: Path) -> Bundle:
                 calibration=stored.calibration,
                 vocabulary=stored.vocabulary,
                 scripts=frozenset(stored.scripts),
+                fast_path=stored.fast_path,
             )
         learned = np.load(folder / LEARNED_ROWS) if LEARNED_ROWS in _contents(manifest) else None
     except Exception as error:  # tokenizers and ONNX Runtime raise nothing more specific

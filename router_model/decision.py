@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
-import numpy as np
-
 from router_model.arrays import Floats
 from router_model.request import RouteRequest
 from router_model.rules import Facts, Rule, RuleSet
@@ -153,11 +151,11 @@ class Opinion:
 
 def opinion_of(chances: Floats, names: Sequence[str], request: RouteRequest) -> Opinion:
     """An agent that the request rules out is dropped, and its chance goes to no other."""
-    order = np.argsort(-chances, kind="stable")
+    order = (-chances).argsort(kind="stable")
     if request.agents is not None:
         allowed = set(request.agents)
-        order = order[[names[agent] in allowed for agent in order]]
-    best = order[: max(request.top_k, 2)]  # the runner-up tells whether two agents fit
+        order = order[[names[agent] in allowed for agent in order.tolist()]]
+    best = order[: max(request.top_k, 2)].tolist()  # the runner-up tells whether two agents fit
     ranking = [Candidate(names[agent], float(chances[agent])) for agent in best]
     return Opinion(ranking, in_scope=float(chances[order].sum()))
 

@@ -46,6 +46,8 @@ def explain(
         why += " This very request was labelled through feedback, which gave the ranking."
     elif len(turns) > 1 and bundle.model.calibration.follows(evidence) > 0.5:
         why += " The last message is a follow-up, so earlier turns gave the ranking."
+    elif len(turns) == 1 and bundle.model.is_easy(text):
+        why += " Its words alone were clear enough to give the ranking."
     first = [agent.name for agent in bundle.agents].index(verdict.candidates[0].agent)
     return Explanation(
         why=why,

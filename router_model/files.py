@@ -1,11 +1,14 @@
 """Finding users' files and reading them as text."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import charset_normalizer
 
 from router_model.errors import InputError
+
+_STRETCH = 2 << 20
 
 
 def find_files(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -26,21 +29,57 @@ def find_files(path: Path, suffixes: Collection[str]) -> list[Path]:
     return found
 
 
-def read_bytes(path: Path, max_bytes: int) -> bytes:
-    try:
+def check_size(path: Path, max_bytes: int) -> None:
+    with readable(path):
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: larger than the limit of {max_bytes >> 20} MB. Split it.")
-        return path.read_bytes()
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+    except UnicodeError as error:
+        raise _not_text(path) from error
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    check_size(path, max_bytes)
+    with readable(path):
+        return path.read_bytes()
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    match = charset_normalizer.from_bytes(
-        read_bytes(path, max_bytes), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]
-    ).best()
-    if match is None:
-        raise InputError(
-            f"{path}: not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8."
-        )
-    return str(match)
+    check_size(path, max_bytes)
+    return "".join(read_lines(path))
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """With their line ends as they are, and without holding the file in memory."""
+    with readable(path):
+        match = charset_normalizer.from_bytes(
+            _telling_part(path), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]
+        ).best()
+        if match is None:
+            raise _not_text(path)
+        encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+        with path.open(encoding=encoding, newline="") as lines:
+            yield from lines
+
+
+def _telling_part(path: Path) -> bytes:
+    """Whole lines, from the first stretch of the file that is not plain ASCII."""
+    with path.open("rb") as file:
+        part = first = file.read(_STRETCH) + file.readline()
+        while part.isascii() and part:
+            part = file.read(_STRETCH) + file.readline()
+    part = part or first
+    return part.removesuffix(b"\n") if len(part) % 2 else part  # half a line end of UTF-16
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path}: not text in one of UTF-8, UTF-16, GBK and Windows-1252. Save it as UTF-8."
+    )

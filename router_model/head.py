@@ -21,19 +21,25 @@ class Head:
     declined_agents: Integers
     # For each agent, how much its nearest example counts. Format 1 has a half for all.
     example_shares: Floats | float = 0.5
+    # Only so many agents, those with the nearest centres, have their examples read. 0: all.
+    shortlist: int = 0
 
     @cached_property
-    def _first_examples(self) -> Integers:
-        return self.example_agents.searchsorted(np.arange(len(self.centres)))
+    def _by_agent(self) -> list[Floats]:
+        starts = self.example_agents.searchsorted(np.arange(1, len(self.centres)))
+        return np.split(self.examples, starts)
 
     def closeness(self, embedding: Floats) -> Floats:
         """For each agent, a blend of the cosines to its centre and to its nearest example."""
-        nearest = np.maximum.reduceat(self.examples @ embedding, self._first_examples)
-        central = self.centres @ embedding
+        # Not `@`, for which BLAS would start threads that take longer to wake than to finish.
+        central = np.vecdot(self.centres, embedding)
+        nearest = central.copy()
+        for agent in (central + self.head_starts).argsort()[-int(self.shortlist) :].tolist():
+            nearest[agent] = np.vecdot(self._by_agent[agent], embedding).max()
         closeness: Floats = central + self.example_shares * (nearest - central) + self.head_starts
         if len(self.declined):
             # What lies nearer to something declined than to the agent is moved as far again.
             declined = closeness.copy()
-            np.maximum.at(declined, self.declined_agents, self.declined @ embedding)
+            np.maximum.at(declined, self.declined_agents, np.vecdot(self.declined, embedding))
             closeness = 2 * closeness - declined
         return closeness

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from router_model.arrays import Floats
 from router_model.calibration import Calibration, Evidence
 from router_model.encoder import Encoder, is_one_token
+from router_model.fast_path import MAX_CHARACTERS, FastPath
 from router_model.head import Head
 from router_model.lexicon import Lexicon
 from router_model.pastes import views
@@ -23,6 +24,7 @@ class Model:
     calibration: Calibration
     vocabulary: Sequence[str]  # what typos are mended to
     scripts: Collection[str]  # those that it can read
+    fast_path: FastPath | None = None
 
     @cached_property
     def _speller(self) -> Speller:
@@ -36,18 +38,37 @@ class Model:
         return max(seen, key=lambda view: view[1] * self.calibration.chances(view[0]).max())[0]
 
     def read_whole(self, text: str) -> Evidence:
+        return self._evidence(*self._words_in(text))
+
+    def chances(self, message: str) -> Floats:
+        if self.fast_path is None or len(message) > MAX_CHARACTERS:
+            return self.calibration.chances(self.read(message))
+        text, wording = self._words_in(message)
+        if (easy := self._easy(text, wording)) is not None:
+            return easy
+        return self.calibration.chances(self._evidence(text, wording))
+
+    def is_easy(self, message: str) -> bool:
+        return len(message) <= MAX_CHARACTERS and self._easy(*self._words_in(message)) is not None
+
+    def _easy(self, text: str, wording: Floats) -> Floats | None:
+        chances = self.fast_path.chances(wording) if self.fast_path else None
+        is_easy = chances is not None and all(at in self.scripts for at in scripts_of(text))
+        return chances if is_easy else None
+
+    def _words_in(self, text: str) -> tuple[str, Floats]:
         text = self._speller.mend(normalise(text))
+        return text, self.lexicon.scores(text, len(self.head.centres))
+
+    def _evidence(self, text: str, wording: Floats) -> Evidence:
         embedding = self.encoder.embed(text)
         scripts = scripts_of(text)
         return Evidence(
             text=text,
             embedding=embedding,
             closeness=self.head.closeness(embedding),
-            wording=self.lexicon.scores(text, len(self.head.centres)),
+            wording=wording,
             follow_up=float(self.head.follow_up @ embedding),
             legibility=legibility(scripts, self.scripts),
             has_letters=scripts != [NO_LETTERS],
         )
-
-    def chances(self, message: str) -> Floats:
-        return self.calibration.chances(self.read(message))

@@ -12,13 +12,13 @@ _ENOUGH = 0.6  # of a text's words, which leaves room for a foreign name in it
 
 
 @lru_cache(maxsize=1 << 14)
-def _script_of(letter: str) -> str:
+def script_of(letter: str) -> str:
     return unicodedata.name(letter, "UNKNOWN").split()[0]
 
 
 def scripts_of(text: str) -> list[str]:
     """The script of each word that begins with a letter."""
-    return [_script_of(word[0]) for word in words(text) if word[0].isalpha()] or [NO_LETTERS]
+    return [script_of(word[0]) for word in words(text) if word[0].isalpha()] or [NO_LETTERS]
 
 
 def legibility(scripts: list[str], readable: Collection[str]) -> float:

@@ -59,10 +59,14 @@ def _is_among(offered: bytes, keys: Iterable[str]) -> bool:
     return any(hmac.compare_digest(offered, key.encode()) for key in keys)
 
 
+def declared_size(request: Request) -> int:
+    return int(request.headers.get("content-length", 0))
+
+
 async def read_body(request: Request, max_bytes: int) -> bytearray:
     """The body, refused as soon as it is known to be past the limit."""
     body = bytearray()
-    declared = int(request.headers.get("content-length", 0))
+    declared = declared_size(request)
     try:
         if declared <= max_bytes:
             async for chunk in request.stream():

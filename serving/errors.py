@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from router_model import RequestError
@@ -48,10 +48,14 @@ def refusal_of(error: Exception) -> Refusal:
     return Refusal(422, "invalid_request", str(error))
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+def refused(error: Exception) -> Response:
     refusal = refusal_of(error)
-    body = ErrorBody(error=ErrorDetail(code=refusal.code, message=refusal.detail))
-    return JSONResponse(body.model_dump(), refusal.status_code, refusal.headers)
+    body = to_json({"error": {"code": refusal.code, "message": refusal.detail}})
+    return Response(body, refusal.status_code, refusal.headers, "application/json")
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    return refused(error)
 
 
 def answer_errors(app: FastAPI) -> None:

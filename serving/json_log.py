@@ -2,31 +2,35 @@
 
 import json
 import logging
-import queue
 import sys
+import time
 import traceback
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from logging.handlers import QueueHandler, QueueListener
 from typing import Any
 
+from serving.periodic import every
+
 _BACKLOG = 10_000  # lines
+_PAUSE_S = 0.05
+_LAST_WRITE_S = 2
+
+
+def _line(at: float, level: str, message: str, fields: dict[str, Any]) -> str:
+    moment = datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+    return json.dumps({"time": moment, "level": level, "message": message, **fields})
 
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "message": record.getMessage(),
-            **getattr(record, "fields", {}),
-        }
+        fields = {}
         if record.exc_info and record.exc_info[0]:
             # Not the exception's message, which may quote the request.
-            line["error"] = record.exc_info[0].__name__
-            line["stack"] = traceback.format_tb(record.exc_info[2])
-        return json.dumps(line)
+            stack = traceback.format_tb(record.exc_info[2])
+            fields = {"error": record.exc_info[0].__name__, "stack": stack}
+        return _line(record.created, record.levelname.lower(), record.getMessage(), fields)
 
 
 LOG_CONFIG: dict[str, Any] = {
@@ -40,29 +44,23 @@ LOG_CONFIG: dict[str, Any] = {
     },
 }
 
-access_log = logging.getLogger("reach_access")
+_lines: deque[tuple[float, str, dict[str, Any]]] = deque(maxlen=_BACKLOG)
 
 
-class _DroppingHandler(QueueHandler):
-    def enqueue(self, record: logging.LogRecord) -> None:
-        with suppress(queue.Full):
-            super().enqueue(record)
+def log_access(message: str, fields: dict[str, Any]) -> None:
+    """Past `logging`, whose record for each request would take longer than a decision."""
+    _lines.append((time.time(), message, fields))
 
 
 @contextmanager
 def background_access_log() -> Iterator[None]:
     """Write from a thread, so that a slow reader of the log costs lines and not requests."""
-    lines: queue.Queue[logging.LogRecord] = queue.Queue(_BACKLOG)
-    handler = _DroppingHandler(lines)
-    handler.setFormatter(JsonFormatter())
-    listener = QueueListener(lines, logging.StreamHandler(sys.stderr))
-    access_log.setLevel(logging.INFO)
-    access_log.propagate = False
-    access_log.addHandler(handler)
-    listener.start()
-    try:
+    with every(_PAUSE_S, _write, last_call_s=_LAST_WRITE_S):
         yield
-    finally:
-        access_log.removeHandler(handler)
-        with suppress(queue.Full):
-            listener.stop()
+
+
+def _write() -> None:
+    lines = [_lines.popleft() for _ in range(len(_lines))]
+    for at, message, fields in lines:
+        # One write a line, so that the lines of several workers do not run into each other.
+        sys.stderr.write(_line(at, "info", message, fields) + "\n")

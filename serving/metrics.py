@@ -1,11 +1,13 @@
 """Prometheus metrics, summed over the workers."""
 
 import os
+from functools import lru_cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 
 from router_model import Decision
 
+_SERIES = 4096
 _SECONDS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -34,16 +36,20 @@ class Metrics:
         self._unrecorded = Counter(
             "reach_unrecorded_decisions", "Dropped while the store failed.", registry=registry
         )
+        # Finding a series by its labels takes longer than counting in it.
+        self._requests_of = lru_cache(_SERIES)(self._requests.labels)
+        self._seconds_of = lru_cache(_SERIES)(self._seconds.labels)
+        self._decisions_of = lru_cache(_SERIES)(self._decisions.labels)
 
     def count_unrecorded(self) -> None:
         self._unrecorded.inc()
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(route, status).inc()
-        self._seconds.labels(route).observe(seconds)
+        self._requests_of(route, status).inc()
+        self._seconds_of(route).observe(seconds)
 
     def count_decision(self, decision: Decision) -> None:
-        self._decisions.labels(decision.agent or "-", decision.source, decision.reason).inc()
+        self._decisions_of(decision.agent or "-", decision.source, decision.reason).inc()
         self._confidence.observe(decision.confidence)
 
     def render(self) -> bytes:

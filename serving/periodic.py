@@ -9,8 +9,13 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def every(seconds: float, work: Callable[[], None]) -> Iterator[None]:
-    """Call `work` in a thread of its own, with this pause between calls, until the block ends."""
+def every(
+    seconds: float, work: Callable[[], None], *, last_call_s: float | None = None
+) -> Iterator[None]:
+    """Call `work` in a thread of its own, with this pause between calls, until the block ends.
+
+    With `last_call_s`, it is then called once more, and given so long.
+    """
     stopped = threading.Event()
 
     def repeat() -> None:
@@ -19,6 +24,8 @@ def every(seconds: float, work: Callable[[], None]) -> Iterator[None]:
                 work()
             except Exception:  # one failure must not end the work for good
                 logger.exception("Background work failed")
+        if last_call_s:
+            work()
 
     thread = threading.Thread(target=repeat, name=work.__qualname__, daemon=True)
     thread.start()
@@ -26,4 +33,4 @@ def every(seconds: float, work: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         stopped.set()
-        thread.join()
+        thread.join(last_call_s)

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from gateway_plugin.bodies import continues_a2a_task, decode_json, named_target, read_body
 from router_model import Decision, RequestError, RouteRequest
+from serving.lanes import LARGE_BODY, Overloaded
 from serving.service import Service
 from serving.tracing import log_decision
 
@@ -21,16 +22,25 @@ _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _MAX_DRAINED = 256 << 20
 _NO_REQUEST = RouteRequest(text="")
 
+# The request, the agent that it names, and why the model cannot decide it.
+_Read = tuple[RouteRequest, str | None, str | None]
+
 
 def add_gateway(app: FastAPI, service: Service) -> None:
     async def gateway(request: Request) -> Response:
         service.keys.admit(request)
         body = await _drained(request, service.settings.max_body_bytes)
-        partial = request.headers.get("x-envoy-auth-partial-body") == "true"
-        trace_id = request.state.trace_id
-        decision, headers = await service.off_loop(
-            _answer, service, None if partial else body, trace_id
-        )
+        if request.headers.get("x-envoy-auth-partial-body") == "true":
+            body = None
+        size, trace_id = len(body or b""), request.state.trace_id
+        try:
+            decision, headers = await service.lanes.for_size(size).run(
+                request, lambda: _answer(service, _read(body), trace_id)
+            )
+        except Overloaded:
+            # Reading a large body here would hold up the event loop.
+            asked, target, _ = _read(body if size <= LARGE_BODY else None)
+            decision, headers = _answer(service, (asked, target, "overloaded"), trace_id)
         log_decision(request, decision)
         if request.headers.get("x-reach-proxy") == "nginx":
             headers["x-accel-redirect"] = "@agent"
@@ -52,8 +62,8 @@ async def _drained(request: Request, limit: int) -> bytes | None:
     return b"".join(chunks) if size <= limit else None
 
 
-def _answer(service: Service, body: bytes | None, trace_id: str) -> tuple[Decision, dict[str, str]]:
-    asked, target, degraded = _read(body)
+def _answer(service: Service, read: _Read, trace_id: str) -> tuple[Decision, dict[str, str]]:
+    asked, target, degraded = read
     if not degraded:
         try:
             decision = service.decide(service.live.router, asked, trace_id)
@@ -74,8 +84,7 @@ def _answer(service: Service, body: bytes | None, trace_id: str) -> tuple[Decisi
     return decision, headers | ({"x-agent-degraded": degraded} if degraded else {})
 
 
-def _read(body: bytes | None) -> tuple[RouteRequest, str | None, str | None]:
-    """The request, the agent that it names, and why the model cannot decide it."""
+def _read(body: bytes | None) -> _Read:
     if body is None:
         return _NO_REQUEST, None, "body_too_large"
     try:

@@ -1,6 +1,8 @@
 """The routes that decide, and those that describe the router."""
 
 import asyncio
+import time
+from functools import partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -9,47 +11,63 @@ from pydantic_core import to_json
 
 from router_model import Decision, RouteRequest
 from router_model.request import validated
+from serving.admission import declared_size
 from serving.errors import Refusal
+from serving.lanes import Overloaded
 from serving.schemas import Agents, Batch, Decisions, ModelInfo, Status, refusals, takes
 from serving.service import Service, json_of
+from serving.shortcut import Shortcut
 from serving.tracing import log_decision
 
-_BATCH_SLICE = 16  # requests of a batch that run before others get a turn
+_BATCH_TURN_S = 0.05  # then the next batch has its turn
 
 
 def add_deciding(app: FastAPI, service: Service) -> None:
+    lanes = service.lanes
+
     async def route(request: Request) -> Response:
         """Which agent should take this request."""
-        is_admin = service.keys.admit(request)
+        is_admin, trace_id = service.keys.admit(request), request.state.trace_id
+        if not lanes.for_size(declared_size(request)).has_room():
+            raise Overloaded
         body = await service.body_of(request)
+        lane = lanes.for_size(len(body))
+        parsed = RouteRequest.parse(json_of(body)) if lane is lanes.small else None
+        if parsed and (parsed.explain or parsed.split):  # each reads the text many times
+            lane = lanes.medium
 
         def decide() -> Decision:
-            asked, trace_id = RouteRequest.parse(json_of(body)), request.state.trace_id
+            asked = parsed or RouteRequest.parse(json_of(body))
             return service.decide(service.live.router, asked, trace_id, is_admin=is_admin)
 
-        decision = await service.off_loop(decide)
+        decision = await lane.run(request, decide)
         log_decision(request, decision)
         return Response(to_json(decision), media_type="application/json")
 
     async def route_batch(request: Request) -> Response:
         """The decisions that these requests would each get alone, in the same order."""
-        is_admin = service.keys.admit(request)
+        is_admin, trace_id = service.keys.admit(request), request.state.trace_id
+        if not lanes.bulk.has_room():
+            raise Overloaded
         body = await service.body_of(request)
-        asked = await service.off_loop(_parse_batch, body, service.settings.max_batch)
+        asked = await lanes.bulk.run(
+            request, partial(_parse_batch, body, service.settings.max_batch)
+        )
         router = service.live.router
-
-        def decide_slice(start: int) -> list[bytes]:
-            return [
-                to_json(service.decide(router, one, request.state.trace_id, is_admin=is_admin))
-                for one in asked[start : start + _BATCH_SLICE]
-            ]
-
         answers: list[bytes] = []
-        for start in range(0, len(asked), _BATCH_SLICE):
-            answers += await service.off_loop(decide_slice, start)
+
+        def decide_some() -> None:
+            end = time.monotonic() + _BATCH_TURN_S
+            while len(answers) < len(asked) and time.monotonic() < end:
+                one = asked[len(answers)]
+                answers.append(to_json(service.decide(router, one, trace_id, is_admin=is_admin)))
+
+        while len(answers) < len(asked):
+            await lanes.bulk.run(request, decide_some, accepted=True)
         request.state.log_fields["decisions"] = len(answers)
         return Response(b'{"decisions":[%b]}' % b",".join(answers), media_type="application/json")
 
+    app.add_middleware(Shortcut, route=route)
     for prefix in ("", "/v1"):
         for path, handler, body, answer in (
             ("/route", route, RouteRequest, Decision),
@@ -58,7 +76,7 @@ def add_deciding(app: FastAPI, service: Service) -> None:
             app.post(
                 prefix + path,
                 response_model=answer,
-                responses=refusals(400, 401, 413, 422),
+                responses=refusals(400, 401, 413, 422, 503),
                 openapi_extra=takes(body),
             )(handler)
 

@@ -12,15 +12,19 @@ from fastapi import FastAPI
 
 from router_model import InputError, load_rules
 from router_model.bundle import verify_bundle
+from router_model.cores import usable_cores
 from serving.app import create_app
 from serving.json_log import LOG_CONFIG
 from serving.settings import Settings
 from serving.store.database import open_store
 
+_MAX_DEFAULT_WORKERS = 8  # each holds a copy of the model
+
 SERVER_OPTIONS: dict[str, Any] = {
     "log_config": LOG_CONFIG,
     "access_log": False,
     "server_header": False,
+    "proxy_headers": False,  # nothing reads a caller's address
     "timeout_graceful_shutdown": 30,
 }
 
@@ -42,16 +46,17 @@ def serve(settings: Settings) -> None:
         open_store(settings.store, create=True)
 
     os.environ.update(settings.as_environment())
+    workers = settings.workers or min(usable_cores(), _MAX_DEFAULT_WORKERS)
     exit_quietly_on_signals()
     with tempfile.TemporaryDirectory(prefix="reach-metrics-") as shared_metrics:
-        if settings.workers > 1:
+        if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
         uvicorn.run(
             f"{__name__}:app_from_environment",
             factory=True,
             host=settings.host,
             port=settings.port,
-            workers=settings.workers,
+            workers=workers,
             timeout_worker_healthcheck=60,  # loading a large tokenizer holds the interpreter
             **SERVER_OPTIONS,
         )

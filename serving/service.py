@@ -1,10 +1,10 @@
 """What the routes of one worker share."""
 
-import asyncio
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import gc
+import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Request
 
@@ -14,6 +14,7 @@ from router_model.decision import without_model
 from serving.admission import Keys, read_body
 from serving.errors import Refusal
 from serving.json_log import background_access_log
+from serving.lanes import Lanes
 from serving.live import LiveRouter
 from serving.metrics import Metrics
 from serving.settings import Settings
@@ -21,9 +22,8 @@ from serving.shadow import Shadow
 from serving.store.database import open_store
 from serving.store.recorder import Recorder
 
-_THREADS = 4  # so that one long request does not hold up the short ones
-
-_Result = TypeVar("_Result")
+# A decision lets go of the interpreter several times, and each time a busy thread keeps it so long.
+_SWITCH_S = 0.0005
 
 
 class Service:
@@ -34,8 +34,7 @@ class Service:
         self.metrics = Metrics()
         self.shadow: Shadow | None = None
         self._recorder: Recorder | None = None
-        # Apart from the threads of `asyncio.to_thread`, which may all be waiting for the store.
-        self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="route")
+        self.lanes = Lanes(settings.max_wait_ms / 1000)
         if settings.store:
             store = open_store(settings.store)
             self._recorder = Recorder(
@@ -50,6 +49,8 @@ class Service:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        sys.setswitchinterval(_SWITCH_S)
+        gc.freeze()  # a full collection over all the libraries would stall requests
         with ExitStack() as stack:
             stack.enter_context(background_access_log())
             stack.enter_context(self.live.following())
@@ -57,7 +58,6 @@ class Service:
                 stack.enter_context(self._recorder.running())
             if self.shadow:
                 stack.enter_context(self.shadow.running())
-            stack.enter_context(self._pool)
             yield
 
     @property
@@ -65,9 +65,6 @@ class Service:
         if self._recorder is None:
             raise Refusal(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
         return self._recorder
-
-    async def off_loop(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
 
     async def body_of(self, request: Request) -> bytearray:
         return await read_body(request, self.settings.max_body_bytes)

@@ -19,7 +19,7 @@ class Settings(BaseSettings):
     model: Path
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535)
-    workers: int = Field(1, ge=1, le=256)
+    workers: int | None = Field(None, ge=1, le=256)
     rules: Path | None = None
     threshold: float | None = Field(None, ge=0, le=1)
     store: Path | None = None
@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     admin_keys: _Keys = ()
     max_body_bytes: int = Field(8 << 20, ge=1)
     max_batch: int = Field(1000, ge=1)
+    max_wait_ms: float = Field(500, gt=0, le=600_000)
 
     @field_validator("api_keys", "admin_keys", mode="before")
     @classmethod

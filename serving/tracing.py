@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from router_model.decision import Decision, new_trace_id
-from serving.json_log import access_log
+from serving.json_log import log_access
 from serving.metrics import Metrics
 
 _USABLE_TRACE_ID = re.compile(r"[ -~]{1,256}")
@@ -49,6 +49,6 @@ class Tracing:
             # The route's pattern, not the path: a path is the caller's text, and unbounded.
             route = getattr(scope.get("route"), "path", "other")
             self._metrics.count_request(route, fields["status"], seconds)
-            if route not in _PROBES:
+            if route not in _PROBES and not scope["state"].get("unlogged"):
                 fields.update(route=route, ms=round(seconds * 1000, 2))
-                access_log.info("request", extra={"fields": fields})
+                log_access("request", fields)

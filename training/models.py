@@ -11,6 +11,7 @@ import torch
 
 from router_model.capabilities import OUT_OF_SCOPE
 from training.calibration.trial import Trial
+from training.export.vocabulary import Vocabulary, trimmed
 from training.learning.background import background_for
 from training.learning.learner import Learned, Learner
 from training.learning.lessons import Kind, Lesson, lessons_of
@@ -60,7 +61,10 @@ def learn(
         if parts
         else first_batches(everything, background.lessons, chance)
     )
-    learner = Learner(network, background, len(names), options, listener)
+    vocabulary = Vocabulary(network.tokenizer)
+    if not options.all_scripts:
+        vocabulary = trimmed(network.tokenizer, (lesson.text for lesson in to_read))
+    learner = Learner(network, vocabulary, background, len(names), options, listener)
     listener.plan(sum(map(len, [*plans, last_plan])))
 
     trials = []

@@ -37,6 +37,8 @@ class Options:
     out_of_scope_share: float = DEFAULT_OUT_OF_SCOPE_SHARE
     keep_examples: bool = True
     precision: Precision = "int8"
+    all_scripts: bool = False
+    fast_path: bool = True
 
     def __post_init__(self) -> None:
         if self.threshold is not None and self.target_precision is not None:

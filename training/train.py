@@ -8,7 +8,9 @@ import numpy as np
 
 from router_model.bundle import GRAPH, Bundle, Example, Expectation, StoredSettings, read_bundle
 from router_model.decision import DEFAULT_THRESHOLD
+from router_model.fast_path import FastPath
 from router_model.scripts import legibility, scripts_of
+from training.calibration.easy import TOLERATED_LOSS, Fitted, fit_fast_path, guarded
 from training.calibration.fit import calibrate
 from training.calibration.threshold import Promise, Traffic, expected_traffic, promise_of
 from training.corrections import corrections_of, with_refusals, without_overruled
@@ -63,6 +65,13 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
             listener.say(notes[-1])
         threshold = promise.threshold if promise else options.threshold
         threshold = DEFAULT_THRESHOLD if threshold is None else threshold
+        fast_path = None
+        if options.fast_path:
+            fitted = fit_fast_path(cases, off_topic, calibration, threshold)
+            if fitted:
+                fast_path = guarded(fitted.fast_path, model, agents, models.shipped.lessons)
+            notes.append(_fast_path_note(fitted, fast_path))
+            listener.say(notes[-1])
         settings = StoredSettings(
             threshold=threshold,
             calibration=calibration,
@@ -72,6 +81,7 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
             examples=_stored(examples, keep_logged=options.keep_examples),
             corrections=corrections_of(material.rows, names),
             expectation=_expectation(traffic, threshold, options.out_of_scope_share),
+            fast_path=fast_path,
         )
         capabilities = sorted(material.capabilities, key=lambda capability: capability.name)
         write_bundle(
@@ -86,6 +96,16 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
         )
         bundle = read_bundle(folder)  # what cannot be read back must not replace what can
     return Trained(bundle, models, traffic, notes)
+
+
+def _fast_path_note(fitted: Fitted | None, fast_path: FastPath | None) -> str:
+    if not (fitted and fast_path):
+        return "No fast path: the held-out rows do not show that it would cost no accuracy."
+    barred = len(fast_path.barred)
+    return (
+        f"Fast path: {fitted.easy_share:.0%} of held-out requests need no encoder, at a cost of at "
+        f"most {100 * TOLERATED_LOSS:g} points."
+    ) + (f" Agents that never take it: {barred}." if barred else "")
 
 
 def _expectation(traffic: Traffic, threshold: float, share: float) -> Expectation | None:

@@ -21,7 +21,7 @@ from agent_reach.gateway.spans import Span, Tracer
 from agent_reach.gateway.state import State
 from agent_reach.gateway.webhooks import Webhooks
 from router_model.sqlite_file import StoreUnavailable
-from serving.json_log import access_log
+from serving.json_log import log_access
 
 logger = logging.getLogger(__name__)
 
@@ -217,4 +217,4 @@ def _conclude(
             "agent": agent,
             "state": record.state,
         }
-        access_log.info("task", extra={"fields": fields})
+        log_access("task", fields)

@@ -10,6 +10,7 @@ from statistics import mean
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.cases import CASES, rows_of
+from benchmarks.rivals.environments import environment
 from training.evaluation.metrics import calibration_error, reliability
 
 
@@ -24,10 +25,10 @@ _SMALL = ("clinc150_10shot", "massive_zh_2000")
 RIVALS = {
     "semantic-router": Rival(
         "with_semantic_router.py",
-        ("semantic-router>=1.1,<2", "transformers<5"),
+        ("torch", "semantic-router>=1.1,<2", "transformers<5"),
         ("clinc150", "banking77", *_SMALL),
     ),
-    "SetFit": Rival("with_setfit.py", ("setfit", "transformers<5"), _SMALL),
+    "SetFit": Rival("with_setfit.py", ("torch", "setfit", "transformers<5"), _SMALL),
 }
 
 
@@ -43,25 +44,10 @@ def rival_figures(
         manifest = json.loads((work / f"{name}-0" / "model" / "manifest.json").read_text())
         script = Path(__file__).with_name(RIVALS[rival].script)
         arguments = [manifest["encoder"], answers, data / case.folder / case.source, *tests]
-        command = [environment(rival, work), script, *arguments]
+        command = [environment(rival, RIVALS[rival].requirements), script, *arguments]
         subprocess.run(command, check=True, stdout=sys.stderr, cwd=work)
     first, *english = map(_scored, json.loads(answers.read_text()), tests)
     return first | ({"english_accuracy": english[0]["accuracy"]} if english else {})
-
-
-def environment(rival: str, work: Path) -> Path:
-    folder = work.resolve() / f"{rival}-environment"
-    python = folder / "bin" / "python"
-    if not (folder / "ready").exists():
-        makefile = Path(__file__).parents[2] / "Makefile"
-        # The project's own rule, which keeps CUDA off machines with no GPU.
-        install_torch = ["make", "-f", makefile, f"VENV={folder}", f"{folder}/torch-installed"]
-        subprocess.run(install_torch, check=True, stdout=sys.stderr)
-        # That rule leaves out what torch itself needs, so it is named again.
-        install = [python, "-m", "pip", "install", "-q", "torch", *RIVALS[rival].requirements]
-        subprocess.run(install, check=True, stdout=sys.stderr)
-        (folder / "ready").touch()
-    return python
 
 
 def _scored(answers: list[tuple[str, float]], test: Path) -> dict[str, float]:

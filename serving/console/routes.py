@@ -94,8 +94,8 @@ def _add_acting(api: APIRouter, service: Service) -> None:
         """Not traffic: neither counted nor recorded."""
         asked = RouteRequest.parse(json_of(await service.body_of(request)))
         router, is_admin = service.live.router, request.state.is_admin
-        decision = await service.off_loop(
-            lambda: router.route(asked, explain=True, split=True, reveal_examples=is_admin)
+        decision = await service.lanes.medium.run(
+            request, lambda: router.route(asked, explain=True, split=True, reveal_examples=is_admin)
         )
         return decision.to_dict()
 

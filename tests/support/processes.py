@@ -19,7 +19,7 @@ BIN = Path(sys.executable).parent
 def environment(**extra):
     """The developer's own MLflow server and keys must not be used."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "REACH_"))}
-    return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | extra
+    return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "REACH_WORKERS": "1"} | extra
 
 
 def run(*arguments, cwd, program="reach-router", status=0, **variables):

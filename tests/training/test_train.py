@@ -1,16 +1,13 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from router_model import InputError, Router
 from router_model.capabilities import Capability
-from router_model.encoder import Encoder
 from router_model.request import Turn
 from tests.support import tiny
-from training.learning import export
+from training.export import words
 from training.learning.languages import is_english
-from training.learning.network import load_network
 from training.listener import Listener
 from training.logs.rows import Row
 from training.options import Material, Options
@@ -45,20 +42,6 @@ def quick(tiny_encoder, tmp_path):
     return trained
 
 
-@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.999), ("int8", 0.99)])
-def test_the_export_matches_torch_as_it_is_now(tiny_encoder, tmp_path, precision, least):
-    network = load_network(str(tiny_encoder))
-    exporter = export.Exporter(network)
-    texts = ["rain", "need my invoice today please", "hotel " * 300]
-    before = network.embed(texts)
-    network.transformer.encoder.layer[0].output.dense.weight.data.mul_(100)
-    exporter.export(tmp_path / "graph.onnx", precision)
-    encoder = Encoder(tmp_path / "graph.onnx", network.tokenizer)
-    exported = np.array([encoder.embed(text) for text in texts])
-    assert (exported * network.embed(texts)).sum(1).min() > least > (exported * before).sum(1).max()
-    assert b"site-packages" not in (tmp_path / "graph.onnx").read_bytes()
-
-
 def test_the_seed_and_not_the_order_of_rows_decides_the_model(quick):
     runs = [(rows(20), 0), (rows(20)[::-1], 0), (rows(20), 1)]
     first, again, other = (quick(logs, seed=seed)[0].manifest.model_version for logs, seed in runs)
@@ -66,13 +49,8 @@ def test_the_seed_and_not_the_order_of_rows_decides_the_model(quick):
 
 
 def test_int8_that_loses_accuracy_gives_way_to_fp32(quick, monkeypatch):
-    word_table = export.Exporter._word_table
-
-    def spoiled(self, precision):
-        table = word_table(self, precision)
-        return {name: part[::-1] for name, part in table.items()} if precision == "int8" else table
-
-    monkeypatch.setattr(export.Exporter, "_word_table", spoiled)
+    whole = words.add_in_8_bits
+    monkeypatch.setattr(words, "add_in_8_bits", lambda nodes, table: whole(nodes, table[::-1]))
     bundle, warnings = quick(rows(20))
     assert bundle.manifest.precision == "fp32"
     assert any("fp32" in warning for warning in warnings)

@@ -9,6 +9,7 @@ from router_model.bundle import Bundle
 from router_model.capabilities import OUT_OF_SCOPE
 from router_model.decision import decide
 from router_model.text import normalise
+from training.calibration.easy import fit_fast_path
 from training.calibration.fit import calibrate
 from training.calibration.trial import Trial
 from training.logs.rows import Row
@@ -70,8 +71,12 @@ def held_out_outcomes(bundle: Bundle, trials: Sequence[Trial], share: float) -> 
         others = [case for trial in trials for case in trial.cases[1 - half :: 2]]
         off_topic = [evidence for trial in trials for evidence in trial.off_topic]
         calibration = calibrate(others, off_topic, share)
+        fast_path = None
+        if shipped := bundle.model.fast_path:
+            fitted = fit_fast_path(others, off_topic, calibration, bundle.policy.threshold)
+            fast_path = replace(fitted.fast_path, barred=shipped.barred) if fitted else None
         for trial in trials:
-            model = replace(trial.model, calibration=calibration)
+            model = replace(trial.model, calibration=calibration, fast_path=fast_path)
             yield from outcomes_of(
                 replace(bundle, model=model, corrections={}), trial.rows[half::2]
             )

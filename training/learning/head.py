@@ -11,7 +11,8 @@ from router_model.head import Head
 from training.learning.described import distinctive, mean_directions
 from training.learning.lessons import NO_AGENT, Lesson, request_counts, sample_by_agent
 
-_MAX_EXAMPLES = 4096  # in all, since every request is compared with each
+_MAX_EXAMPLES = 4096  # in all
+_SHORTLIST = 6
 _MIN_EXAMPLES = 8  # for each agent, however many agents there are
 _OFF_TOPIC_SAMPLE = 200
 _MISFIT = 0.2  # an example this much nearer to another centre is probably mislabelled
@@ -50,6 +51,7 @@ def build_head(
         example_agents=agents,
         declined=_embed(encoder, declined, width),
         declined_agents=np.array([lesson.agent for lesson in declined], dtype=np.int64),
+        shortlist=_SHORTLIST,
     )
     return head, examples
 

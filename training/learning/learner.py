@@ -8,9 +8,10 @@ from router_model.encoder import Encoder
 from router_model.errors import InputError
 from router_model.model import Model
 from training.calibration.fit import PRIOR
+from training.export.exporter import Exporter
+from training.export.fidelity import fidelity_of
+from training.export.vocabulary import Vocabulary
 from training.learning.background import Background
-from training.learning.export import Exporter
-from training.learning.fidelity import fidelity_of
 from training.learning.finetune import LEARNING_RATE, Student
 from training.learning.head import build_head
 from training.learning.lessons import Lesson
@@ -29,12 +30,14 @@ _TRUST_IN_REQUESTS = 0.8
 class Learned:
     model: Model  # not calibrated yet
     examples: list[Lesson]  # those of the model's head
+    lessons: Sequence[Lesson]
 
 
 class Learner:
     def __init__(
         self,
         network: Network,
+        vocabulary: Vocabulary,
         background: Background,
         agent_count: int,
         options: Options,
@@ -43,7 +46,7 @@ class Learner:
         self.precision: Precision = options.precision
         self.student = Student(network)
         self._network = network
-        self._exporter = Exporter(network)
+        self._exporter = Exporter(network, vocabulary)
         self._background = background
         self._agent_count = agent_count
         self._private = not options.keep_examples
@@ -74,11 +77,10 @@ class Learner:
             vocabulary=vocabulary_of(with_background, encoder.tokenizer, private=self._private),
             scripts=readable_scripts(lessons, encoder.tokenizer),
         )
-        return Learned(model, examples)
+        return Learned(model, examples, lessons)
 
     def _export(self, checks: Sequence[Lesson], graph: Path) -> Encoder:
-        self._exporter.export(graph, self.precision)
-        encoder = Encoder(graph, self._network.tokenizer)
+        encoder = self._exporter.export(graph, self.precision)
         fidelity = fidelity_of(encoder, self._network, self.student.vectors[:-1], checks)
         if fidelity.holds:
             return encoder

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from router_model.arrays import Floats
+from router_model.cores import usable_cores
 from router_model.errors import InputError
 from training.learning.languages import is_english
 from training.listener import Listener
@@ -84,6 +85,7 @@ def load_network(name: str) -> Network:
         MULTILINGUAL_ENCODER,
     ):
         name = f"sentence-transformers/{name}"
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     try:
         transformer = transformers.AutoModel.from_pretrained(
             name, attn_implementation="eager", dtype=torch.float32, trust_remote_code=False

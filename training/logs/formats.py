@@ -23,10 +23,10 @@ READERS: dict[str, Callable[[Path, Reading], Iterator[Record]]] = {
 }
 
 
-def read_records(path: Path, reading: Reading) -> list[Record]:
+def read_records(path: Path, reading: Reading) -> Iterator[Record]:
     reader = READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(
             f"{path}: not a kind of log that can be read. Save it as one of {', '.join(READERS)}."
         )
-    return imported(path, list(reader(path, reading)), reading)
+    return imported(path, reader(path, reading), reading)

@@ -2,15 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 from router_model.errors import InputError
-from router_model.files import read_text
+from router_model.files import read_lines
 from training.logs.columns import column_name, has_label
 from training.logs.records import MAX_BYTES, Reading, Record, record_of
 
+_STRETCH = 1 << 16  # characters
 _SPACE = re.compile(r"[\s\ufeff]*")
 # Numbers stay as they were written, so the label 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -18,22 +19,51 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 
 def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Every top-level value and its line. This reads JSON and JSON Lines alike."""
-    text = read_text(path, MAX_BYTES)
-    line, counted, position = 1, 0, 0
+    lines = read_lines(path)
+    text, line = "", 1
+    # A value that is still open takes in as much again, so a long one is not parsed too often.
+    while more := _taken(lines, max(_STRETCH, len(text))):
+        text += more
+        if len(text) > MAX_BYTES:
+            raise InputError(
+                f"{path}, line {line}: one value is larger than {MAX_BYTES >> 20} MB. "
+                "Save the rows as JSON Lines."
+            )
+        text, line = yield from _whole_values(path, text, line, is_last=False)
+    yield from _whole_values(path, text, line, is_last=True)
+
+
+def _taken(lines: Iterator[str], characters: int) -> str:
+    taken = []
+    while characters > 0 and (line := next(lines, "")):
+        taken.append(line)
+        characters -= len(line)
+    return "".join(taken)
+
+
+def _whole_values(
+    path: Path, text: str, line: int, *, is_last: bool
+) -> Generator[tuple[int, Any], None, tuple[str, int]]:
+    """Returns the text of a value that is still open, and the line at which the rest begins."""
+    first_line, counted, position = line, 0, 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
         line += text.count("\n", counted, space.end())
         counted = space.end()
         try:
             value, position = _DECODER.raw_decode(text, counted)
         except json.JSONDecodeError as error:
+            if not is_last and error.pos >= len(text):
+                return text[counted:], line
             # An object that is cut short is only noticed on the line after it.
-            at = line if text[counted] == "{" and path.suffix.lower() != ".json" else error.lineno
+            is_one_line = text[counted] == "{" and path.suffix.lower() != ".json"
+            at = line if is_one_line else first_line + error.lineno - 1
             raise InputError(
                 f"{path}, line {at}: not valid JSON ({error.msg}). Mend or remove that line."
             ) from error
         except RecursionError as error:
             raise InputError(f"{path}, line {line}: nested too deeply. Flatten it.") from error
         yield line, value
+    return "", line + text.count("\n", counted)
 
 
 def json_records(path: Path, reading: Reading) -> Iterator[Record]:

@@ -1,8 +1,9 @@
 """What every format is read into: a place, and values by column name."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from router_model.errors import InputError
@@ -50,3 +51,17 @@ def decoded(value: Any) -> Any:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def looked_for(
+    wanted: Callable[[Record], bool], records: Iterator[Record]
+) -> tuple[bool, Record | None, Iterator[Record]]:
+    """Whether any record is wanted, the first record, and all of them again.
+
+    It reads no further than it must, so a file can be streamed.
+    """
+    seen, found = [], False
+    while not found and (record := next(records, None)):
+        seen.append(record)
+        found = wanted(record)
+    return found, seen[0] if seen else None, chain(seen, records)

@@ -13,13 +13,13 @@ from typing import Any
 
 from router_model.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.errors import InputError, RequestError
-from router_model.files import find_files
+from router_model.files import check_size, find_files
 from router_model.request import Message, RouteRequest, Turn, turns_of_text
 from router_model.text import is_blank, normalise, well_formed
 from training.logs import columns
 from training.logs.formats import READERS, YAML, read_records
 from training.logs.importers.by_content import parse_fields
-from training.logs.records import Reading, Record, Warn, decoded
+from training.logs.records import MAX_BYTES, Reading, Record, Warn, decoded, looked_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +37,8 @@ class Row:
         return self.turns[-1].text if self.turns else ""
 
     def request(self) -> RouteRequest:
+        if len(self.turns) == 1:
+            return RouteRequest(text=self.text, context=self.context)
         messages = [
             Message(role="user" if turn.by_user else "assistant", content=turn.text)
             for turn in self.turns
@@ -74,8 +76,8 @@ class Log:
 def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> Log:
     """The labelled rows of these files and folders. `fields` are options such as `text=a.b`."""
     log = Log([], [], {})
-    for file, records in _files(paths, Reading(warn, parse_fields(fields))):
-        before = len(log.rows)
+    for file, stream in _files(paths, Reading(warn, parse_fields(fields)), MAX_BYTES):
+        before, records = len(log.rows), list(stream)
         if not records:
             warn(f"{file}: holds no rows.")
         label_columns = _label_columns(file, records, warn) if records else []
@@ -91,26 +93,37 @@ def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> L
 
 
 def read_requests(path: Path, warn: Warn, fields: Sequence[str] = ()) -> Iterator[Row]:
-    """Every request, in order, labelled or not."""
+    """Every request, in order, labelled or not. JSON Lines, CSV and Parquet are streamed."""
     for _, records in _files([path], Reading(warn, parse_fields(fields))):
         yield from (_row(at, label_columns=()) for at in records if at.values or not at.skipped_for)
 
 
-def _files(paths: Sequence[Path], reading: Reading) -> Iterator[tuple[Path, list[Record]]]:
+def _files(
+    paths: Sequence[Path], reading: Reading, max_bytes: int | None = None
+) -> Iterator[tuple[Path, Iterator[Record]]]:
     # A file that is named twice, say also through its folder, is read once.
     files = {file.resolve(): file for path in paths for file in find_files(path, READERS)}
     for file in files.values():
         # In a folder, YAML is more often settings than logs.
         optional = file.suffix.lower() in YAML and file not in paths
+        if max_bytes:
+            check_size(file, max_bytes)
         try:
             records = read_records(file, reading)
+            if optional:  # all of it or nothing
+                records = iter(list(records))
         except InputError as error:
             if not optional:
                 raise
             reading.warn(f"{error} That file was not read.")
             continue
-        _require_request_column(file, records)
-        if records or not optional:
+        found, first, records = looked_for(lambda at: columns.has_request(at.values), records)
+        if first and not found:
+            raise InputError(
+                f'{file}: no row has "text" or "messages". Found {_column_list(first)}. '
+                'Rename the column that holds the request to "text", or use --field text=PATH.'
+            )
+        if first or not optional:
             yield file, records
 
 
@@ -127,16 +140,8 @@ def data_digest(rows: Iterable[Row], *others: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def _column_list(records: Sequence[Record]) -> str:
-    return ", ".join(f'"{name}"' for name in list(records[0].values)[:12]) or "none"
-
-
-def _require_request_column(file: Path, records: Sequence[Record]) -> None:
-    if records and not any(columns.has_request(record.values) for record in records):
-        raise InputError(
-            f'{file}: no row has "text" or "messages". Found {_column_list(records)}. '
-            'Rename the column that holds the request to "text", or use --field text=PATH.'
-        )
+def _column_list(record: Record) -> str:
+    return ", ".join(f'"{name}"' for name in list(record.values)[:12]) or "none"
 
 
 def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[str]:
@@ -144,7 +149,7 @@ def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[st
     layouts = {tuple(n for n in columns.LABEL if n in record.values) for record in records} - {()}
     if not layouts:
         warn(
-            f'{file}: no row has an "agent". Found {_column_list(records)}. '
+            f'{file}: no row has an "agent". Found {_column_list(records[0])}. '
             'Rename the column that holds the label to "agent", or use --field agent=PATH.'
         )
     elif not any(at.values.get(name) for at in records for name in columns.LABEL):

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from router_model.errors import InputError
-from router_model.files import read_bytes, read_text
+from router_model.files import read_bytes, read_lines
 from training.logs.columns import KNOWN, column_name, has_label
 from training.logs.records import MAX_BYTES, Reading, Record, record_of
 
 HEADER_WITHIN = 100  # rows
+_HEADER_LENGTH = 1 << 16  # characters
 
 _Cells = tuple[str, Sequence[str]]  # a place, and the row there
 
@@ -66,25 +67,23 @@ def _no_header(path: Path) -> InputError:
 
 
 def csv_records(path: Path, reading: Reading) -> Iterator[Record]:
-    text = read_text(path, MAX_BYTES)
+    lines = read_lines(path)
     csv.field_size_limit(MAX_BYTES)
-    top = text[: 1 << 20].splitlines()[:HEADER_WITHIN]
+    top = list(islice(lines, HEADER_WITHIN))
 
     def fit(separator: str) -> tuple[bool, bool, int]:
-        rows = (next(csv.reader([line], delimiter=separator), []) for line in top)
+        rows = (next(csv.reader([line[:_HEADER_LENGTH]], delimiter=separator), []) for line in top)
         return max((_header_rank(cells, reading) for cells in rows), default=(False, False, 0))
 
     separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=fit)
-    records = _table(_csv_rows(path, text, separator), reading)
+    records = _table(_csv_rows(path, chain(top, lines), separator), reading)
     if records is None:
         raise _no_header(path)
     return records
 
 
-def _csv_rows(path: Path, text: str, separator: str) -> Iterator[_Cells]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
+def _csv_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[_Cells]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -136,7 +135,7 @@ def parquet_records(path: Path, reading: Reading) -> Iterator[Record]:
     import pyarrow.parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path, MAX_BYTES)))
+        file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20)
         rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(4096))
         for number, row in enumerate(rows, 1):
             yield record_of(f"{path}, row {number}", row)

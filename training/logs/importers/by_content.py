@@ -1,7 +1,8 @@
 """Which importer a record needs, and the fields that the user has pointed out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from training.logs.importers import label_studio
 from training.logs.importers.intent_lists import from_route
 from training.logs.importers.nested import ABSENT, at_path, request_in
 from training.logs.importers.traces import from_trace
-from training.logs.records import Fields, Reading, Record
+from training.logs.records import Fields, Reading, Record, looked_for
 
 _POINTABLE = ("text", "agent", "session_id")
 # A row with one of these is an ordinary one, whatever else it holds. Traces use the other two.
@@ -33,24 +34,31 @@ def parse_fields(options: Sequence[str]) -> Fields:
     return fields
 
 
-def imported(file: Path, records: list[Record], reading: Reading) -> list[Record]:
+def imported(file: Path, records: Iterator[Record], reading: Reading) -> Iterator[Record]:
     """A path counts in the files that have it, so exports and plain logs can be given together."""
+    _, first, records = looked_for(bool, records)
+    if first is None:
+        return
     paths = {}
     for name, path in reading.fields.items():
-        if any(at_path(record.values, path) is not ABSENT for record in records):
+        found, _, records = looked_for(partial(_has, path), records)
+        if found:
             paths[name] = path
-        elif records:
+        else:
             reading.warn(f'{file}: no row has "{path}", so --field {name} is not used there.')
-    if label_studio.is_flat_export(records):
-        annotations = label_studio.from_flat_export(records, paths.pop("agent", None))
-        converted = [[record] for record in annotations]
+    pairs: Iterable[tuple[Record, Record]]
+    if label_studio.is_flat_export(first):
+        whole = list(records)  # a later annotation overrules an earlier one
+        annotations = label_studio.from_flat_export(whole, paths.pop("agent", None))
+        pairs = zip(whole, annotations, strict=True)
     else:
-        converted = [_converted(record, file) for record in records]
-    return [
-        _pointed(record, original.values, paths) if paths and record.values else record
-        for original, made in zip(records, converted, strict=True)
-        for record in made
-    ]
+        pairs = ((original, made) for original in records for made in _converted(original, file))
+    for original, record in pairs:
+        yield _pointed(record, original.values, paths) if paths and record.values else record
+
+
+def _has(path: str, record: Record) -> bool:
+    return at_path(record.values, path) is not ABSENT
 
 
 def _converted(record: Record, file: Path) -> list[Record]:

@@ -30,8 +30,8 @@ def from_task(record: Record) -> Record | None:
     return _labelled(record, request, choices)
 
 
-def is_flat_export(records: Sequence[Record]) -> bool:
-    return bool(records) and {"annotation_id", "annotator"} <= records[0].values.keys()
+def is_flat_export(first: Record) -> bool:
+    return {"annotation_id", "annotator"} <= first.values.keys()
 
 
 def from_flat_export(records: Sequence[Record], label: str | None) -> list[Record]:

@@ -1,0 +1,13 @@
+"""The same bundle, with every request sent to the encoder."""
+
+from dataclasses import replace
+
+from ours import deciding
+
+from router_model import Router
+from router_model.bundle import read_bundle
+
+
+def load(folder):
+    bundle = read_bundle(folder)
+    return deciding(Router(replace(bundle, model=replace(bundle.model, fast_path=None))))

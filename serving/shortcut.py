@@ -1,0 +1,31 @@
+"""`POST /route` past the framework's routing, which takes longer than most decisions do.
+
+Under overload, what a refusal costs is taken from the requests that were accepted.
+"""
+
+from collections.abc import Awaitable, Callable
+from types import SimpleNamespace
+
+from fastapi import Request, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from serving.errors import REFUSED, refused
+from serving.lanes import Overloaded
+
+_ROUTES = {path: SimpleNamespace(path=path) for path in ("/route", "/v1/route")}
+
+
+class Shortcut:
+    def __init__(self, app: ASGIApp, route: Callable[[Request], Awaitable[Response]]) -> None:
+        self._app, self._route = app, route
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or scope["path"] not in _ROUTES:
+            return await self._app(scope, receive, send)
+        scope["route"] = _ROUTES[scope["path"]]
+        try:
+            response = await self._route(Request(scope, receive))
+        except REFUSED as error:
+            response = refused(error)
+            scope["state"]["unlogged"] = isinstance(error, Overloaded)  # they would flood the log
+        return await response(scope, receive, send)

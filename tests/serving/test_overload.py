@@ -1,0 +1,91 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from http.client import HTTPConnection
+
+import httpx
+import pytest
+
+from tests.support.processes import eventually, service
+
+# Long enough to be read in several stretches, so that a few hundred make a queue.
+SLOW = {"text": "\n\n".join(f"my {word} please" for word in ["rain", "tax", "visa"] * 15)}
+
+
+def sent(started, path, body):
+    connection = HTTPConnection(started.url.removeprefix("http://"), timeout=60)
+    connection.request("POST", path, json.dumps(body))
+    return connection
+
+
+def counted(started, series):
+    lines = httpx.get(f"{started.url}/metrics", timeout=60).text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith(series))
+
+
+def all_at_once(started, path, count):
+    with ExitStack() as stack:
+        stack.callback(started.process.send_signal, signal.SIGCONT)
+        started.process.send_signal(signal.SIGSTOP)
+        return [sent(started, path, SLOW) for _ in range(count)]
+
+
+@pytest.fixture(scope="module")
+def impatient(tiny_model):
+    with service(tiny_model, REACH_MAX_WAIT_MS="5") as started:
+        yield started
+
+
+def test_past_the_queue_a_request_is_refused_and_told_when_to_come_back(impatient):
+    answers = [one.getresponse() for one in all_at_once(impatient, "/route", 200)]
+    assert {answer.status for answer in answers} == {200, 503}
+    refused = next(answer for answer in answers if answer.status == 503)
+    assert (refused.headers["retry-after"], json.load(refused)["error"]["code"]) == (
+        "1",
+        "overloaded",
+    )
+    assert sent(impatient, "/route", SLOW).getresponse().status == 200
+
+
+def test_past_the_queue_a_proxy_gets_the_rules_answer(impatient):
+    answers = [one.getresponse() for one in all_at_once(impatient, "/gateway", 200)]
+    assert {answer.status for answer in answers} == {200}
+    ruled = {
+        at.headers["x-agent"] for at in answers if at.headers["x-agent-degraded"] == "overloaded"
+    }
+    assert ruled == {"general"}
+
+
+def test_a_batch_holds_up_no_small_request_and_stops_when_its_client_goes(tiny_model):
+    with service(tiny_model, REACH_MAX_BATCH="100000") as started:
+        batch = sent(
+            started, "/route/batch", {"requests": [{"text": "qwv", "explain": True}] * 100_000}
+        )
+        eventually(lambda: counted(started, "reach_decisions_total"), 60)
+        assert httpx.post(f"{started.url}/route", json={"text": "rain"}).status_code == 200
+        batch.close()
+        eventually(
+            lambda: counted(started, 'reach_requests_total{route="/route/batch",status="499"')
+        )
+        assert counted(started, "reach_decisions_total") < 100_000
+
+
+def test_a_shutdown_finishes_what_was_accepted(tiny_model):
+    with service(tiny_model) as started:
+        batch = sent(started, "/route/batch", {"requests": [SLOW] * 1000})
+        eventually(lambda: counted(started, "reach_decisions_total"))
+        started.process.terminate()
+        assert len(json.load(batch.getresponse())["decisions"]) == 1000
+        assert started.process.wait(60) == 0
+
+
+def test_the_cores_are_those_that_the_process_may_use():
+    code = "from router_model.cores import usable_cores; print(usable_cores())"
+    one = {min(os.sched_getaffinity(0))}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code], preexec_fn=lambda: os.sched_setaffinity(0, one)
+    )
+    assert int(printed) == 1

@@ -1,0 +1,1 @@
+"""Routing whole files of requests. It lies here beside the readers, and needs no torch."""

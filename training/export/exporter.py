@@ -1,0 +1,50 @@
+"""The torch encoder as an ONNX graph, with int8 or float32 weights."""
+
+from functools import cached_property
+from pathlib import Path
+
+import onnx
+
+from router_model.arrays import Floats
+from router_model.encoder import Encoder
+from training.export import words
+from training.export.bert import add_bert, is_plain_bert
+from training.export.nodes import Nodes
+from training.export.vocabulary import Vocabulary
+from training.learning.network import Network
+from training.options import Precision
+
+
+class Exporter:
+    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
+        self._transformer, self._vocabulary = network.transformer, vocabulary
+        self._traced = None
+        if not is_plain_bert(network.transformer):
+            from training.export.traced import Traced  # slow to import
+
+            self._traced = Traced(network)
+
+    def export(self, file: Path, precision: Precision) -> Encoder:
+        """With the weights as they are now."""
+        nodes = Nodes()
+        if precision == "fp32":
+            words.add_whole(nodes, self._table())
+        elif self._vocabulary.rows:
+            words.add_in_4_bits(nodes, self._packed)
+        else:
+            words.add_in_8_bits(nodes, self._table())
+        if self._traced:
+            self._traced.add_to(nodes, precision)
+        else:
+            add_bert(nodes, self._transformer, precision)
+        onnx.save(nodes.model(self._transformer.config.hidden_size), file)
+        return Encoder(file, self._vocabulary.tokenizer)
+
+    def _table(self) -> Floats:
+        table: Floats = self._transformer.get_input_embeddings().weight.detach().cpu().numpy()
+        return table[self._vocabulary.rows] if self._vocabulary.rows else table
+
+    @cached_property
+    def _packed(self) -> words.Packed:
+        """Word vectors are frozen, so one packing serves every export."""
+        return words.packed(self._table())
