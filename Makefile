@@ -31,6 +31,7 @@ benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks.speed --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.gateway --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks.broker --data "$(DATA)"
 
 # traefik and envoy must be on the PATH. LiteLLM pins its libraries, so it lives apart.
 test-gateways: $(VENV)/dev-installed

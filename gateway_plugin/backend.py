@@ -2,16 +2,21 @@
 
 import asyncio
 import logging
+import threading
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import httpx
 
 from gateway_plugin.bodies import Body, read_body
 from gateway_plugin.remote import RemoteRouter
 from router_model import Decision, InputError, Router, RouteRequest, RuleSet, load_rules
+from router_model.bundle import read_bundle
+from router_model.capabilities import Capability, capability_from
 from router_model.decision import Policy, new_trace_id, without_model
+from router_model.overlay import MAX_ADDED, Overlay
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +48,10 @@ class RoutingBackend:
         if str(router).lower().startswith(("http://", "https://")):
             self._router = RemoteRouter(str(router), timeout_ms / 1000, api_key)
         else:
-            self._router = Router.load(router, rules=rule_set)
+            bundle = read_bundle(Path(router)).overridden(rule_set, None)
+            self._router, self._overlay = Router(bundle), Overlay(bundle)
+        self._added: dict[str, Capability] = {}
+        self._adding = threading.Lock()
 
     def route(self, body: Body, *, trace_id: str | None = None) -> Decision:
         request, trace_id = _read(body, trace_id)
@@ -80,6 +88,30 @@ class RoutingBackend:
         except _OUTAGES:
             return False
 
+    async def aadd_agents(self, files: Sequence[Mapping[str, Any]]) -> bool:
+        """Make agents routable from their capability files' fields. Says whether that worked.
+
+        The service takes them only from an admin key. A malformed file raises `InputError`.
+        """
+        wanted = [capability_from(dict(file), "a capability file", "") for file in files]
+        if isinstance(self._router, Router):
+            return await asyncio.to_thread(self._add_here, wanted)
+        changed = {file.name for file in wanted if self._added.get(file.name) != file}
+        try:
+            await asyncio.wrap_future(self._router.add(wanted, changed))
+        except _OUTAGES as error:
+            logger.warning("The routing service did not take an agent (%s).", _cause(error))
+            return False
+        self._added |= {file.name: file for file in wanted}
+        return True
+
+    def _add_here(self, files: Sequence[Capability]) -> bool:
+        with self._adding:
+            added = self._added | {file.name: file for file in files}
+            if added != self._added and len(added) <= MAX_ADDED:
+                self._router, self._added = Router(self._overlay.over(added.values())), added
+            return added == self._added
+
     def close(self) -> None:
         """Release the connections to the service."""
         if isinstance(self._router, RemoteRouter):
@@ -97,11 +129,16 @@ class RoutingBackend:
 
     def _by_rules(self, request: RouteRequest, trace_id: str, error: Exception) -> Decision:
         if not self._in_outage:  # once an outage, not once a request
-            refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
-            cause = f"status {refused}" if refused else type(error).__name__
-            logger.warning("The routing service gave no decision (%s), so rules decide.", cause)
+            logger.warning(
+                "The routing service gave no decision (%s), so rules decide.", _cause(error)
+            )
         self._in_outage = True
         return without_model(request, self._fallback, trace_id)
+
+
+def _cause(error: Exception) -> str:
+    refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
+    return f"status {refused}" if refused else type(error).__name__
 
 
 def _read(body: Body, trace_id: str | None) -> tuple[RouteRequest, str]:

@@ -4,17 +4,20 @@ import asyncio
 import json
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine, Sequence
 from concurrent.futures import Future
+from dataclasses import asdict
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 from pydantic import TypeAdapter
 
 from router_model import Decision, InputError, RouteRequest
+from router_model.capabilities import Capability
 
 _DECISION = TypeAdapter(Decision)
-_FEEDBACK_TIMEOUT_S = 5
+_SIDE_TIMEOUT_S = 5  # for all but decisions
 
 _Result = TypeVar("_Result")
 
@@ -54,8 +57,22 @@ class RemoteRouter:
     def tell(self, feedback: dict[str, Any]) -> Future[httpx.Response]:
         return self._run(self._send(feedback))
 
+    def add(self, files: Sequence[Capability], changed: Collection[str]) -> Future[None]:
+        """Send those that have changed, and those that the service lacks."""
+        return self._run(self._add(files, changed))
+
+    async def _add(self, files: Sequence[Capability], changed: Collection[str]) -> None:
+        url = self._route_url.join("agents")
+        listed = await self._client.get(url, timeout=_SIDE_TIMEOUT_S)
+        known = {agent["name"] for agent in listed.raise_for_status().json().get("agents", ())}
+        for file in files:
+            if file.name in changed or file.name not in known:
+                own = f"{url}/{quote(file.name, safe='')}"
+                answer = await self._client.put(own, json=asdict(file), timeout=_SIDE_TIMEOUT_S)
+                answer.raise_for_status()
+
     async def _send(self, body: dict[str, Any]) -> httpx.Response:
-        return await self._client.post(self._feedback_url, json=body, timeout=_FEEDBACK_TIMEOUT_S)
+        return await self._client.post(self._feedback_url, json=body, timeout=_SIDE_TIMEOUT_S)
 
     def _run(self, call: Coroutine[Any, Any, _Result]) -> Future[_Result]:
         with self._lock:

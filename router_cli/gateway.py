@@ -8,37 +8,43 @@ from typer import Argument, Option
 from router_cli.parameters import Json, NoAuth
 from router_cli.terminal import print_json, print_table
 
+_USUAL = Path("gateway.yaml")
 _Config = Annotated[
-    Path, Option(envvar="REACH_GATEWAY_CONFIG", help="The gateway's configuration.")
+    Path | None, Option(envvar="REACH_GATEWAY_CONFIG", help="Default: gateway.yaml, if it exists.")
 ]
 
 
 def gateway(
-    config: _Config = Path("gateway.yaml"),
+    config: _Config = None,
     host: Annotated[str, Option(envvar="REACH_BROKER_HOST")] = "127.0.0.1",
     port: Annotated[int, Option(envvar="REACH_BROKER_PORT", min=1, max=65535)] = 9001,
+    admin: Annotated[bool, Option(envvar="REACH_ADMIN_ENABLED", help="Serve the console.")] = True,
+    admin_port: Annotated[
+        int | None,
+        Option(envvar="REACH_ADMIN_PORT", min=1, max=65535, help="Default: the next port."),
+    ] = None,
     no_auth: NoAuth = False,
 ) -> None:
-    """Deliver tasks to agents: POST /v1/agent/reach."""
+    """Deliver tasks to agents, over HTTP and WebSocket."""
     from agent_reach.gateway.server import run_gateway
 
-    run_gateway(config, host, port, no_auth=no_auth)
+    run_gateway(_found(config), host, port, no_auth=no_auth, admin=admin, admin_port=admin_port)
+
+
+def _found(config: Path | None) -> Path | None:
+    return config or (_USUAL if _USUAL.exists() else None)
 
 
 def trace(
     trace_id: Annotated[str, Argument(help="The `trace_id` of a gateway's answer.")],
-    config: _Config = Path("gateway.yaml"),
+    config: _Config = None,
     as_json: Json = False,
 ) -> None:
     """Print a trace as a timeline, with the reason for the routing."""
     from agent_reach.gateway.config_file import load_setup
-    from agent_reach.gateway.state import State
-    from agent_reach.gateway.timeline import timeline
-    from router_model import InputError
+    from agent_reach.gateway.timeline import stored_timeline
 
-    state = load_setup(config).state_file
-    if not (spans := timeline(State(state, create=False), trace_id)):
-        raise InputError(f'{state}: holds no trace "{trace_id}". It may have expired.')
+    spans = stored_timeline(load_setup(_found(config)), trace_id)
     if as_json:
         print_json({"spans": spans})
     else:

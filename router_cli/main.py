@@ -18,7 +18,17 @@ _TRAIN_EXTRA = {
 }
 _EXTRAS = {
     "train": _TRAIN_EXTRA,
-    "gateway": {"aiohttp", "filelock", "fsspec", "opentelemetry", "yarl"},
+    "gateway": {
+        "aiohttp",
+        "filelock",
+        "fsspec",
+        "jsonpath_rfc9535",
+        "opentelemetry",
+        "redis",
+        "yarl",
+    },
+    "postgres": {"psycopg"},
+    "ray": {"ray"},
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

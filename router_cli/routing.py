@@ -28,11 +28,14 @@ def route(
     workers: Annotated[
         int | None, Option(min=1, max=256, help="Processes for --input. Default: one a core.")
     ] = None,
+    ray: Annotated[
+        str | None, Option(help="Route --input on the Ray cluster at this address.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Decide one request, or every row of a file."""
     from router_model import InputError
-    from training.bulk.local import decided
+    from training.bulk import local, on_ray
     from training.bulk.order import Order
     from training.logs.rows import read_requests
     from training.promotion.sources import on_disk
@@ -43,7 +46,9 @@ def route(
         order = Order(folder, rules, threshold, top_k, explain, split)
         if requests:
             rows = read_requests(requests, Terminal().warn, fields or ())
-            print_counted(decided(order, rows, workers))
+            print_counted(
+                on_ray.decided(order, rows, ray) if ray else local.decided(order, rows, workers)
+            )
             return
         router = order.router()
     decision = router.route(text, top_k=top_k, explain=explain, split=split, reveal_examples=True)
@@ -63,7 +68,7 @@ def serve(
     rules: Annotated[Path | None, Option(help="Replaces the model's own rules.")] = None,
     threshold: Threshold = None,
     store: Annotated[
-        Path | None, Option(help="Record decisions and feedback in this file.")
+        str | None, Option(help="Record decisions and feedback in this file, or PostgreSQL URL.")
     ] = None,
     retention_days: Annotated[
         float | None, Option(help="Keep decisions so long. Default: 30.")

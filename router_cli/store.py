@@ -2,14 +2,15 @@
 
 import sys
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from router_cli.terminal import print_text
 
-_Store = Annotated[Path, Option(envvar="REACH_STORE", help="The file given to `serve --store`.")]
+_Store = Annotated[
+    str, Option(envvar="REACH_STORE", help="The file or URL given to `serve --store`.")
+]
 
 
 def export(
@@ -18,12 +19,18 @@ def export(
     since: Annotated[
         datetime | None, Option(help="Only labels given from this local time on.")
     ] = None,
+    added: Annotated[
+        bool, Option("--agents", help="Print the capability files of added agents instead.")
+    ] = False,
 ) -> None:
     """Print the labels that people gave, as a log to train on."""
-    from serving.store import labels
+    from serving.store import agents, labels
     from serving.store.database import open_store
 
-    sys.stdout.writelines(labels.exported(open_store(store), form, since))
+    opened = open_store(store)
+    sys.stdout.writelines(
+        [agents.exported(opened)] if added else labels.exported(opened, form, since)
+    )
 
 
 def forget(

@@ -3,19 +3,23 @@
 import difflib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from router_model.descriptions import entries_of, in_own_terms, is_cut_short
-from router_model.document import Node, read_documents
+from router_model.document import Node, document_from, documents_in, read_documents
 from router_model.errors import InputError
 from router_model.files import find_files
+from router_model.text import words
 
 OUT_OF_SCOPE = "out_of_scope"
 SUFFIXES = (".yaml", ".yml", ".json")
 
 _LISTS = ("good_at", "not_good_at", "data_sources", "scenarios", "examples")
 _KEYS = ("name", "description", "threshold", *_LISTS)
+_SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?;])\s+")
+_WORD_BREAK = re.compile(r"[_./-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,17 @@ class Capability:
     scenarios: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     threshold: float | None = None
+
+    @property
+    def spoken_name(self) -> str:
+        return _WORD_BREAK.sub(" ", self.name)
+
+    @property
+    def statements(self) -> list[str]:
+        """What it says that it does, whole and sentence by sentence."""
+        sentences = [s for s in _SENTENCE_END.split(self.description) if len(words(s)) > 2]
+        lists = (*self.good_at, *self.scenarios, *self.data_sources)
+        return [text for text in (self.description, *sentences, *lists) if text]
 
 
 def is_out_of_scope(label: str) -> bool:
@@ -56,6 +71,20 @@ def load_capabilities(
                 )
             found[capability.name] = capability, entry.place
     return [capability for capability, _ in found.values()]
+
+
+def capability_from(given: Any, source: str, name: str) -> Capability:
+    """From a file's text or its fields. `name` serves where it has none."""
+    roots = (
+        documents_in(given, source) if isinstance(given, str) else [document_from(given, source)]
+    )
+    if len(roots) == 1 and not roots[0].fields("a capability file").keys() & {"name", "agents"}:
+        fields = roots[0].fields("a capability file") | {"name": Node(name, source)}
+        roots = [replace(roots[0], value=fields)]
+    entries = [entry for root in roots for entry in entries_of(root)]
+    if len(entries) != 1:
+        raise InputError(f"{source}: expected one agent, and found {len(entries)}.")
+    return _parse(entries[0], lambda message: None)
 
 
 def _parse(entry: Node, warn: Callable[[str], None]) -> Capability:

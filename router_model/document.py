@@ -77,6 +77,11 @@ def read_documents(path: Path) -> list[Node]:
         text = text.replace("\t", " ")  # JSON may be indented with tabs, and YAML may not
         # Values one after another, as pages of an API's answer are saved, become documents.
         text = _NEXT_VALUE.sub(r"\g<0>--- ", text)
+    return documents_in(text, str(path))
+
+
+def documents_in(text: str, path: str) -> list[Node]:
+    """`path` is what messages call the text."""
     try:
         roots = list(yaml.compose_all(text, Loader=yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
@@ -88,7 +93,7 @@ def read_documents(path: Path) -> list[Node]:
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML or JSON, or nested too deeply.") from error
     budget = iter(range(MAX_VALUES))
-    nodes = [_convert(root, str(path), 0, budget) for root in roots]
+    nodes = [_convert(root, path, 0, budget) for root in roots]
     return [node for node in nodes if node.value is not None]
 
 

@@ -98,7 +98,7 @@ class SqliteFile:
                 yield connection
 
 
-def insert_rows(connection: sqlite3.Connection, start: str, rows: Sequence[Sequence[Any]]) -> None:
+def insert_rows(connection: Any, start: str, rows: Sequence[Sequence[Any]]) -> None:
     """`start` is the statement up to VALUES.
 
     Many rows a statement, since `executemany` would queue for the interpreter's lock after each.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fastapi import Request
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from serving.errors import Refusal
 from serving.settings import is_loopback
@@ -17,7 +17,7 @@ class Keys:
     admin: tuple[str, ...]
     loopback_only: bool = True  # where there are no keys
 
-    def admit(self, request: Request) -> bool:
+    def admit(self, request: HTTPConnection) -> bool:
         """Refuse a caller who needs a key and has none. Returns whether it is an admin's."""
         if not (self.routing or self.admin):
             return False
@@ -29,14 +29,14 @@ class Keys:
             raise Refusal(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
         return is_admin
 
-    def admit_writer(self, request: Request) -> bool:
+    def admit_writer(self, request: HTTPConnection) -> bool:
         """With no keys, any page in the operator's browser could otherwise post here."""
         from_elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if from_elsewhere and not (self.routing or self.admin):
             raise Refusal(403, "forbidden", "A page of another site may not do this without a key.")
         return self.admit(request)
 
-    def admit_admin(self, request: Request) -> bool:
+    def admit_admin(self, request: HTTPConnection) -> bool:
         """For what shows other people's requests. With no keys set, none is asked for."""
         is_admin = self.admit_writer(request)
         if self.routing or self.admin:
@@ -50,7 +50,7 @@ class Keys:
         return is_admin
 
 
-def bearer_of(request: Request) -> str:
+def bearer_of(request: HTTPConnection) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from serving.adding import add_adding
 from serving.console.routes import add_console
 from serving.errors import answer_errors
 from serving.feedback import add_feedback
@@ -15,6 +16,8 @@ from serving.schemas import describe_api
 from serving.service import Service
 from serving.settings import Settings
 from serving.tracing import Tracing
+
+_ROUTES = (add_deciding, add_describing, add_adding, add_gateway, add_feedback, add_console)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -33,7 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for add_routes in (add_deciding, add_describing, add_gateway, add_feedback, add_console):
+    for add_routes in _ROUTES:
         add_routes(app, service)
     answer_errors(app)
     app.add_middleware(Tracing, metrics=service.metrics)

@@ -1,49 +1,81 @@
-"""The model in service, which follows its folder and its rules file."""
+"""The model in service, which follows its folder, its rules file and the added agents."""
 
 import ctypes
 import gc
 import logging
 import sys
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from router_model import Router, load_rules
 from router_model.bundle import CONTENTS, MANIFEST, Bundle, read_bundle
+from router_model.capabilities import Capability
+from router_model.overlay import Overlay
+from router_model.sqlite_file import StoreUnavailable
 from serving.followed import POLL_S, Followed
 from serving.periodic import every
+from serving.store import agents
+from serving.store.database import Store
 
 logger = logging.getLogger(__name__)
+
+_ADDED_POLL_S = 0.3
 
 
 class LiveRouter:
     """A request takes `router` once, and so is decided by one model from start to end."""
 
-    def __init__(self, folder: Path, rules: Path | None, threshold: float | None) -> None:
+    def __init__(
+        self, folder: Path, rules: Path | None, threshold: float | None, store: Store | None
+    ) -> None:
+        """`store` holds the added agents."""
         files = [folder / name for name in (MANIFEST, *CONTENTS)]
         self._model = Followed(lambda: files, lambda: _warmed(read_bundle(folder)))
         self._rules = Followed(
             lambda: [rules] if rules else [], lambda: load_rules(rules) if rules else None
         )
-        self._threshold = threshold
-        self._put_in_service()
+        self._threshold, self._store = threshold, store
+        self._added: list[Capability] = []
+        self._stamp: object = None
+        self._changing = threading.Lock()
+        self._take_model()
+        self.refresh_added()
 
     @property
     def error(self) -> str | None:
         return self._model.error or self._rules.error
 
-    def following(self) -> AbstractContextManager[None]:
-        return every(POLL_S, self._refresh)
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        with every(POLL_S, self._refresh), every(_ADDED_POLL_S, self.refresh_added):
+            yield
+
+    def refresh_added(self) -> None:
+        """While the store fails, the agents stay as they are."""
+        with self._changing, suppress(StoreUnavailable):
+            if self._store and (stamp := agents.stamp(self._store)) != self._stamp:
+                self._added, self._stamp = agents.added(self._store), stamp
+                self._put_in_service()
 
     def _refresh(self) -> None:
         if self._model.refresh() | self._rules.refresh():
-            self._put_in_service()
+            with self._changing:
+                self._take_model()
             _release_memory()
 
-    def _put_in_service(self) -> None:
-        self.bundle = self._model.value.overridden(self._rules.value, self._threshold)
-        self.router = Router(self.bundle)
-        version, rules = self.bundle.manifest.model_version, self.bundle.policy.rules.rules
+    def _take_model(self) -> None:
+        bundle = self._model.value.overridden(self._rules.value, self._threshold)
+        self._overlay = Overlay(bundle)
+        self.trained_names = {agent.name for agent in bundle.agents}
+        self._put_in_service()
+        version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
         logger.info("Loaded model %s, with %d rules", version, len(rules))
+
+    def _put_in_service(self) -> None:
+        self.bundle = self._overlay.over(self._added)
+        self.router = Router(self.bundle)
 
 
 def _warmed(bundle: Bundle) -> Bundle:

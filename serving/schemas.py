@@ -94,6 +94,11 @@ class Agents(BaseModel):
     default_agent: str | None
 
 
+class AddedAgent(BaseModel):
+    name: str
+    trained: bool = Field(description="The model already has it, so the file waits for training.")
+
+
 class ModelInfo(BaseModel):
     model_version: str
     format_version: int

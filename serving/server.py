@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -41,16 +42,19 @@ def serve(settings: Settings) -> None:
         verify_bundle(folder)
     if settings.rules:
         load_rules(settings.rules)
-    check_address(settings.host, settings.port)
+    listening_on(settings.host, settings.port).close()
     if settings.store:
         open_store(settings.store, create=True)
 
-    os.environ.update(settings.as_environment())
     workers = settings.workers or min(usable_cores(), _MAX_DEFAULT_WORKERS)
     exit_quietly_on_signals()
-    with tempfile.TemporaryDirectory(prefix="reach-metrics-") as shared_metrics:
+    with tempfile.TemporaryDirectory(prefix="reach-router-") as scratch:
+        if not settings.store:
+            open_store(added := Path(scratch, "agents.sqlite"), create=True)
+            settings = settings.model_copy(update={"scratch_store": added})
+        os.environ.update(settings.as_environment())
         if workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
         uvicorn.run(
             f"{__name__}:app_from_environment",
             factory=True,
@@ -68,10 +72,10 @@ def exit_quietly_on_signals() -> None:
         signal.signal(stop, lambda *_: sys.exit(0))
 
 
-def check_address(host: str, port: int) -> None:
+def listening_on(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port), family=family).close()
+        return socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(
             f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --host or --port."

@@ -19,7 +19,7 @@ from serving.live import LiveRouter
 from serving.metrics import Metrics
 from serving.settings import Settings
 from serving.shadow import Shadow
-from serving.store.database import open_store
+from serving.store.database import Store, open_store
 from serving.store.recorder import Recorder
 
 # A decision lets go of the interpreter several times, and each time a busy thread keeps it so long.
@@ -29,14 +29,15 @@ _SWITCH_S = 0.0005
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.live = LiveRouter(settings.model, settings.rules, settings.threshold)
+        store = open_store(settings.store) if settings.store else None
+        self._added = open_store(settings.scratch_store) if settings.scratch_store else store
+        self.live = LiveRouter(settings.model, settings.rules, settings.threshold, self._added)
         self.keys = Keys(settings.api_keys, settings.admin_keys, loopback_only=not settings.no_auth)
         self.metrics = Metrics()
         self.shadow: Shadow | None = None
         self._recorder: Recorder | None = None
         self.lanes = Lanes(settings.max_wait_ms / 1000)
-        if settings.store:
-            store = open_store(settings.store)
+        if store:
             self._recorder = Recorder(
                 store,
                 masked=settings.mask,
@@ -44,7 +45,7 @@ class Service:
                 on_drop=self.metrics.count_unrecorded,
             )
             if settings.shadow:
-                shadow = LiveRouter(settings.shadow, settings.rules, settings.threshold)
+                shadow = LiveRouter(settings.shadow, settings.rules, settings.threshold, store)
                 self.shadow = Shadow(shadow, store)
 
     @contextmanager
@@ -63,8 +64,14 @@ class Service:
     @property
     def recorder(self) -> Recorder:
         if self._recorder is None:
-            raise Refusal(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
+            raise _no_store()
         return self._recorder
+
+    @property
+    def added_store(self) -> Store:
+        if self._added is None:
+            raise _no_store()
+        return self._added
 
     async def body_of(self, request: Request) -> bytearray:
         return await read_body(request, self.settings.max_body_bytes)
@@ -86,6 +93,10 @@ class Service:
         if self._recorder:
             self._recorder.record(asked, decision)
         return decision
+
+
+def _no_store() -> Refusal:
+    return Refusal(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
 
 
 def json_of(body: bytearray) -> Any:

@@ -22,7 +22,8 @@ class Settings(BaseSettings):
     workers: int | None = Field(None, ge=1, le=256)
     rules: Path | None = None
     threshold: float | None = Field(None, ge=0, le=1)
-    store: Path | None = None
+    store: Annotated[str | None, Field(repr=False)] = None  # a file, or a URL with a password
+    scratch_store: Path | None = None  # with no store, where workers share added agents
     retention_days: float = Field(30, gt=0, le=36_500)
     mask: bool = False
     shadow: Path | None = None

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from router_model import Decision, RouteRequest
-from router_model.sqlite_file import SqliteFile, StoreUnavailable
+from router_model.sqlite_file import StoreUnavailable
 from serving.live import LiveRouter
 from serving.periodic import every
+from serving.store.database import Store
 
 _PAUSE_S = 0.2
 _BACKLOG = 50  # requests. Under load it scores a sample, so that it never holds routing up.
 
 
 class Shadow:
-    def __init__(self, live: LiveRouter, store: SqliteFile) -> None:
+    def __init__(self, live: LiveRouter, store: Store) -> None:
         self.live = live
         self._store = store
         self._waiting: deque[tuple[RouteRequest, Decision]] = deque(maxlen=_BACKLOG)
@@ -47,11 +48,14 @@ class Shadow:
         # The recorder reports a store that fails.
         with suppress(StoreUnavailable), self._store.writing(synced=False) as connection:
             connection.executemany(
-                "INSERT INTO shadow_counts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-                "at = excluded.at, compared = compared + excluded.compared, "
-                "differed = differed + excluded.differed",
+                "INSERT INTO shadow_counts AS counts VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (live, shadow) DO UPDATE SET at = excluded.at, "
+                "compared = counts.compared + excluded.compared, "
+                "differed = counts.differed + excluded.differed",
                 [(live, shadow, now, count, differed[live]) for live, count in compared.items()],
             )
             connection.executemany(
-                "INSERT INTO disagreements VALUES (NULL, ?, ?, ?, ?, ?)", disagreements
+                "INSERT INTO disagreements (at, decision_id, shadow, agent, confidence) "
+                "VALUES (?, ?, ?, ?, ?)",
+                disagreements,
             )

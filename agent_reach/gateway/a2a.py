@@ -11,7 +11,8 @@ from agent_reach.envelope import new_id, text_of
 from agent_reach.errors import NotMine, ReachError
 from agent_reach.gateway.courier import Courier, NoAnswer, told
 from agent_reach.gateway.job import Job
-from agent_reach.gateway.state import State
+from agent_reach.gateway.state.base import State
+from agent_reach.gateway.state.tables import A2A_TASKS
 from router_model import InputError
 from router_model.files import read_bytes
 
@@ -25,12 +26,12 @@ class A2a:
         self._courier, self._state = courier, state
         self._cards: dict[str, tuple[float, str, bool]] = {}
 
-    def owner_of(self, job: Job) -> str | None:
+    async def owner_of(self, job: Job) -> str | None:
         """A message that continues an A2A task belongs to the agent that has that task."""
         if not (task_id := _continued(job)):
             return None
-        rows = self._state.read("SELECT agent FROM a2a_tasks WHERE id = ?", task_id)
-        return rows[0]["agent"] if rows else None
+        row = await self._state.get(A2A_TASKS, task_id)
+        return row["agent"] if row else None
 
     async def deliver(self, job: Job, agent: str, card: str, headers: Mapping[str, str]) -> Any:
         try:
@@ -59,7 +60,8 @@ class A2a:
             await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE_S))
             result = await call("tasks/get" if old else "GetTask", {"id": result["id"]})
         if _state_of(result) in ("input_required", "auth_required"):
-            await self._state.put("a2a_tasks", (str(result["id"]), time.time(), agent))
+            row = {"id": str(result["id"]), "at": time.time(), "agent": agent}
+            await self._state.put(A2A_TASKS, row)
         return _output(result)
 
     async def _interface(self, job: Job, card: str) -> tuple[str, bool]:

@@ -1,11 +1,13 @@
 """Which agents get a task, and in which order."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agent_reach.errors import ReachError
 from agent_reach.gateway.job import Job
 from agent_reach.gateway.spans import Span, Tracer
+from agent_reach.gateway.workflows.definition import Definition
 from gateway_plugin.bodies import read_body
 from router_model import Decision, RequestError, RouteRequest, RuleSet
 from router_model.decision import Part, Policy, without_model
@@ -18,36 +20,38 @@ class Choice:
     agent: str | None
     decision: Decision | None = None  # None for an explicit target
     parts: tuple[Part, ...] = ()  # empty unless they go to different agents
+    workflow: Definition | None = None
 
 
-def callable_agents(job: Job) -> list[str]:
-    """For an agent's own call: those that it may call, less those already waiting for it."""
-    agents = job.current.setup.config.agents
-    if job.caller is None:
-        return list(agents)
-    allowed = agents[job.caller.agent].may_call
-    return [name for name in (agents if allowed is None else allowed) if name not in job.callers]
+def _may_call(job: Job, name: str) -> bool:
+    """For an agent's own call: it must be allowed, and not already be waiting for the caller."""
+    own = job.current.setup.config.agents.get(job.caller.agent) if job.caller else None
+    allowed = own is None or own.may_call is None or name in own.may_call
+    return allowed and name not in job.callers
 
 
 def check_call(job: Job) -> None:
     if job.caller is None:
         return
-    route, agents = job.envelope.route, job.current.setup.config.agents
-    named = [name for name in (route.target_agent, *route.fallback_agents) if name in agents]
+    route = job.envelope.route
     if len(job.callers) >= _MAX_DEPTH or route.target_agent in job.callers:
         chain = " > ".join([*job.callers, route.target_agent or "..."])
         raise ReachError("CALL_LOOP", f"These calls loop, or are over {_MAX_DEPTH} deep: {chain}.")
-    for name in set(named) - set(callable_agents(job)):
-        raise ReachError("CALL_PERMISSION_DENIED", f'"{job.caller.agent}" may not call "{name}".')
+    for name in filter(None, (route.target_agent, route.capability, *route.fallback_agents)):
+        if not _may_call(job, name):
+            message = f'"{job.caller.agent}" may not call "{name}".'
+            raise ReachError("CALL_PERMISSION_DENIED", message)
 
 
-async def choose(job: Job, tracer: Tracer, parent: Span, *, splitting: bool) -> Choice:
+async def choose(
+    job: Job, connected: Iterable[str], tracer: Tracer, parent: Span, *, splitting: bool
+) -> Choice:
     """The router is asked even where a match rule holds, since NOT_MINE needs its ranking."""
     setup, backend = job.current.setup, job.current.backend
     with tracer.span("route", job.trace_id, parent.id) as span:
-        request = request_of(job).model_copy(
-            update={"agents": callable_agents(job), "split": splitting}
-        )
+        reachable = dict.fromkeys((*setup.config.agents, *connected))
+        agents = [name for name in reachable if _may_call(job, name)]
+        request = request_of(job).model_copy(update={"agents": agents, "split": splitting})
         if backend:
             decision = await backend.aroute(request, trace_id=job.trace_id)
         else:
@@ -68,6 +72,8 @@ async def choose(job: Job, tracer: Tracer, parent: Span, *, splitting: bool) -> 
 
 def request_of(job: Job) -> RouteRequest:
     """An input that is no conversation is the agent's business, and the rules' to route."""
+    task, intent = job.fields["task"], job.envelope.route.intent
     with suppress(RequestError):
-        return read_body({"task": job.fields["task"]})[0]
-    return read_body({"task": job.fields["task"] | {"input": None}})[0]
+        if (request := read_body({"task": task})[0]).turns() or not intent:
+            return request
+    return read_body({"task": task | {"input": intent}})[0]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from yarl import URL
 
-from agent_reach.envelope import Milliseconds, Mode
+from agent_reach.envelope import Milliseconds, Mode, Strategy
 
 
 def _address(text: str) -> str:
@@ -89,8 +89,13 @@ class Merge(Section):
     template: str = "{summary}"
 
 
+class Breaker(Section):
+    failures: Annotated[int, Field(ge=1)] = 5  # in a row
+    open_ms: Milliseconds = 10_000
+
+
 class Config(Section):
-    agents: Annotated[dict[str, AgentConfig], Field(min_length=1)]
+    agents: dict[str, AgentConfig] = {}
     router: str | None = None
     router_key: str | None = None
     router_timeout_ms: Milliseconds = 1000
@@ -102,6 +107,7 @@ class Config(Section):
     capabilities: str | None = None
     tools: dict[str, Tool] = {}
     api_keys: Texts = []
+    agent_keys: dict[str, Texts] = {}  # by a pattern of the ids that they may register
     callback_hosts: Texts = []
     public_url: Address | None = None
     timeout_ms: Milliseconds = 30_000
@@ -109,7 +115,12 @@ class Config(Section):
     max_body_bytes: Annotated[int, Field(ge=1)] = 8 << 20
     max_inline_bytes: Annotated[int, Field(ge=1024)] = 1 << 20
     max_output_bytes: Annotated[int, Field(ge=1)] = 4 << 30
-    max_tasks: Annotated[int, Field(ge=1)] = 1000
+    max_tasks: Annotated[int, Field(ge=1)] = 10_000
+    max_queued: Annotated[int, Field(ge=0)] = 1000
+    max_connections: Annotated[int, Field(ge=1)] = 10_000
+    strategy: Strategy = "affinity"
+    breaker: Breaker = Breaker()
+    heartbeat_ms: Annotated[float, Field(ge=50, le=600_000)] = 5000
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
     # These three are read at the start only.
     state: str = "gateway.db"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,7 +20,7 @@ from router_model.files import find_files
 from router_model.rules import Rule, all_of
 from router_model.rules_file import conditions_of
 
-_NAMED = ("agents", "tools", "cohorts")  # their keys are the user's names, and keep their case
+_NAMED = ("agents", "tools", "cohorts", "agent_keys")  # their keys are names, and keep their case
 
 _Parsed = TypeVar("_Parsed", bound=BaseModel)
 
@@ -33,10 +35,6 @@ class Setup:
     tools: dict[str, dict[str, ToolUse]]  # by agent, and by name
     files: list[Path]  # all that it was made from
 
-    @property
-    def state_file(self) -> Path:
-        return self.folder / self.config.state
-
     def located(self, place: str) -> str:
         return place if "://" in place else str(self.folder / place)
 
@@ -50,7 +48,10 @@ class _ToolList(BaseModel):
     tools: list[ToolUse]
 
 
-def load_setup(path: Path) -> Setup:
+def load_setup(path: Path | None) -> Setup:
+    """With no file, the defaults: a broker for agents that connect."""
+    if path is None:
+        return Setup(Config(), Path(), RuleSet(), {}, None, {}, [])
     documents = read_documents(path)
     if len(documents) != 1:
         raise InputError(f'{path}: expected one document, with the agents under "agents:".')
@@ -68,8 +69,7 @@ def load_setup(path: Path) -> Setup:
     described = find_files(folder / config.capabilities, SUFFIXES) if config.capabilities else []
     tools = {name: {tool.name: tool for tool in at.tools} for name, at in config.agents.items()}
     for name, listed in (found for file in described for found in _tool_lists(file)):
-        if name in tools:
-            tools[name] = {tool.name: tool for tool in listed} | tools[name]
+        tools[name] = {tool.name: tool for tool in listed} | tools.get(name, {})
     _check_names(config, sections, nodes)
     bundle = config.router and "://" not in config.router and f"{config.router}/{MANIFEST}"
     return Setup(
@@ -110,7 +110,9 @@ def _check_names(config: Config, sections: dict[str, Node], nodes: dict[str, Nod
     named = [(sections["default_agent"], config.default_agent)] if config.default_agent else []
     named += [(at, name) for at in nodes.values() for name in config.agents[at.key].may_call or ()]
     for node, name in named:
-        if name not in config.agents:
+        # Any other name may be that of an agent that connects, so only a likely slip is refused.
+        is_known = name in config.agents or any(fnmatchcase(name, at) for at in config.agent_keys)
+        if not is_known and get_close_matches(name, config.agents, cutoff=0.85):
             raise node.error(f'unknown agent "{name}". {suggestion(name, config.agents)}')
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import aiohttp
 from pydantic_core import from_json, to_json
 
-from agent_reach.errors import ReachError
+from agent_reach.errors import NotMine, ReachError
 from agent_reach.gateway.config import Config
 from agent_reach.gateway.json_split import FieldSplitter
 from agent_reach.gateway.objects import Objects
@@ -16,6 +16,9 @@ _CONNECT_S = 3
 _IDLE_S = 2  # less than servers keep a connection, or we would write to one that is closing
 _CHUNK = 1 << 18
 _MAX_MESSAGE = 300
+
+# What an agent was refused is passed on as it is, and is not for another agent to evade.
+DENIALS = ("TOOL_PERMISSION_DENIED", "CALL_PERMISSION_DENIED", "CALL_LOOP")
 
 
 class NoAnswer(ReachError):
@@ -89,6 +92,17 @@ class Courier:
             self._objects.delete(object_id)
             raise
         return fields | {large: self._objects.reference(object_id, splitter.size)}
+
+
+def agents_error(error: Any, output: Any = None) -> ReachError:
+    """From the `error` in an agent's answer, whatever its form."""
+    details = error if isinstance(error, dict) else {"code": error, "message": error}
+    code, message = str(details.get("code") or details.get("type")).upper(), details.get("message")
+    if code == "NOT_MINE":
+        return NotMine()
+    if code == "AGENT_BUSY":
+        return NoAnswer(told(message), may_have_started=False, code=code)
+    return ReachError(code if code in DENIALS else "AGENT_FAILED", told(message), output)
 
 
 def told(message: Any) -> str:

@@ -11,37 +11,58 @@ from pydantic_core import to_json
 from agent_reach.envelope import Envelope, answer
 from agent_reach.errors import NotMine, ReachError
 from agent_reach.gateway.a2a import A2a
+from agent_reach.gateway.broker.roster import Roster
 from agent_reach.gateway.choosing import Choice, choose, request_of
+from agent_reach.gateway.chores import Chores
 from agent_reach.gateway.delivery import Delivery, may_go_on
 from agent_reach.gateway.job import Job, Reply
 from agent_reach.gateway.merging import merged, narrowed
 from agent_reach.gateway.spans import Span, Tracer
-from agent_reach.gateway.state import State
+from agent_reach.gateway.state.base import State
+from agent_reach.gateway.state.tables import FEEDBACK
+from agent_reach.gateway.workflows.running import Workflows
 from router_model import Decision
 from router_model.decision import Part, Verdict
 
 
 class Dispatcher:
-    def __init__(self, delivery: Delivery, a2a: A2a, tracer: Tracer, state: State) -> None:
-        self._delivery, self._a2a, self._tracer, self._state = delivery, a2a, tracer, state
-        self._feedback: set[asyncio.Task[bool]] = set()
+    def __init__(
+        self,
+        delivery: Delivery,
+        workflows: Workflows,
+        roster: Roster,
+        a2a: A2a,
+        tracer: Tracer,
+        state: State,
+    ) -> None:
+        self._delivery, self._workflows, self._roster = delivery, workflows, roster
+        self._a2a, self._tracer, self._state = a2a, tracer, state
+        self._feedback = Chores()
 
     async def plan(self, job: Job, span: Span) -> Choice:
         """Also settles the task's mode."""
         setup, route = job.current.setup, job.envelope.route
-        if target := route.target_agent or self._a2a.owner_of(job):
+        if route.workflow:
+            choice = Choice(None, workflow=await self._workflows.pinned(job))
+            span.attributes["workflow"] = choice.workflow and choice.workflow.name
+        elif target := route.target_agent or route.capability or await self._a2a.owner_of(job):
             choice = Choice(target)
             span.attributes["target"] = target
         else:
             splitting = setup.config.split if route.split is None else route.split
-            choice = await choose(job, self._tracer, span, splitting=splitting)
+            choice = await self._choose(job, span, splitting=splitting)
         agents = [setup.config.agents.get(at.agent or "") for at in choice.parts or [choice]]
         by_rule = setup.rule_modes.get(choice.decision.rule or "") if choice.decision else None
         by_agent = any(agent and agent.mode == "async" for agent in agents)
         route.mode = route.mode or by_rule or ("async" if by_agent else "sync")
         return choice
 
+    async def _choose(self, job: Job, span: Span, *, splitting: bool) -> Choice:
+        return await choose(job, self._roster.names(), self._tracer, span, splitting=splitting)
+
     async def carry_out(self, job: Job, choice: Choice, span: Span) -> Reply:
+        if choice.workflow:
+            return await self._workflows.run(job, choice.workflow, span)
         if not choice.parts:
             return await self._first_to_succeed(job, choice.agent, choice.decision, span)
         pieces = (
@@ -88,9 +109,7 @@ class Dispatcher:
                 if not may_go_on(job, error):
                     break
                 if isinstance(error, NotMine):
-                    verdict = (
-                        verdict or (await choose(job, self._tracer, span, splitting=False)).decision
-                    )
+                    verdict = verdict or (await self._choose(job, span, splitting=False)).decision
                     ranked = (at.agent for at in verdict.candidates) if verdict else ()
                     if next_best := next((name for name in ranked if name not in tried), None):
                         waiting.appendleft(next_best)
@@ -104,18 +123,16 @@ class Dispatcher:
     def _keep_feedback(self, job: Job, agent: str, verdict: Verdict | None) -> None:
         request = request_of(job)
         row = request.model_dump(include={"text", "messages", "session_id"}, exclude_none=True)
-        self._state.put_later("feedback", (time.time(), to_json(row | {"agent": agent})))
+        self._state.put_later(FEEDBACK, {"at": time.time(), "row": to_json(row | {"agent": agent})})
         if backend := job.current.backend:
             about = verdict.decision_id if isinstance(verdict, Decision) else request
-            sending = asyncio.create_task(backend.afeedback(about, agent))
-            self._feedback.add(sending)
-            sending.add_done_callback(self._feedback.discard)
+            self._feedback.start(backend.afeedback(about, agent))
 
 
 def _more_telling(earlier: ReachError, error: ReachError, agent: str) -> ReachError:
     """That an agent failed says more than that the next one does not exist."""
     if error.code not in ("AGENT_NOT_FOUND", "NOT_MINE"):
-        return ReachError(error.code, f'"{agent}": {error.message}')
+        return ReachError(error.code, f'"{agent}": {error.message}', error.output)
     if earlier.code != "AGENT_NOT_FOUND":
         return earlier
     return (

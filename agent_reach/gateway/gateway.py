@@ -1,51 +1,80 @@
 """The parts of a running gateway, put together."""
 
 import asyncio
-import logging
 import os
-import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
+from typing import TYPE_CHECKING
 
+from agent_reach.frames import as_call, envelope_of
 from agent_reach.gateway.a2a import A2a
+from agent_reach.gateway.broker.callbacks import Callbacks
+from agent_reach.gateway.broker.handover import Handover
+from agent_reach.gateway.broker.joining import Joining
+from agent_reach.gateway.broker.peer import BROKER
+from agent_reach.gateway.broker.roster import Roster
+from agent_reach.gateway.broker.switchboard import Switchboard
+from agent_reach.gateway.chores import Chores
 from agent_reach.gateway.config import Config
-from agent_reach.gateway.config_file import load_setup
 from agent_reach.gateway.courier import Courier
+from agent_reach.gateway.current import FollowedConfig
 from agent_reach.gateway.delivery import Delivery
 from agent_reach.gateway.dispatcher import Dispatcher
 from agent_reach.gateway.grants import Grants
 from agent_reach.gateway.job import Current
 from agent_reach.gateway.objects import Objects
+from agent_reach.gateway.oversight import Oversight
+from agent_reach.gateway.passes import Passes
+from agent_reach.gateway.posting import Posting
+from agent_reach.gateway.replicas.cluster import Cluster
 from agent_reach.gateway.spans import Tracer
-from agent_reach.gateway.state import State
+from agent_reach.gateway.state.base import State
 from agent_reach.gateway.tasks import Tasks
 from agent_reach.gateway.tools import Tools
 from agent_reach.gateway.webhooks import Webhooks
-from gateway_plugin import RoutingBackend
-from router_model import InputError
+from agent_reach.gateway.workflows.running import Workflows
 from serving.admission import Keys
-from serving.followed import POLL_S, Followed
 from serving.json_log import background_access_log
-from serving.periodic import every
-from serving.settings import is_loopback
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from agent_reach.gateway.otlp import Collector
 
 _FLUSH_S = 0.1
+_LOOK_AROUND_S = 1
 _EXPIRE_S = 600
-_OLD_BACKEND_KEPT_S = 60
 
 
 class Gateway:
-    def __init__(self, path: Path, host: str, own_url: str, *, no_auth: bool) -> None:
-        self._path, self._host, self._own_url, self._no_auth = path, host, own_url, no_auth
-        self._files = load_setup(path).files
-        self.followed = Followed(lambda: self._files, self._load)
-        setup = self.current.setup
-        self.state = State(setup.state_file, create=True)
-        self.objects = Objects(setup.located(setup.config.objects))
-        self.grants = Grants(self.state)
+    """It is made on the event loop that it will run on."""
+
+    def __init__(
+        self, followed: FollowedConfig, state: State, cluster: Cluster, own_url: str
+    ) -> None:
+        self.followed, self.state, self.cluster = followed, state, cluster
+        self.objects = objects = Objects(self.current.setup.located(self.config.objects))
+        self._collector = _collector(self.config)
+        tracer = Tracer(state, self._collector.export if self._collector else None)
+        self.oversight = oversight = Oversight(state, cluster)
+        self.passes, self.grants = Passes(cluster), Grants(state, cluster)
+
+        self.roster = roster = Roster(cluster, lambda: oversight.suspended)
+        self.switchboard = Switchboard(cluster, roster, lambda: self.config)
+        self.joining = Joining(roster, lambda: self.current)
+        handover = Handover(roster, self.switchboard, state, objects, oversight)
+        callbacks = Callbacks(roster, self.switchboard, objects)
+
+        self._courier = courier = Courier(objects)
+        a2a = A2a(courier, state)
+        posting = Posting(courier, a2a, own_url)
+        self._webhooks = Webhooks(
+            courier.session, callbacks, state, lambda: self.config.callback_hosts
+        )
+
+        delivery = Delivery(posting, handover, roster, self.passes, tracer, oversight)
+        self.workflows = Workflows(delivery, state, objects, tracer)
+        dispatcher = Dispatcher(delivery, self.workflows, roster, a2a, tracer, state)
+        self.tasks = Tasks(dispatcher, tracer, state, cluster, self._webhooks, oversight)
+        self.tools = Tools(lambda: self.current.setup, self.grants, courier, tracer, state)
 
     @property
     def current(self) -> Current:
@@ -58,85 +87,52 @@ class Gateway:
     @property
     def keys(self) -> Keys:
         """Every caller is trusted with everything, as an admin of the routing service is."""
-        return Keys((), tuple(self.config.api_keys), loopback_only=not self._no_auth)
-
-    def _load(self) -> Current:
-        setup = load_setup(self._path)
-        config, self._files = setup.config, setup.files
-        if not (config.api_keys or self._no_auth or is_loopback(self._host)):
-            raise InputError(
-                f"Listening on {self._host} would let anyone use the agents. "
-                f"Add api_keys to {self._path}, or pass --no-auth if something else guards it."
-            )
-        if config.tools and not config.api_keys:
-            logger.warning(
-                "With no api_keys, an agent can pose as a caller and grant itself tools."
-            )
-        if not config.router:
-            return Current(setup, None)
-        backend = RoutingBackend(
-            setup.located(config.router),
-            rules=setup.rules,
-            timeout_ms=config.router_timeout_ms,
-            api_key=config.router_key,
-        )
-        return Current(setup, backend)
-
-    def _reload(self) -> None:
-        old = self.current.backend
-        if self.followed.refresh():
-            logger.info("Loaded the configuration, with %d agents", len(self.config.agents))
-            if old:
-                closing = threading.Timer(_OLD_BACKEND_KEPT_S, old.close)
-                closing.daemon = True
-                closing.start()
+        return Keys((), tuple(self.config.api_keys), loopback_only=not self.followed.no_auth)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        collector = None
-        if endpoint := self.config.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
-            from agent_reach.gateway.otlp import (
-                Collector,  # slow to import, and most do not need it
-            )
+        chores = Chores()
+        with background_access_log(), self.followed.following():
+            async with self.cluster.running():
+                await self._look_around()
+                chores.repeat(_FLUSH_S, self.state.flush)
+                chores.repeat(_LOOK_AROUND_S, self._look_around)
+                chores.repeat(_LOOK_AROUND_S, self.joining.remind_router)
+                chores.repeat(_EXPIRE_S, self._expire)
+                chores.repeat(0, self._ping)
+                yield
+                chores.stop()
+                await self.tasks.stop()
+                self._webhooks.stop()
+                await self.state.flush()
+        await self._courier.session.close()
+        if self._collector:
+            self._collector.close()
 
-            collector = Collector(endpoint)
-        tracer = Tracer(self.state, collector.export if collector else None)
-        courier = Courier(self.objects)
-        a2a = A2a(courier, self.state)
-        webhooks = Webhooks(courier.session, self.state, lambda: self.config.callback_hosts)
-        self.delivery = Delivery(courier, a2a, tracer, self._own_url)
-        dispatcher = Dispatcher(self.delivery, a2a, tracer, self.state)
-        self.tasks = Tasks(dispatcher, tracer, self.state, webhooks)
-        self.tools = Tools(lambda: self.current.setup, self.grants, courier, tracer, self.state)
-        await self.state.write(
-            "UPDATE audit SET outcome = 'interrupted' "
-            "WHERE outcome IN ('awaiting_approval', 'started')"
-        )
-        with background_access_log(), every(POLL_S, self._reload):
-            self.tasks.recover(self.current)
-            chores = [_repeated(_FLUSH_S, self.tasks.flush), _repeated(_EXPIRE_S, self._expire)]
-            yield
-            await self.tasks.stop()
-            webhooks.stop()
-            for chore in chores:
-                chore.cancel()
-            await self.state.flush()
-            await courier.session.close()
-            if collector:
-                collector.close()
+    async def _look_around(self) -> None:
+        self.roster.look_again()
+        if self.followed.error:
+            self.oversight.alert("config_broken")
+        if self.state.failing or not self.cluster.is_reachable:
+            self.oversight.alert("store_failed")
+        await self.oversight.refresh()
+        await self.tools.close_interrupted()
+        await self.tasks.recover(self.current)
+
+    async def _ping(self) -> None:
+        await asyncio.sleep(self.config.heartbeat_ms / 1000)
+        frame = as_call(envelope_of("PING", BROKER, {}))
+        for peer in self.switchboard.peers.values():
+            peer.ping(frame)
 
     async def _expire(self) -> None:
         await self.state.expire(self.config.retention_days)
         await asyncio.to_thread(self.objects.expire, self.config.retention_days)
 
 
-def _repeated(seconds: float, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
-    async def repeat() -> None:
-        while True:
-            try:
-                await work()
-            except Exception:  # one failure must not end the work for good
-                logger.exception("Background work failed")
-            await asyncio.sleep(seconds)
+def _collector(config: Config) -> "Collector | None":
+    if not (endpoint := config.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")):
+        return None
+    from agent_reach.gateway.otlp import Collector  # slow to import, and most do not need it
 
-    return asyncio.create_task(repeat())
+    return Collector(endpoint)

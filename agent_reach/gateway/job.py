@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,10 @@ class Current:
     backend: RoutingBackend | None
 
 
+Result = tuple[Any, dict[str, Any]]  # an agent's output and metrics
+Listener = Callable[[str, dict[str, Any]], None]  # takes a message's type and payload
+
+
 @dataclass
 class Job:
     fields: dict[str, Any]  # the envelope as it was sent
@@ -26,6 +31,14 @@ class Job:
     caller: "Pass | None" = None  # the agent that asks, if one does
     accepted: float = field(default_factory=time.time)
     attempts: list[dict[str, Any]] = field(default_factory=list)
+    source: str | None = None  # the id of the connection that sent it
+    size: int = 0  # bytes
+    patient_until: float = 0.0  # after a restart, agents get time to connect again
+    listeners: dict[str, Listener] = field(default_factory=dict)  # by source
+
+    def report(self, kind: str, payload: dict[str, Any]) -> None:
+        for listener in self.listeners.values():
+            listener(kind, payload)
 
     @property
     def trace_id(self) -> str:
@@ -34,6 +47,14 @@ class Job:
     @property
     def deadline(self) -> float:
         return self.accepted + (self.envelope.task.context.expires_in or float("inf"))
+
+    def limits_s(self, agents_own_ms: float | None = None) -> tuple[float, float]:
+        """How long an attempt may take until the agent accepts, and in all."""
+        config, route = self.current.setup.config, self.envelope.route
+        usual_ms = config.async_timeout_ms if route.mode == "async" else config.timeout_ms
+        total_ms = route.timeout_ms or agents_own_ms or max(usual_ms, route.accept_timeout_ms or 0)
+        total_s = min(total_ms / 1000, self.deadline - time.time())
+        return min(total_s, (route.accept_timeout_ms or total_ms) / 1000), total_s
 
     @property
     def callers(self) -> list[str]:
@@ -54,9 +75,14 @@ class Pass:
     job: Job
     agent: str
     span_id: str
-    ended: asyncio.Event = field(default_factory=asyncio.Event)
-    children: set[asyncio.Task[Any]] = field(default_factory=set)
+    ended: bool = False
+    children: set[asyncio.Future[Any]] = field(default_factory=set)
     tool_ms: float = 0.0
+
+    def end(self) -> None:
+        self.ended = True
+        for child in self.children:
+            child.cancel()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Large outputs, in a folder or wherever else fsspec can write."""
 
+import asyncio
 import os
 import re
 import time
@@ -9,8 +10,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 import fsspec
+from pydantic_core import to_json
 
+from agent_reach.envelope import decoded
 from agent_reach.errors import ReachError
+from agent_reach.frames import MAX_INLINE_BYTES, referred_path
 from router_model import InputError
 
 _ID = re.compile(r"(\d{8})-[0-9a-f]{32}")
@@ -35,6 +39,37 @@ class Objects:
 
     def reference(self, object_id: str, size: int) -> dict[str, Any]:
         return {"$ref": f"/v1/objects/{object_id}", "bytes": size, "media_type": "application/json"}
+
+    async def small(self, value: Any) -> Any:
+        """The value, or a reference to it if it is too large for a frame."""
+        if len(data := to_json(value)) <= MAX_INLINE_BYTES:
+            return value
+
+        def store() -> dict[str, Any]:
+            object_id, file = self.create()
+            with file:
+                file.write(data)
+            return self.reference(object_id, len(data))
+
+        try:
+            return await asyncio.to_thread(store)
+        except OSError as error:
+            raise ReachError("STORE_UNAVAILABLE", "Large data could not be stored.") from error
+
+    async def whole(self, value: Any, limit: int) -> Any:
+        """What a reference stands for, if that is within the limit. Any other value as it is."""
+        if not (path := referred_path(value)):
+            return value
+
+        def load() -> Any:
+            data = bytearray()
+            for chunk in self.read(path.rpartition("/")[2]):
+                data += chunk
+                if len(data) > limit:
+                    return value
+            return decoded(data)
+
+        return await asyncio.to_thread(load)
 
     def read(self, object_id: str) -> Iterator[bytes]:
         if not (_ID.fullmatch(object_id) and self._files.exists(self._path(object_id))):

@@ -12,6 +12,7 @@ from agent_reach.envelope import VERSION, text_of
 from agent_reach.gateway.job import Job
 
 _SUMMARY = 200  # characters
+_SORTED = json.JSONEncoder(sort_keys=True)
 
 
 @dataclass
@@ -35,12 +36,14 @@ class TaskRecord:
 
     @classmethod
     def of(cls, job: Job) -> "TaskRecord":
-        task = job.envelope.task
-        asked = [task.type, task.input, task.context.user_id, job.envelope.route.target_agent]
+        task, route = job.envelope.task, job.envelope.route
+        asked = [task.type, task.input, task.context.user_id, route.target_agent]
+        if job.source or route.capability or route.workflow:
+            asked += [job.source, route.capability, route.workflow]
         return cls(
             id=task.id,
             trace_id=job.trace_id,
-            fingerprint=hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:32],
+            fingerprint=hashlib.sha256(_SORTED.encode(asked).encode()).hexdigest()[:32],
             mode="sync",
             state="pending",
             at=job.accepted,
@@ -50,12 +53,12 @@ class TaskRecord:
             input_summary=_summary(text_of(task.input) or task.input),
             envelope=None,
             answer=None,
-            callback_url=job.envelope.route.callback_url,
+            callback_url=route.callback_url,
             webhook=None,
         )
 
-    def row(self) -> tuple[Any, ...]:
-        return tuple(vars(self).values())
+    def row(self) -> dict[str, Any]:
+        return vars(self).copy()
 
     def to_dict(self) -> dict[str, Any]:
         """The answer, once there is one, and the task's history."""

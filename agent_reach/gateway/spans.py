@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-import os
+import random
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +14,8 @@ from pydantic_core import to_json
 
 from agent_reach.envelope import as_header
 from agent_reach.errors import ReachError
-from agent_reach.gateway.state import State
+from agent_reach.gateway.state.base import State
+from agent_reach.gateway.state.tables import SPANS
 
 _OWN_TRACE_ID = re.compile(r"(?:tr-)?([0-9a-f]{32})")
 
@@ -25,7 +26,7 @@ class Span:
     parent_id: str | None
     name: str
     attributes: dict[str, Any]  # never a request's text
-    id: str = field(default_factory=lambda: os.urandom(8).hex())
+    id: str = field(default_factory=lambda: random.randbytes(8).hex())
     started: float = field(default_factory=time.time)
     ended: float = 0.0
     error: str | None = None
@@ -62,10 +63,16 @@ class Tracer:
             raise
         finally:
             span.ended = time.time()
-            times = span.started, span.ended
-            self._state.put_later(
-                "spans",
-                (trace_id, span.id, parent_id, name, *times, span.error, to_json(attributes)),
-            )
+            row = {
+                "trace_id": trace_id,
+                "span_id": span.id,
+                "parent_id": parent_id,
+                "name": name,
+                "at": span.started,
+                "ended_at": span.ended,
+                "error": span.error,
+                "attributes": to_json(attributes),
+            }
+            self._state.put_later(SPANS, row)
             if self._export:
                 self._export(span)

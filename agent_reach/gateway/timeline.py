@@ -1,18 +1,22 @@
 """A stored trace, each span below the one that caused it."""
 
+import asyncio
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from agent_reach.gateway.state import State
+from agent_reach.gateway.config_file import Setup
+from agent_reach.gateway.state.base import State
+from agent_reach.gateway.state.opening import opened
+from agent_reach.gateway.state.tables import SPANS, Row
+from router_model import InputError
 
 
-def timeline(state: State, trace_id: str) -> list[dict[str, Any]]:
-    rows = state.read("SELECT * FROM spans WHERE trace_id = ? ORDER BY at LIMIT 10000", trace_id)
+async def timeline(state: State, trace_id: str) -> list[dict[str, Any]]:
+    rows = sorted(await state.group(SPANS, trace_id), key=lambda row: row["at"])
     known = {row["span_id"] for row in rows}
-    children: defaultdict[str | None, list[sqlite3.Row]] = defaultdict(list)
+    children: defaultdict[str | None, list[Row]] = defaultdict(list)
     for row in rows:
         children[row["parent_id"] if row["parent_id"] in known else None].append(row)
 
@@ -31,3 +35,15 @@ def timeline(state: State, trace_id: str) -> list[dict[str, Any]]:
             yield from below(row["span_id"], depth + 1)
 
     return list(below(None, 0))
+
+
+def stored_timeline(setup: Setup, trace_id: str) -> list[dict[str, Any]]:
+    """For the command line, whether or not the gateway is running."""
+
+    async def read() -> list[dict[str, Any]]:
+        async with opened(setup, create=False) as (state, _):
+            return await timeline(state, trace_id)
+
+    if not (spans := asyncio.run(read())):
+        raise InputError(f'The gateway holds no trace "{trace_id}". It may have expired.')
+    return spans

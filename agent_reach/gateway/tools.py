@@ -16,7 +16,8 @@ from agent_reach.gateway.courier import Courier
 from agent_reach.gateway.grants import Approval, Grant, Grants
 from agent_reach.gateway.job import Pass
 from agent_reach.gateway.spans import Span, Tracer
-from agent_reach.gateway.state import State
+from agent_reach.gateway.state.base import State
+from agent_reach.gateway.state.tables import AUDIT
 
 _USER_KEYS = ("user", "userid", "userids", "users")
 _KEPT_OF_A_STRANGER = 1000  # bytes of arguments
@@ -44,10 +45,14 @@ class Tools:
     def refuse_stranger(self, name: str, body: bytes) -> ReachError:
         error = _denied("A tool is called with the token of a task that is still running.")
         arguments = to_json(body[:_KEPT_OF_A_STRANGER].decode(errors="replace"))
-        who = (None,) * 5
-        row = (new_id("call"), time.time(), *who, name[:256], None, arguments, "denied")
-        self._state.put_later("audit", (*row, to_json(error.to_dict())))
+        call = {"id": new_id("call"), "at": time.time(), "tool": name[:256], "arguments": arguments}
+        ending = {"outcome": "denied", "result": to_json(error.to_dict())}
+        self._state.put_later(AUDIT, dict.fromkeys(AUDIT.columns) | call | ending)
         return error
+
+    async def close_interrupted(self) -> None:
+        for row in await self._state.adopt(AUDIT):
+            self._state.put_later(AUDIT, row | {"outcome": "interrupted"})
 
     async def call(self, right: Pass, name: str, body: Any) -> Any:
         job, context = right.job, right.job.envelope.task.context
@@ -66,18 +71,17 @@ class Tools:
         }
 
         async def audit(outcome: str, result: Any = None) -> None:
-            await self._state.put(
-                "audit", (*entry.values(), to_json(arguments), outcome, to_json(result))
-            )
+            row = {"arguments": to_json(arguments), "outcome": outcome, "result": to_json(result)}
+            await self._state.put(AUDIT, entry | row)
 
         with self._tracer.span("tool", job.trace_id, right.span_id, tool=name[:256]) as span:
             try:
-                grant, approval_needed = self._check(right, name, body, arguments)
+                grant, approval_needed = await self._check(right, name, body, arguments)
                 if approval_needed:
                     await audit("awaiting_approval")
                     await self._approved(right, Approval(grant, entry | {"arguments": arguments}))
                 await audit("started")  # a call that cannot be audited is not made
-                self._check(right, name, body, arguments)  # time has passed
+                await self._check(right, name, body, arguments)  # time has passed
                 result = await self._sent_on(name, entry | {"arguments": arguments}, span)
             except ReachError as error:
                 denied = error.code == "TOOL_PERMISSION_DENIED"
@@ -88,9 +92,9 @@ class Tools:
         await audit("succeeded", result)
         return result
 
-    def _check(self, right: Pass, name: str, body: Any, arguments: Any) -> tuple[Grant, bool]:
+    async def _check(self, right: Pass, name: str, body: Any, arguments: Any) -> tuple[Grant, bool]:
         context, use = right.job.envelope.task.context, self.listed(right).get(name)
-        if use is None or right.ended.is_set():
+        if use is None or right.ended:
             raise _denied(f'"{right.agent}" does not have the tool "{name[:256]}" for this task.')
         if not context.user_id:
             raise _denied("The task has no user_id, so nobody can have granted this.")
@@ -106,7 +110,7 @@ class Tools:
         grant = Grant.model_construct(
             user_id=context.user_id, agent=right.agent, tool=name, session_id=context.session_id
         )
-        if not self._grants.allows(grant):
+        if not await self._grants.allows(grant):
             raise _denied(f'The user has not granted "{name}" to "{right.agent}".')
         if name not in self._setup().config.tools:
             raise ReachError("TOOL_NOT_FOUND", f'The gateway has no endpoint for "{name}".')
@@ -114,13 +118,13 @@ class Tools:
 
     async def _approved(self, right: Pass, approval: Approval) -> None:
         self._grants.approvals[approval.shown["id"]] = approval
-        ended: asyncio.Future[Any] = asyncio.ensure_future(right.ended.wait())
+        right.children.add(approval.decided)
         try:
-            await asyncio.wait([approval.decided, ended], return_when=asyncio.FIRST_COMPLETED)
+            if not right.ended:
+                await asyncio.wait([approval.decided])
         finally:
-            ended.cancel()
             del self._grants.approvals[approval.shown["id"]]
-        if not (approval.decided.done() and approval.decided.result()):
+        if right.ended or not approval.decided.result():
             raise _denied("The user did not approve this call.")
 
     async def _sent_on(self, name: str, call: dict[str, Any], span: Span) -> Any:
@@ -139,22 +143,13 @@ class Tools:
         return result
 
 
-def audit_log(
+async def audit_log(
     state: State, before: float, limit: int, **wanted: str | None
 ) -> list[dict[str, Any]]:
     """The newest first."""
     given = {name: value for name, value in wanted.items() if value is not None}
-    conditions = "".join(f" AND {name} = ?" for name in given)
-    rows = state.read(
-        f"SELECT * FROM audit WHERE at < ?{conditions} ORDER BY at DESC LIMIT ?",
-        before,
-        *given.values(),
-        limit,
-    )
-    return [
-        dict(row) | {name: json.loads(row[name]) for name in ("arguments", "result")}
-        for row in rows
-    ]
+    rows = await state.newest(AUDIT, limit, before, **given)
+    return [row | {name: json.loads(row[name]) for name in ("arguments", "result")} for row in rows]
 
 
 def _users_in(value: Any) -> Iterator[Any]:

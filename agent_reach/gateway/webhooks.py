@@ -2,18 +2,22 @@
 
 import asyncio
 from collections.abc import Callable, Collection
-from contextlib import suppress
 
 import aiohttp
 from pydantic_core import to_json
 from yarl import URL
 
 from agent_reach.envelope import as_header
+from agent_reach.errors import ReachError
+from agent_reach.gateway.broker.callbacks import Callbacks
+from agent_reach.gateway.broker.translation import LOCAL
+from agent_reach.gateway.chores import Chores
 from agent_reach.gateway.records import TaskRecord
-from agent_reach.gateway.state import State
-from router_model.sqlite_file import StoreUnavailable
+from agent_reach.gateway.state.base import State
+from agent_reach.gateway.state.tables import TASKS
 
 _PAUSES_S = (0, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300, 600)
+_MAX_PENDING = 20_000
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 
 
@@ -27,34 +31,49 @@ def is_allowed(address: str, hosts: Collection[str]) -> bool:
     return url.scheme in ("http", "https") and any(host.lower() in names for host in hosts)
 
 
+def check_callback(address: str | None, hosts: Collection[str]) -> None:
+    if address and not is_allowed(address, hosts):
+        raise ReachError("CALLBACK_NOT_ALLOWED", "That host is not among callback_hosts.")
+
+
 class Webhooks:
     def __init__(
-        self, session: aiohttp.ClientSession, state: State, hosts: Callable[[], Collection[str]]
+        self,
+        session: aiohttp.ClientSession,
+        callbacks: Callbacks,
+        state: State,
+        hosts: Callable[[], Collection[str]],
     ) -> None:
-        self._session, self._state, self._hosts = session, state, hosts
-        self._sending: set[asyncio.Task[None]] = set()
+        self._session, self._callbacks, self._state, self._hosts = session, callbacks, state, hosts
+        self._sending = Chores()
 
     def send(self, record: TaskRecord) -> None:
-        sending = asyncio.create_task(self._keep_trying(record))
-        self._sending.add(sending)
-        sending.add_done_callback(self._sending.discard)
+        if len(self._sending) < _MAX_PENDING:
+            self._sending.start(self._send(record))
+        else:
+            self._note(record, delivered=False)
 
     def stop(self) -> None:
-        """They stay pending on disk."""
-        for sending in self._sending:
-            sending.cancel()
+        """They stay pending in the state."""
+        self._sending.stop()
 
-    async def _keep_trying(self, record: TaskRecord) -> None:
-        outcome = "failed"
+    async def _send(self, record: TaskRecord) -> None:
+        is_local = (record.callback_url or "").startswith(LOCAL)
+        deliver = self._callbacks.deliver if is_local else self._keep_trying
+        self._note(record, delivered=await deliver(record))
+
+    def _note(self, record: TaskRecord, *, delivered: bool) -> None:
+        outcome = "delivered" if delivered else "failed"
+        self._state.put_later(TASKS, record.row() | {"webhook": outcome})
+
+    async def _keep_trying(self, record: TaskRecord) -> bool:
         for pause in _PAUSES_S:
             await asyncio.sleep(pause)
             if not is_allowed(record.callback_url or "", self._hosts()):
                 break
             if await self._post(record):
-                outcome = "delivered"
-                break
-        with suppress(StoreUnavailable):
-            await self._state.write("UPDATE tasks SET webhook = ? WHERE id = ?", outcome, record.id)
+                return True
+        return False
 
     async def _post(self, record: TaskRecord) -> bool:
         try:

@@ -1,6 +1,5 @@
 """Refused requests that ask for the same thing: each cluster may be a missing agent."""
 
-import sqlite3
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ import numpy as np
 from router_model.arrays import Floats, Integers
 from router_model.bundle import Bundle
 from serving.console.terms import readable, terms_of
+from serving.store.database import Connection
 
 _RECENT = 20_000  # refusals, among which the commonest shapes are taken
 _SHAPES = 1000
@@ -28,12 +28,14 @@ class Clusterer:
         self._embeddings: dict[tuple[str, str], Floats] = {}
         self._one_at_a_time = threading.Lock()
 
-    def clusters(self, connection: sqlite3.Connection, bundle: Bundle) -> dict[str, Any]:
+    def clusters(self, connection: Connection, bundle: Bundle) -> dict[str, Any]:
         rows = connection.execute(
-            "SELECT decision_id, text, count(*) AS seen, max(at) AS last FROM ("
-            "  SELECT * FROM decisions WHERE reason = 'out_of_scope' ORDER BY at DESC LIMIT ?"
-            ") AS refused WHERE NOT EXISTS (SELECT 1 FROM labels WHERE shape = refused.shape) "
-            "GROUP BY shape ORDER BY seen DESC, last DESC LIMIT ?",
+            "SELECT decision_id, text, seen, at AS last FROM decisions JOIN ("
+            "  SELECT max(id) AS id, count(*) AS seen FROM ("
+            "    SELECT * FROM decisions WHERE reason = 'out_of_scope' ORDER BY at DESC LIMIT ?"
+            "  ) AS refused WHERE NOT EXISTS (SELECT 1 FROM labels WHERE shape = refused.shape)"
+            "  GROUP BY shape"
+            ") AS newest USING (id) ORDER BY seen DESC, at DESC LIMIT ?",
             (_RECENT, _SHAPES),
         ).fetchall()
         terms = [terms_of(row["text"]) for row in rows]

@@ -1,11 +1,11 @@
 """How far traffic has moved from what the model was trained on."""
 
-import sqlite3
 from collections import Counter
 from typing import Any
 
 from router_model.bundle import Bundle
 from serving.console.terms import readable, terms_of
+from serving.store.database import Connection
 
 _ENOUGH = 100  # decisions; fewer say nothing of drift
 _NOTABLE = 0.1
@@ -15,7 +15,7 @@ _SHOWN = 12
 _MIN_USES = 3
 
 
-def drift(connection: sqlite3.Connection, seen: dict[str, Any], bundle: Bundle) -> dict[str, Any]:
+def drift(connection: Connection, seen: dict[str, Any], bundle: Bundle) -> dict[str, Any]:
     """`seen` is the traffic of the period."""
     reasons = Counter(seen["reasons"])
     with_text = reasons.total() - reasons["no_text"]
@@ -63,7 +63,7 @@ def _shifts(agents: list[dict[str, Any]], bundle: Bundle) -> list[dict[str, Any]
     return sorted(shifts, key=lambda at: -abs(at["now"] - at["expected"]))
 
 
-def _new_words(connection: sqlite3.Connection, since: int, bundle: Bundle) -> list[dict[str, Any]]:
+def _new_words(connection: Connection, since: int, bundle: Bundle) -> list[dict[str, Any]]:
     recent = connection.execute(
         "SELECT shape, text FROM decisions WHERE at >= ? ORDER BY at DESC LIMIT ?", (since, _RECENT)
     )

@@ -3,7 +3,7 @@
 import mimetypes
 from importlib.resources import files
 
-from fastapi import FastAPI, Response
+from fastapi import APIRouter, FastAPI, Response
 
 from serving.errors import Refusal
 
@@ -15,9 +15,10 @@ _HEADERS = {
 }
 
 
-def add_pages(app: FastAPI) -> None:
-    """They hold no data, and so need no key."""
-    static = {at.name: at.read_bytes() for at in files(__package__).joinpath("static").iterdir()}
+def add_pages(app: FastAPI | APIRouter, package: str = __package__) -> None:
+    """They hold no data, and so need no key. A package's own files replace the router's."""
+    folders = (files(name).joinpath("static") for name in (__package__, package))
+    static = {file.name: file.read_bytes() for folder in folders for file in folder.iterdir()}
 
     @app.get("/console/static/{name}", include_in_schema=False)
     async def static_file(name: str) -> Response:

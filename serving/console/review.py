@@ -1,13 +1,13 @@
 """The review queue: the requests whose labels would teach the model most."""
 
 import json
-import sqlite3
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from router_model.lexicon import features
 from router_model.text import normalise
+from serving.store.database import Connection, Row
 from serving.store.kept import Kept
 
 _POOL = 5  # times the length of a page
@@ -19,7 +19,7 @@ _REPEAT = 0.9  # a second close call between the same two agents teaches less th
 
 @dataclass
 class _Group:
-    members: list[sqlite3.Row]  # the newest decision of each shape
+    members: list[Row]  # the newest decision of each shape
     candidates: list[tuple[str, float]]
     wording: frozenset[int]
     priority: float
@@ -32,7 +32,7 @@ class _Group:
         return shared >= _ALIKE * (sum(sizes) - shared)
 
 
-def review_queue(connection: sqlite3.Connection, limit: int) -> dict[str, Any]:
+def review_queue(connection: Connection, limit: int) -> dict[str, Any]:
     pool = connection.execute(
         "SELECT decisions.*, shapes.decisions AS seen, priority FROM shapes "
         "JOIN decisions ON id = (SELECT max(id) FROM decisions WHERE shape = shapes.shape) "
@@ -44,7 +44,7 @@ def review_queue(connection: sqlite3.Connection, limit: int) -> dict[str, Any]:
     return {"labelled": labelled, "groups": list(map(_shown, _varied(_grouped(pool))[:limit]))}
 
 
-def _grouped(pool: list[sqlite3.Row]) -> list[_Group]:
+def _grouped(pool: list[Row]) -> list[_Group]:
     groups: list[_Group] = []
     for row in pool:
         ranking = json.loads(row["candidates"])

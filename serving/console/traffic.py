@@ -1,15 +1,16 @@
 """Traffic by agent, by source and over time, from the store's running totals."""
 
-import sqlite3
 import time
 from collections import Counter, defaultdict
 from typing import Any
+
+from serving.store.database import Connection
 
 _MAX_POINTS = 100
 _STEPS_S = (60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86_400, 7 * 86_400)
 
 
-def traffic(connection: sqlite3.Connection, hours: int) -> dict[str, Any]:
+def traffic(connection: Connection, hours: int) -> dict[str, Any]:
     """From the full hour before, since totals by agent are kept by the hour."""
     now = int(time.time())
     since = (now // 3600 - hours) * 3600
@@ -22,9 +23,9 @@ def traffic(connection: sqlite3.Connection, hours: int) -> dict[str, Any]:
     periods: defaultdict[int, Counter[str]] = defaultdict(Counter)
     confidence = 0.0
     for start, source, reason, count, summed in connection.execute(
-        "SELECT start / :step * :step, source, reason, sum(decisions), sum(confidence) "
-        "FROM minutes WHERE start >= :since AND decisions GROUP BY 1, 2, 3",
-        {"step": step, "since": since},
+        "SELECT start / ? * ?, source, reason, sum(decisions), sum(confidence) "
+        "FROM minutes WHERE start >= ? AND decisions > 0 GROUP BY 1, 2, 3",
+        (step, step, since),
     ):
         sources[source] += count
         reasons[reason] += count
@@ -49,11 +50,11 @@ def _fell_back(reason: str) -> bool:
     return reason not in ("confident", "pinned")
 
 
-def _by_agent(connection: sqlite3.Connection, since: int) -> list[dict[str, Any]]:
+def _by_agent(connection: Connection, since: int) -> list[dict[str, Any]]:
     rows = connection.execute(
         "SELECT nullif(agent, '') AS agent, sum(decisions) AS decisions, "
-        "sum(decisions * (source = 'model')) AS by_model FROM agent_hours "
-        "WHERE start >= ? AND decisions GROUP BY 1 ORDER BY 2 DESC",
+        "sum(CASE source WHEN 'model' THEN decisions ELSE 0 END) AS by_model FROM agent_hours "
+        "WHERE start >= ? AND decisions > 0 GROUP BY 1 ORDER BY 2 DESC",
         (since,),
     )
     return [dict(row) for row in rows]

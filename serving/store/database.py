@@ -1,16 +1,46 @@
-"""Opening the store."""
+"""Opening the store, and what its two kinds have in common. Queries keep to SQL that both speak."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from importlib.resources import files
 from pathlib import Path
+from typing import Any, Protocol
 
-from router_model.sqlite_file import Format, SqliteFile
+from router_model import InputError
+from router_model.sqlite_file import PATIENCE_S, Format, SqliteFile
 
 FORMAT = Format(
     name="decision store",
     application_id=int.from_bytes(b"RRDS"),
-    scripts=[files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")],
+    scripts=[files(__package__).joinpath(f"schema_{n}.sql").read_text("utf-8") for n in (1, 2)],
 )
 
+Row = Any  # its values by place and by name
 
-def open_store(path: Path, *, create: bool = False) -> SqliteFile:
-    return SqliteFile(path, FORMAT, create=create)
+
+class Connection(Protocol):
+    def execute(self, statement: str, values: Sequence[Any] = ..., /) -> Any: ...
+
+    def executemany(self, statement: str, rows: Iterable[Sequence[Any]], /) -> Any: ...
+
+
+class Store(Protocol):
+    """Either block may raise `StoreUnavailable`."""
+
+    def reading(self) -> AbstractContextManager[Connection]: ...
+
+    def writing(
+        self, *, patience_s: float = PATIENCE_S, synced: bool = True
+    ) -> AbstractContextManager[Connection]:
+        """One transaction, while no other writes."""
+
+
+def open_store(place: Path | str, *, create: bool = False) -> Store:
+    """`place` is a file, or the URL of a PostgreSQL database."""
+    if str(place).lower().startswith(("postgres://", "postgresql://")):
+        from serving.store.postgres import Postgres  # it needs an extra
+
+        return Postgres(str(place), create=create)
+    if "://" in str(place):
+        raise InputError("A store is a file, or a URL such as postgresql://user@host/database.")
+    return SqliteFile(Path(place), FORMAT, create=create)

@@ -1,7 +1,6 @@
 """Writing decisions, and deleting them again."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from router_model import Decision, RouteRequest
 from router_model.masking import mask
 from router_model.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
 from router_model.text import well_formed
+from serving.store.database import Connection, Store
 from serving.store.kept import Kept, kept_of, kept_session
 
 Values = tuple[Any, ...]
@@ -50,11 +50,11 @@ def values_of(request: RouteRequest, decision: Decision, at: float, *, masked: b
     )
 
 
-def insert(connection: sqlite3.Connection, rows: Sequence[Values]) -> None:
+def insert(connection: Connection, rows: Sequence[Values]) -> None:
     insert_rows(connection, f"INSERT INTO decisions ({','.join(_COLUMNS)})", rows)
 
 
-def expire(connection: sqlite3.Connection, before: float) -> bool:
+def expire(connection: Connection, before: float) -> bool:
     """Delete some of what is past the retention period. Returns whether more is left."""
     deleted = [
         connection.execute(
@@ -71,7 +71,7 @@ def expire(connection: sqlite3.Connection, before: float) -> bool:
     return _EXPIRED_AT_ONCE in deleted
 
 
-def delete_session(store: SqliteFile, session_id: str) -> dict[str, int]:
+def delete_session(store: Store, session_id: str) -> dict[str, int]:
     """Its decisions and its labels, whether or not masking was on. Returns how many of each."""
     spellings = [kept_session(session_id, masked=masked) for masked in (False, True)]
     with store.writing() as connection:
@@ -82,9 +82,11 @@ def delete_session(store: SqliteFile, session_id: str) -> dict[str, int]:
             for table in ("decisions", "labels")
         }
         connection.executemany(
-            "REPLACE INTO deleted_sessions VALUES (?, ?)", [(at, time.time()) for at in spellings]
+            "INSERT INTO deleted_sessions VALUES (?, ?) "
+            "ON CONFLICT (session_id) DO UPDATE SET at = excluded.at",
+            [(at, time.time()) for at in spellings],
         )
-    # Otherwise the text would linger in the write-ahead log.
-    with suppress(StoreUnavailable), store.reading() as connection:
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if isinstance(store, SqliteFile):  # otherwise the text would linger in the write-ahead log
+        with suppress(StoreUnavailable), store.reading() as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return deleted

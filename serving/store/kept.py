@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from router_model.corrections import KEPT_CHARACTERS, KEPT_TURNS, clipped
 from router_model.masking import mask
 from router_model.request import Turn
 from router_model.text import digest, normalise, well_formed, words
+from serving.store.database import Row
 
 _MAX_SESSION_ID = 256
 _DIGITS = re.compile(r"\d+")
@@ -27,7 +27,7 @@ class Kept(NamedTuple):
     shape: str | None
 
     @classmethod
-    def from_row(cls, row: sqlite3.Row) -> "Kept":
+    def from_row(cls, row: Row) -> "Kept":
         return cls(*(row[name] for name in cls._fields))
 
     def turns(self) -> list[Turn]:

@@ -3,43 +3,42 @@
 import csv
 import io
 import json
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from router_model.spreadsheet import as_text
-from router_model.sqlite_file import SqliteFile
+from serving.store.database import Connection, Store
 from serving.store.kept import Kept
 
 _CSV_COLUMNS = ("text", "agent", "session_id", "messages", "context", "feedback_at")
 
 
-def find_request(connection: sqlite3.Connection, decision_id: str) -> Kept | None:
+def find_request(connection: Connection, decision_id: str) -> Kept | None:
     row = connection.execute(
         "SELECT * FROM decisions WHERE decision_id = ?", (decision_id,)
     ).fetchone()
     return Kept.from_row(row) if row else None
 
 
-def add(connection: sqlite3.Connection, kept: Kept, agent: str, decision_id: str | None) -> int:
+def add(connection: Connection, kept: Kept, agent: str, decision_id: str | None) -> int:
     cursor = connection.execute(
         f"INSERT INTO labels (at, agent, content, decision_id, {','.join(Kept._fields)}) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         (time.time(), agent, kept.content(), decision_id, *kept),
     )
-    return cursor.lastrowid or 0
+    return int(cursor.fetchall()[0][0])
 
 
-def undo(store: SqliteFile, label_ids: Sequence[int]) -> int:
+def undo(store: Store, label_ids: Sequence[int]) -> int:
     """The label before each, if there is one, holds again."""
     with store.writing() as connection:
         ids = [(label_id,) for label_id in label_ids]
-        return connection.executemany("DELETE FROM labels WHERE id = ?", ids).rowcount
+        return int(connection.executemany("DELETE FROM labels WHERE id = ?", ids).rowcount)
 
 
-def labelled_rows(store: SqliteFile, since: datetime | None = None) -> Iterator[dict[str, Any]]:
+def labelled_rows(store: Store, since: datetime | None = None) -> Iterator[dict[str, Any]]:
     """The latest label of each request, as the rows of a log, oldest first."""
     with store.reading() as connection:
         for row in connection.execute(
@@ -57,7 +56,7 @@ def labelled_rows(store: SqliteFile, since: datetime | None = None) -> Iterator[
             yield kept.as_body() | {name: value for name, value in rest.items() if value}
 
 
-def exported(store: SqliteFile, form: str, since: datetime | None = None) -> Iterator[str]:
+def exported(store: Store, form: str, since: datetime | None = None) -> Iterator[str]:
     """The lines of a log, as `csv` or else as JSON Lines."""
     rows = labelled_rows(store, since)
     return _as_csv(rows) if form == "csv" else _as_json_lines(rows)

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from itertools import islice
 
 from router_model import Decision, RouteRequest
-from router_model.sqlite_file import SqliteFile, StoreUnavailable
+from router_model.sqlite_file import StoreUnavailable
 from serving.periodic import every
+from serving.store.database import Store
 from serving.store.decisions import Values, expire, insert, values_of
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ class Recorder:
 
     def __init__(
         self,
-        store: SqliteFile,
+        store: Store,
         *,
         masked: bool,
         retention_days: float,

@@ -1,8 +1,13 @@
+from contextlib import ExitStack
+from uuid import uuid4
+
 import pytest
 
 from tests.support.processes import free_port, service
 from tests.support.reach import agents_app, gateway
+from tests.support.servers import redis
 from tests.support.threads import serving
+from tests.support.wire import Raw
 
 
 @pytest.fixture(scope="package")
@@ -21,8 +26,31 @@ def router(tiny_model, tmp_path_factory):
         yield started
 
 
+@pytest.fixture(scope="package", params=["sqlite", "redis"])
+def storage(request, tmp_path_factory):
+    """The settings for each kind of state."""
+    if request.param == "sqlite":
+        yield {}
+        return
+    with redis(tmp_path_factory.mktemp("redis")) as daemon:
+        yield {"REACH_STORAGE_TYPE": "redis", "REACH_STORAGE_DSN": daemon.url}
+
+
+@pytest.fixture
+def join(caller):
+    """Connects and registers. Each test has its own capability, `join.work`."""
+    with ExitStack() as stack:
+
+        def joined(works=False, key="key", **said):
+            offered = {"capabilities": [joined.work]} if works else {}
+            return stack.enter_context(Raw(caller.server.url, key)).register(**offered | said)
+
+        joined.work = f"work-{uuid4().hex}"
+        yield joined
+
+
 @pytest.fixture(scope="package")
-def caller(agents, router, tmp_path_factory):
+def caller(agents, router, storage, tmp_path_factory):
     folder, url = tmp_path_factory.mktemp("gateway"), agents.url
     (folder / "agents").mkdir()
     (folder / "agents" / "agent_config.yaml").write_text(
@@ -34,6 +62,9 @@ def caller(agents, router, tmp_path_factory):
         "router": router.url,
         "router_timeout_ms": 20_000,
         "api_keys": ["key"],
+        "agent_keys": {"guarded-*": "agent-key"},
+        "max_queued": 3,
+        "breaker": {"failures": 3, "open_ms": 1500},
         "capabilities": "agents",
         "callback_hosts": [url.removeprefix("http://")],
         "max_body_bytes": 100_000,
@@ -64,5 +95,10 @@ def caller(agents, router, tmp_path_factory):
             },
         },
     }
-    with gateway(folder, config) as started:
+    console = {"REACH_ADMIN_ENABLED": "true", "REACH_ADMIN_PORT": str(free_port())}
+    with gateway(folder, config, **storage, **console) as started:
+        started.storage, started.console = (
+            storage,
+            f"http://127.0.0.1:{console['REACH_ADMIN_PORT']}",
+        )
         yield started

@@ -198,4 +198,7 @@ def test_one_trace_through_router_agent_and_tool(caller, agents, router, caplog)
     for log in (router.log, caller.server.log):
         eventually(lambda log=log: trace_id in log.read_text())
         assert "private" not in log.read_text()
-    assert "source=default reason=" in run("trace", trace_id, cwd=caller.folder).stdout
+    assert (
+        "source=default reason="
+        in run("trace", trace_id, cwd=caller.folder, **caller.storage).stdout
+    )

@@ -112,8 +112,7 @@ def test_the_configuration_reloads_and_rules_decide_without_the_router(agents, t
             "line 3: agents.a.endpoint: expected an address",
         ),
         ("agents:\n  a:\n", "line 2"),
-        ("router: x", "agents: Field required"),
-        ("agents: {a: {endpoint: 'http://a', may_call: [b]}}", 'unknown agent "b"'),
+        ("agents: {reports: {endpoint: 'http://a', may_call: [report]}}", 'unknown agent "report"'),
         ("agents: {a: {endpoint: 'http://a', match_rules: [{field: x, has: y}]}}", "unknown test"),
         (
             "agents: {a: {endpoint: 'http://a', tools: [{name: t, requires_approval: yes}]}}",
@@ -143,6 +142,9 @@ def test_the_example_starts_with_one_command(example_model, tmp_path):
 
     try:
         assert eventually(report, 90) == {"summary": "Report: south leads, with 655 orders."}
+        broker = {"REACH_BROKER_URL": str(caller.base_url)}
+        sorted_out = run("ticket_workflow.py", program="python", cwd=tmp_path, **broker)
+        assert sorted_out.stdout.startswith("Your ticket went to it_support_agent.")
     finally:
         process.terminate()
     assert process.wait(60) == 0

@@ -70,6 +70,7 @@ def test_a_call_waits_for_its_user(caller, how, status):
 def test_what_an_agent_cannot_do_with_its_token(caller, agents):
     grant(caller, "victim", "other", agent="plain")
     task = {"id": "held"}
+    agents.seen.clear()
     caller.reach(
         context={"user_id": "eve", "sleep": 60}, task=task, target_agent="plain", mode="async"
     )

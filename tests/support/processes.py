@@ -14,12 +14,14 @@ import httpx
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+# One process, and no second port that another test's server might want.
+_SMALL = {"REACH_WORKERS": "1", "REACH_ADMIN_ENABLED": "false"}
 
 
 def environment(**extra):
     """The developer's own MLflow server and keys must not be used."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "REACH_"))}
-    return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "REACH_WORKERS": "1"} | extra
+    return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **_SMALL} | extra
 
 
 def run(*arguments, cwd, program="reach-router", status=0, **variables):
@@ -48,8 +50,8 @@ class Service:
 
 
 @contextmanager
-def server(*arguments, **variables):
-    port = free_port()
+def server(*arguments, port=None, **variables):
+    port = port or free_port()
     with tempfile.NamedTemporaryFile() as log:
         command = [BIN / "reach-router", *arguments, "--port", str(port)]
         process = subprocess.Popen(command, env=environment(**variables), stderr=log)

@@ -34,10 +34,10 @@ class Caller(httpx.Client):
 
 
 @contextmanager
-def gateway(folder, config):
+def gateway(folder, config, **options):
     headers = {"Authorization": "Bearer key"}
     with (
-        server("gateway", "--config", write_config(folder, config)) as started,
+        server("gateway", "--config", write_config(folder, config), **options) as started,
         Caller(base_url=started.url, headers=headers, timeout=60) as caller,
     ):
         caller.server, caller.folder = started, folder

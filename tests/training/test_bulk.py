@@ -54,3 +54,21 @@ def test_a_value_that_spans_many_stretches_and_the_line_after_it(tmp_path):
     assert [next(rows).text for _ in range(9000)][-1] == "row 8999"
     with pytest.raises(InputError, match=f"line {text.count(chr(10)) + 3}:"):
         next(rows)
+
+
+def test_ray_gives_the_same_decisions_in_the_same_order(tiny_model, tmp_path):
+    (tmp_path / "archive").mkdir()
+    for seed in range(2):
+        tiny.write_rows(
+            tmp_path / f"archive/{seed}.jsonl", [*tiny.rows(250, seed), {"text": "a\nb"}]
+        )
+    (tmp_path / "rules.yaml").write_text("default_agent: given")
+    options = ("route", tiny_model, "--input", "archive", "--rules", "rules.yaml")
+
+    def decisions(*more):
+        lines = run(*options, *more, cwd=tmp_path).stdout.splitlines()
+        return [json.loads(line) | {"decision_id": 0, "trace_id": 0} for line in lines]
+
+    on_ray = decisions("--ray", "local")
+    assert (len(on_ray), on_ray[-1]["agent"]) == (1502, "given")
+    assert on_ray == decisions("--workers", 1)

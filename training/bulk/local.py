@@ -12,18 +12,17 @@ from itertools import islice
 
 from router_model import InputError, Router
 from router_model.cores import usable_cores
+from training.bulk.chunks import chunks_of
 from training.bulk.order import Order
 from training.logs.rows import Row
 
-_CHUNK = 250  # rows
-_CHUNK_CHARACTERS = 1 << 20
 _OWN_CHUNKS = 4  # a short file is done before other processes could load the model
 _AHEAD = 3  # chunks for each worker
 
 
 def decided(order: Order, rows: Iterator[Row], workers: int | None) -> Iterator[list[str]]:
     """A row that cannot be read raises `InputError`, after the decisions of all before it."""
-    router, chunks = order.router(), _chunks(rows)
+    router, chunks = order.router(), chunks_of(rows)
     workers = workers or usable_cores()
     for chunk in islice(chunks, _OWN_CHUNKS if workers > 1 else None):
         yield order.lines(router, chunk)
@@ -43,23 +42,6 @@ def decided(order: Order, rows: Iterator[Row], workers: int | None) -> Iterator[
         yield from (future.result() for future in pending)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    chunk: list[Row] = []
-    characters = 0
-    try:
-        for row in rows:
-            chunk.append(row)
-            characters += sum(len(turn.text) for turn in row.turns)
-            if len(chunk) == _CHUNK or characters > _CHUNK_CHARACTERS:
-                yield chunk
-                chunk, characters = [], 0
-    except InputError:
-        yield chunk
-        raise
-    if chunk:
-        yield chunk
 
 
 def _follow_parent() -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from router_model.arrays import Integers
 from router_model.capabilities import Capability
-from router_model.text import normalise, word_spans, words
+from router_model.text import normalise, word_spans
 from training.logs.rows import Row
 
 NO_AGENT = -2  # these two index the last columns of the training head
@@ -21,8 +21,6 @@ Kind = Literal["log", "example", "description", "excerpt", "name", "declined", "
 
 _EXCERPTS = 14  # from the file of an agent that has no requests at all
 _MAX_CHARACTERS = 1000  # more than the encoder reads
-_SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?;])\s+")
-_WORD_BREAK = re.compile(r"[_./-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -79,10 +77,8 @@ def _stays(row: Row, labels: dict[tuple[str, str], str]) -> bool:
 
 
 def _from_file(capability: Capability, agent: int, requests: int) -> Iterator[Lesson]:
-    spoken_name = _WORD_BREAK.sub(" ", capability.name)
-    sentences = [s for s in _SENTENCE_END.split(capability.description) if len(words(s)) > 2]
+    spoken_name, statements = capability.spoken_name, capability.statements
     lists = (*capability.good_at, *capability.scenarios, *capability.data_sources)
-    statements = [text for text in (capability.description, *sentences, *lists) if text]
     requests += len(capability.examples)
     yield from (lesson_of(text, agent, "example") for text in capability.examples)
     yield from (lesson_of(text, agent, "description") for text in statements)

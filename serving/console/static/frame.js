@@ -1,23 +1,25 @@
 // What every page shares: the tabs, the language, the key and the way to the service.
 
 import { card, fill, h } from "./elements.js";
-import { language, switchLanguage, t } from "./words.js";
+import { language, switchLanguage, t } from "./language.js";
+
+const REFRESH_MS = 3000;
 
 class NeedsKey extends Error {}
 
-export async function call(path, body) {
+export async function call(path, body, method = body ? "POST" : "GET") {
   const headers = { "Content-Type": "application/json" };
   if (sessionStorage.key) headers.Authorization = `Bearer ${sessionStorage.key}`;
-  const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
-  const response = await fetch(`console/api/${path}`, { headers, ...options }).catch(() => {
+  const address = path.startsWith("v1/") ? path : `console/api/${path}`;
+  const response = await fetch(address, { headers, method, body: body && JSON.stringify(body) }).catch(() => {
     throw new Error(t("unreachable"));
   });
   if (response.ok) return response;
   const { error } = await response.json();
-  throw new ([401, 403].includes(response.status) ? NeedsKey : Error)(t(error.code, {}, error.message));
+  throw new ([401, 403].includes(response.status) ? NeedsKey : Error)(t(error.code.toLowerCase(), {}, error.message));
 }
 
-export const api = async (path, body) => (await call(path, body)).json();
+export const api = async (...given) => (await call(...given)).json();
 
 export function notify(message) {
   const notice = document.querySelector("#notice");
@@ -35,6 +37,8 @@ export const reporting = (work) => async (...given) => {
   }
 };
 
+export const redraw = () => dispatchEvent(new Event("hashchange"));
+
 function keyForm(retry) {
   const key = h("input", { type: "password", "aria-label": t("admin_key"), pattern: "[ -~]+", autofocus: "" });
   const onsubmit = (event) => {
@@ -45,27 +49,30 @@ function keyForm(retry) {
   return card(t("admin_key"), h("form", { class: "row", onsubmit }, key, h("button", {}, t("enter"))));
 }
 
-// A page is an async function from the overview to a node, which may have `onkey` for shortcuts.
-export function start(pages) {
+// A page is an async function from the overview, and what follows "#page/", to a node. The node may
+// have `onkey` for shortcuts, and `live` to be drawn anew now and then.
+export function start(pages, describe) {
   const main = document.querySelector("main");
   let latest = 0;
 
-  async function show() {
+  async function show(quietly) {
     const turn = ++latest;
-    const name = Object.keys(pages).find((page) => location.hash === `#${page}`) ?? Object.keys(pages)[0];
+    const [asked, ...rest] = location.hash.slice(1).split("/");
+    const name = Object.hasOwn(pages, asked) ? asked : Object.keys(pages)[0];
     const link = (page) => h("a", { href: `#${page}`, "aria-current": page === name && "page" }, t(page));
     document.documentElement.lang = language();
     fill(document.querySelector("nav"), Object.keys(pages).map(link));
     fill(document.querySelector("#language"), t("other_language"));
-    fill(main, h("p", { class: "faint" }, t("loading")));
+    if (!quietly) fill(main, h("p", { class: "faint" }, t("loading")));
     let [content, message] = [];
     try {
       const overview = await api("overview");
-      fill(document.querySelector("#version"), t("model_is", { version: overview.model_version }));
+      fill(document.querySelector("#version"), describe(overview));
       message = overview.reload_error && `${t("reload_failed")} ${overview.reload_error}`;
-      content = await pages[name](overview);
+      content = await pages[name](overview, decodeURIComponent(rest.join("/")));
     } catch (error) {
       content = error instanceof NeedsKey && keyForm(show);
+      if (quietly && !content) content = main.firstChild;
       message = error.message;
     }
     if (turn !== latest) return;
@@ -78,6 +85,8 @@ export function start(pages) {
     show();
   };
   document.addEventListener("keydown", (event) => main.firstChild?.onkey?.(event));
-  window.onhashchange = show;
+  window.onhashchange = (event) => show(!event.isTrusted);
+  const isInUse = () => !getSelection().isCollapsed || main.contains(document.activeElement);
+  setInterval(() => main.firstChild?.live && !document.hidden && !isInUse() && show(true), REFRESH_MS);
   show();
 }

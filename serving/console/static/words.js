@@ -1,17 +1,14 @@
-// Each phrase in English and in Chinese.
-const PHRASES = {
-  other_language: ["中文", "English"],
-  loading: ["Loading…", "加载中…"],
+import { PHRASES } from "./language.js";
+
+export { language, t } from "./language.js";
+
+Object.assign(PHRASES, {
   model_is: ["Model {version}", "模型 {version}"],
-  admin_key: ["Admin key", "管理密钥"],
-  enter: ["Enter", "进入"],
   unauthorized: ["Enter one of the keys in REACH_ADMIN_KEYS.", "请输入 REACH_ADMIN_KEYS 中的一个密钥。"],
   forbidden: ["The console needs one of the keys in REACH_ADMIN_KEYS.", "控制台需要 REACH_ADMIN_KEYS 中的密钥。"],
-  unreachable: ["The service does not answer.", "服务没有响应。"],
   no_store: ["This page needs a store. Start serve with --store FILE.", "此页面需要决策库。请用 --store FILE 启动 serve。"],
   store_unavailable: ["The store is locked, or its disk is full. Nothing was saved: try again.", "决策库被锁定或磁盘已满，未保存任何内容，请重试。"],
   unknown_decision: ["This request has been deleted meanwhile. Skip it.", "该请求已被删除，请跳过。"],
-  reload_failed: ["Newer files were not put in service:", "较新的文件未能上线："],
   playground: ["Playground", "试一试"],
   review: ["Review", "标注"],
   traffic: ["Traffic", "流量"],
@@ -93,15 +90,4 @@ const PHRASES = {
   shadow_summary: ["Model {shadow} chose another agent than {live} for {differed} of {compared} requests.", "在 {compared} 条请求中，有 {differed} 条模型 {shadow} 与 {live} 选择的智能体不同。"],
   in_service: ["In service", "线上模型"],
   pick_the_right: ["Click the right answer to label a request.", "点击正确的答案即可标注。"],
-};
-
-export const language = () => localStorage.language ?? (navigator.language.startsWith("zh") ? "zh" : "en");
-
-export function switchLanguage() {
-  localStorage.language = language() === "zh" ? "en" : "zh";
-}
-
-export function t(name, values = {}, otherwise = name) {
-  const phrase = PHRASES[name]?.[Number(language() === "zh")];
-  return phrase?.replace(/{(\w+)}/g, (_, key) => values[key]) ?? otherwise;
-}
+});

@@ -5,66 +5,43 @@ from typing import Any
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
-from pydantic_core import to_json
 
 from agent_reach.envelope import Envelope, as_header, decoded
 from agent_reach.errors import ReachError
 from agent_reach.gateway.choosing import check_call
-from agent_reach.gateway.delivery import TOKEN_PREFIX
 from agent_reach.gateway.gateway import Gateway
+from agent_reach.gateway.http.admission import admit_caller, as_json, pass_of
 from agent_reach.gateway.job import Job, Pass
 from agent_reach.gateway.records import TaskRecord
-from agent_reach.gateway.webhooks import is_allowed
-from serving.admission import bearer_of, read_body
-from serving.errors import Refusal
-
-
-def pass_of(gateway: Gateway, request: Request) -> Pass | None:
-    """The right of the agent that calls, or None for an admitted caller."""
-    token = bearer_of(request)
-    if not token.startswith(TOKEN_PREFIX):
-        gateway.keys.admit_admin(request)
-        return None
-    if token not in gateway.delivery.passes:
-        raise Refusal(401, "unauthorized", "The task of this token has ended.")
-    return gateway.delivery.passes[token]
-
-
-def admit_caller(gateway: Gateway, request: Request) -> None:
-    if pass_of(gateway, request):
-        raise Refusal(403, "forbidden", "This is for the caller's side, and not for an agent.")
-
-
-def as_json(body: Any, status: int = 200) -> Response:
-    return Response(to_json(body), status, media_type="application/json")
+from agent_reach.gateway.webhooks import check_callback
+from serving.admission import read_body
 
 
 def add_tasks(app: FastAPI, gateway: Gateway) -> None:
     @app.post("/v1/agent/reach")
     async def reach(request: Request) -> Response:
         caller = pass_of(gateway, request)
-        fields = decoded(await read_body(request, gateway.config.max_body_bytes))
-        job = _job_of(fields, caller, gateway, request.state.trace_id)
+        body = await read_body(request, gateway.config.max_body_bytes)
+        job = _job_of(decoded(body), caller, gateway, request.state.trace_id)
+        job.size = len(body)
         logged = request.state.log_fields
         logged.update(trace_id=as_header(job.trace_id), task_id=job.envelope.task.id)
         request.state.task = job.trace_id, job.envelope.task.id
         check_call(job)
-        callback = job.envelope.route.callback_url
-        if callback and not is_allowed(callback, gateway.config.callback_hosts):
-            raise ReachError("CALLBACK_NOT_ALLOWED", "That host is not among callback_hosts.")
+        check_callback(job.envelope.route.callback_url, gateway.config.callback_hosts)
         record = await gateway.tasks.submit(job)
         if record.mode == "async":
             accepted = as_json(record.to_dict(), 200 if record.ended_at else 202)
             accepted.headers["Location"] = f"/v1/tasks/{quote(record.id, safe='')}"
             return accepted
-        return _sync_answer(record)
+        return _sync_answer(await gateway.tasks.ended(record))
 
     @app.api_route("/v1/tasks/{task_id:path}", methods=["GET", "DELETE"])
     async def task(request: Request, task_id: str) -> Response:
         admit_caller(gateway, request)
         if request.method == "DELETE":
             await gateway.tasks.cancel(task_id)
-        if (record := gateway.tasks.find(task_id)) is None:
+        if (record := await gateway.tasks.find(task_id)) is None:
             raise ReachError("NOT_FOUND", "There is no such task. It may have expired.")
         return as_json(record.to_dict())
 
@@ -86,9 +63,7 @@ def _job_of(fields: Any, caller: Pass | None, gateway: Gateway, offered_trace_id
 
 
 def _sync_answer(record: TaskRecord) -> Response:
-    if record.answer is None:
-        raise ReachError("TASK_CANCELLED", "The task was stopped.")
     status = 200
     if record.state != "succeeded":
-        status = ReachError(**json.loads(record.answer)["error"]).status
+        status = ReachError(**json.loads(record.answer or b"")["error"]).status
     return Response(record.answer, status, media_type="application/json")

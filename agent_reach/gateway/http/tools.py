@@ -1,6 +1,5 @@
 """The routes of tools: the agent's side, and the grants, approvals and audit of the caller's."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import FastAPI, Query, Request, Response
@@ -10,7 +9,7 @@ from agent_reach.envelope import as_header, decoded
 from agent_reach.errors import ReachError
 from agent_reach.gateway.gateway import Gateway
 from agent_reach.gateway.grants import Grant
-from agent_reach.gateway.http_tasks import admit_caller, as_json, pass_of
+from agent_reach.gateway.http.admission import admit_caller, as_json, pass_of
 from agent_reach.gateway.tools import audit_log
 from router_model.request import validated
 from serving.admission import bearer_of, read_body
@@ -40,7 +39,7 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
     @app.post("/v1/tools/{name:path}")
     async def call(request: Request, name: str) -> Response:
         body = await read_body(request, gateway.config.max_body_bytes)
-        if (right := gateway.delivery.passes.get(bearer_of(request))) is None:
+        if (right := gateway.passes.get(bearer_of(request))) is None:
             raise gateway.tools.refuse_stranger(name, bytes(body))
         request.state.log_fields.update(trace_id=as_header(right.job.trace_id), agent=right.agent)
         output = await gateway.tools.call(right, name, decoded(body or b"{}"))
@@ -49,7 +48,7 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
     @app.get("/v1/grants")
     async def grants(request: Request, user_id: str) -> Response:
         admit_caller(gateway, request)
-        return as_json({"grants": gateway.grants.of_user(user_id)})
+        return as_json({"grants": await gateway.grants.of_user(user_id)})
 
     @app.api_route("/v1/grants", methods=["POST", "DELETE"])
     async def change_grant(request: Request) -> Response:
@@ -62,21 +61,19 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
             await gateway.grants.give(grant)
         else:
             raise ReachError("TOOL_NOT_FOUND", f'"{grant.agent}" does not list "{grant.tool}".')
-        return as_json({"grants": gateway.grants.of_user(grant.user_id)})
+        return as_json({"grants": await gateway.grants.of_user(grant.user_id)})
 
     @app.get("/v1/approvals")
     async def approvals(request: Request, user_id: str | None = None) -> Response:
         admit_caller(gateway, request)
-        waiting = [at for at in gateway.grants.approvals.values() if not at.decided.done()]
-        return as_json(
-            {"approvals": [at.shown for at in waiting if user_id in (None, at.grant.user_id)]}
-        )
+        waiting = await gateway.grants.waiting()
+        return as_json({"approvals": [at for at in waiting if user_id in (None, at["user_id"])]})
 
     @app.post("/v1/approvals/{approval_id}")
     async def decide(request: Request, approval_id: str) -> Response:
         admit_caller(gateway, request)
         given = validated(_Answer, decoded(await read_body(request, _MAX_SMALL_BODY)))
-        gateway.grants.decide(approval_id, given.user_id, given.approve)
+        await gateway.grants.decide(approval_id, given.user_id, given.approve)
         return as_json({"id": approval_id, "approved": given.approve})
 
     @app.get("/v1/audit")
@@ -89,7 +86,5 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
     ) -> Response:
         admit_caller(gateway, request)
         await gateway.state.flush()
-        calls = await asyncio.to_thread(
-            audit_log, gateway.state, before, limit, user_id=user_id, trace_id=trace_id
-        )
+        calls = await audit_log(gateway.state, before, limit, user_id=user_id, trace_id=trace_id)
         return as_json({"calls": calls})

@@ -1,0 +1,1 @@
+"""The admin console, in the frame of the router's."""

@@ -1,0 +1,30 @@
+"""The console's files. Its data comes from the operator's routes."""
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+
+from agent_reach.errors import ReachError
+from agent_reach.gateway.gateway import Gateway
+from agent_reach.gateway.http.admission import admit_caller, as_json
+from serving.console.frame import add_pages
+
+
+def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
+    async def on_its_port(request: Request) -> None:
+        if request.scope["server"][1] != port:
+            raise ReachError("NOT_FOUND", "The console is not on this port.")
+
+    pages = APIRouter(dependencies=[Depends(on_its_port)])
+    add_pages(pages, __package__)
+
+    @pages.get("/")
+    async def root() -> Response:
+        return RedirectResponse("console")
+
+    @pages.get("/console/api/overview")
+    async def overview(request: Request) -> Response:
+        admit_caller(gateway, request)
+        replicas = 1 + len(gateway.cluster.others)
+        return as_json({"replicas": replicas, "reload_error": gateway.followed.error})
+
+    app.include_router(pages)

@@ -1,0 +1,1 @@
+"""How replicas of the gateway find each other and work together."""

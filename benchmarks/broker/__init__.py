@@ -1,0 +1,1 @@
+"""The broker, alone and as replicas."""

@@ -1,0 +1,70 @@
+"""The routes that add an agent to the running service, and take it away again."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import replace
+
+from fastapi import FastAPI, Request
+
+from router_model import InputError
+from router_model.capabilities import OUT_OF_SCOPE, Capability, capability_from, is_out_of_scope
+from serving.admission import read_body
+from serving.errors import Refusal
+from serving.schemas import AddedAgent, Status, refusals
+from serving.service import Service
+from serving.store import agents
+
+_MAX_FILE_BYTES = 1 << 18
+_MAX_NAME = 256
+_BODY = {
+    "required": True,
+    "description": "A capability file, as JSON or YAML.",
+    "content": {"application/json": {"schema": {"type": "object"}}},
+}
+
+
+def add_adding(app: FastAPI, service: Service) -> None:
+    @app.put(
+        "/agents/{name:path}",
+        responses=refusals(400, 401, 403, 409, 413, 422, 503),
+        openapi_extra={"requestBody": _BODY},
+    )
+    async def put(request: Request, name: str) -> AddedAgent:
+        """Make an agent routable at once, with no training."""
+        service.keys.admit_admin(request)
+        body = await read_body(request, _MAX_FILE_BYTES)
+
+        def add() -> None:
+            agents.put(service.added_store, _file_in(body, name))
+            service.live.refresh_added()
+
+        await asyncio.to_thread(add)
+        return AddedAgent(name=name, trained=name in service.live.trained_names)
+
+    @app.delete("/agents/{name:path}", responses=refusals(401, 403, 404, 409, 503))
+    async def delete(request: Request, name: str) -> Status:
+        """Take away an agent that was added."""
+        service.keys.admit_admin(request)
+        if await asyncio.to_thread(agents.delete, service.added_store, name):
+            await asyncio.to_thread(service.live.refresh_added)
+            return Status(status="deleted")
+        if name in service.live.trained_names:
+            raise Refusal(409, "trained_agent", "It is part of the model. Train again without it.")
+        raise Refusal(404, "not_found", "No agent of this name was added.")
+
+
+def _file_in(body: bytearray, name: str) -> Capability:
+    """The name in the path is the one that counts."""
+    if not 0 < len(name.strip()) == len(name) <= _MAX_NAME or is_out_of_scope(name):
+        message = f'A name has 1 to {_MAX_NAME} characters, and is not "{OUT_OF_SCOPE}".'
+        raise Refusal(422, "invalid_request", message)
+    try:
+        given = body.decode("utf-8-sig")
+        with suppress(ValueError, RecursionError):  # JSON may have tabs, which YAML refuses
+            given = json.loads(given)
+        return replace(capability_from(given, "the body", name), name=name)
+    except UnicodeError:
+        raise Refusal(400, "invalid_request", "The body must be UTF-8.") from None
+    except InputError as error:
+        raise Refusal(422, "invalid_request", str(error)) from None

@@ -1,0 +1,104 @@
+import json
+
+import psutil
+import pytest
+from websockets import ConnectionClosed
+from websockets.sync.client import connect
+
+from tests.support.processes import eventually
+from tests.support.reach import gateway
+from tests.support.wire import Raw, message
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    with gateway(tmp_path_factory.mktemp("broker"), {"heartbeat_ms": 700, "max_tasks": 100}) as one:
+        yield one
+
+
+def call(kind, payload=None, **more):
+    return json.dumps(
+        {"jsonrpc": "2.0", "id": 7, "method": kind, "params": message(kind, payload, **more)}
+    )
+
+
+def alerts(broker):
+    return {(at["kind"], at["subject"]) for at in broker.get("/v1/alerts").json()["alerts"]}
+
+
+def test_a_bad_frame_gets_an_error_and_the_connection_lives_on(broker):
+    target = {"type": "capability", "value": "a"}
+    with Raw(broker.server.url) as peer:
+
+        def error(frame):
+            peer.socket.send(frame)
+            fields = peer.next()["error"]
+            return fields["code"], fields["data"]["code"]
+
+        assert error(call("TASK_REQUEST", target=target)) == (-32000, "NOT_REGISTERED")
+        peer.register()
+        for frame in ("{", b"\xff", "[" * 5000, '{"a": NaN}', '"\\ud800"'):
+            assert error(frame) == (-32700, "PARSE_ERROR")
+        for frame in (
+            "[]",
+            "{}",
+            '{"jsonrpc": "2.0"}',
+            '{"jsonrpc": "2.0", "id": {}, "method": "PING"}',
+        ):
+            assert error(frame) == (-32600, "INVALID_REQUEST")
+        assert error(call("DANCE")) == (-32601, "UNKNOWN_MESSAGE_TYPE")
+        assert error(call("PING", version="3.0")) == (-32602, "UNSUPPORTED_VERSION")
+        for frame in (
+            call("TASK_REQUEST"),
+            call("TASK_REQUEST", target=target, timeout_ms=-1),
+            call("TASK_REQUEST", target=target | {"value": ["a"]}),
+            call("TASK_REQUEST", target=target, retry_policy={"max_retries": 10**9}),
+            call("UPDATE_META", {"capabilities": "a"}),
+            call("UPDATE_META", {"capability_file": "a: ["}),
+            call("UPDATE_META", {"tags": {"a": "x" * 200_000}}),
+        ):
+            assert error(frame) == (-32602, "INVALID_ENVELOPE")
+        assert peer.is_quiet()
+
+
+def test_an_oversized_frame_closes_that_connection_alone(broker):
+    with Raw(broker.server.url) as good, Raw(broker.server.url) as bad:
+        good.register()
+        bad.socket.send("x" * (2**20 + 1))
+        assert bad.next() == "closed"
+        assert good.is_quiet()
+
+
+def test_three_missed_pings_or_no_registration_end_a_connection(broker):
+    url = broker.server.url
+    with Raw(url, answers_pings=False) as mute, Raw(url) as idle, Raw(url) as alive:
+        mute.register(id="mute")
+        alive.register()
+        assert mute.next() == idle.next() == "closed"
+        assert alive.is_quiet()
+    assert ("agent_silent", "mute") in alerts(broker)
+
+
+def test_a_peer_that_stops_reading_is_closed_with_bounded_memory(broker):
+    process = psutil.Process(broker.server.process.pid)
+    before, reply = (
+        process.memory_info().rss,
+        call("PING").replace("7", json.dumps("x" * 900_000), 1),
+    )
+    with connect(
+        broker.server.url.replace("http", "ws") + "/ws", max_queue=1, proxy=None, close_timeout=0
+    ) as deaf:
+        deaf.send(call("REGISTER", {"id": "deaf"}))
+        with pytest.raises(ConnectionClosed):
+            [deaf.send(reply) for _ in range(2000)]
+    eventually(lambda: ("agent_not_reading", "deaf") in alerts(broker))
+    assert process.memory_info().rss - before < 150e6
+
+
+def test_past_the_limit_of_tasks(broker):
+    with Raw(broker.server.url) as agent, Raw(broker.server.url) as client:
+        agent.register(capabilities=["slow"], max_concurrency=1)
+        client.register()
+        for _ in range(101):
+            client.request("slow")
+        assert client.outcome() == "BROKER_OVERLOADED"

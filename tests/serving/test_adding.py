@@ -1,0 +1,86 @@
+import httpx
+import pytest
+
+from router_model import Router
+from router_model.bundle import read_bundle
+from router_model.capabilities import Capability, load_capabilities
+from router_model.overlay import Overlay
+from tests.support.processes import ROOT, eventually, run, service
+from tests.support.reach import gateway
+from tests.support.wire import Raw
+from training.logs.rows import read_log
+
+FILE = "description: qqq xxx zzz\nexamples: [qqq zzz, xxx qqq]"
+PARKING = Capability(
+    "parking_agent",
+    description="Handles car parking at the office: permits, spaces and chargers.",
+    examples=("I need a parking permit", "is there a free space in the garage", "申请一个停车位"),
+)
+
+
+def test_every_worker_takes_an_agent_and_lets_it_go(tiny_model):
+    with service(
+        tiny_model, "--workers", "2", REACH_API_KEYS="a", REACH_ADMIN_KEYS="root"
+    ) as started:
+        headers = {"Authorization": "Bearer root", "Connection": "close"}
+        client = httpx.Client(base_url=started.url, headers=headers, timeout=60)
+
+        def firsts():
+            answers = (client.post("/route", json={"text": "zzz qqq"}).json() for _ in range(12))
+            return {answer["candidates"][0]["agent"] for answer in answers}
+
+        assert (
+            client.put(
+                "/agents/新/a", content=FILE, headers={"Authorization": "Bearer a"}
+            ).status_code
+            == 403
+        )
+        assert client.put("/agents/新/a", content=FILE).json() == {"name": "新/a", "trained": False}
+        eventually(lambda: firsts() == {"新/a"})
+        assert client.put("/agents/billing", json={}).json()["trained"]
+        for name, body in [
+            ("x", "- a\n- b"),
+            ("x", "examples: {a: b}"),
+            ("x", ""),
+            ("Out of scope", FILE),
+        ]:
+            assert client.put(f"/agents/{name}", content=body).status_code == 422
+        assert [
+            client.delete(f"/agents/{name}").status_code for name in ("新/a", "新/a", "travel")
+        ] == [200, 404, 409]
+        eventually(lambda: "新/a" not in firsts())
+
+
+@pytest.mark.parametrize("where", ["service", "in process"])
+def test_an_agent_that_brings_its_file_is_routable_at_once(tiny_model, tmp_path, where):
+    store = tmp_path / "store.db"
+    with service(tiny_model, "--store", store) as router:
+        config = {
+            "router": router.url if where == "service" else str(tiny_model),
+            "router_timeout_ms": 20_000,
+        }
+        with (
+            gateway(tmp_path, config) as caller,
+            Raw(caller.server.url) as agent,
+            Raw(caller.server.url) as client,
+        ):
+            reply = agent.ask("REGISTER", {"id": "newcomer", "capability_file": FILE})
+            assert reply["result"]["payload"]["routable_by_intent"]
+            client.register().request(None, "zzz qqq", kind="intent")
+            assert agent.next()["params"]["payload"]["input_data"] == "zzz qqq"
+    if where == "service":
+        (tmp_path / "added.yaml").write_text(
+            run("export", "--store", store, "--agents", cwd=tmp_path).stdout
+        )
+        assert load_capabilities(tmp_path / "added.yaml")[0].examples == ("qqq zzz", "xxx qqq")
+
+
+def test_an_added_agent_gets_its_own_requests_and_no_others(example_model, example_router):
+    router = Router(Overlay(read_bundle(example_model)).over([PARKING]))
+    for text in ("where can I park my car tomorrow", "公司的停车证怎么办理"):
+        assert router.route(text).agent == "parking_agent"
+    rows = read_log([ROOT / "data" / "test"], print).rows
+    assert (
+        sum(router.route(row.text).agent != example_router.route(row.text).agent for row in rows)
+        <= 2
+    )
