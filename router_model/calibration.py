@@ -24,6 +24,7 @@ class Evidence:
     follow_up: float  # the cosine to follow-ups
     legibility: float
     has_letters: bool
+    novelty: float = 0.0  # the share of its wording that the lexicon does not know
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from router_model.head import Head
 
 MAX_CHARACTERS = 240
 
+_NOVELTY_COST = 12.0
+_STEEPER = 1.25  # the fit is to all requests, and those that pass as easy are safer than they
 _SHARPNESS = 6.0  # of the lexicon's scores, in ranking the other agents
 _IN_SCOPE = 0.5  # of what doubt is left
 
@@ -23,19 +26,22 @@ class FastPath:
     score_weight: float  # of the lexicon's best score
     lead_weight: float  # of its lead over the second
     ceiling: float  # the full model's highest confidence
-    floor: float  # a request is easy from this confidence on
+    floor: float  # a request is easy from this ease on
     barred: tuple[int, ...] = ()  # agents whose words can mislead
 
-    def confidence(self, score: float, lead: float) -> float:
-        logit = self.bias + self.score_weight * score + self.lead_weight * lead
-        return self.ceiling * (1 + math.tanh(logit / 2)) / 2
+    def logit(self, score: Any, lead: Any) -> Any:
+        return self.bias + self.score_weight * score + self.lead_weight * lead
 
-    def chances(self, wording: Floats) -> Floats | None:
+    def confidence(self, logit: float) -> float:
+        return self.ceiling * (1 + math.tanh(_STEEPER * logit / 2)) / 2
+
+    def chances(self, wording: Floats, novelty: float) -> Floats | None:
         """None unless the request is easy."""
         first, score, lead = standing(wording)
-        confidence = self.confidence(score, lead)
-        if confidence < self.floor or first in self.barred:
+        logit = self.logit(score, lead)
+        if ease(logit, novelty) < self.floor or first in self.barred:
             return None
+        confidence = self.confidence(logit)
         chances: Floats = np.exp(_SHARPNESS * (wording - (score - lead)))
         chances[first] = 0
         chances *= _IN_SCOPE * (1 - confidence) / chances.sum()
@@ -49,6 +55,11 @@ class FastPath:
         """
         near = np.flatnonzero((head.centres @ vectors.T > NO_AGENT_COSINE).any(axis=1))
         return replace(self, barred=tuple(sorted({*self.barred, *near.tolist()})))
+
+
+def ease(logit: Any, novelty: Any) -> Any:
+    """Off-topic text may hold an agent's words, but seldom only in pairs that the logs have too."""
+    return logit - _NOVELTY_COST * novelty
 
 
 def standing(wording: Floats) -> tuple[int, float, float]:

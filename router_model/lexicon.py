@@ -41,14 +41,21 @@ class Lexicon:
         return bool(self.keys.take(self.keys.searchsorted(key), mode="clip") == key)
 
     def scores(self, text: str, agent_count: int) -> Floats:
-        """All zero for a text with no known word, so it has no say in another language."""
+        return self.read(text, agent_count)[0]
+
+    def read(self, text: str, agent_count: int) -> tuple[Floats, float]:
+        """Each agent's score, and the share of the text's features that training never met.
+
+        The scores are all zero for a text with no known word, so it has no say in another language.
+        """
         wanted = np.array(features(text), dtype=self.keys.dtype)
         rows = np.minimum(self.keys.searchsorted(wanted), len(self.keys) - 1)
         rows = rows[self.keys[rows] == wanted]
         if not len(rows):
-            return np.zeros(agent_count)
+            return np.zeros(agent_count), 1.0
         rarity = self.rarity[rows]
         # An unknown feature counts toward the length: one known word among ten is weak evidence.
         length = np.sqrt(rarity @ rarity * len(wanted) / len(rows))
         weighted = self.weights[rows] * (rarity / length)[:, None]
-        return np.bincount(self.agents[rows].ravel(), weighted.ravel(), agent_count).astype(float)
+        scores = np.bincount(self.agents[rows].ravel(), weighted.ravel(), agent_count)
+        return scores.astype(float, copy=False), 1 - len(rows) / len(wanted)

@@ -43,24 +43,24 @@ class Model:
     def chances(self, message: str) -> Floats:
         if self.fast_path is None or len(message) > MAX_CHARACTERS:
             return self.calibration.chances(self.read(message))
-        text, wording = self._words_in(message)
-        if (easy := self._easy(text, wording)) is not None:
+        words = self._words_in(message)
+        if (easy := self._easy(*words)) is not None:
             return easy
-        return self.calibration.chances(self._evidence(text, wording))
+        return self.calibration.chances(self._evidence(*words))
 
     def is_easy(self, message: str) -> bool:
         return len(message) <= MAX_CHARACTERS and self._easy(*self._words_in(message)) is not None
 
-    def _easy(self, text: str, wording: Floats) -> Floats | None:
-        chances = self.fast_path.chances(wording) if self.fast_path else None
+    def _easy(self, text: str, wording: Floats, novelty: float) -> Floats | None:
+        chances = self.fast_path.chances(wording, novelty) if self.fast_path else None
         is_easy = chances is not None and all(at in self.scripts for at in scripts_of(text))
         return chances if is_easy else None
 
-    def _words_in(self, text: str) -> tuple[str, Floats]:
+    def _words_in(self, text: str) -> tuple[str, Floats, float]:
         text = self._speller.mend(normalise(text))
-        return text, self.lexicon.scores(text, len(self.head.centres))
+        return text, *self.lexicon.read(text, len(self.head.centres))
 
-    def _evidence(self, text: str, wording: Floats) -> Evidence:
+    def _evidence(self, text: str, wording: Floats, novelty: float) -> Evidence:
         embedding = self.encoder.embed(text)
         scripts = scripts_of(text)
         return Evidence(
@@ -71,4 +71,5 @@ class Model:
             follow_up=float(self.head.follow_up @ embedding),
             legibility=legibility(scripts, self.scripts),
             has_letters=scripts != [NO_LETTERS],
+            novelty=novelty,
         )

@@ -15,8 +15,8 @@ DEPLOY = ROOT / "deploy"
 @pytest.mark.parametrize("name", ["router", "gateway", "secret.example"])
 def test_a_manifest_fits_the_schemas_of_kubernetes(name):
     resources = list(yaml.safe_load_all((DEPLOY / f"kubernetes/{name}.yaml").read_text()))
-    kinds = [kubernetes_validate.validate(one, "1.32", strict=True) for one in resources]
-    assert kinds == [one["kind"].lower() for one in resources]
+    checked = [kubernetes_validate.validate(one, "1.32", strict=True) for one in resources]
+    assert set(checked) == {"1.32"}
 
 
 def test_the_embedded_configurations_load(tmp_path):

@@ -14,7 +14,7 @@ from training.calibration.trial import Case
 from training.learning.lessons import lesson_of
 from training.logs.rows import Row
 
-EAGER = FastPath(bias=-2, score_weight=1, lead_weight=4, ceiling=0.99, floor=0.9)
+EAGER = FastPath(bias=-2, score_weight=1, lead_weight=4, ceiling=0.99, floor=1)
 
 
 def cases(count, misleading):
@@ -33,7 +33,7 @@ def cases(count, misleading):
 def test_it_is_kept_only_where_held_out_rows_show_no_cost():
     fitted = fit_fast_path(cases(1500, misleading=0), [], PRIOR, threshold=0.5)
     assert fitted.easy_share > 0.5
-    assert fitted.fast_path.floor > 0.9
+    assert fitted.fast_path.confidence(fitted.fast_path.floor) > 0.78
     assert fit_fast_path(cases(1500, misleading=0.1), [], PRIOR, threshold=0.5) is None
     assert fit_fast_path(cases(60, misleading=0), [], PRIOR, threshold=0.5) is None
     assert fit_fast_path(cases(1500, misleading=0), [], PRIOR, threshold=0.999) is None
@@ -54,7 +54,14 @@ def test_an_easy_request_needs_no_encoder(tiny_model, model, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", ["qwv xkcd zzz", "invoice flight", "refund invoice tax счёт", "refund invoice " * 30]
+    "text",
+    [
+        "qwv xkcd zzz",
+        "refund invoice tax of the roman empire",
+        "invoice flight",
+        "refund invoice tax счёт",
+        "refund invoice " * 30,
+    ],
 )
 def test_what_is_never_easy(model, text):
     assert not model.is_easy(text)

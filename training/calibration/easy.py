@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from router_model.arrays import Floats
 from router_model.bundle import Agent
 from router_model.calibration import Calibration, Evidence
-from router_model.fast_path import FastPath, standing
+from router_model.fast_path import FastPath, ease, standing
 from router_model.model import Model
 from training.calibration.fit import standing_alone
 from training.calibration.strangers import strangers_of
@@ -24,12 +24,12 @@ TOLERATED_LOSS = 0.001  # of top-1 and of AUROC
 
 _MIN_ROWS = 100
 _MIN_SHARE = 0.1  # fewer easy requests would not be worth a second way of deciding
-_MIN_CONFIDENCE = 0.93
+_MIN_CONFIDENCE = 0.8
 _FLATTER = 0.75  # on validation rows, mistakes thinned out more slowly than doubt, by this power
 _NEARLY_EASY = 0.85  # rows down to this confidence show how often words mislead
 _PRIOR = np.array([-3.2, 2.3, 2.6])  # bias, score and lead
 _PRIOR_WEIGHT = 0.2
-_SUSPECT = 0.3
+_SUSPECT = -1.0  # a logit
 _FLOORS = 100
 _TINY = 1e-9
 
@@ -45,6 +45,7 @@ class _Seen:
     """For each text, what the two ways make of it."""
 
     standings: Floats  # 1, score, lead
+    novelty: Floats
     by_words: Floats  # the first agent
     by_encoder: Floats
     encoders_confidence: Floats  # in its own first agent
@@ -58,7 +59,8 @@ class _Seen:
         chances = np.array([calibration.chances(evidence) for evidence in texts])
         standings = np.column_stack([np.ones(len(texts)), scores, leads])
         agreement = chances[np.arange(len(texts)), firsts]
-        return cls(standings, firsts, chances.argmax(1), chances.max(1), agreement)
+        novelty = np.array([evidence.novelty for evidence in texts])
+        return cls(standings, novelty, firsts, chances.argmax(1), chances.max(1), agreement)
 
 
 def fit_fast_path(
@@ -74,21 +76,24 @@ def fit_fast_path(
     odds = DEFAULT_OUT_OF_SCOPE_SHARE / (1 - DEFAULT_OUT_OF_SCOPE_SHARE)
     weights = np.append(np.ones(count), [odds * count * weight for _, weight in strangers])
     fast_path = _imitation(seen, weights, 1 - calibration.slip)
-    confidence = np.array([fast_path.confidence(score, lead) for _, score, lead in seen.standings])
+    logits = fast_path.logit(*seen.standings.T[1:])
+    confidence, eases = (
+        np.array(list(map(fast_path.confidence, logits))),
+        ease(logits, seen.novelty),
+    )
     labels = np.array([case.agent for case in known])
     lost = (seen.by_encoder[:count] == labels).astype(float) - (seen.by_words[:count] == labels)
-    own = confidence[:count]
-    expected = _expected_loss(own / fast_path.ceiling, lost)
+    own, expected = eases[:count], _expected_loss(expit(logits[:count]), lost)
 
     def auroc(floor: float) -> float:
-        given = np.where(confidence >= floor, confidence, seen.encoders_confidence)
+        given = np.where(eases >= floor, confidence, seen.encoders_confidence)
         return float(roc_auc_score(np.arange(len(given)) < count, given, sample_weight=weights))
 
     least_auroc = auroc(np.inf) - TOLERATED_LOSS
     for floor in np.quantile(own, np.linspace(0, 1 - _MIN_SHARE, _FLOORS)).tolist():
         easy = own >= floor
         if (
-            floor >= max(threshold, _MIN_CONFIDENCE * fast_path.ceiling)
+            fast_path.confidence(floor) >= max(threshold, _MIN_CONFIDENCE * fast_path.ceiling)
             and max(lost[easy].sum(), expected[easy].sum()) <= TOLERATED_LOSS * count
             and auroc(floor) >= least_auroc
         ):
@@ -106,7 +111,7 @@ def _imitation(seen: _Seen, weights: Floats, ceiling: float) -> FastPath:
         return float(_PRIOR_WEIGHT * np.square(numbers - _PRIOR).sum() - weights @ fit)
 
     bias, score_weight, lead_weight = minimize(surprise, _PRIOR).x.tolist()
-    return FastPath(bias, score_weight, lead_weight, ceiling, floor=1.0)
+    return FastPath(bias, score_weight, lead_weight, ceiling, floor=np.inf)
 
 
 def _expected_loss(sureness: Floats, lost: Floats) -> Floats:
@@ -133,7 +138,7 @@ def guarded(
     for lesson in lessons:
         if lesson.kind == "declined":
             first, score, lead = standing(model.lexicon.scores(lesson.text, count))
-            if first == lesson.agent and fast_path.confidence(score, lead) > _SUSPECT:
+            if first == lesson.agent and fast_path.logit(score, lead) > _SUSPECT:
                 risky.add(first)
     barred = replace(fast_path, barred=tuple(risky))
     return barred.wary_of(head.examples[few[head.example_agents]], head)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from transformers import BertModel
 
-from router_model.arrays import Floats
+from router_model.arrays import Floats, Integers
 from training.export.nodes import EMBEDDING, WORDS, Nodes
 from training.learning.network import MAX_TOKENS
 from training.options import Precision
@@ -28,18 +28,26 @@ def is_plain_bert(transformer: Any) -> bool:
 
 
 def add_bert(nodes: Nodes, bert: Any, precision: Precision) -> None:
-    def linear(value: str, *layers: Any) -> str:
-        weight = np.concatenate([_array(layer.weight) for layer in layers]).T
-        bias = np.concatenate([_array(layer.bias) for layer in layers])
+    def linear(value: str, layer: Any) -> str:
+        weight, bias = _joined(layer)
         if precision == "fp32":
             return nodes.add("Add", nodes.add("MatMul", value, weight), bias)
-        scales = np.abs(weight).max(0).clip(1e-9) / _WEIGHT_RANGE
-        codes = np.rint(weight / scales).astype(np.int8)
-        return nodes.fused("DynamicQuantizeMatMul", value, codes, scales, "", bias)
+        return nodes.fused("DynamicQuantizeMatMul", value, *_quantised(weight), "", bias)
+
+    def attended(value: str, own: Any) -> str:
+        (weight, bias), heads = _joined(own.query, own.key, own.value), own.num_attention_heads
+        if precision == "fp32":
+            return nodes.fused("Attention", value, weight, bias, num_heads=heads)
+        whole, scale, zero = nodes.quantised(value)
+        codes, scales = _quantised(weight)
+        return nodes.fused(
+            "QAttention", whole, codes, bias, scale, scales, "", zero, num_heads=heads
+        )
 
     def normed(value: str, skip: str, norm: Any) -> str:
-        scale, shift = _array(norm.weight), _array(norm.bias)
-        return nodes.fused("SkipLayerNormalization", value, skip, scale, shift, epsilon=norm.eps)
+        # After an Add, ONNX Runtime would put in its SkipLayerNormalization, which is slower.
+        both, scale, shift = nodes.add("Sum", value, skip), _array(norm.weight), _array(norm.bias)
+        return nodes.add("LayerNormalization", both, scale, shift, epsilon=norm.eps)
 
     start = bert.embeddings
     places = _array(start.position_embeddings.weight[:MAX_TOKENS])
@@ -47,13 +55,21 @@ def add_bert(nodes: Nodes, bert: Any, precision: Precision) -> None:
     length = nodes.add("Shape", "input_ids", start=1)
     state = normed(WORDS, nodes.add("Slice", places[None], [0], length, [1]), start.LayerNorm)
     for layer in bert.encoder.layer:
-        own, mixed = layer.attention.self, layer.attention.output
-        asked = nodes.split(linear(state, own.query, own.key, own.value), 3)
-        seen = nodes.fused("MultiHeadAttention", *asked, num_heads=own.num_attention_heads)
+        seen, mixed = attended(state, layer.attention.self), layer.attention.output
         state = normed(linear(seen, mixed.dense), state, mixed.LayerNorm)
         wide = nodes.add("Gelu", linear(state, layer.intermediate.dense))
         state = normed(linear(wide, layer.output.dense), state, layer.output.LayerNorm)
     nodes.add("LpNormalization", nodes.add("ReduceMean", state, [1], keepdims=0), output=EMBEDDING)
+
+
+def _joined(*layers: Any) -> tuple[Floats, Floats]:
+    weight = np.concatenate([_array(layer.weight) for layer in layers]).T
+    return weight, np.concatenate([_array(layer.bias) for layer in layers])
+
+
+def _quantised(weight: Floats) -> tuple[Integers, Floats]:
+    scales = np.abs(weight).max(0).clip(1e-9) / _WEIGHT_RANGE
+    return np.rint(weight / scales).astype(np.int8), scales
 
 
 def _array(weight: Any) -> Floats:

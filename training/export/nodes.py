@@ -1,6 +1,6 @@
 """Writing an ONNX graph node by node."""
 
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -24,18 +24,16 @@ class Nodes:
         self._names = (f"reach_{number}" for number in count())
 
     def add(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
-        return self.add_many(operator, inputs, [output or next(self._names)], **attributes)[0]
+        return self._node(operator, inputs, [output or next(self._names)], **attributes)[0]
 
     def fused(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         return self.add(operator, *inputs, domain=_RUNTIME, **attributes)
 
-    def split(self, value: str, parts: int) -> list[str]:
-        outputs = [next(self._names) for _ in range(parts)]
-        return self.add_many("Split", [value], outputs, axis=-1, num_outputs=parts)
+    def quantised(self, value: str) -> list[str]:
+        """Its 8-bit codes, their scale and their zero."""
+        return self._node("DynamicQuantizeLinear", [value], list(islice(self._names, 3)))
 
-    def add_many(
-        self, operator: str, inputs: Any, outputs: list[str], **attributes: Any
-    ) -> list[str]:
+    def _node(self, operator: str, inputs: Any, outputs: list[str], **attributes: Any) -> list[str]:
         named = [at if isinstance(at, str) else self._constant(at) for at in inputs]
         self._nodes.append(helper.make_node(operator, named, outputs, **attributes))
         return outputs

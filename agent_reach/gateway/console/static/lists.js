@@ -7,7 +7,7 @@ import { language, t } from "./words.js";
 const GOOD = ["online", "succeeded"];
 const BAD = ["offline", "breaker_open", "suspended", "failed", "denied", "interrupted"];
 
-const state = (name) => h("span", { class: GOOD.includes(name) ? "good" : BAD.includes(name) && "warn" }, t(name));
+const state = (name) => h("span", { class: `state ${GOOD.includes(name) ? "good" : BAD.includes(name) ? "warn" : ""}` }, t(name));
 const moment = (at) => new Date(typeof at === "number" ? 1000 * at : at).toLocaleString(language(), { hour12: false });
 const json = (value) => h("span", { class: "code request" }, JSON.stringify(value));
 const traced = (id, text) => (id ? h("a", { href: `#trace/${encodeURIComponent(id)}`, class: "code" }, text) : text);
