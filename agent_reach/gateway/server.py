@@ -1,6 +1,7 @@
 """The gateway's process."""
 
 import asyncio
+import gc
 import logging.config
 import socket
 from collections.abc import Iterator
@@ -40,6 +41,7 @@ def run_gateway(
             logger.info("The gateway is at %s:%d", origin, port)
             if console_port:
                 logger.info("Its console is at %s:%d", origin, console_port)
+            _collect_less_often()
             options = uvicorn.Config(app, **SERVER_OPTIONS, **WEBSOCKET_OPTIONS)
             await uvicorn.Server(options).serve(sockets)
 
@@ -77,6 +79,12 @@ def _alone_on(storage: Path | str) -> Iterator[None]:
         raise InputError(
             f"{storage}: another gateway is using it. Give each its own state, or use Redis."
         ) from None
+
+
+def _collect_less_often() -> None:
+    """Each running task is dozens of objects, which the usual settings would scan over and over."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _allow_many_connections() -> None:
