@@ -24,7 +24,7 @@ test: $(VENV)/dev-installed
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
-	"$(BIN)/pytest"
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses 2 --dist loadgroup
 
 benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)"

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from fastapi import Request
@@ -13,7 +14,6 @@ from serving.errors import Refusal
 SMALL_BODY = 1 << 10
 LARGE_BODY = 1 << 18
 
-_MAX_WAITING = 1000
 _ALWAYS_ROOM = 8  # one slow request says little about the next few
 _OVERLOAD_LASTS_S = 1.0
 _OVERLOAD_SHARE = 0.25  # of the longest wait. A queue that never drains only adds delay.
@@ -34,12 +34,12 @@ class Overloaded(Refusal):
 class Lane:
     """With no threads, the work runs on the event loop, since a thread would cost more than it."""
 
-    def __init__(self, threads: int, max_wait_s: float) -> None:
+    def __init__(self, threads: int, max_wait_s: float, max_waiting: int) -> None:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="route") if threads else None
         self._width = max(1, threads)
         self._turns = asyncio.Semaphore(self._width)
-        self._max_wait_s = max_wait_s
-        self._held = 0
+        self._max_wait_s, self._max_waiting = max_wait_s, max_waiting
+        self._held = self._arriving = 0
         self._pace_s = 0.002  # how long a turn takes, with whatever the loop does meanwhile
         self._overloaded_until = 0.0
 
@@ -47,10 +47,22 @@ class Lane:
         """A burst may wait the longest wait. Once one has overflowed, far less is allowed."""
         waiting, now = self._held - self._width, time.monotonic()
         wait_s = waiting * self._pace_s / self._width
-        if waiting < _ALWAYS_ROOM or (waiting < _MAX_WAITING and wait_s < self._limit_s(now)):
+        is_soon = waiting < _ALWAYS_ROOM or wait_s < self._limit_s(now)
+        if is_soon and waiting + self._arriving < self._max_waiting:
             return True
         self._overloaded_until = now + _OVERLOAD_LASTS_S
         return False
+
+    @contextmanager
+    def arriving(self) -> Iterator[None]:
+        """While a body is read, which takes memory too. Raises `Overloaded` before any of it is."""
+        if not self.has_room():
+            raise Overloaded
+        self._arriving += 1
+        try:
+            yield
+        finally:
+            self._arriving -= 1
 
     def _limit_s(self, now: float) -> float:
         return self._max_wait_s * (_OVERLOAD_SHARE if now < self._overloaded_until else 1)
@@ -93,9 +105,9 @@ class Lane:
 
 class Lanes:
     def __init__(self, max_wait_s: float) -> None:
-        self.small = Lane(0, max_wait_s)
-        self.medium = Lane(2, max_wait_s)
-        self.bulk = Lane(1, _BULK_PATIENCE * max_wait_s)
+        self.small = Lane(0, max_wait_s, 2000)
+        self.medium = Lane(2, max_wait_s, 1000)
+        self.bulk = Lane(1, _BULK_PATIENCE * max_wait_s, 64)
 
     def for_size(self, size: int) -> Lane:
         if size <= SMALL_BODY:

@@ -13,7 +13,6 @@ from router_model import Decision, RouteRequest
 from router_model.request import validated
 from serving.admission import declared_size
 from serving.errors import Refusal
-from serving.lanes import Overloaded
 from serving.schemas import Agents, Batch, Decisions, ModelInfo, Status, refusals, takes
 from serving.service import Service, json_of
 from serving.shortcut import Shortcut
@@ -28,9 +27,8 @@ def add_deciding(app: FastAPI, service: Service) -> None:
     async def route(request: Request) -> Response:
         """Which agent should take this request."""
         is_admin, trace_id = service.keys.admit(request), request.state.trace_id
-        if not lanes.for_size(declared_size(request)).has_room():
-            raise Overloaded
-        body = await service.body_of(request)
+        with lanes.for_size(declared_size(request)).arriving():
+            body = await service.body_of(request)
         lane = lanes.for_size(len(body))
         parsed = RouteRequest.parse(json_of(body)) if lane is lanes.small else None
         if parsed and (parsed.explain or parsed.split):  # each reads the text many times
@@ -47,9 +45,8 @@ def add_deciding(app: FastAPI, service: Service) -> None:
     async def route_batch(request: Request) -> Response:
         """The decisions that these requests would each get alone, in the same order."""
         is_admin, trace_id = service.keys.admit(request), request.state.trace_id
-        if not lanes.bulk.has_room():
-            raise Overloaded
-        body = await service.body_of(request)
+        with lanes.bulk.arriving():
+            body = await service.body_of(request)
         asked = await lanes.bulk.run(
             request, partial(_parse_batch, body, service.settings.max_batch)
         )

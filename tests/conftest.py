@@ -1,7 +1,9 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from router_model import Router
@@ -18,26 +20,48 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run a file stays in one process, as do all tests of the example's model."""
+    for item in items:
+        group = "example" if "example_model" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def made_once(tmp_path_factory, name, make):
+    """A folder that `make` has filled, which the processes of a parallel run share."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with FileLock(f"{folder}.lock"):
+        if not (made := folder.with_suffix(".made")).exists():
+            folder.mkdir()
+            make(folder)
+            made.touch()
+    return folder
+
+
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
-    return tiny.save_encoder(tmp_path_factory.mktemp("encoder"))
+    return made_once(tmp_path_factory, "encoder", tiny.save_encoder)
 
 
 @pytest.fixture(scope="session")
 def tiny_workspace(tmp_path_factory, tiny_encoder):
     """A folder in which `train` has run."""
-    folder = tmp_path_factory.mktemp("workspace")
-    tiny.write_rows(folder / "logs.jsonl", tiny.rows(120))
-    odd = [
-        {"text": "<script>alert(1)</script> invoice refund payment", "agent": "travel"},
-        {"text": "qwv xkcd zzz", "agent": "out_of_scope"},
-    ]
-    tiny.write_rows(folder / "test.jsonl", tiny.rows(20, seed=1) + odd)
-    (folder / "rules.yaml").write_text(tiny.RULES)
-    options = "--logs logs.jsonl --rules rules.yaml --test test.jsonl --out model --json"
-    done = run("train", *options.split(), "--encoder", tiny_encoder, cwd=folder)
-    (folder / "printed.json").write_text(json.dumps(json.loads(done.stdout)))
-    return folder
+
+    def train(folder):
+        tiny.write_rows(folder / "logs.jsonl", tiny.rows(120))
+        odd = [
+            {"text": "<script>alert(1)</script> invoice refund payment", "agent": "travel"},
+            {"text": "qwv xkcd zzz", "agent": "out_of_scope"},
+        ]
+        tiny.write_rows(folder / "test.jsonl", tiny.rows(20, seed=1) + odd)
+        (folder / "rules.yaml").write_text(tiny.RULES)
+        options = "--logs logs.jsonl --rules rules.yaml --test test.jsonl --out model --json"
+        done = run("train", *options.split(), "--encoder", tiny_encoder, cwd=folder)
+        (folder / "printed.json").write_text(json.dumps(json.loads(done.stdout)))
+
+    return made_once(tmp_path_factory, "workspace", train)
 
 
 @pytest.fixture(scope="session")
@@ -67,11 +91,14 @@ def example_model(request, tmp_path_factory):
     """The example workspace, trained with the real encoder."""
     if given := request.config.getoption("--example-model"):
         return given
-    folder, data = tmp_path_factory.mktemp("example"), ROOT / "data"
+    data = ROOT / "data"
     sources = ["--logs", data / "logs", "--agents", data / "agents", "--rules", data / "rules.yaml"]
-    done = run("train", *sources, "--out", "model", cwd=folder)
-    assert "paraphrase-multilingual-MiniLM-L12-v2" in done.stderr
-    return folder / "model"
+
+    def train(folder):
+        done = run("train", *sources, "--out", "model", cwd=folder)
+        assert "paraphrase-multilingual-MiniLM-L12-v2" in done.stderr
+
+    return made_once(tmp_path_factory, "example", train) / "model"
 
 
 @pytest.fixture(scope="session")

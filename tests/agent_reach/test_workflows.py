@@ -20,6 +20,7 @@ def step(step_id, **more):
         ([step("a"), step("a")], "two steps"),
         ([step("a", input_map={"x": "$.ticket["})], "no JSONPath"),
         ([step("a", input_map={"x": "$..label"})], "begin each path"),
+        ([step("a", input_map={"x": "$.ticket[?match(@, '(a+)+')]"})], "no JSONPath"),
         ([step("a", retries=2)], "retries"),
     ],
 )

@@ -129,6 +129,9 @@ class Session:
         except ReachError as error:
             self._refuse(frame, error)
             return
+        except ValueError:  # with its envelope around it, the output nests too deep to read
+            self._refuse(frame, ReachError("AGENT_FAILED", "Its output cannot be passed on."))
+            return
         error_fields, trace = payload["error"], frame.envelope | {"trace_id": record.trace_id}
         if error_fields and error_fields["code"] != "AGENT_FAILED":
             self._refuse(frame, ReachError(**error_fields), output_data=payload["output_data"])

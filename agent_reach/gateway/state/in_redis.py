@@ -17,6 +17,15 @@ from router_model import InputError
 FORMAT_VERSION = 1
 
 _PAGE = 500
+_MAX_DOUBTFUL = 1000
+_CLAIM = (
+    "local first = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') if not first then "
+    "redis.call('SADD', KEYS[2], ARGV[2]) redis.call('SADD', KEYS[3], ARGV[3]) end return first"
+)
+_UNCLAIM = (
+    "if redis.call('GET', KEYS[1]) == ARGV[1] then "
+    "redis.call('DEL', KEYS[1]) redis.call('SREM', KEYS[2], ARGV[2]) end"
+)
 
 
 class RedisState(State):
@@ -26,6 +35,8 @@ class RedisState(State):
         super().__init__()
         self._cluster, self._redis = cluster, cluster.redis
         self._kept_ms = _milliseconds(retention_days)
+        # Claims that Redis may have taken although no answer came, and that nobody works on.
+        self._doubtful: list[tuple[Any, ...]] = []
 
     async def check_format(self) -> None:
         with reachable():
@@ -40,15 +51,15 @@ class RedisState(State):
         key = row["id"]
         if first := self._unwritten(table, key):
             return first
-        with reachable():
-            found = await self._redis.eval(
-                "local first = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') "
-                "if not first then redis.call('SADD', KEYS[2], ARGV[2]) "
-                "redis.call('SADD', KEYS[3], ARGV[3]) end return first",
-                3,
-                *(_place(table, key), _open(table, self._cluster.id), _owners(table)),
-                *(to_json(row), key, self._cluster.id),
-            )
+        keys = _place(table, key), _open(table, self._cluster.id), _owners(table)
+        claim = (3, *keys, to_json(row), key, self._cluster.id)
+        try:
+            with reachable():
+                found = await self._redis.eval(_CLAIM, *claim)
+        except BaseException:
+            if len(self._doubtful) < _MAX_DOUBTFUL:
+                self._doubtful.append(claim)
+            raise
         return _row(found) if found else None
 
     async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> None:
@@ -116,6 +127,9 @@ class RedisState(State):
     async def adopt(self, table: Table) -> list[Row]:
         rows: list[Row] = []
         with reachable():
+            while self._doubtful:
+                await self._redis.eval(_UNCLAIM, *self._doubtful[0])
+                del self._doubtful[0]
             for owner in map(bytes.decode, await self._redis.smembers(_owners(table))):
                 if not self._cluster.is_dead(owner):
                     continue

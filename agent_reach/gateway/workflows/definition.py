@@ -16,6 +16,10 @@ from router_model.document import suggestion
 _MAX_STEPS = 100
 _MAX_PATH = 256
 
+_PATHS = jsonpath.JSONPathEnvironment()
+# Their regular expressions can take exponential time, during which the gateway would stand still.
+del _PATHS.function_extensions["match"], _PATHS.function_extensions["search"]
+
 
 class Step(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -43,7 +47,7 @@ class Step(BaseModel):
         if len(path) > _MAX_PATH:
             raise ValueError(f'step "{self.step_id}": a path may have {_MAX_PATH} characters.')
         try:
-            return jsonpath.compile(path)
+            return _PATHS.compile(path)
         except jsonpath.JSONPathError as error:
             raise ValueError(f'step "{self.step_id}": "{path}" is no JSONPath ({error}).') from None
 
