@@ -15,3 +15,8 @@ class BundleError(RouterError):
 
 class RequestError(RouterError, ValueError):
     """A routing request is malformed."""
+
+
+def cause_of(error: Exception) -> str:
+    """A library's complaint, short enough to quote in one of ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:300]

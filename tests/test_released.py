@@ -2,39 +2,58 @@
 
 import json
 import shutil
+from contextlib import ExitStack
 
 import httpx
+import psycopg
 import pytest
 
 from router_model import Router
 from tests.support.processes import service
 from tests.support.reach import gateway
+from tests.support.servers import postgres, redis
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", ["1", "2", "2-fast"])
 def test_a_bundle_decides_as_it_did(released_model, version):
     folder = released_model.with_name(f"bundle-{version}")
     router = Router.load(folder)
-    assert router.manifest.format_version == version
+    assert router.manifest.format_version == int(version[0])
     for text, then in json.loads(folder.with_suffix(".json").read_bytes()).items():
         now = router.route(text, explain=True).to_dict()
         assert {name: now[name] for name in then} == pytest.approx(then, abs=0.02)
 
 
-def test_a_decision_store_of_format_1(released_model, tmp_path):
-    store = shutil.copy(released_model.with_name("decisions-1.db"), tmp_path)
-    with service(released_model, "--store", store, "--retention-days", "36500") as started:
-        label = httpx.get(f"{started.url}/console/api/export?form=jsonl").json()
-        (waiting,) = httpx.get(f"{started.url}/console/api/queue").json()["groups"]
+@pytest.mark.parametrize("name", ["decisions-1.db", "decisions-2.db", "decisions-postgres-1.sql"])
+def test_a_decision_store(released_model, tmp_path, name):
+    store = shutil.copy(released_model.with_name(name), tmp_path)
+    with ExitStack() as stack:
+        if "postgres" in name:
+            store = stack.enter_context(postgres()).url
+            with psycopg.connect(store) as connection:
+                connection.execute((tmp_path / name).read_bytes())
+        options = ("--store", store, "--retention-days", "36500")
+        url = stack.enter_context(service(released_model, *options)).url
+        label = httpx.get(f"{url}/console/api/export?form=jsonl").json()
+        (waiting,) = httpx.get(f"{url}/console/api/queue").json()["groups"]
+        assert httpx.delete(f"{url}/agents/added").is_success == (name != "decisions-1.db")
+        assert httpx.put(f"{url}/agents/another", json={}).is_success
     assert label.items() >= {"text": "rain 雨", "agent": "travel", "session_id": "s1"}.items()
     assert waiting["members"][0]["text"] == "invoice flight"
 
 
-def test_a_gateway_state_of_format_1(released_model, tmp_path):
-    shutil.copy(released_model.with_name("gateway-1.db"), tmp_path / "gateway.db")
-    config = {"agents": {"a": {"endpoint": "http://127.0.0.1/unused"}}, "retention_days": 36_500}
-    with gateway(tmp_path, config) as caller:
+@pytest.mark.parametrize("name", ["gateway-1.db", "gateway-2.db", "gateway-redis-1.rdb"])
+def test_a_gateway_state(released_model, tmp_path, name):
+    state = shutil.copy(released_model.with_name(name), tmp_path)
+    with ExitStack() as stack:
+        if "redis" in name:
+            state = stack.enter_context(
+                redis(tmp_path, "--appendonly", "no", "--dbfilename", name)
+            ).url
+        caller = stack.enter_context(gateway(tmp_path, {"state": state, "retention_days": 36_500}))
         assert caller.get("/v1/tasks/kept").json()["output_summary"] == "a: hello"
         assert caller.get("/v1/grants?user_id=u").json()["grants"][0]["allowed"]
         assert caller.get("/v1/audit").json()["calls"][0]["outcome"] == "succeeded"
         assert len(caller.get("/v1/traces/kept").json()["spans"]) == 3
+        later = [caller.get(f"/v1/{kind}").json()[kind] for kind in ("workflows", "agents")]
+        assert list(map(len, later)) == [name != "gateway-1.db"] * 2

@@ -35,7 +35,3 @@ def connected() -> Iterator[None]:
     with warnings.catch_warnings(record=True), redirect_stdout(sys.stderr):
         mlflow.set_tracking_uri(store)
         yield
-
-
-def cause_of(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:300]

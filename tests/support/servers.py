@@ -40,10 +40,10 @@ def listens(port):
         return True
 
 
-def redis(folder):
+def redis(folder, *more):
     port = free_port()
     options = ["--bind", "127.0.0.1", "--port", str(port), "--appendonly", "yes", "--save", ""]
-    command = ["redis-server", *options, "--dir", folder]
+    command = ["redis-server", *options, "--dir", folder, *more]
     return Daemon(command, f"redis://127.0.0.1:{port}", lambda: listens(port))
 
 

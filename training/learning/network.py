@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from router_model.arrays import Floats
 from router_model.cores import usable_cores
-from router_model.errors import InputError
+from router_model.errors import InputError, cause_of
 from training.learning.languages import is_english
 from training.listener import Listener
 
@@ -93,9 +93,8 @@ def load_network(name: str) -> Network:
         loaded: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         tokenizer = loaded.backend_tokenizer
     except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise InputError(
-            f'Cannot load the encoder "{name}": {cause} Give --encoder a Hugging Face model name '
+            f'Cannot load the encoder "{name}": {cause_of(error)} Give --encoder a Hugging Face model name '
             "that this machine can download, or a folder that holds the model and its tokenizer."
         ) from error
     if tokenizer.get_vocab_size() <= len(loaded.all_special_tokens):

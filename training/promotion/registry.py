@@ -12,8 +12,8 @@ import mlflow
 from mlflow.exceptions import MlflowException
 
 from router_model.bundle import MANIFEST, Manifest
-from router_model.errors import InputError, RouterError
-from training.mlflow_store import EXPERIMENT, REGISTERED_MODEL, cause_of, connected, store_exists
+from router_model.errors import InputError, RouterError, cause_of
+from training.mlflow_store import EXPERIMENT, REGISTERED_MODEL, connected, store_exists
 
 CHAMPION = "champion"
 

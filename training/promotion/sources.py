@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from router_model.bundle import Bundle, read_bundle, verify_bundle
+from router_model.errors import cause_of
 
 if TYPE_CHECKING:
     from training.promotion.registry import Registry
@@ -75,7 +76,6 @@ class _Mirror:
             shutil.rmtree(self._downloads.pop(0))
 
     def follow(self, stopped: threading.Event) -> None:
-        from training.mlflow_store import cause_of
 
         failing = False
         while not stopped.wait(3 * _POLL_S if failing else _POLL_S):

@@ -11,10 +11,11 @@ import mlflow
 from mlflow.entities import Dataset, DatasetInput, Metric
 
 from router_model.bundle import Bundle
+from router_model.errors import cause_of
 from training.evaluation.evaluate import Evaluation
 from training.evaluation.metrics import by_agent
 from training.listener import Listener
-from training.mlflow_store import EXPERIMENT, cause_of, connected
+from training.mlflow_store import EXPERIMENT, connected
 from training.promotion.registry import register
 from training.reporting.page import plots_of, wrong_rows
 

@@ -99,13 +99,14 @@ def callback_of(record: TaskRecord) -> tuple[str, str]:
 
 
 def result_of(kind: str, payload: dict[str, Any]) -> Result:
-    """Only a plain statement of success is one."""
+    """An output is a success, unless the answer says anything else."""
     output, metrics = payload.get("output_data"), payload.get("metrics")
     error = payload.get("error") or (payload if kind == "ERROR" else None)
-    said = payload.get("success", payload.get("status") in ("succeeded", "success"))
+    status = payload.get("status", "succeeded" if "output_data" in payload else None)
+    said = payload.get("success", status in ("succeeded", "success"))
     if kind == "TASK_RESPONSE" and said is True and not error:
         return output, metrics if isinstance(metrics, dict) else {}
-    raise agents_error(error or 'Its answer does not have "success": true.', output)
+    raise agents_error(error or "It did not report success.", output)
 
 
 async def response_of(record: TaskRecord, objects: Objects) -> dict[str, Any]:
