@@ -94,8 +94,9 @@ def load_network(name: str) -> Network:
         tokenizer = loaded.backend_tokenizer
     except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
         raise InputError(
-            f'Cannot load the encoder "{name}": {cause_of(error)} Give --encoder a Hugging Face model name '
-            "that this machine can download, or a folder that holds the model and its tokenizer."
+            f'Cannot load the encoder "{name}": {cause_of(error)} '
+            "Give --encoder a Hugging Face model name that this machine can download, "
+            "or a folder that holds the model and its tokenizer."
         ) from error
     if tokenizer.get_vocab_size() <= len(loaded.all_special_tokens):
         raise InputError(f'The encoder "{name}" has no tokenizer. Save one into its folder.')
