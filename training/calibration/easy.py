@@ -71,7 +71,8 @@ def fit_fast_path(
     known = [case for case in alone if case.agent is not None]
     if (count := len(known)) < _MIN_ROWS:
         return None
-    strangers = strangers_of(alone, off_topic)
+    # The shipped off-topic texts share few words with the logs, so they would flatter the check.
+    strangers = strangers_of(alone, ())
     seen = _Seen.of([*(at.evidence for at in known), *(at for at, _ in strangers)], calibration)
     odds = DEFAULT_OUT_OF_SCOPE_SHARE / (1 - DEFAULT_OUT_OF_SCOPE_SHARE)
     weights = np.append(np.ones(count), [odds * count * weight for _, weight in strangers])
@@ -89,12 +90,16 @@ def fit_fast_path(
         given = np.where(eases >= floor, confidence, seen.encoders_confidence)
         return float(roc_auc_score(np.arange(len(given)) < count, given, sample_weight=weights))
 
+    off_topic_eases = [
+        ease(fast_path.logit(*standing(at.wording)[1:]), at.novelty) for at in off_topic
+    ]
     least_auroc = auroc(np.inf) - TOLERATED_LOSS
     for floor in np.quantile(own, np.linspace(0, 1 - _MIN_SHARE, _FLOORS)).tolist():
         easy = own >= floor
         if (
             fast_path.confidence(floor) >= max(threshold, _MIN_CONFIDENCE * fast_path.ceiling)
             and max(lost[easy].sum(), expected[easy].sum()) <= TOLERATED_LOSS * count
+            and floor > max(off_topic_eases, default=-np.inf)
             and auroc(floor) >= least_auroc
         ):
             return Fitted(replace(fast_path, floor=floor), float(easy.mean()))
