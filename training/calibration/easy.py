@@ -93,6 +93,9 @@ def fit_fast_path(
     off_topic_eases = [
         ease(fast_path.logit(*standing(at.wording)[1:]), at.novelty) for at in off_topic
     ]
+    # A stranger that passes may come to outrank every row. No luck elsewhere is set against that.
+    ranks = np.sort(seen.encoders_confidence[:count]).searchsorted(seen.encoders_confidence[count:])
+    harm = (1 - ranks / count) * weights[count:] / weights[count:].sum()
     least_auroc = auroc(np.inf) - TOLERATED_LOSS
     for floor in np.quantile(own, np.linspace(0, 1 - _MIN_SHARE, _FLOORS)).tolist():
         easy = own >= floor
@@ -100,6 +103,7 @@ def fit_fast_path(
             fast_path.confidence(floor) >= max(threshold, _MIN_CONFIDENCE * fast_path.ceiling)
             and max(lost[easy].sum(), expected[easy].sum()) <= TOLERATED_LOSS * count
             and floor > max(off_topic_eases, default=-np.inf)
+            and harm[eases[count:] >= floor].sum() <= TOLERATED_LOSS
             and auroc(floor) >= least_auroc
         ):
             return Fitted(replace(fast_path, floor=floor), float(easy.mean()))
