@@ -30,6 +30,8 @@ _NEARLY_EASY = 0.85  # rows down to this confidence show how often words mislead
 _PRIOR = np.array([-3.2, 2.3, 2.6])  # bias, score and lead
 _PRIOR_WEIGHT = 0.2
 _SUSPECT = -1.0  # a logit
+# On validation rows, real off-topic requests passed up to twice as often as near misses did.
+_UNDERCOUNT = 2
 _FLOORS = 100
 _TINY = 1e-9
 
@@ -95,7 +97,7 @@ def fit_fast_path(
     ]
     # A stranger that passes may come to outrank every row. No luck elsewhere is set against that.
     ranks = np.sort(seen.encoders_confidence[:count]).searchsorted(seen.encoders_confidence[count:])
-    harm = (1 - ranks / count) * weights[count:] / weights[count:].sum()
+    harm = _UNDERCOUNT * (1 - ranks / count) * weights[count:] / weights[count:].sum()
     least_auroc = auroc(np.inf) - TOLERATED_LOSS
     for floor in np.quantile(own, np.linspace(0, 1 - _MIN_SHARE, _FLOORS)).tolist():
         easy = own >= floor
