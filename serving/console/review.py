@@ -1,31 +1,35 @@
 """The review queue: the requests whose labels would teach the model most."""
 
 import json
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
-
-import numpy as np
 
 from router_model.lexicon import features
 from router_model.text import normalise
-from serving.console.coverage import covering
 from serving.store.database import Connection, Row
 from serving.store.kept import Kept
 
-_POOL = 2000  # the most doubtful requests, from which a page is chosen
-_RECENT_LABELS = 1000
+_POOL = 5  # times the length of a page
 _ALIKE = 0.7  # the share of words and pieces of words that near-duplicates have in common
-# Characters at each end. A longer text is never grouped: it may share a template and not the ask.
-_READ = 120
+_MAX_COMPARED = 500  # characters. Longer texts may share a template and differ in the ask.
 _MAX_MEMBERS = 8
+_REPEAT = 0.9  # a second close call between the same two agents teaches less than the first
 
 
 @dataclass
 class _Group:
     members: list[Row]  # the newest decision of each shape
     candidates: list[tuple[str, float]]
+    wording: frozenset[int]
+    priority: float
+
+    def resembles(self, other: "_Group") -> bool:
+        sizes = len(self.wording), len(other.wording)
+        if not min(sizes) > _ALIKE * max(sizes) or self.candidates[0][0] != other.candidates[0][0]:
+            return False
+        shared = len(self.wording & other.wording)
+        return shared >= _ALIKE * (sum(sizes) - shared)
 
 
 def review_queue(connection: Connection, limit: int) -> dict[str, Any]:
@@ -34,50 +38,34 @@ def review_queue(connection: Connection, limit: int) -> dict[str, Any]:
         "JOIN decisions ON id = (SELECT max(id) FROM decisions WHERE shape = shapes.shape) "
         "WHERE NOT EXISTS (SELECT 1 FROM labels WHERE shape = shapes.shape) "
         "ORDER BY priority DESC LIMIT ?",
-        (_POOL,),
+        (_POOL * limit,),
     ).fetchall()
-    recent = connection.execute(
-        "SELECT text FROM labels ORDER BY id DESC LIMIT ?", (_RECENT_LABELS,)
-    )
-    done = [_wording(_ends(text)) for (text,) in recent]
-    wordings = [_wording(_ends(row["text"])) for row in pool]
-    chosen = covering(wordings, np.array([row["priority"] for row in pool]), done, limit)
     (labelled,) = connection.execute("SELECT count(DISTINCT content) FROM labels").fetchone()
-    return {"labelled": labelled, "groups": list(map(_shown, _grouped(chosen, pool, wordings)))}
+    return {"labelled": labelled, "groups": list(map(_shown, _varied(_grouped(pool))[:limit]))}
 
 
-def _ends(text: str) -> str:
-    return text if len(text) <= 2 * _READ else f"{text[:_READ]} {text[-_READ:]}"
-
-
-@lru_cache(_POOL + _RECENT_LABELS)
-def _wording(text: str) -> tuple[int, ...]:
-    return tuple(features(normalise(text)))
-
-
-def _grouped(chosen: list[int], pool: list[Row], wordings: list[tuple[int, ...]]) -> list[_Group]:
-    """Each chosen request, with those that nearly repeat it and that the model ranks alike."""
-    rankings = [json.loads(row["candidates"]) for row in pool]
-    comparable: defaultdict[str, list[int]] = defaultdict(list)  # by first candidate
-    for at, (row, ranking) in enumerate(zip(pool, rankings, strict=True)):
-        if ranking and not row["earlier"] and len(row["text"]) <= 2 * _READ:
-            comparable[ranking[0][0]].append(at)
+def _grouped(pool: list[Row]) -> list[_Group]:
     groups: list[_Group] = []
-    shown: set[int] = set()
-    for first in (at for at in chosen if at not in shown):
-        peers = comparable[rankings[first][0][0]] if rankings[first] else []
-        own = set(wordings[first])
-        shown.add(first)
-        others = (at for at in peers if at not in shown) if first in peers else ()
-        twins = [at for at in others if _resembles(own, wordings[at])][: _MAX_MEMBERS - 1]
-        shown.update(twins)
-        groups.append(_Group([pool[at] for at in (first, *twins)], rankings[first]))
+    for row in pool:
+        ranking = json.loads(row["candidates"])
+        comparable = ranking and not row["earlier"] and len(row["text"]) <= _MAX_COMPARED
+        wording = frozenset(features(normalise(row["text"])) if comparable else ())
+        own = _Group([row], ranking, wording, row["priority"])
+        twin = next((group for group in groups if group.resembles(own)), None)
+        if twin is None:
+            groups.append(own)
+        elif len(twin.members) < _MAX_MEMBERS:
+            twin.members.append(row)
     return groups
 
 
-def _resembles(own: set[int], other: tuple[int, ...]) -> bool:
-    shared = len(own.intersection(other))
-    return shared > 0 and shared >= _ALIKE * (len(own) + len(other) - shared)
+def _varied(groups: list[_Group]) -> list[_Group]:
+    met: Counter[frozenset[str]] = Counter()
+    for group in groups:
+        rivals = frozenset(agent for agent, _ in group.candidates[:2])
+        group.priority *= _REPEAT ** met[rivals]
+        met[rivals] += 1
+    return sorted(groups, key=lambda group: -group.priority)
 
 
 def _shown(group: _Group) -> dict[str, Any]:
