@@ -9,7 +9,7 @@ from router_model.arrays import Floats
 from router_model.text import is_terse
 
 _CLEARLY = 8  # a power, so that only a runner-up that is surely in scope counts as a rival
-_OWN_WORD = 0.4  # the lexicon's score for a text that holds a word typical of the agent
+OWN_WORD = 0.4  # the lexicon's score for a text that holds a word typical of the agent
 _ALL_BUT_EVEN = 1 - 1e-6  # keeps the order of the two
 
 
@@ -68,7 +68,7 @@ class Calibration:
         rows = np.arange(len(softmax))
         second, first = softmax.argpartition(-2)[:, -2:].T
         fits_too = self.in_scope(closeness[rows, second]) ** _CLEARLY
-        named_too = terse & (fits_too > 0.5) & (wording[rows, second] > _OWN_WORD)
+        named_too = terse & (fits_too > 0.5) & (wording[rows, second] > OWN_WORD)
         toss_up = np.where(named_too, _ALL_BUT_EVEN, self.rivalry * fits_too)
         moved = toss_up * (softmax[rows, first] - softmax[rows, second]) / 2
         softmax[rows, first] -= moved

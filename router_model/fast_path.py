@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from router_model.arrays import Floats
-from router_model.calibration import NO_AGENT_COSINE
+from router_model.calibration import NO_AGENT_COSINE, OWN_WORD
 from router_model.head import Head
+from router_model.text import is_terse
 
 MAX_CHARACTERS = 240
 
@@ -35,11 +36,13 @@ class FastPath:
     def confidence(self, logit: float) -> float:
         return self.ceiling * (1 + math.tanh(_STEEPER * logit / 2)) / 2
 
-    def chances(self, wording: Floats, novelty: float) -> Floats | None:
+    def chances(self, text: str, wording: Floats, novelty: float) -> Floats | None:
         """None unless the request is easy."""
         first, score, lead = standing(wording)
         logit = self.logit(score, lead)
         if ease(logit, novelty) < self.floor or first in self.barred:
+            return None
+        if score - lead > OWN_WORD and is_terse(text):  # perhaps a toss-up, as in "sales report"
             return None
         confidence = self.confidence(logit)
         chances: Floats = np.exp(_SHARPNESS * (wording - (score - lead)))

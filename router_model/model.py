@@ -52,7 +52,7 @@ class Model:
         return len(message) <= MAX_CHARACTERS and self._easy(*self._words_in(message)) is not None
 
     def _easy(self, text: str, wording: Floats, novelty: float) -> Floats | None:
-        chances = self.fast_path.chances(wording, novelty) if self.fast_path else None
+        chances = self.fast_path.chances(text, wording, novelty) if self.fast_path else None
         is_easy = chances is not None and all(at in self.scripts for at in scripts_of(text))
         return chances if is_easy else None
 

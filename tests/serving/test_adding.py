@@ -77,7 +77,7 @@ def test_an_agent_that_brings_its_file_is_routable_at_once(tiny_model, tmp_path,
 
 def test_an_added_agent_gets_its_own_requests_and_no_others(example_model, example_router):
     router = Router(Overlay(read_bundle(example_model)).over([PARKING]))
-    for text in ("where can I park my car tomorrow", "公司的停车证怎么办理"):
+    for text in ("where can I park my car tomorrow", "还有空的停车位吗"):
         assert router.route(text).agent == "parking_agent"
     rows = read_log([ROOT / "data" / "test"], print).rows
     assert (

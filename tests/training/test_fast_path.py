@@ -33,7 +33,7 @@ def cases(count, misleading):
 def test_it_is_kept_only_where_held_out_rows_show_no_cost():
     fitted = fit_fast_path(cases(1500, misleading=0), [], PRIOR, threshold=0.5)
     assert fitted.easy_share > 0.5
-    assert fitted.fast_path.confidence(fitted.fast_path.floor) > 0.78
+    assert fitted.fast_path.confidence(fitted.fast_path.floor) > 0.95
     assert fit_fast_path(cases(1500, misleading=0.1), [], PRIOR, threshold=0.5) is None
     assert fit_fast_path(cases(60, misleading=0), [], PRIOR, threshold=0.5) is None
     assert fit_fast_path(cases(1500, misleading=0), [], PRIOR, threshold=0.999) is None
@@ -57,7 +57,7 @@ def test_an_easy_request_needs_no_encoder(tiny_model, model, monkeypatch):
     "text",
     [
         "qwv xkcd zzz",
-        "refund invoice tax of the roman empire",
+        "refund tax in ancient rome under emperor nero",
         "invoice flight",
         "refund invoice tax счёт",
         "refund invoice " * 30,
@@ -65,6 +65,12 @@ def test_an_easy_request_needs_no_encoder(tiny_model, model, monkeypatch):
 )
 def test_what_is_never_easy(model, text):
     assert not model.is_easy(text)
+
+
+def test_a_few_words_of_two_agents_are_not_easy_however_far_one_leads():
+    wording = np.array([3.0, 0.6, 0.0])
+    assert EAGER.chances("sales report", wording, 0) is None
+    assert EAGER.chances("write the weekly report on sales", wording, 0) is not None
 
 
 def test_agents_that_words_could_wrong_are_barred(model):

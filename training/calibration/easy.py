@@ -24,7 +24,7 @@ TOLERATED_LOSS = 0.001  # of top-1 and of AUROC
 
 _MIN_ROWS = 100
 _MIN_SHARE = 0.1  # fewer easy requests would not be worth a second way of deciding
-_MIN_CONFIDENCE = 0.8
+_MIN_EASE = 4.0  # a few hundred rows may show no mistake even where one in a hundred is made
 _FLATTER = 0.75  # on validation rows, mistakes thinned out more slowly than doubt, by this power
 _NEARLY_EASY = 0.85  # rows down to this confidence show how often words mislead
 _PRIOR = np.array([-3.2, 2.3, 2.6])  # bias, score and lead
@@ -102,7 +102,8 @@ def fit_fast_path(
     for floor in np.quantile(own, np.linspace(0, 1 - _MIN_SHARE, _FLOORS)).tolist():
         easy = own >= floor
         if (
-            fast_path.confidence(floor) >= max(threshold, _MIN_CONFIDENCE * fast_path.ceiling)
+            floor >= _MIN_EASE
+            and fast_path.confidence(floor) >= threshold
             and max(lost[easy].sum(), expected[easy].sum()) <= TOLERATED_LOSS * count
             and floor > max(off_topic_eases, default=-np.inf)
             and harm[eases[count:] >= floor].sum() <= TOLERATED_LOSS
