@@ -13,7 +13,7 @@ TARGETS = [
     ("clinc150", "wrongly_split", "wrongly split", "<= 2.0%"),
     ("clinc150", "train_minutes", "training, minutes", "<= 15.0"),
     ("clinc150", "train_gb", "training, GB", "<= 4.0"),
-    ("clinc150", "int8_ms", "one decision, median ms", "   0.00"),
+    ("clinc150", "int8_ms", "one decision by the encoder, median ms", "   0.00"),
     ("clinc150", "int8_to_fp32", "the same, as a share of fp32's", "<= 0.50"),
     ("clinc150", "worker_mb", "serving worker, MB", "<= 300"),
     ("clinc150_10shot", "accuracy", "top-1", ">= 93.3%"),
