@@ -27,12 +27,13 @@ _Handler = TypeVar("_Handler", bound=Handler)
 _Callback = TypeVar("_Callback", bound=Callable[[TaskResult], Awaitable[None]])
 
 
-def addresses(broker_url: str | None) -> tuple[str, str]:
-    """Of the WebSocket and of the HTTP routes, from either."""
+def door_to(broker_url: str | None, token: str | None) -> Door:
+    """From the address of the WebSocket or of the HTTP routes, or else from the environment."""
     given = broker_url or os.environ.get("REACH_BROKER_URL") or "ws://127.0.0.1:9001"
     scheme, _, rest = given.rstrip("/").removesuffix("/ws").rpartition("://")
     secure = "s" if scheme in ("wss", "https") else ""
-    return f"ws{secure}://{rest}/ws", f"http{secure}://{rest}"
+    token = token or os.environ.get("REACH_BROKER_TOKEN")
+    return Door(http_client(), f"http{secure}://{rest}", token)
 
 
 class Agent:
@@ -63,10 +64,9 @@ class Agent:
             "capability_file": _described(capability_file),
             "instance": new_id("instance"),
         }
-        socket_url, http_url = addresses(broker_url)
-        token = token or os.environ.get("REACH_BROKER_TOKEN")
-        self._door = Door(http_client(), http_url, token)
-        self._link = Link(socket_url, token, self._registration, self._take)
+        self._door = door = door_to(broker_url, token)
+        socket_url = f"{door.url}/ws".replace("http", "ws", 1)
+        self._link = Link(socket_url, door.token, self._registration, self._take)
         self._handling = Handling(self.agent_id, self._link, self._door)
         self._callbacks: dict[str, Callable[[TaskResult], Awaitable[None]]] = {}
         self._called_back: OrderedDict[str, None] = OrderedDict()

@@ -1,7 +1,6 @@
 """A workflow written in code. The gateway checks it and runs it."""
 
 import asyncio
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, field
@@ -10,8 +9,7 @@ from urllib.parse import quote
 
 from pydantic_core import to_json
 
-from agent_reach.agent import Agent, OnProgress, addresses
-from agent_reach.calls import Door, http_client
+from agent_reach.agent import Agent, OnProgress, door_to
 from agent_reach.errors import ReachError
 
 _CONNECT_S = 10
@@ -59,9 +57,8 @@ class Workflow:
 
     async def save(self, inputs: Iterable[str]) -> int:
         """Store it in the gateway. Returns its version there."""
-        token = self._token or os.environ.get("REACH_BROKER_TOKEN")
-        async with http_client() as client:
-            door = Door(client, addresses(self._broker_url)[1], token)
+        door = door_to(self._broker_url, self._token)
+        async with door.client:
             path = f"/v1/workflows/{quote(self.name, safe='')}"
             return int((await door.ask("PUT", path, to_json(self.to_dict(inputs))))["version"])
 

@@ -43,3 +43,15 @@ class Head:
             np.maximum.at(declined, self.declined_agents, np.vecdot(self.declined, embedding))
             closeness = 2 * closeness - declined
         return closeness
+
+
+def mean_directions(embeddings: Floats, agents: Integers, agent_count: int) -> Floats:
+    """The mean of each agent's embeddings, at unit length. Every agent must have one."""
+    means = np.zeros((agent_count, embeddings.shape[1]), embeddings.dtype)
+    np.add.at(means, agents, embeddings)
+    return at_unit_length(means)
+
+
+def at_unit_length(vectors: Floats) -> Floats:
+    unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return unit

@@ -8,7 +8,7 @@ import numpy as np
 from router_model.arrays import Floats, Integers
 from router_model.bundle import Agent, Bundle, Example, agent_thresholds
 from router_model.capabilities import Capability
-from router_model.head import Head
+from router_model.head import Head, mean_directions
 from router_model.spelling import MENDABLE
 from router_model.text import normalise
 
@@ -47,9 +47,9 @@ class Overlay:
         if not (added := list(self._known.values())):
             return bundle
         texts = [text for one in added for text in one.texts]
-        head = _extended(model.head, added)
-        jargon = (word for text in texts for word in MENDABLE.findall(normalise(text)))
         newcomers = np.vstack([one.vectors for one in added])
+        head = _extended(model.head, added, newcomers)
+        jargon = (word for text in texts for word in MENDABLE.findall(normalise(text)))
         model = replace(
             model,
             head=head,
@@ -79,12 +79,12 @@ class Overlay:
         return _Added(texts, vectors(texts), vectors(file.not_good_at[:_MAX_DECLINED]))
 
 
-def _extended(head: Head, added: list[_Added]) -> Head:
+def _extended(head: Head, added: list[_Added], examples: Floats) -> Head:
     def owners(counts: Iterable[int]) -> Integers:
         return np.repeat(len(head.centres) + np.arange(len(added)), list(counts))
 
-    sums = np.array([one.vectors.sum(0) for one in added])
-    centres = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    agents = owners(len(one.vectors) for one in added)
+    centres = mean_directions(examples, agents - len(head.centres), len(added))
     head_starts = [_HEAD_START] * len(added)
     shares = np.broadcast_to(head.example_shares, len(head.centres))
     return replace(
@@ -92,8 +92,8 @@ def _extended(head: Head, added: list[_Added]) -> Head:
         centres=np.vstack([head.centres, centres]),
         head_starts=np.append(head.head_starts, head_starts).astype(np.float32),
         example_shares=np.append(shares, [0.5] * len(added)).astype(np.float32),
-        examples=np.vstack([head.examples, *(one.vectors for one in added)]),
-        example_agents=np.append(head.example_agents, owners(len(at.vectors) for at in added)),
+        examples=np.vstack([head.examples, examples]),
+        example_agents=np.append(head.example_agents, agents),
         declined=np.vstack([head.declined, *(one.declined for one in added)]),
         declined_agents=np.append(head.declined_agents, owners(len(at.declined) for at in added)),
     )

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from router_model.calibration import Calibration
-from router_model.head import Head
+from router_model.head import Head, mean_directions
 from training.calibration.trial import Case
-from training.learning.described import mean_directions
 from training.learning.lessons import Lesson
 
 _SHOWN = 8

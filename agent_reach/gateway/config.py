@@ -15,12 +15,12 @@ def _address(text: str) -> str:
     return text
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
 Address = Annotated[str, AfterValidator(_address)]
-Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
+Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(listed)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 

@@ -5,6 +5,7 @@ import time
 from functools import partial
 from typing import Any
 
+from agent_reach.envelope import RetryPolicy
 from agent_reach.errors import NotMine, ReachError
 from agent_reach.gateway.broker.handover import Handover, Send
 from agent_reach.gateway.broker.picking import Group
@@ -16,6 +17,8 @@ from agent_reach.gateway.oversight import Oversight
 from agent_reach.gateway.passes import Passes
 from agent_reach.gateway.posting import Posting
 from agent_reach.gateway.spans import Span, Tracer
+
+_NO_RETRIES = RetryPolicy()
 
 
 class Delivery:
@@ -34,12 +37,12 @@ class Delivery:
 
     async def to_agent(self, job: Job, agent: str, parent: Span) -> Reply:
         """An agent's own failure is an answer, and is not retried."""
-        policy = job.envelope.route.retry_policy
-        for retry in range(policy.max_retries if policy else 0):
+        policy = job.envelope.route.retry_policy or _NO_RETRIES
+        for retry in range(policy.max_retries):
             try:
                 return await self._once(job, agent, parent)
             except NoAnswer as failure:
-                pause_s = policy.pause_s(retry) if policy else 0
+                pause_s = policy.pause_s(retry)
                 if not may_go_on(job, failure) or time.time() + pause_s >= job.deadline:
                     raise
                 await asyncio.sleep(pause_s)

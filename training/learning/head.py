@@ -7,8 +7,8 @@ import numpy as np
 
 from router_model.arrays import Floats
 from router_model.encoder import Encoder
-from router_model.head import Head
-from training.learning.described import distinctive, mean_directions
+from router_model.head import Head, mean_directions
+from training.learning.described import distinctive
 from training.learning.lessons import NO_AGENT, Lesson, request_counts, sample_by_agent
 
 _MAX_EXAMPLES = 4096  # in all

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from agent_reach.envelope import Name
-from agent_reach.gateway.config import Breaker, Weight
+from agent_reach.gateway.config import Breaker, Weight, listed
 
 
 class Registration(BaseModel):
@@ -32,13 +32,9 @@ class Registration(BaseModel):
         """A list, on either side, stands for any of its entries."""
         own = self.endpoint_traits | self.tags
         return all(
-            name in own and any(value in _listed(own[name]) for value in _listed(wanted))
+            name in own and any(value in listed(own[name]) for value in listed(wanted))
             for name, wanted in required.items()
         )
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 @dataclass(eq=False)

@@ -1,6 +1,5 @@
 """What the broker does with each frame of one connection."""
 
-import asyncio
 from typing import Any
 
 from agent_reach.envelope import Envelope
@@ -19,6 +18,7 @@ from agent_reach.gateway.broker.joining import registration_of
 from agent_reach.gateway.broker.peer import BROKER, Peer
 from agent_reach.gateway.broker.roster import Entry
 from agent_reach.gateway.broker.translation import LOCAL, fields_of, response_of
+from agent_reach.gateway.chores import Chores
 from agent_reach.gateway.gateway import Gateway
 from agent_reach.gateway.job import Job
 from agent_reach.gateway.state.tables import SIGHTINGS, note
@@ -34,7 +34,7 @@ class Session:
         self._gateway, self._peer, self._key, self._trusted = gateway, peer, key, trusted
         self._entry: Entry | None = None
         self._id = ""
-        self._awaiting: set[asyncio.Task[None]] = set()
+        self._awaiting = Chores()
 
     async def receive(self, data: str | bytes) -> None:
         frame = None
@@ -47,11 +47,10 @@ class Session:
             self._refuse(frame, error)
 
     def end(self, reason: str) -> None:
-        for waiting in self._awaiting:
-            waiting.cancel()
+        self._awaiting.stop()
         if self._entry:
             self._gateway.roster.entries.release(self._id, self._entry)
-            self._note_sighting()
+            self._note_sighting(self._entry)
             if reason in _ALARMING:
                 self._gateway.oversight.alert(f"agent_{reason}", self._id)
 
@@ -84,13 +83,13 @@ class Session:
         self._entry, routable = await self._gateway.joining.join(self._peer, said, self._key)
         self._id = said.id
         self._peer.hear_from()
-        self._note_sighting()
+        self._note_sighting(self._entry)
         heartbeat_ms = self._gateway.config.heartbeat_ms
         told = {"id": said.id, "heartbeat_ms": heartbeat_ms, "routable_by_intent": routable}
         self._reply(frame, frame.type, told)
 
-    def _note_sighting(self) -> None:
-        said = self._entry["registration"] if self._entry else {}
+    def _note_sighting(self, entry: Entry) -> None:
+        said = entry["registration"]
         if said["capabilities"] or said["capability_file"]:  # a mere caller is no agent
             shown = {name: said[name] for name in ("type", "capabilities", "tags")}
             self._gateway.state.put_later(SIGHTINGS, note(self._id, shown))
@@ -112,8 +111,7 @@ class Session:
 
         job.listeners[self._id] = pass_on
         bare = Frame(frame.id, False, frame.type, trace, {"task_id": task_id})
-        self._awaiting.add(waiting := asyncio.create_task(self._see_through(bare, job)))
-        waiting.add_done_callback(self._awaiting.discard)
+        self._awaiting.start(self._see_through(bare, job))
 
     async def _see_through(self, frame: Frame, job: Job) -> None:
         tasks, has_callback = self._gateway.tasks, job.envelope.route.callback_url
