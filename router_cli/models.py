@@ -44,7 +44,7 @@ def train(
         bool, Option("--all-scripts", help="Keep scripts that the data does not use.")
     ] = False,
     fast_path: Annotated[
-        bool, Option(help="Answer easy requests from their words, if that costs no accuracy.")
+        bool, Option(help="Let a small student answer easy requests, if that costs no accuracy.")
     ] = True,
     fields: shared.Fields = None,
     report: shared.Report = None,

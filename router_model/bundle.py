@@ -23,8 +23,9 @@ from router_model.lexicon import Lexicon
 from router_model.model import Model
 from router_model.rules import RuleSet
 from router_model.rules_file import parse_rules
+from router_model.word_path import WordPath
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
@@ -34,7 +35,8 @@ LEXICON = "lexicon.npz"
 SETTINGS = "router.json"
 RULES = "rules.json"
 LEARNED_ROWS = "learned.npy"
-CONTENTS = (GRAPH, TOKENIZER, HEAD, LEXICON, SETTINGS, RULES, LEARNED_ROWS)
+STUDENT = "student.onnx"  # only in a bundle that has a fast path
+CONTENTS = (GRAPH, TOKENIZER, HEAD, LEXICON, SETTINGS, RULES, LEARNED_ROWS, STUDENT)
 _SINCE_FORMAT = {LEARNED_ROWS: 2}
 
 
@@ -90,7 +92,7 @@ class StoredSettings:
     examples: tuple[Example, ...]
     corrections: dict[str, int | None] = field(default_factory=dict)
     expectation: Expectation | None = None
-    fast_path: FastPath | None = None
+    fast_path: FastPath | WordPath | None = None
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,8 @@ def verify_bundle(folder: Path) -> Manifest:
 
 
 def _contents(manifest: Manifest) -> list[str]:
-    return [name for name in CONTENTS if _SINCE_FORMAT.get(name, 1) <= manifest.format_version]
+    known = [name for name in CONTENTS if _SINCE_FORMAT.get(name, 1) <= manifest.format_version]
+    return [name for name in known if name != STUDENT or name in manifest.checksums]
 
 
 def read_bundle(folder: Path) -> Bundle:
@@ -163,17 +166,19 @@ def read_bundle(folder: Path) -> Bundle:
     try:
         stored = TypeAdapter(StoredSettings).validate_json((folder / SETTINGS).read_bytes())
         rules = parse_rules(document_from(json.loads((folder / RULES).read_bytes()), RULES))
+        tokenizer, contents = Tokenizer.from_file(str(folder / TOKENIZER)), _contents(manifest)
         with np.load(folder / HEAD) as head, np.load(folder / LEXICON) as lexicon:
             model = Model(
-                encoder=Encoder(folder / GRAPH, Tokenizer.from_file(str(folder / TOKENIZER))),
+                encoder=Encoder(folder / GRAPH, tokenizer),
                 head=Head(**head),
                 lexicon=Lexicon(**lexicon),
                 calibration=stored.calibration,
                 vocabulary=stored.vocabulary,
                 scripts=frozenset(stored.scripts),
                 fast_path=stored.fast_path,
+                student=Encoder(folder / STUDENT, tokenizer) if STUDENT in contents else None,
             )
-        learned = np.load(folder / LEARNED_ROWS) if LEARNED_ROWS in _contents(manifest) else None
+        learned = np.load(folder / LEARNED_ROWS) if LEARNED_ROWS in contents else None
     except Exception as error:  # tokenizers and ONNX Runtime raise nothing more specific
         raise _damaged(folder, f"it cannot be loaded ({type(error).__name__})") from error
     policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents))

@@ -25,6 +25,7 @@ class Evidence:
     legibility: float
     has_letters: bool
     novelty: float = 0.0  # the share of its wording that the lexicon does not know
+    guess: Floats | None = None  # the student's, at `closeness`. Only training asks for both.
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,12 @@ class Calibration:
 
     def chances(self, evidence: Evidence) -> Floats:
         """For each agent, the chance that it is right. The rest of 1 belongs to no agent."""
-        in_scope = float(self.in_scope(evidence.closeness.max())) * evidence.legibility
         terse = is_terse(evidence.text)
-        return in_scope * self.shares(evidence.closeness, evidence.wording, terse=terse)
+        chances = self.chances_of(evidence.closeness, evidence.wording, terse=terse)
+        return evidence.legibility * chances
+
+    def chances_of(self, closeness: Floats, wording: Floats, *, terse: bool = False) -> Floats:
+        return float(self.in_scope(closeness.max())) * self.shares(closeness, wording, terse=terse)
 
     def follows(self, evidence: Evidence) -> float:
         """The chance that a turn carries on the conversation and names no subject of its own."""

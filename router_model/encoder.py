@@ -1,4 +1,4 @@
-"""Text to a unit vector, through ONNX Runtime."""
+"""Text to a vector, through ONNX Runtime."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from router_model.arrays import Floats
+from router_model.arrays import Floats, Integers
 
 
 class Encoder:
@@ -25,9 +25,14 @@ class Encoder:
         self.tokenizer = tokenizer
 
     def embed(self, text: str) -> Floats:
-        ids = np.array([self.tokenizer.encode(text).ids or [0]], dtype=np.int64)
-        embedding: Floats = self._session.run(None, {"input_ids": ids})[0][0]
-        return embedding
+        return self.run(self.ids_of(text))
+
+    def ids_of(self, text: str) -> Integers:
+        return np.array([self.tokenizer.encode(text).ids or [0]], dtype=np.int64)
+
+    def run(self, ids: Integers) -> Floats:
+        vector: Floats = self._session.run(None, {"input_ids": ids})[0][0]
+        return vector
 
 
 def is_one_token(tokenizer: Tokenizer, word: str) -> bool:

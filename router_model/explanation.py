@@ -47,7 +47,7 @@ def explain(
     elif len(turns) > 1 and bundle.model.calibration.follows(evidence) > 0.5:
         why += " The last message is a follow-up, so earlier turns gave the ranking."
     elif len(turns) == 1 and bundle.model.is_easy(text):
-        why += " Its words alone were clear enough to give the ranking."
+        why += " Its words alone were clear enough, so the fast path gave the ranking."
     first = [agent.name for agent in bundle.agents].index(verdict.candidates[0].agent)
     return Explanation(
         why=why,

@@ -1,71 +1,65 @@
-"""Answering an easy request from its words alone, without the encoder."""
+"""Answering an easy request from a small student's guess, without the encoder."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from router_model.arrays import Floats
-from router_model.calibration import NO_AGENT_COSINE, OWN_WORD
+from router_model.calibration import NO_AGENT_COSINE, OWN_WORD, Calibration
 from router_model.head import Head
 from router_model.text import is_terse
 
 MAX_CHARACTERS = 240
 
-_NOVELTY_COST = 12.0
-_STEEPER = 1.25  # the fit is to all requests, and those that pass as easy are safer than they
-_SHARPNESS = 6.0  # of the lexicon's scores, in ranking the other agents
-_IN_SCOPE = 0.5  # of what doubt is left
+# Off-topic text may hold an agent's words, but seldom only in pairs that the logs have too.
+_NOVELTY_COST = 2.0
+_LEAST_DOUBT = 1e-9
 
 
 @dataclass(frozen=True)
 class FastPath:
-    """It predicts the confidence that the full model would give, so both are on one scale."""
+    """The student guesses the encoder's closeness, so one calibration serves both."""
 
-    bias: float
-    score_weight: float  # of the lexicon's best score
-    lead_weight: float  # of its lead over the second
-    ceiling: float  # the full model's highest confidence
     floor: float  # a request is easy from this ease on
-    barred: tuple[int, ...] = ()  # agents whose words can mislead
+    barred: tuple[int, ...] = ()  # agents about which the student can be misled
 
-    def logit(self, score: Any, lead: Any) -> Any:
-        return self.bias + self.score_weight * score + self.lead_weight * lead
+    def weighed(
+        self, text: str, guess: Floats, wording: Floats, novelty: float, calibration: Calibration
+    ) -> tuple[float, Floats] | None:
+        """The request's ease, which rises by 1 as its doubt falls e-fold, and each agent's chance.
 
-    def confidence(self, logit: float) -> float:
-        return self.ceiling * (1 + math.tanh(_STEEPER * logit / 2)) / 2
-
-    def chances(self, text: str, wording: Floats, novelty: float) -> Floats | None:
-        """None unless the request is easy."""
-        first, score, lead = standing(wording)
-        logit = self.logit(score, lead)
-        if ease(logit, novelty) < self.floor or first in self.barred:
-            return None
-        if score - lead > OWN_WORD and is_terse(text):  # perhaps a toss-up, as in "sales report"
-            return None
-        confidence = self.confidence(logit)
-        chances: Floats = np.exp(_SHARPNESS * (wording - (score - lead)))
-        chances[first] = 0
-        chances *= _IN_SCOPE * (1 - confidence) / chances.sum()
-        chances[first] = confidence
-        return chances
-
-    def wary_of(self, vectors: Floats, head: Head) -> "FastPath":
-        """`vectors` describe agents whose words the lexicon hardly knows.
-
-        Their requests would pass for those of the nearest agents that it does know.
+        None where the student and the lexicon, which err in different ways, do not agree.
         """
-        near = np.flatnonzero((head.centres @ vectors.T > NO_AGENT_COSINE).any(axis=1))
-        return replace(self, barred=tuple(sorted({*self.barred, *near.tolist()})))
+        first, score, lead = standing(wording)
+        if first != guess.argmax() or first in self.barred or is_toss_up(text, score - lead):
+            return None
+        if added := len(wording) - len(guess):  # agents that joined after training
+            guess = np.pad(guess, (0, added))
+        chances = calibration.chances_of(guess, wording)
+        ceiling = 1 - calibration.slip * (1 - 1 / len(chances))
+        doubt = max(1 - float(chances[first]) / ceiling, _LEAST_DOUBT)
+        return -math.log(doubt) - _NOVELTY_COST * novelty, chances
 
-
-def ease(logit: Any, novelty: Any) -> Any:
-    """Off-topic text may hold an agent's words, but seldom only in pairs that the logs have too."""
-    return logit - _NOVELTY_COST * novelty
+    def chances(
+        self, text: str, guess: Floats, wording: Floats, novelty: float, calibration: Calibration
+    ) -> Floats | None:
+        """None unless the request is easy."""
+        weighed = self.weighed(text, guess, wording, novelty, calibration)
+        return weighed[1] if weighed and weighed[0] >= self.floor else None
 
 
 def standing(wording: Floats) -> tuple[int, float, float]:
-    """The first agent, its score, and its lead."""
+    """The lexicon's first agent, its score, and its lead."""
     second, best = np.partition(wording, -2)[-2:].tolist()
     return int(wording.argmax()), best, best - second
+
+
+def is_toss_up(text: str, second_score: float) -> bool:
+    """A few bare words of two agents, as in "sales report", however far one of them leads."""
+    return second_score > OWN_WORD and is_terse(text)
+
+
+def agents_near(vectors: Floats, head: Head) -> set[int]:
+    """Those whose requests could be taken for ones like `vectors`, which no fast path has met."""
+    return set(np.flatnonzero((head.centres @ vectors.T > NO_AGENT_COSINE).any(axis=1)).tolist())

@@ -1,10 +1,11 @@
 """The classifier: one text in, evidence about every agent out."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
-from router_model.arrays import Floats
+from router_model.arrays import Floats, Integers
 from router_model.calibration import Calibration, Evidence
 from router_model.encoder import Encoder, is_one_token
 from router_model.fast_path import MAX_CHARACTERS, FastPath
@@ -14,6 +15,17 @@ from router_model.pastes import views
 from router_model.scripts import NO_LETTERS, legibility, scripts_of
 from router_model.spelling import Speller
 from router_model.text import normalise
+from router_model.word_path import WordPath
+
+
+class _Words(NamedTuple):
+    """What both the fast path and the encoder start from."""
+
+    text: str
+    ids: Integers
+    scripts: list[str]
+    wording: Floats
+    novelty: float
 
 
 @dataclass(frozen=True)
@@ -24,7 +36,8 @@ class Model:
     calibration: Calibration
     vocabulary: Sequence[str]  # what typos are mended to
     scripts: Collection[str]  # those that it can read
-    fast_path: FastPath | None = None
+    fast_path: FastPath | WordPath | None = None
+    student: Encoder | None = None  # gives a guess at each agent's closeness
 
     @cached_property
     def _speller(self) -> Speller:
@@ -38,38 +51,50 @@ class Model:
         return max(seen, key=lambda view: view[1] * self.calibration.chances(view[0]).max())[0]
 
     def read_whole(self, text: str) -> Evidence:
-        return self._evidence(*self._words_in(text))
+        return self._evidence(self._words_in(text))
 
     def chances(self, message: str) -> Floats:
         if self.fast_path is None or len(message) > MAX_CHARACTERS:
             return self.calibration.chances(self.read(message))
         words = self._words_in(message)
-        if (easy := self._easy(*words)) is not None:
+        if (easy := self._easy(words)) is not None:
             return easy
-        return self.calibration.chances(self._evidence(*words))
+        return self.calibration.chances(self._evidence(words))
 
     def is_easy(self, message: str) -> bool:
-        return len(message) <= MAX_CHARACTERS and self._easy(*self._words_in(message)) is not None
+        return len(message) <= MAX_CHARACTERS and self._easy(self._words_in(message)) is not None
 
-    def _easy(self, text: str, wording: Floats, novelty: float) -> Floats | None:
-        chances = self.fast_path.chances(text, wording, novelty) if self.fast_path else None
-        is_easy = chances is not None and all(at in self.scripts for at in scripts_of(text))
-        return chances if is_easy else None
+    def barring(self, agents: Collection[int]) -> "Model":
+        """With these agents kept off the fast path too."""
+        if not (path := self.fast_path):
+            return self
+        return replace(self, fast_path=replace(path, barred=tuple(sorted({*path.barred, *agents}))))
 
-    def _words_in(self, text: str) -> tuple[str, Floats, float]:
+    def _easy(self, words: _Words) -> Floats | None:
+        text, ids, scripts, wording, novelty = words
+        if not all(script in self.scripts for script in set(scripts)):
+            return None
+        if isinstance(self.fast_path, WordPath):
+            return self.fast_path.chances(text, wording, novelty)
+        if not (self.fast_path and self.student):
+            return None
+        guess = self.student.run(ids)
+        return self.fast_path.chances(text, guess, wording, novelty, self.calibration)
+
+    def _words_in(self, text: str) -> _Words:
         text = self._speller.mend(normalise(text))
-        return text, *self.lexicon.read(text, len(self.head.centres))
+        wording, novelty = self.lexicon.read(text, len(self.head.centres))
+        return _Words(text, self.encoder.ids_of(text), scripts_of(text), wording, novelty)
 
-    def _evidence(self, text: str, wording: Floats, novelty: float) -> Evidence:
-        embedding = self.encoder.embed(text)
-        scripts = scripts_of(text)
+    def _evidence(self, words: _Words) -> Evidence:
+        embedding = self.encoder.run(words.ids)
         return Evidence(
-            text=text,
+            text=words.text,
             embedding=embedding,
             closeness=self.head.closeness(embedding),
-            wording=wording,
+            wording=words.wording,
             follow_up=float(self.head.follow_up @ embedding),
-            legibility=legibility(scripts, self.scripts),
-            has_letters=scripts != [NO_LETTERS],
-            novelty=novelty,
+            legibility=legibility(words.scripts, self.scripts),
+            has_letters=words.scripts != [NO_LETTERS],
+            novelty=words.novelty,
         )

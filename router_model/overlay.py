@@ -8,6 +8,7 @@ import numpy as np
 from router_model.arrays import Floats, Integers
 from router_model.bundle import Agent, Bundle, Example, agent_thresholds
 from router_model.capabilities import Capability
+from router_model.fast_path import agents_near
 from router_model.head import Head, mean_directions
 from router_model.spelling import MENDABLE
 from router_model.text import normalise
@@ -51,10 +52,9 @@ class Overlay:
         head = _extended(model.head, added, newcomers)
         jargon = (word for text in texts for word in MENDABLE.findall(normalise(text)))
         model = replace(
-            model,
+            model.barring(agents_near(newcomers, head)),
             head=head,
             vocabulary=tuple(dict.fromkeys((*model.vocabulary, *jargon))),
-            fast_path=model.fast_path and model.fast_path.wary_of(newcomers, head),
         )
         agents = (
             *bundle.agents,

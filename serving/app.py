@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache, partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -40,6 +41,6 @@ def create_app(settings: Settings) -> FastAPI:
         add_routes(app, service)
     answer_errors(app)
     app.add_middleware(Tracing, metrics=service.metrics)
-    api = describe_api(app, needs_keys=settings.has_keys)
-    app.openapi = lambda: api  # type: ignore[method-assign]
+    describe = partial(describe_api, app, needs_keys=settings.has_keys)
+    app.openapi = cache(describe)  # type: ignore[method-assign]
     return app

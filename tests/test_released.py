@@ -14,7 +14,7 @@ from tests.support.reach import gateway
 from tests.support.servers import postgres, redis
 
 
-@pytest.mark.parametrize("version", ["1", "2", "2-fast"])
+@pytest.mark.parametrize("version", ["1", "2", "2-fast", "3"])
 def test_a_bundle_decides_as_it_did(released_model, version):
     folder = released_model.with_name(f"bundle-{version}")
     router = Router.load(folder)
@@ -22,6 +22,12 @@ def test_a_bundle_decides_as_it_did(released_model, version):
     for text, then in json.loads(folder.with_suffix(".json").read_bytes()).items():
         now = router.route(text, explain=True).to_dict()
         assert {name: now[name] for name in then} == pytest.approx(then, abs=0.02)
+
+
+@pytest.mark.parametrize("version", ["2-fast", "3"])
+def test_a_bundle_keeps_its_fast_path(released_model, version):
+    router = Router.load(released_model.with_name(f"bundle-{version}"))
+    assert "fast path" in router.route("need my refund invoice tax", explain=True).explanation.why
 
 
 @pytest.mark.parametrize("name", ["decisions-1.db", "decisions-2.db", "decisions-postgres-1.sql"])

@@ -9,7 +9,10 @@ from pathlib import Path
 import datasets
 import torch
 
+from router_model.bundle import GRAPH, STUDENT
 from router_model.capabilities import OUT_OF_SCOPE
+from router_model.model import Model
+from training.calibration.easy import MIN_HELD_OUT
 from training.calibration.trial import Trial
 from training.export.vocabulary import Vocabulary, trimmed
 from training.learning.background import background_for
@@ -21,6 +24,7 @@ from training.listener import Listener
 from training.logs.rows import Row
 from training.options import Material, Options, Precision
 from training.splits import MAX_SCORED, bucket_of, cross_fit, unseen
+from training.student.teacher import Teacher
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,12 @@ class Models:
 
 
 def learn(
-    material: Material, names: Sequence[str], options: Options, graph: Path, listener: Listener
+    material: Material, names: Sequence[str], options: Options, folder: Path, listener: Listener
 ) -> Models:
-    """The shipped model goes on from the last trial's weights, which costs far less than anew."""
+    """The shipped model goes on from the last trial's weights, which costs far less than anew.
+
+    Its graphs are written into `folder`.
+    """
     datasets.disable_progress_bars()
     torch.manual_seed(options.seed)
     chance = random.Random(options.seed)
@@ -71,18 +78,32 @@ def learn(
     for split, lessons, plan in zip(splits, parts, plans, strict=True):
         learner.start(lessons, plan)
         with tempfile.TemporaryDirectory() as scratch:
-            kept_back = learner.model(
-                lessons, lessons_from(split.scored), Path(scratch, graph.name)
-            )
+            kept_back = learner.model(lessons, lessons_from(split.scored), Path(scratch, GRAPH))
         trials.append(Trial(kept_back.model, names, split.scored, background.held_out))
     if parts:
         learner.go_on(last_plan)
     else:
         learner.start(everything, last_plan)
-    shipped = learner.model(everything, lessons_from(validation or material.rows), graph)
+    shipped = learner.model(everything, lessons_from(validation or material.rows), folder / GRAPH)
+    held_out = len(validation) + sum(len(split.scored) for split in splits)
+    if options.fast_path and held_out >= MIN_HELD_OUT:
+        listener.say("Teaching a small student, for the fast path.")
+        table = learner.exporter.table()
+        teacher = Teacher(shipped.model, table, everything, background.lessons, chance)
+
+        def with_student(model: Model, lessons: Sequence[Lesson]) -> Model:
+            student = teacher.teach(lessons, folder / STUDENT, learner.precision)
+            return replace(model, student=student)
+
+        trials = [
+            replace(trial, model=with_student(trial.model, lessons))
+            for trial, lessons in zip(trials, parts, strict=True)
+        ]
+        # Last, so that its graph is the one that stays in the folder.
+        shipped = replace(shipped, model=with_student(shipped.model, everything))
     if not trials:  # with no validation rows either, it still shows where off-topic texts lie
         trials.append(Trial(shipped.model, names, validation, background.held_out))
-    losses = learner.student.losses
+    losses = learner.trainee.losses
     return Models(shipped, trials, network.name, learner.precision, network.device.type, losses)
 
 

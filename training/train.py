@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from router_model.bundle import GRAPH, Bundle, Example, Expectation, StoredSettings, read_bundle
+from router_model.bundle import Bundle, Example, Expectation, StoredSettings, read_bundle
 from router_model.decision import DEFAULT_THRESHOLD
 from router_model.fast_path import FastPath
 from router_model.scripts import legibility, scripts_of
-from training.calibration.easy import TOLERATED_LOSS, Fitted, fit_fast_path, guarded
+from training.calibration.easy import TOLERATED_LOSS, Fitted, fit_fast_path, risky_agents
 from training.calibration.fit import calibrate
 from training.calibration.threshold import Promise, Traffic, expected_traffic, promise_of
 from training.corrections import corrections_of, with_refusals, without_overruled
@@ -44,7 +44,7 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
     agents = roster_of(material)
     names = [agent.name for agent in agents]
     with staging(out) as folder:
-        models = learn(material, names, options, folder / GRAPH, listener)
+        models = learn(material, names, options, folder, listener)
         model, examples = models.shipped.model, models.shipped.examples
         cases = [case for trial in models.trials for case in trial.cases]
         off_topic = [evidence for trial in models.trials for evidence in trial.off_topic]
@@ -69,7 +69,8 @@ def train(material: Material, options: Options, out: Path, listener: Listener) -
         if options.fast_path:
             fitted = fit_fast_path(cases, off_topic, calibration, threshold)
             if fitted:
-                fast_path = guarded(fitted.fast_path, model, agents, models.shipped.lessons)
+                barred = risky_agents(model, agents, models.shipped.lessons)
+                fast_path = replace(fitted.fast_path, barred=tuple(sorted(barred)))
             notes.append(_fast_path_note(fitted, fast_path))
             listener.say(notes[-1])
         settings = StoredSettings(

@@ -80,14 +80,16 @@ def write_bundle(
     precision: str,
     data_digest: str,
 ) -> None:
-    """All but the graph, which the exporter has put into the folder."""
+    """All but the graphs, which the exporter has put into the folder."""
     model.encoder.tokenizer.save(str(folder / layout.TOKENIZER), pretty=False)
     np.savez(folder / layout.HEAD, **_arrays(model.head))
     np.savez_compressed(folder / layout.LEXICON, **_arrays(model.lexicon))
     np.save(folder / layout.LEARNED_ROWS, learned_rows)
     (folder / layout.SETTINGS).write_bytes(TypeAdapter(StoredSettings).dump_json(settings))
     (folder / layout.RULES).write_text(json.dumps(rules.source), encoding="utf-8")
-    checksums = {name: layout.checksum(folder / name) for name in layout.CONTENTS}
+    if settings.fast_path is None:
+        (folder / layout.STUDENT).unlink(missing_ok=True)
+    checksums = {file.name: layout.checksum(file) for file in sorted(folder.iterdir())}
     manifest = Manifest(
         format_version=layout.FORMAT_VERSION,
         model_version=layout.version_of(checksums),

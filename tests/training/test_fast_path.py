@@ -4,53 +4,91 @@ import numpy as np
 import pytest
 
 from router_model import Router
-from router_model.bundle import Agent, read_bundle
+from router_model.bundle import STUDENT, Agent, read_bundle
 from router_model.calibration import Evidence
 from router_model.fast_path import FastPath
 from router_model.request import Turn
-from training.calibration.easy import fit_fast_path, guarded
+from tests.support import tiny
+from tests.support.processes import run
+from training.calibration.easy import fit_fast_path, risky_agents
 from training.calibration.fit import PRIOR
 from training.calibration.trial import Case
 from training.learning.lessons import lesson_of
 from training.logs.rows import Row
 
-EAGER = FastPath(bias=-2, score_weight=1, lead_weight=4, ceiling=0.99, floor=1)
+EASY = "my refund invoice tax"
 
 
-def cases(count, misleading):
-    """The encoder is always right. The words are clear, and wrong in this share of rows."""
+def evidence(closeness, guess, wording):
+    return Evidence("one two three four", np.zeros(1), closeness, wording, 0, 1, True, guess=guess)
+
+
+def near(agent, closeness=0.9):
+    return np.where(np.arange(10) == agent, closeness, 0.1)
+
+
+def cases(count, misleading=0):
+    """The encoder is always right. The student and the words agree, wrongly in this share."""
     chance, made = np.random.default_rng(0), []
     for _ in range(count):
         agent = int(chance.integers(10))
-        worded = (agent + (chance.random() < misleading)) % 10
-        closeness = np.where(np.arange(10) == agent, 0.9, chance.uniform(0, 0.3, 10))
-        wording = (np.arange(10) == worded) * chance.uniform(0.8, 2)
-        seen = Evidence("one two three four", np.zeros(1), closeness, wording, 0, 1, True)
+        guessed = (agent + (chance.random() < misleading)) % 10
+        seen = evidence(near(agent), near(guessed, chance.uniform(0.8, 1)), near(guessed, 1.5))
         made.append(Case(Row((Turn("text"),), "a"), agent, lambda text, seen=seen: seen))
     return made
 
 
 def test_it_is_kept_only_where_held_out_rows_show_no_cost():
-    fitted = fit_fast_path(cases(1500, misleading=0), [], PRIOR, threshold=0.5)
-    assert fitted.easy_share > 0.5
-    assert fitted.fast_path.confidence(fitted.fast_path.floor) > 0.95
+    assert fit_fast_path(cases(1500), [], PRIOR, threshold=0.5).easy_share > 0.5
     assert fit_fast_path(cases(1500, misleading=0.1), [], PRIOR, threshold=0.5) is None
-    assert fit_fast_path(cases(60, misleading=0), [], PRIOR, threshold=0.5) is None
-    assert fit_fast_path(cases(1500, misleading=0), [], PRIOR, threshold=0.999) is None
+    assert fit_fast_path(cases(60), [], PRIOR, threshold=0.5) is None
+    assert fit_fast_path(cases(1500), [], PRIOR, threshold=0.9999) is None
+
+
+def test_the_floor_rises_above_off_topic_text_that_misleads_the_student():
+    stray = evidence(near(0, 0.1), near(0, 0.9), near(0, 1.5))
+
+    def is_easy(off_topic):
+        path = fit_fast_path(cases(1500), off_topic, PRIOR, threshold=0.5).fast_path
+        return path.chances(stray.text, stray.guess, stray.wording, 0, PRIOR) is not None
+
+    plainly_off = [evidence(near(0, 0.1), near(0, 0.1), near(0, 0.1))] * 500
+    assert is_easy(plainly_off)
+    assert not is_easy([*plainly_off, stray])
+
+
+def test_the_student_and_the_words_must_agree_on_one_agent():
+    def is_easy(text, guess, wording):
+        return FastPath(floor=1).chances(text, guess, wording, 0, PRIOR) is not None
+
+    both = near(0, 3) + (np.arange(10) == 1) * 0.5
+    assert is_easy("write the weekly report on sales", near(0), both)
+    assert not is_easy("write the weekly report on sales", near(1), both)
+    assert not is_easy("sales report", near(0), both)
 
 
 @pytest.fixture
 def model(tiny_model):
-    return replace(read_bundle(tiny_model).model, fast_path=EAGER)
+    return read_bundle(tiny_model).model
 
 
-def test_an_easy_request_needs_no_encoder(tiny_model, model, monkeypatch):
-    router = Router(replace(read_bundle(tiny_model), model=model))
-    assert "words alone" in router.route("refund invoice tax", explain=True).explanation.why
-    monkeypatch.setattr(model.encoder, "embed", None)
-    decision = router.route("refund invoice tax")
+def test_an_easy_request_needs_no_encoder(tiny_model, monkeypatch):
+    bundle = read_bundle(tiny_model)
+    router = Router(bundle)
+    assert "fast path" in router.route(EASY, explain=True).explanation.why
+    monkeypatch.setattr(bundle.model.encoder, "run", None)
+    decision = router.route(EASY)
     assert (decision.agent, decision.source, len(decision.candidates)) == ("billing", "model", 3)
     assert decision.confidence < sum(one.confidence for one in decision.candidates) < 1
+
+
+def test_both_ways_give_the_same_agent_and_confidence(model):
+    easy = [row["text"] for row in tiny.rows(30, seed=7) if model.is_easy(row["text"])]
+    assert len(easy) > 45
+    full = replace(model, fast_path=None)
+    gaps = [np.abs(model.chances(text) - full.chances(text)).max() for text in easy]
+    assert np.mean(gaps) < 0.01
+    assert max(gaps) < 0.1
 
 
 @pytest.mark.parametrize(
@@ -59,7 +97,7 @@ def test_an_easy_request_needs_no_encoder(tiny_model, model, monkeypatch):
         "qwv xkcd zzz",
         "refund tax in ancient rome under emperor nero",
         "invoice flight",
-        "refund invoice tax счёт",
+        f"{EASY} счёт",
         "refund invoice " * 30,
     ],
 )
@@ -67,20 +105,20 @@ def test_what_is_never_easy(model, text):
     assert not model.is_easy(text)
 
 
-def test_a_few_words_of_two_agents_are_not_easy_however_far_one_leads():
-    wording = np.array([3.0, 0.6, 0.0])
-    assert EAGER.chances("sales report", wording, 0) is None
-    assert EAGER.chances("write the weekly report on sales", wording, 0) is not None
-
-
-def test_agents_that_words_could_wrong_are_barred(model):
+def test_agents_that_the_student_could_wrong_are_barred(model):
     agents = [Agent("billing"), Agent("travel"), Agent("天气")]
     lessons = [lesson_of(f"row {n}", n % 3, "log") for n in range(30)]
-    declined = lesson_of("refund of tax", 0, "declined")
-    assert guarded(EAGER, model, agents, lessons).barred == ()
-    assert guarded(EAGER, model, agents, [*lessons, declined]).barred == (0,)
-    assert guarded(EAGER, model, [*agents[:2], Agent("天气", threshold=0.99)], lessons).barred == (
-        2,
-    )
-    assert 1 in guarded(EAGER, model, agents, [at for at in lessons if at.agent != 1]).barred
-    assert not replace(model, fast_path=replace(EAGER, barred=(0,))).is_easy("refund invoice tax")
+    declined = lesson_of("refund invoice tax", 0, "declined")
+    assert risky_agents(model, agents, lessons) == set()
+    assert risky_agents(model, agents, [*lessons, declined]) == {0}
+    assert risky_agents(model, [*agents[:2], Agent("天气", threshold=0.99)], lessons) == {2}
+    assert 1 in risky_agents(model, agents, [at for at in lessons if at.agent != 1])
+    assert not model.barring([0]).is_easy(EASY)
+
+
+def test_a_bundle_without_the_fast_path_has_no_student(tiny_workspace, tiny_encoder, tmp_path):
+    logs = tiny_workspace / "logs.jsonl"
+    options = ("--logs", logs, "--encoder", tiny_encoder, "--no-fast-path", "--out", "model")
+    run("train", *options, cwd=tmp_path)
+    assert not (tmp_path / "model" / STUDENT).exists()
+    assert not read_bundle(tmp_path / "model").model.is_easy(EASY)

@@ -1,17 +1,15 @@
-"""Fitting the fast path to the full model on held-out rows, as far as it costs no accuracy."""
+"""Fitting the fast path on held-out rows, as far as it costs no accuracy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from router_model.arrays import Floats
+from router_model.arrays import Floats, Integers
 from router_model.bundle import Agent
-from router_model.calibration import Calibration, Evidence
-from router_model.fast_path import FastPath, ease, standing
+from router_model.calibration import NO_AGENT_COSINE, Calibration, Evidence
+from router_model.fast_path import MAX_CHARACTERS, FastPath, agents_near
 from router_model.model import Model
 from training.calibration.fit import standing_alone
 from training.calibration.strangers import strangers_of
@@ -21,19 +19,13 @@ from training.logs.checks import FEW_ROWS
 from training.options import DEFAULT_OUT_OF_SCOPE_SHARE
 
 TOLERATED_LOSS = 0.001  # of top-1 and of AUROC
+MIN_HELD_OUT = 100
 
-_MIN_ROWS = 100
-_MIN_SHARE = 0.1  # fewer easy requests would not be worth a second way of deciding
-_MIN_EASE = 4.0  # a few hundred rows may show no mistake even where one in a hundred is made
-_FLATTER = 0.75  # on validation rows, mistakes thinned out more slowly than doubt, by this power
-_NEARLY_EASY = 0.85  # rows down to this confidence show how often words mislead
-_PRIOR = np.array([-3.2, 2.3, 2.6])  # bias, score and lead
-_PRIOR_WEIGHT = 0.2
-_SUSPECT = -1.0  # a logit
-# On validation rows, real off-topic requests passed up to twice as often as near misses did.
-_UNDERCOUNT = 2
+_MIN_SHARE = 0.15  # with fewer easy requests, the student would cost more time than it saves
+# Logs hold few off-topic rows, so they cannot show what a lower floor lets in. On validation
+# rows, off-topic requests began to cost AUROC below this ease.
+_MIN_EASE = 4.5
 _FLOORS = 100
-_TINY = 1e-9
 
 
 @dataclass(frozen=True)
@@ -43,114 +35,86 @@ class Fitted:
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """For each text, what the two ways make of it."""
+class _Answers:
+    """To each text, by one of the two ways."""
 
-    standings: Floats  # 1, score, lead
-    novelty: Floats
-    by_words: Floats  # the first agent
-    by_encoder: Floats
-    encoders_confidence: Floats  # in its own first agent
-    encoders_agreement: Floats  # its confidence in the words' first agent
+    agent: Integers
+    confidence: Floats
 
     @classmethod
-    def of(cls, texts: Sequence[Evidence], calibration: Calibration) -> "_Seen":
-        firsts, scores, leads = map(
-            np.array, zip(*(standing(at.wording) for at in texts), strict=True)
-        )
-        chances = np.array([calibration.chances(evidence) for evidence in texts])
-        standings = np.column_stack([np.ones(len(texts)), scores, leads])
-        agreement = chances[np.arange(len(texts)), firsts]
-        novelty = np.array([evidence.novelty for evidence in texts])
-        return cls(standings, novelty, firsts, chances.argmax(1), chances.max(1), agreement)
+    def of(cls, chances: Sequence[Floats]) -> "_Answers":
+        return cls(np.argmax(chances, axis=1), np.max(chances, axis=1))
 
 
 def fit_fast_path(
     cases: Sequence[Case], off_topic: Sequence[Evidence], calibration: Calibration, threshold: float
 ) -> Fitted | None:
-    """An easy request's confidence reaches `threshold`, so the fast path never refuses one."""
+    """The evidence must hold the student's guesses.
+
+    An easy request's confidence reaches `threshold`, so the fast path never refuses one.
+    """
     alone = standing_alone(cases)
     known = [case for case in alone if case.agent is not None]
-    if (count := len(known)) < _MIN_ROWS:
+    if (count := len(known)) < MIN_HELD_OUT or known[0].evidence.guess is None:
         return None
-    # The shipped off-topic texts share few words with the logs, so they would flatter the check.
-    strangers = strangers_of(alone, ())
-    seen = _Seen.of([*(at.evidence for at in known), *(at for at, _ in strangers)], calibration)
+    strangers = strangers_of(alone, off_topic)
+    texts = [*(case.evidence for case in known), *(evidence for evidence, _ in strangers)]
     odds = DEFAULT_OUT_OF_SCOPE_SHARE / (1 - DEFAULT_OUT_OF_SCOPE_SHARE)
     weights = np.append(np.ones(count), [odds * count * weight for _, weight in strangers])
-    fast_path = _imitation(seen, weights, 1 - calibration.slip)
-    logits = fast_path.logit(*seen.standings.T[1:])
-    confidence, eases = (
-        np.array(list(map(fast_path.confidence, logits))),
-        ease(logits, seen.novelty),
-    )
+    fast_path = FastPath(floor=np.inf)
+    eases, chances = _weighed(fast_path, texts, calibration)
+    eases[:count][[len(case.row.text) > MAX_CHARACTERS for case in known]] = -np.inf
+    fast, full = _Answers.of(chances), _Answers.of(list(map(calibration.chances, texts)))
     labels = np.array([case.agent for case in known])
-    lost = (seen.by_encoder[:count] == labels).astype(float) - (seen.by_words[:count] == labels)
-    own, expected = eases[:count], _expected_loss(expit(logits[:count]), lost)
+    lost = (full.agent[:count] == labels).astype(int) - (fast.agent[:count] == labels)
 
-    def auroc(floor: float) -> float:
-        given = np.where(eases >= floor, confidence, seen.encoders_confidence)
+    def auroc(easy: Integers) -> float:
+        given = np.where(easy, fast.confidence, full.confidence)
         return float(roc_auc_score(np.arange(len(given)) < count, given, sample_weight=weights))
 
-    off_topic_eases = [
-        ease(fast_path.logit(*standing(at.wording)[1:]), at.novelty) for at in off_topic
-    ]
-    # A stranger that passes may come to outrank every row. No luck elsewhere is set against that.
-    ranks = np.sort(seen.encoders_confidence[:count]).searchsorted(seen.encoders_confidence[count:])
-    harm = _UNDERCOUNT * (1 - ranks / count) * weights[count:] / weights[count:].sum()
-    least_auroc = auroc(np.inf) - TOLERATED_LOSS
-    for floor in np.quantile(own, np.linspace(0, 1 - _MIN_SHARE, _FLOORS)).tolist():
-        easy = own >= floor
+    refused = [at for at in off_topic if calibration.chances(at).max() < threshold]
+    lowest = max([_MIN_EASE, *np.nextafter(_weighed(fast_path, refused, calibration)[0], np.inf)])
+    own = np.sort(eases[:count])
+    floors = np.append(lowest, own[own > lowest][:: 1 + count // _FLOORS])
+    least_auroc = auroc(np.zeros(len(texts), bool)) - TOLERATED_LOSS
+    for floor in floors.tolist():
+        easy = eases >= floor
+        changed = lost[easy[:count]]
+        if (share := len(changed) / count) < _MIN_SHARE:
+            break
         if (
-            floor >= _MIN_EASE
-            and fast_path.confidence(floor) >= threshold
-            and max(lost[easy].sum(), expected[easy].sum()) <= TOLERATED_LOSS * count
-            and floor > max(off_topic_eases, default=-np.inf)
-            and harm[eases[count:] >= floor].sum() <= TOLERATED_LOSS
-            and auroc(floor) >= least_auroc
+            fast.confidence[easy].min() >= threshold
+            # That gains and losses cancel out may be luck.
+            and max(changed.sum(), np.abs(changed).sum() / 2) <= TOLERATED_LOSS * count
+            and auroc(easy) >= least_auroc
         ):
-            return Fitted(replace(fast_path, floor=floor), float(easy.mean()))
+            return Fitted(replace(fast_path, floor=floor), share)
     return None
 
 
-def _imitation(seen: _Seen, weights: Floats, ceiling: float) -> FastPath:
-    """A logistic regression on the full model's confidence, which says more than a label does."""
-    wanted = np.minimum(seen.encoders_agreement / ceiling, 1)
-
-    def surprise(numbers: Floats) -> float:
-        given = expit(seen.standings @ numbers)
-        fit = wanted * np.log(given + _TINY) + (1 - wanted) * np.log(1 - given + _TINY)
-        return float(_PRIOR_WEIGHT * np.square(numbers - _PRIOR).sum() - weights @ fit)
-
-    bias, score_weight, lead_weight = minimize(surprise, _PRIOR).x.tolist()
-    return FastPath(bias, score_weight, lead_weight, ceiling, floor=np.inf)
-
-
-def _expected_loss(sureness: Floats, lost: Floats) -> Floats:
-    """For each row. The easiest rows hold too few mistakes to count, so they get a share of all.
-
-    That gains and losses cancel out may be luck, and so may the absence of both.
-    """
-    near = sureness >= _NEARLY_EASY
-    total = 1 + max(lost[near].sum(), np.abs(lost[near]).sum() / 3)
-    risk = (1 - sureness) ** _FLATTER
-    expected: Floats = total * risk / max(risk[near].sum(), 1)
-    return expected
+def _weighed(
+    fast_path: FastPath, texts: Sequence[Evidence], calibration: Calibration
+) -> tuple[Floats, list[Floats]]:
+    """Each text's ease and chances, were there no floor."""
+    eases, chances = np.full(len(texts), -np.inf), [np.zeros_like(at.wording) for at in texts]
+    for at, seen in enumerate(texts):
+        assert seen.guess is not None
+        if found := fast_path.weighed(
+            seen.text, seen.guess, seen.wording, seen.novelty, calibration
+        ):
+            eases[at], chances[at] = found
+    return eases, chances
 
 
-def guarded(
-    fast_path: FastPath, model: Model, agents: Sequence[Agent], lessons: Sequence[Lesson]
-) -> FastPath:
-    """Bar the agents about which held-out rows say too little."""
-    head, count = model.head, len(agents)
-    asked = request_counts(lessons, count)
-    few = asked < FEW_ROWS
+def risky_agents(model: Model, agents: Sequence[Agent], lessons: Sequence[Lesson]) -> set[int]:
+    """Those about which held-out rows say too little to let them take the fast path."""
+    head = model.head
+    few = request_counts(lessons, len(agents)) < FEW_ROWS
     risky = {at for at, agent in enumerate(agents) if agent.threshold or few[at]}
-    # The lexicon has not learned `not_good_at`, and may take such a line for the agent's work.
+    # The student has met a `not_good_at` line only in the file's own words.
     for lesson in lessons:
-        if lesson.kind == "declined":
-            first, score, lead = standing(model.lexicon.scores(lesson.text, count))
-            if first == lesson.agent and fast_path.logit(score, lead) > _SUSPECT:
-                risky.add(first)
-    barred = replace(fast_path, barred=tuple(risky))
-    return barred.wary_of(head.examples[few[head.example_agents]], head)
+        if lesson.kind == "declined" and model.student:
+            guess = model.student.embed(lesson.text)
+            if guess.argmax() == lesson.agent and guess.max() > NO_AGENT_COSINE:
+                risky.add(lesson.agent)
+    return risky | agents_near(head.examples[few[head.example_agents]], head)

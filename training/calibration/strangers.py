@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from router_model.arrays import Floats
 from router_model.calibration import Evidence
 from training.calibration.trial import Case
 
@@ -31,6 +34,12 @@ def strangers_of(
 
 
 def _without(evidence: Evidence, agent: int) -> Evidence:
-    closeness, wording = evidence.closeness.copy(), evidence.wording.copy()
-    closeness[agent], wording[agent] = closeness.min(), wording.min()
-    return replace(evidence, closeness=closeness, wording=wording)
+    def struck(scores: Floats) -> Floats:
+        return np.where(np.arange(len(scores)) == agent, scores.min(), scores)
+
+    return replace(
+        evidence,
+        closeness=struck(evidence.closeness),
+        wording=struck(evidence.wording),
+        guess=None if evidence.guess is None else struck(evidence.guess),
+    )

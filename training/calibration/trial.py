@@ -1,7 +1,7 @@
 """A model together with rows that it was kept from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from router_model.arrays import Floats
@@ -36,10 +36,14 @@ class Trial:
 
     @cached_property
     def cases(self) -> list[Case]:
-        read = cache(self.model.read)
+        read = cache(self._read)
         index = {name: at for at, name in enumerate(self.names)}
         return [Case(row, index.get(row.agent), read) for row in self.rows]
 
     @cached_property
     def off_topic(self) -> list[Evidence]:
-        return [self.model.read(text) for text in self.off_topic_texts]
+        return list(map(self._read, self.off_topic_texts))
+
+    def _read(self, text: str) -> Evidence:
+        evidence, student = self.model.read(text), self.model.student
+        return replace(evidence, guess=student.embed(evidence.text)) if student else evidence

@@ -28,11 +28,11 @@ class Exporter:
         """With the weights as they are now."""
         nodes = Nodes()
         if precision == "fp32":
-            words.add_whole(nodes, self._table())
+            words.add_whole(nodes, self.table())
         elif self._vocabulary.rows:
             words.add_in_4_bits(nodes, self._packed)
         else:
-            words.add_in_8_bits(nodes, self._table())
+            words.add_in_8_bits(nodes, self.table())
         if self._traced:
             self._traced.add_to(nodes, precision)
         else:
@@ -40,11 +40,12 @@ class Exporter:
         onnx.save(nodes.model(self._transformer.config.hidden_size), file)
         return Encoder(file, self._vocabulary.tokenizer)
 
-    def _table(self) -> Floats:
+    def table(self) -> Floats:
+        """The word vectors, by the ids of the bundle's tokenizer."""
         table: Floats = self._transformer.get_input_embeddings().weight.detach().cpu().numpy()
         return table[self._vocabulary.rows] if self._vocabulary.rows else table
 
     @cached_property
     def _packed(self) -> words.Packed:
         """Word vectors are frozen, so one packing serves every export."""
-        return words.packed(self._table())
+        return words.packed(self.table())

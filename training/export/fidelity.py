@@ -7,6 +7,7 @@ import numpy as np
 
 from router_model.arrays import Floats
 from router_model.encoder import Encoder
+from training.learning.embedding import embed_all
 from training.learning.lessons import Lesson
 from training.learning.network import Network
 
@@ -36,7 +37,7 @@ def fidelity_of(
     sample = lessons[:: 1 + len(lessons) // _ROWS]
     labels = np.array([lesson.agent for lesson in sample])
     original = network.embed([lesson.text for lesson in sample])
-    exported = np.array([encoder.embed(lesson.text) for lesson in sample])
+    exported = np.array(embed_all(encoder, (lesson.text for lesson in sample)))
     before, after = ((vectors @ centres.T).argmax(1) == labels for vectors in (original, exported))
     return Fidelity(
         rows=len(sample),

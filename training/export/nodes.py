@@ -42,12 +42,12 @@ class Nodes:
         self._nodes += graph.node
         self._constants += graph.initializer
 
-    def model(self, width: int) -> onnx.ModelProto:
+    def model(self, width: int, output: str = EMBEDDING) -> onnx.ModelProto:
         graph = helper.make_graph(
             self._nodes,
             "encoder",
             [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])],
-            [helper.make_tensor_value_info(EMBEDDING, TensorProto.FLOAT, [1, width])],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, width])],
             self._constants,
         )
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_RUNTIME, 1)]

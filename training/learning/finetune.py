@@ -25,7 +25,7 @@ _MISLABELLED = 0.1  # the share of wrong labels that the loss allows for
 _FOLLOW_CREDIT = 0.9  # below 1, so a turn that does name its agent is learned as that agent's
 
 
-class Student:
+class Trainee:
     """An encoder in training, with a vector for each agent and one for follow-ups."""
 
     def __init__(self, network: Network) -> None:

@@ -9,6 +9,7 @@ from router_model.arrays import Floats
 from router_model.encoder import Encoder
 from router_model.head import Head, mean_directions
 from training.learning.described import distinctive
+from training.learning.embedding import embed_all
 from training.learning.lessons import NO_AGENT, Lesson, request_counts, sample_by_agent
 
 _MAX_EXAMPLES = 4096  # in all
@@ -87,5 +88,5 @@ def _quota(lessons: Sequence[Lesson]) -> int:
 
 
 def _embed(encoder: Encoder, lessons: Sequence[Lesson], width: int) -> Floats:
-    embeddings = [encoder.embed(lesson.text) for lesson in lessons]
+    embeddings = embed_all(encoder, (lesson.text for lesson in lessons))
     return np.array(embeddings, dtype=np.float32).reshape(len(lessons), width)

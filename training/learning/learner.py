@@ -12,7 +12,7 @@ from training.export.exporter import Exporter
 from training.export.fidelity import fidelity_of
 from training.export.vocabulary import Vocabulary
 from training.learning.background import Background
-from training.learning.finetune import LEARNING_RATE, Student
+from training.learning.finetune import LEARNING_RATE, Trainee
 from training.learning.head import build_head
 from training.learning.lessons import Lesson
 from training.learning.network import Network
@@ -44,29 +44,29 @@ class Learner:
         listener: Listener,
     ) -> None:
         self.precision: Precision = options.precision
-        self.student = Student(network)
+        self.trainee = Trainee(network)
         self._network = network
-        self._exporter = Exporter(network, vocabulary)
+        self.exporter = Exporter(network, vocabulary)
         self._background = background
         self._agent_count = agent_count
         self._private = not options.keep_examples
         self._listener = listener
 
     def start(self, lessons: Sequence[Lesson], batches: Sequence[Sequence[Lesson]]) -> None:
-        self.student.start_over([*lessons, *self._background.lessons], self._agent_count)
-        self.student.study(batches, LEARNING_RATE, self._listener.step)
+        self.trainee.start_over([*lessons, *self._background.lessons], self._agent_count)
+        self.trainee.study(batches, LEARNING_RATE, self._listener.step)
 
     def go_on(self, batches: Sequence[Sequence[Lesson]]) -> None:
-        self.student.study(batches, LEARNING_RATE * _FURTHER_RATE, self._listener.step)
+        self.trainee.study(batches, LEARNING_RATE * _FURTHER_RATE, self._listener.step)
 
     def model(self, lessons: Sequence[Lesson], checks: Sequence[Lesson], graph: Path) -> Learned:
         """Write the graph as it is now, and hold it to the torch model on `checks`."""
         requests = min(1, 2 * sum(lesson.is_request for lesson in lessons) / len(lessons))
         trust = _TRUST_IN_DESCRIPTIONS + requests * (_TRUST_IN_REQUESTS - _TRUST_IN_DESCRIPTIONS)
-        with self.student.averaged(trust):
+        with self.trainee.averaged(trust):
             encoder = self._export([at for at in checks if at.shows_agent], graph)
         head, examples = build_head(
-            encoder, self.student.vectors, lessons, self._background.lessons
+            encoder, self.trainee.vectors, lessons, self._background.lessons
         )
         with_background = [*lessons, *self._background.lessons]
         model = Model(
@@ -80,8 +80,8 @@ class Learner:
         return Learned(model, examples, lessons)
 
     def _export(self, checks: Sequence[Lesson], graph: Path) -> Encoder:
-        encoder = self._exporter.export(graph, self.precision)
-        fidelity = fidelity_of(encoder, self._network, self.student.vectors[:-1], checks)
+        encoder = self.exporter.export(graph, self.precision)
+        fidelity = fidelity_of(encoder, self._network, self.trainee.vectors[:-1], checks)
         if fidelity.holds:
             return encoder
         if self.precision == "fp32":

@@ -15,6 +15,7 @@ _BACKGROUND_SHARE = 0.15  # of an epoch, with a floor for small logs
 _MIN_BACKGROUND = 32
 _SMALL_AGENT = 40  # lessons; one with fewer than this and than the median agent is repeated
 _MAX_REPEATS = 8
+_STUDENT_BATCH = 64
 _SORTED_RUN = 16  # batches whose lessons are sorted by length together, to save padding
 
 
@@ -46,6 +47,18 @@ def further_batches(
     return batches
 
 
+def student_batches(
+    lessons: Sequence[Lesson], background: Sequence[Lesson], chance: random.Random
+) -> list[list[Lesson]]:
+    """For a student. It starts from nothing, so it needs more epochs and more off-topic text."""
+    twice = [*background, *background]
+    batches: list[list[Lesson]] = []
+    for _ in range(2 * _epochs(len(lessons) + 1)):
+        mixed = [*lessons, *chance.sample(twice, min(len(lessons) // 2, len(twice)))]
+        batches += _batches(mixed, _STUDENT_BATCH, chance)
+    return batches
+
+
 def _epochs(lessons: int) -> int:
     """5 for 2,000 lessons, 3 for 15,000 and 2 for 100,000."""
     return max(2, min(6, round(5 * math.pow(2000 / lessons, 0.25))))
@@ -63,11 +76,15 @@ def _epoch(
 ) -> list[list[Lesson]]:
     wanted = max(_MIN_BACKGROUND, round(_BACKGROUND_SHARE * len(lessons)))
     mixed = lessons + chance.sample(background, min(wanted, len(background)))
+    return _batches(mixed, BATCH, chance)
+
+
+def _batches(mixed: list[Lesson], size: int, chance: random.Random) -> list[list[Lesson]]:
     chance.shuffle(mixed)
     batches = []
-    for start in range(0, len(mixed), BATCH * _SORTED_RUN):
-        run = sorted(mixed[start : start + BATCH * _SORTED_RUN], key=_size)
-        batches += [run[at : at + BATCH] for at in range(0, len(run), BATCH)]
+    for start in range(0, len(mixed), size * _SORTED_RUN):
+        run = sorted(mixed[start : start + size * _SORTED_RUN], key=_size)
+        batches += [run[at : at + size] for at in range(0, len(run), size)]
     chance.shuffle(batches)
     return batches
 
