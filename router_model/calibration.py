@@ -54,8 +54,7 @@ class Calibration:
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
         softmax = odds / odds.sum(axis=-1, keepdims=True)
         if self.rivalry:
-            table, near, worded = np.atleast_2d(softmax, closeness, wording)
-            self._even_out_rivals(table, near, worded, terse)
+            self._even_out_rivals(softmax, closeness, wording, terse)
         shares: Floats = (1 - self.slip) * softmax + self.slip / odds.shape[-1]
         return shares
 
@@ -66,14 +65,16 @@ class Calibration:
 
         In a few bare words of which each agent has one, nothing is there to part them.
         """
-        rows = np.arange(len(softmax))
-        second, first = softmax.argpartition(-2)[:, -2:].T
-        fits_too = self.in_scope(closeness[rows, second]) ** _CLEARLY
-        named_too = terse & (fits_too > 0.5) & (wording[rows, second] > OWN_WORD)
-        toss_up = np.where(named_too, _ALL_BUT_EVEN, self.rivalry * fits_too)
-        moved = toss_up * (softmax[rows, first] - softmax[rows, second]) / 2
-        softmax[rows, first] -= moved
-        softmax[rows, second] += moved
+        rows = (np.arange(len(softmax)),) if softmax.ndim > 1 else ()  # one row stays in scalars
+        second, first = ((*rows, agents) for agents in softmax.argpartition(-2)[..., -2:].T)
+        fits_too = self.in_scope(closeness[second]) ** _CLEARLY
+        toss_up = self.rivalry * fits_too
+        if terse:
+            named_too = (fits_too > 0.5) & (wording[second] > OWN_WORD)
+            toss_up = np.where(named_too, _ALL_BUT_EVEN, toss_up)
+        moved = toss_up * (softmax[first] - softmax[second]) / 2
+        softmax[first] -= moved
+        softmax[second] += moved
 
     def chances(self, evidence: Evidence) -> Floats:
         """For each agent, the chance that it is right. The rest of 1 belongs to no agent."""

@@ -12,8 +12,11 @@ from router_model.text import is_terse
 
 MAX_CHARACTERS = 240
 
-# Off-topic text may hold an agent's words, but seldom only in pairs that the logs have too.
-_NOVELTY_COST = 2.0
+# Off-topic text that misleads the student may hold an agent's words, but seldom many, and seldom
+# only in pairs that the logs have too.
+_TYPICAL_SCORE = 1.5  # the lexicon's, for a request in the logs' usual words
+_SHORTFALL_COST = 4.0
+_NOVELTY_COST = 6.0
 _LEAST_DOUBT = 1e-9
 
 
@@ -39,7 +42,8 @@ class FastPath:
         chances = calibration.chances_of(guess, wording)
         ceiling = 1 - calibration.slip * (1 - 1 / len(chances))
         doubt = max(1 - float(chances[first]) / ceiling, _LEAST_DOUBT)
-        return -math.log(doubt) - _NOVELTY_COST * novelty, chances
+        oddity = _NOVELTY_COST * novelty + _SHORTFALL_COST * max(_TYPICAL_SCORE - score, 0)
+        return -math.log(doubt) - oddity, chances
 
     def chances(
         self, text: str, guess: Floats, wording: Floats, novelty: float, calibration: Calibration

@@ -10,4 +10,5 @@ from router_model.bundle import read_bundle
 
 def load(folder):
     bundle = read_bundle(folder)
-    return deciding(Router(replace(bundle, model=replace(bundle.model, fast_path=None))))
+    full = replace(bundle.model, fast_path=None, student=None)
+    return deciding(Router(replace(bundle, model=full)))
