@@ -78,12 +78,13 @@ class Calibration:
 
     def chances(self, evidence: Evidence) -> Floats:
         """For each agent, the chance that it is right. The rest of 1 belongs to no agent."""
+        in_scope = evidence.legibility * float(self.in_scope(evidence.closeness.max()))
         terse = is_terse(evidence.text)
-        chances = self.chances_of(evidence.closeness, evidence.wording, terse=terse)
-        return evidence.legibility * chances
+        return in_scope * self.shares(evidence.closeness, evidence.wording, terse=terse)
 
-    def chances_of(self, closeness: Floats, wording: Floats, *, terse: bool = False) -> Floats:
-        return float(self.in_scope(closeness.max())) * self.shares(closeness, wording, terse=terse)
+    def ceiling(self, agent_count: int) -> float:
+        """The confidence in the clearest request."""
+        return 1 - self.slip + self.slip / agent_count
 
     def follows(self, evidence: Evidence) -> float:
         """The chance that a turn carries on the conversation and names no subject of its own."""

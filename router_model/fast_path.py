@@ -1,6 +1,7 @@
 """Answering an easy request from a small student's guess, without the encoder."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,44 +14,56 @@ from router_model.text import is_terse
 MAX_CHARACTERS = 240
 
 # Off-topic text that misleads the student may hold an agent's words, but seldom many, and seldom
-# only in pairs that the logs have too.
+# only in pairs that the logs have too. Each unit of such oddity multiplies the doubt by e.
 _TYPICAL_SCORE = 1.5  # the lexicon's, for a request in the logs' usual words
 _SHORTFALL_COST = 4.0
 _NOVELTY_COST = 6.0
-_LEAST_DOUBT = 1e-9
+_MAX_ODDITY = 3.0  # few odder requests prove easy, so the student's time is saved
 
 
 @dataclass(frozen=True)
 class FastPath:
     """The student guesses the encoder's closeness, so one calibration serves both."""
 
-    floor: float  # a request is easy from this ease on
+    floor: float  # the least confidence of an easy request
     barred: tuple[int, ...] = ()  # agents about which the student can be misled
 
-    def weighed(
-        self, text: str, guess: Floats, wording: Floats, novelty: float, calibration: Calibration
-    ) -> tuple[float, Floats] | None:
-        """The request's ease, which rises by 1 as its doubt falls e-fold, and each agent's chance.
-
-        None where the student and the lexicon, which err in different ways, do not agree.
-        """
+    def chances(
+        self,
+        text: str,
+        ask_student: Callable[[], Floats],
+        wording: Floats,
+        novelty: float,
+        calibration: Calibration,
+    ) -> Floats | None:
+        """None unless the student and the lexicon, which err in different ways, are both sure."""
         first, score, lead = standing(wording)
-        if first != guess.argmax() or first in self.barred or is_toss_up(text, score - lead):
+        oddity = _NOVELTY_COST * novelty + _SHORTFALL_COST * max(_TYPICAL_SCORE - score, 0)
+        if oddity > _MAX_ODDITY or first in self.barred or is_toss_up(text, score - lead):
+            return None
+        guess = ask_student()
+        if first != guess.argmax():
+            return None
+        if (in_scope := float(calibration.in_scope(float(guess[first])))) < self.floor:
             return None
         if added := len(wording) - len(guess):  # agents that joined after training
             guess = np.pad(guess, (0, added))
-        chances = calibration.chances_of(guess, wording)
-        ceiling = 1 - calibration.slip * (1 - 1 / len(chances))
-        doubt = max(1 - float(chances[first]) / ceiling, _LEAST_DOUBT)
-        oddity = _NOVELTY_COST * novelty + _SHORTFALL_COST * max(_TYPICAL_SCORE - score, 0)
-        return -math.log(doubt) - oddity, chances
+        shares, ceiling = calibration.shares(guess, wording), calibration.ceiling(len(guess))
+        share = float(shares[first])
+        confidence = ceiling - (ceiling - in_scope * share) * math.exp(oddity)
+        return shares * (confidence / share) if confidence >= self.floor else None
 
-    def chances(
-        self, text: str, guess: Floats, wording: Floats, novelty: float, calibration: Calibration
-    ) -> Floats | None:
-        """None unless the request is easy."""
-        weighed = self.weighed(text, guess, wording, novelty, calibration)
-        return weighed[1] if weighed and weighed[0] >= self.floor else None
+    def tempered(self, chances: Floats, calibration: Calibration) -> Floats:
+        """The encoder's chances for a request that was not easy, kept under the floor.
+
+        However sure the encoder is of it, such a request goes wrong more often than an easy one.
+        """
+        first = int(chances.argmax())
+        confidence = float(chances[first])
+        most = self.floor - (calibration.ceiling(len(chances)) - confidence) / 2
+        if confidence <= most or first in self.barred:
+            return chances
+        return chances * (most / confidence)
 
 
 def standing(wording: Floats) -> tuple[int, float, float]:

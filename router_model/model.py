@@ -59,7 +59,10 @@ class Model:
         words = self._words_in(message)
         if (easy := self._easy(words)) is not None:
             return easy
-        return self.calibration.chances(self._evidence(words))
+        chances = self.calibration.chances(self._evidence(words))
+        if isinstance(self.fast_path, WordPath):
+            return chances
+        return self.fast_path.tempered(chances, self.calibration)
 
     def is_easy(self, message: str) -> bool:
         return len(message) <= MAX_CHARACTERS and self._easy(self._words_in(message)) is not None
@@ -78,8 +81,8 @@ class Model:
             return self.fast_path.chances(text, wording, novelty)
         if not (self.fast_path and self.student):
             return None
-        guess = self.student.run(ids)
-        return self.fast_path.chances(text, guess, wording, novelty, self.calibration)
+        ask_student = partial(self.student.run, ids)
+        return self.fast_path.chances(text, ask_student, wording, novelty, self.calibration)
 
     def _words_in(self, text: str) -> _Words:
         text = self._speller.mend(normalise(text))

@@ -50,7 +50,7 @@ def test_the_floor_rises_above_off_topic_text_that_misleads_the_student():
 
     def is_easy(off_topic):
         path = fit_fast_path(cases(1500), off_topic, PRIOR, threshold=0.5).fast_path
-        return path.chances(stray.text, stray.guess, stray.wording, 0, PRIOR) is not None
+        return path.chances(stray.text, stray.guess.copy, stray.wording, 0, PRIOR) is not None
 
     plainly_off = [evidence(near(0, 0.1), near(0, 0.1), near(0, 0.1))] * 500
     assert is_easy(plainly_off)
@@ -59,12 +59,41 @@ def test_the_floor_rises_above_off_topic_text_that_misleads_the_student():
 
 def test_the_student_and_the_words_must_agree_on_one_agent():
     def is_easy(text, guess, wording):
-        return FastPath(floor=1).chances(text, guess, wording, 0, PRIOR) is not None
+        return FastPath(floor=0.9).chances(text, guess.copy, wording, 0, PRIOR) is not None
 
     both = near(0, 3) + (np.arange(10) == 1) * 0.5
     assert is_easy("write the weekly report on sales", near(0), both)
     assert not is_easy("write the weekly report on sales", near(1), both)
     assert not is_easy("sales report", near(0), both)
+
+
+def test_odd_wording_adds_doubt_and_spares_the_student():
+    guess = near(0)
+
+    def confidence(score, novelty, ask_student=guess.copy):
+        found = FastPath(floor=0.5).chances("a b c d", ask_student, near(0, score), novelty, PRIOR)
+        return None if found is None else found[0]
+
+    plain = PRIOR.chances(evidence(near(0), None, near(0, 1.5)))[0]
+    assert confidence(1.5, 0) == pytest.approx(plain)
+    assert confidence(1.5, 0.3) < plain - 0.003
+    assert confidence(1.0, 0) < plain - 0.003
+    assert confidence(0.5, 0.5, ask_student=None) is None
+
+
+def test_a_request_that_is_not_easy_keeps_its_order_under_the_floor():
+    def tempered(confidence, barred=()):
+        chances = np.where(np.arange(10) == 0, confidence, 0.001)
+        return FastPath(0.96, barred).tempered(chances, PRIOR)[0]
+
+    assert [tempered(0.3), tempered(0.9)] == [0.3, 0.9]
+    assert 0.9 < tempered(0.95) < tempered(0.98) < 0.96
+    assert tempered(0.98, barred=(0,)) == 0.98
+
+
+def test_a_high_threshold_refuses_no_more_than_without_the_fast_path():
+    path = fit_fast_path(cases(1500), [], PRIOR, threshold=0.975).fast_path
+    assert path.tempered(np.where(np.arange(10) == 0, 0.9751, 0), PRIOR)[0] >= 0.975
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Fitting the fast path on held-out rows, as far as it costs no accuracy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -23,8 +23,8 @@ MIN_HELD_OUT = 100
 
 _MIN_SHARE = 0.15  # with fewer easy requests, the student would cost more time than it saves
 # Logs hold few off-topic rows, so they cannot show what a lower floor lets in. On validation
-# rows, off-topic requests began to cost AUROC below this ease.
-_MIN_EASE = 4.5
+# rows, off-topic requests began to cost AUROC with more doubt than this.
+_MAX_DOUBT = 0.018
 _FLOORS = 100
 
 
@@ -51,7 +51,7 @@ def fit_fast_path(
 ) -> Fitted | None:
     """The evidence must hold the student's guesses.
 
-    An easy request's confidence reaches `threshold`, so the fast path never refuses one.
+    The floor lies so far above `threshold` that neither an easy nor a tempered request is refused.
     """
     alone = standing_alone(cases)
     known = [case for case in alone if case.agent is not None]
@@ -61,49 +61,49 @@ def fit_fast_path(
     texts = [*(case.evidence for case in known), *(evidence for evidence, _ in strangers)]
     odds = DEFAULT_OUT_OF_SCOPE_SHARE / (1 - DEFAULT_OUT_OF_SCOPE_SHARE)
     weights = np.append(np.ones(count), [odds * count * weight for _, weight in strangers])
-    fast_path = FastPath(floor=np.inf)
-    eases, chances = _weighed(fast_path, texts, calibration)
-    eases[:count][[len(case.row.text) > MAX_CHARACTERS for case in known]] = -np.inf
-    fast, full = _Answers.of(chances), _Answers.of(list(map(calibration.chances, texts)))
+    ceiling = calibration.ceiling(len(texts[0].wording))
+    widest = FastPath(floor=max(ceiling * (1 - _MAX_DOUBT), (ceiling + threshold) / 2))
+    encoded = list(map(calibration.chances, texts))
+    fast, full = _fast_answers(widest, texts, calibration), _Answers.of(encoded)
+    fast.confidence[:count][[len(case.row.text) > MAX_CHARACTERS for case in known]] = 0
     labels = np.array([case.agent for case in known])
     lost = (full.agent[:count] == labels).astype(int) - (fast.agent[:count] == labels)
 
-    def auroc(easy: Integers) -> float:
-        given = np.where(easy, fast.confidence, full.confidence)
-        return float(roc_auc_score(np.arange(len(given)) < count, given, sample_weight=weights))
+    def auroc(confidence: Floats) -> float:
+        return float(
+            roc_auc_score(np.arange(len(texts)) < count, confidence, sample_weight=weights)
+        )
 
-    refused = [at for at in off_topic if calibration.chances(at).max() < threshold]
-    lowest = max([_MIN_EASE, *np.nextafter(_weighed(fast_path, refused, calibration)[0], np.inf)])
-    own = np.sort(eases[:count])
-    floors = np.append(lowest, own[own > lowest][:: 1 + count // _FLOORS])
-    least_auroc = auroc(np.zeros(len(texts), bool)) - TOLERATED_LOSS
-    for floor in floors.tolist():
-        easy = eases >= floor
+    lowest = widest.floor
+    if refused := [at for at in off_topic if calibration.chances(at).max() < threshold]:
+        misled = _fast_answers(widest, refused, calibration).confidence.max()
+        lowest = max(lowest, np.nextafter(misled, 1))
+    own = np.sort(fast.confidence[:count])
+    least_auroc = auroc(full.confidence) - TOLERATED_LOSS
+    for floor in np.append(lowest, own[own > lowest][:: 1 + count // _FLOORS]).tolist():
+        easy = fast.confidence >= floor
         changed = lost[easy[:count]]
         if (share := len(changed) / count) < _MIN_SHARE:
             break
-        if (
-            fast.confidence[easy].min() >= threshold
-            # That gains and losses cancel out may be luck.
-            and max(changed.sum(), np.abs(changed).sum() / 2) <= TOLERATED_LOSS * count
-            and auroc(easy) >= least_auroc
-        ):
-            return Fitted(replace(fast_path, floor=floor), share)
+        # That gains and losses cancel out may be luck.
+        if max(changed.sum(), np.abs(changed).sum() / 2) > TOLERATED_LOSS * count:
+            continue
+        fast_path = FastPath(floor)
+        tempered = _Answers.of([fast_path.tempered(chances, calibration) for chances in encoded])
+        if auroc(np.where(easy, fast.confidence, tempered.confidence)) >= least_auroc:
+            return Fitted(fast_path, share)
     return None
 
 
-def _weighed(
-    fast_path: FastPath, texts: Sequence[Evidence], calibration: Calibration
-) -> tuple[Floats, list[Floats]]:
-    """Each text's ease and chances, were there no floor."""
-    eases, chances = np.full(len(texts), -np.inf), [np.zeros_like(at.wording) for at in texts]
-    for at, seen in enumerate(texts):
+def _fast_answers(path: FastPath, texts: Sequence[Evidence], calibration: Calibration) -> _Answers:
+    """With a confidence of 0 where the text is not easy."""
+
+    def chances_of(seen: Evidence) -> Floats:
         assert seen.guess is not None
-        if found := fast_path.weighed(
-            seen.text, seen.guess, seen.wording, seen.novelty, calibration
-        ):
-            eases[at], chances[at] = found
-    return eases, chances
+        easy = path.chances(seen.text, seen.guess.copy, seen.wording, seen.novelty, calibration)
+        return np.zeros(len(seen.wording)) if easy is None else easy
+
+    return _Answers.of(list(map(chances_of, texts)))
 
 
 def risky_agents(model: Model, agents: Sequence[Agent], lessons: Sequence[Lesson]) -> set[int]:
