@@ -3,6 +3,7 @@
 It knows a team's own product names and jargon, which mean little to a pretrained encoder.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from zlib import crc32
@@ -49,13 +50,13 @@ class Lexicon:
         The scores are all zero for a text with no known word, so it has no say in another language.
         """
         wanted = np.array(features(text), dtype=self.keys.dtype)
-        rows = np.minimum(self.keys.searchsorted(wanted), len(self.keys) - 1)
-        rows = rows[self.keys[rows] == wanted]
+        rows = self.keys.searchsorted(wanted)
+        rows = rows[self.keys.take(rows, mode="clip") == wanted]
         if not len(rows):
             return np.zeros(agent_count), 1.0
-        rarity = self.rarity[rows]
+        rarity = self.rarity.take(rows)
         # An unknown feature counts toward the length: one known word among ten is weak evidence.
-        length = np.sqrt(rarity @ rarity * len(wanted) / len(rows))
-        weighted = self.weights[rows] * (rarity / length)[:, None]
-        scores = np.bincount(self.agents[rows].ravel(), weighted.ravel(), agent_count)
+        length = math.sqrt(float(rarity @ rarity) * len(wanted) / len(rows))
+        weighted = self.weights.take(rows, 0) * (rarity / length)[:, None]
+        scores = np.bincount(self.agents.take(rows, 0).ravel(), weighted.ravel(), agent_count)
         return scores.astype(float, copy=False), 1 - len(rows) / len(wanted)

@@ -19,7 +19,7 @@ _OVERLOAD_LASTS_S = 1.0
 _OVERLOAD_SHARE = 0.25  # of the longest wait. A queue that never drains only adds delay.
 _BULK_PATIENCE = 20  # times the others'
 _NEWEST_WEIGHT = 0.05
-_LONG_ENOUGH_TO_LEAVE_S = 0.005
+_LONG_ENOUGH_TO_LEAVE_S = 0.025  # asking costs time, and no client gives up sooner
 # The event loop accepts one connection a round, and those not yet accepted wait unseen.
 _ROUNDS, _ROUNDS_WHEN_BUSY = 3, 8
 

@@ -73,6 +73,16 @@ def test_a_batch_holds_up_no_small_request_and_stops_when_its_client_goes(tiny_m
         assert counted(started, "reach_decisions_total") < 100_000
 
 
+def test_waiting_requests_whose_clients_have_gone_are_not_decided(tiny_model):
+    with service(tiny_model, REACH_MAX_WAIT_MS="60000") as started:
+        waiting = all_at_once(started, "/route", 400)
+        waiting[0].getresponse()
+        for connection in waiting:
+            connection.close()
+        eventually(lambda: counted(started, 'reach_requests_total{route="/route",status="499"'))
+        assert counted(started, "reach_decisions_total") < len(waiting)
+
+
 def test_a_shutdown_finishes_what_was_accepted(tiny_model):
     with service(tiny_model) as started:
         batch = sent(started, "/route/batch", {"requests": [SLOW] * 1000})
