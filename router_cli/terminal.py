@@ -1,4 +1,7 @@
-"""Results go to standard output, and everything else to standard error."""
+"""Results go to standard output, and everything else to standard error.
+
+rich is imported where it is used, since `serve` draws nothing and should start soon.
+"""
 
 import json
 import re
@@ -6,10 +9,6 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import Progress, TaskID
-from rich.table import Table
 
 from training.listener import Listener
 
@@ -54,6 +53,9 @@ def print_counted(chunks: Iterable[Sequence[str]]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
     table = Table(*header, box=None, pad_edge=False)
     for column in table.columns:
         column.overflow = "fold"
@@ -70,6 +72,9 @@ def write_file(path: Path, text: str) -> None:
 
 class Terminal(Listener):
     def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
         self._bar = Progress(console=Console(stderr=True), transient=True)
         self._steps = self._done = 0
         self._started = 0.0
@@ -88,7 +93,7 @@ class Terminal(Listener):
 
     def step(self) -> None:
         self._done += 1
-        self._bar.advance(TaskID(0))
+        self._bar.advance(self._bar.task_ids[0])
         if self._done == self._steps:
             self.close()
             self.say("Fine-tuned. Exporting, calibrating and measuring.")

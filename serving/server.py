@@ -61,6 +61,7 @@ def serve(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=workers,
+            ws="none",
             timeout_worker_healthcheck=60,  # loading a large tokenizer holds the interpreter
             **SERVER_OPTIONS,
         )

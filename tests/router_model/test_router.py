@@ -57,3 +57,10 @@ def test_routing_and_serving_import_nothing_of_training(tiny_model):
         "print({'torch', 'sklearn', 'mlflow', 'transformers', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, tiny_model]).strip() == b"set()"
+
+
+def test_the_service_starts_without_libraries_that_only_clients_need():
+    program = (
+        "import sys, serving.server, router_cli.main;print({'httpx', 'rich'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"set()"
