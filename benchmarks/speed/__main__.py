@@ -59,8 +59,7 @@ _FIELD = {"ours": "ours", "full": "ours, no fast path"} | {rival: rival for riva
 
 def main() -> None:
     figures = run_suite(__doc__, MEASURES, TARGETS)
-    print(f"\n| set | router | {' | '.join(title for title, _ in _COLUMNS.values())} |")
-    print("| --- " * (2 + len(_COLUMNS)) + "|")
+    rows = []
     for name, (run,) in figures.items():
         for who, title in _FIELD.items():
             cells = [
@@ -68,7 +67,10 @@ def main() -> None:
                 for figure, (_, form) in _COLUMNS.items()
             ]
             if any(cells):
-                print(f"| {name} | {title} | {' | '.join(cells)} |")
+                rows.append(f"| {name} | {title} | {' | '.join(cells)} |")
+    if rows:
+        print(f"\n| set | router | {' | '.join(title for title, _ in _COLUMNS.values())} |")
+        print("| --- " * (2 + len(_COLUMNS)) + "|", *rows, sep="\n")
     has = (name for name, on in _CPU.items() if on is True and name.startswith(("avx", "amx")))
     print(f"\n{_CPU.get('cpu_name', _CPU.get('architecture'))}: {' '.join(sorted(has))}")
 
