@@ -1,10 +1,12 @@
 """Work that takes minutes: routing a large file, and training."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -21,34 +23,71 @@ def bulk(data: Path, scratch: Path) -> dict[str, float]:
     is_easy = read_bundle(model).model.is_easy
     rows = rows_of(data / "clinc150" / "test.jsonl")
     lines = [json.dumps({"text": row.text}) + "\n" for row in rows if is_easy(row.text)]
-    runs = []
-    for count in (100_000, 1_000_000):
-        with (file := scratch / "rows.jsonl").open("w") as out:
-            out.writelines(islice(cycle(lines), count))
-        runs.append(_watched([*COMMAND, "route", model, "--input", file], scratch))
-        with (scratch / "printed").open("rb") as printed:
+    with ExitStack() as stack:
+        jobs = {}
+        for count in (100_000, 1_000_000):
+            with (file := scratch / f"{count}.jsonl").open("w") as out:
+                out.writelines(islice(cycle(lines), count))
+            command = [*COMMAND, "route", model, "--input", file]
+            jobs[count] = stack.enter_context(_Job(command, file.with_suffix(".out")))
+        # A shared machine's speed drifts by a third within minutes. Turns in proportion to the
+        # rows spread both jobs over the same minutes.
+        while not all(job.done for job in jobs.values()):
+            for count, job in jobs.items():
+                job.run_for(count / 100_000)
+    for count, job in jobs.items():
+        with job.printed.open("rb") as printed:
             assert sum(1 for _ in printed) == count
-    (short_s, short_mb), (long_s, long_mb) = runs
-    return {"rate": 1e6 / long_s, "times": long_s / short_s, "growth": long_mb / short_mb - 1}
+    short, long = jobs.values()
+    return {
+        "rate": 1e6 / long.seconds,
+        "times": long.seconds / short.seconds,
+        "growth": long.most_bytes / short.most_bytes - 1,
+    }
 
 
 def training(data: Path, scratch: Path) -> dict[str, float]:
     """The whole command, with its report and its MLflow run."""
     logs = data / "massive_zh" / "train_2000.jsonl"
-    seconds, _ = _watched([*COMMAND, "train", "--logs", logs, "--out", "model"], scratch)
-    return {"minutes": seconds / 60}
+    command = [*COMMAND, "train", "--logs", logs, "--out", "model"]
+    start = time.monotonic()
+    subprocess.run(command, stdout=sys.stderr, cwd=scratch, check=True)
+    return {"minutes": (time.monotonic() - start) / 60}
 
 
-def _watched(command: list, folder: Path) -> tuple[float, float]:
-    """Its time, and the most memory that it and its children held together."""
-    start, most = time.monotonic(), 0
-    with (folder / "printed").open("wb") as printed:
-        process = psutil.Popen(command, stdout=printed, stderr=sys.stderr, cwd=folder)
-        while process.poll() is None:
+class _Job:
+    """A command that runs only in its turns: its time, and the most memory that its family held."""
+
+    def __init__(self, command: list, printed: Path) -> None:
+        self.printed, self.seconds, self.most_bytes = printed, 0.0, 0
+        with printed.open("wb") as out:
+            self._process = psutil.Popen(command, stdout=out, process_group=0)
+        self._signal(signal.SIGSTOP)
+
+    def __enter__(self) -> "_Job":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._signal(signal.SIGKILL)
+
+    @property
+    def done(self) -> bool:
+        if code := self._process.poll():
+            raise subprocess.CalledProcessError(code, self._process.args)
+        return code == 0
+
+    def run_for(self, seconds: float) -> None:
+        start = time.monotonic()
+        self._signal(signal.SIGCONT)
+        while not self.done and time.monotonic() - start < seconds:
             with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                most = max(most, sum(member.memory_info().rss for member in family))
+                family = [self._process, *self._process.children(recursive=True)]
+                held = sum(member.memory_info().rss for member in family)
+                self.most_bytes = max(self.most_bytes, held)
             time.sleep(0.25)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return time.monotonic() - start, most / 1e6
+        self._signal(signal.SIGSTOP)
+        self.seconds += time.monotonic() - start
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, number)
