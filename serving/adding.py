@@ -9,8 +9,8 @@ from fastapi import FastAPI, Request
 
 from router_model import InputError
 from router_model.capabilities import OUT_OF_SCOPE, Capability, capability_from, is_out_of_scope
-from serving.admission import read_body
-from serving.errors import Refusal
+from serving.platform.errors import ApiError
+from serving.platform.limits import read_body
 from serving.schemas import AddedAgent, Status, refusals
 from serving.service import Service
 from serving.store import agents
@@ -32,7 +32,7 @@ def add_adding(app: FastAPI, service: Service) -> None:
     )
     async def put(request: Request, name: str) -> AddedAgent:
         """Make an agent routable at once, with no training."""
-        service.keys.admit_admin(request)
+        service.keys.authorize_admin(request)
         body = await read_body(request, _MAX_FILE_BYTES)
 
         def add() -> None:
@@ -45,26 +45,26 @@ def add_adding(app: FastAPI, service: Service) -> None:
     @app.delete("/agents/{name:path}", responses=refusals(401, 403, 404, 409, 503))
     async def delete(request: Request, name: str) -> Status:
         """Take away an agent that was added."""
-        service.keys.admit_admin(request)
+        service.keys.authorize_admin(request)
         if await asyncio.to_thread(agents.delete, service.added_store, name):
             await asyncio.to_thread(service.live.refresh_added)
             return Status(status="deleted")
         if name in service.live.trained_names:
-            raise Refusal(409, "trained_agent", "It is part of the model. Train again without it.")
-        raise Refusal(404, "not_found", "No agent of this name was added.")
+            raise ApiError(409, "trained_agent", "It is part of the model. Train again without it.")
+        raise ApiError(404, "not_found", "No agent of this name was added.")
 
 
 def _file_in(body: bytearray, name: str) -> Capability:
     """The name in the path is the one that counts."""
     if not 0 < len(name.strip()) == len(name) <= _MAX_NAME or is_out_of_scope(name):
         message = f'A name has 1 to {_MAX_NAME} characters, and is not "{OUT_OF_SCOPE}".'
-        raise Refusal(422, "invalid_request", message)
+        raise ApiError(422, "invalid_request", message)
     try:
         given = body.decode("utf-8-sig")
         with suppress(ValueError, RecursionError):  # JSON may have tabs, which YAML refuses
             given = json.loads(given)
         return replace(capability_from(given, "the body", name), name=name)
     except UnicodeError:
-        raise Refusal(400, "invalid_request", "The body must be UTF-8.") from None
+        raise ApiError(400, "invalid_request", "The body must be UTF-8.") from None
     except InputError as error:
-        raise Refusal(422, "invalid_request", str(error)) from None
+        raise ApiError(422, "invalid_request", str(error)) from None

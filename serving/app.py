@@ -9,14 +9,14 @@ from fastapi import FastAPI
 
 from serving.adding import add_adding
 from serving.console.routes import add_console
-from serving.errors import answer_errors
 from serving.feedback import add_feedback
+from serving.platform.errors import add_error_handlers
+from serving.platform.tracing import TracingMiddleware
 from serving.proxies import add_gateway
 from serving.routing import add_deciding, add_describing
 from serving.schemas import describe_api
 from serving.service import Service
 from serving.settings import Settings
-from serving.tracing import Tracing
 
 _ROUTES = (add_deciding, add_describing, add_adding, add_gateway, add_feedback, add_console)
 
@@ -39,8 +39,8 @@ def create_app(settings: Settings) -> FastAPI:
     )
     for add_routes in _ROUTES:
         add_routes(app, service)
-    answer_errors(app)
-    app.add_middleware(Tracing, metrics=service.metrics)
+    add_error_handlers(app)
+    app.add_middleware(TracingMiddleware, metrics=service.metrics)
     describe = partial(describe_api, app, needs_keys=settings.has_keys)
     app.openapi = cache(describe)  # type: ignore[method-assign]
     return app

@@ -11,7 +11,7 @@ from router_model import RouteRequest
 from router_model.capabilities import OUT_OF_SCOPE
 from router_model.request import validated
 from router_model.sqlite_file import PATIENCE_S, StoreUnavailable
-from serving.errors import Refusal
+from serving.platform.errors import ApiError
 from serving.schemas import Deleted, Feedback, Labelled, refusals, takes
 from serving.service import Service, json_of
 from serving.store import labels
@@ -25,7 +25,7 @@ _RETRY_S = 0.03
 def add_feedback(app: FastAPI, service: Service) -> None:
     async def feedback(request: Request) -> Labelled:
         """Say which agent a request belongs to. The answer comes once the label is on disk."""
-        service.keys.admit_writer(request)
+        service.keys.authorize_write(request)
         recorder, deadline = service.recorder, time.monotonic() + PATIENCE_S
         body = await service.body_of(request)
         given = await asyncio.to_thread(lambda: validated(Feedback, json_of(body)))
@@ -47,7 +47,7 @@ def add_feedback(app: FastAPI, service: Service) -> None:
     @app.delete("/sessions/{session_id:path}", responses=refusals(401, 403, 409, 503))
     async def delete(request: Request, session_id: str) -> Deleted:
         """Delete a session's decisions and labels from the store."""
-        service.keys.admit_admin(request)
+        service.keys.authorize_admin(request)
         store = service.recorder.store
         return Deleted(**await asyncio.to_thread(delete_session, store, session_id))
 
@@ -87,7 +87,7 @@ async def label_decisions(recorder: Recorder, decision_ids: Sequence[str], agent
 def _unknown(recorder: Recorder) -> NoReturn:
     if recorder.failure:
         raise StoreUnavailable(recorder.failure)
-    raise Refusal(
+    raise ApiError(
         404,
         "unknown_decision",
         "The store holds no such decision. It may be past the retention period: "
@@ -97,5 +97,5 @@ def _unknown(recorder: Recorder) -> NoReturn:
 
 def _with_text(kept: Kept) -> Kept:
     if not kept.text:
-        raise Refusal(422, "no_text", "This request has no text, so there is nothing to learn.")
+        raise ApiError(422, "no_text", "This request has no text, so there is nothing to learn.")
     return kept

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from fastapi import Request
 
-from serving.errors import Refusal
+from serving.platform.errors import ApiError
 
 SMALL_BODY = 1 << 10
 LARGE_BODY = 1 << 18
@@ -26,7 +26,7 @@ _ROUNDS, _ROUNDS_WHEN_BUSY = 3, 8
 _Result = TypeVar("_Result")
 
 
-class Overloaded(Refusal):
+class Overloaded(ApiError):
     def __init__(self) -> None:
         super().__init__(503, "overloaded", "The router is busy. Try again.", {"Retry-After": "1"})
 
@@ -83,7 +83,7 @@ class Lane:
                     raise Overloaded
                 may_have_left = accepted or waited > _LONG_ENOUGH_TO_LEAVE_S
                 if may_have_left and await request.is_disconnected():
-                    raise Refusal(499, "client_gone", "The connection closed before its turn.")
+                    raise ApiError(499, "client_gone", "The connection closed before its turn.")
                 result = await self._done(work)
                 self._pace_s += _NEWEST_WEIGHT * (time.monotonic() - now - self._pace_s)
                 return result

@@ -14,8 +14,8 @@ from router_model.bundle import CONTENTS, MANIFEST, Bundle, read_bundle
 from router_model.capabilities import Capability
 from router_model.overlay import Overlay
 from router_model.sqlite_file import StoreUnavailable
-from serving.followed import POLL_S, Followed
-from serving.periodic import every
+from serving.platform.periodic import periodically
+from serving.platform.watch import POLL_S, Watched
 from serving.store import agents
 from serving.store.database import Store
 
@@ -32,8 +32,8 @@ class LiveRouter:
     ) -> None:
         """`store` holds the added agents."""
         files = [folder / name for name in (MANIFEST, *CONTENTS)]
-        self._model = Followed(lambda: files, lambda: _warmed(read_bundle(folder)))
-        self._rules = Followed(
+        self._model = Watched(lambda: files, lambda: _warmed(read_bundle(folder)))
+        self._rules = Watched(
             lambda: [rules] if rules else [], lambda: load_rules(rules) if rules else None
         )
         self._threshold, self._store = threshold, store
@@ -49,7 +49,7 @@ class LiveRouter:
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        with every(POLL_S, self._refresh), every(_ADDED_POLL_S, self.refresh_added):
+        with periodically(POLL_S, self._refresh), periodically(_ADDED_POLL_S, self.refresh_added):
             yield
 
     def refresh_added(self) -> None:

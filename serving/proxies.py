@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect
 from gateway_plugin.bodies import continues_a2a_task, decode_json, named_target, read_body
 from router_model import Decision, RequestError, RouteRequest
 from serving.lanes import LARGE_BODY, Overloaded
+from serving.platform.tracing import log_decision
 from serving.service import Service
-from serving.tracing import log_decision
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _Read = tuple[RouteRequest, str | None, str | None]
 
 def add_gateway(app: FastAPI, service: Service) -> None:
     async def gateway(request: Request) -> Response:
-        service.keys.admit(request)
+        service.keys.authenticate(request)
         body = await _drained(request, service.settings.max_body_bytes)
         if request.headers.get("x-envoy-auth-partial-body") == "true":
             body = None

@@ -11,12 +11,12 @@ from pydantic_core import to_json
 
 from router_model import Decision, RouteRequest
 from router_model.request import validated
-from serving.admission import declared_size
-from serving.errors import Refusal
+from serving.platform.errors import ApiError
+from serving.platform.limits import declared_size
+from serving.platform.tracing import log_decision
 from serving.schemas import Agents, Batch, Decisions, ModelInfo, Status, refusals, takes
 from serving.service import Service, json_of
 from serving.shortcut import Shortcut
-from serving.tracing import log_decision
 
 _BATCH_TURN_S = 0.05  # then the next batch has its turn
 
@@ -26,7 +26,7 @@ def add_deciding(app: FastAPI, service: Service) -> None:
 
     async def route(request: Request) -> Response:
         """Which agent should take this request."""
-        is_admin, trace_id = service.keys.admit(request), request.state.trace_id
+        is_admin, trace_id = service.keys.authenticate(request), request.state.trace_id
         with lanes.for_size(declared_size(request)).arriving():
             body = await service.body_of(request)
         lane = lanes.for_size(len(body))
@@ -44,7 +44,7 @@ def add_deciding(app: FastAPI, service: Service) -> None:
 
     async def route_batch(request: Request) -> Response:
         """The decisions that these requests would each get alone, in the same order."""
-        is_admin, trace_id = service.keys.admit(request), request.state.trace_id
+        is_admin, trace_id = service.keys.authenticate(request), request.state.trace_id
         with lanes.bulk.arriving():
             body = await service.body_of(request)
         asked = await lanes.bulk.run(
@@ -82,7 +82,7 @@ def _parse_batch(body: bytearray, limit: int) -> list[RouteRequest]:
     batch = json_of(body)
     listed = batch.get("requests") if isinstance(batch, dict) else None
     if isinstance(listed, list) and len(listed) > limit:
-        raise Refusal(413, "batch_too_large", f"The limit on a batch is {limit:,} requests.")
+        raise ApiError(413, "batch_too_large", f"The limit on a batch is {limit:,} requests.")
     return validated(Batch, batch).requests
 
 
@@ -90,14 +90,14 @@ def add_describing(app: FastAPI, service: Service) -> None:
     @app.get("/agents", responses=refusals(401))
     async def agents(request: Request) -> Agents:
         """The agents that the model knows."""
-        service.keys.admit(request)
+        service.keys.authenticate(request)
         router = service.live.router
         return Agents(agents=list(router.agents), default_agent=router.policy.rules.default_agent)
 
     @app.get("/model", responses=refusals(401))
     async def model(request: Request) -> ModelInfo:
         """The bundle in service."""
-        service.keys.admit(request)
+        service.keys.authenticate(request)
         router = service.live.router
         return ModelInfo(
             **vars(router.manifest),
@@ -110,7 +110,7 @@ def add_describing(app: FastAPI, service: Service) -> None:
     @app.get("/metrics", response_class=PlainTextResponse, responses=refusals(401))
     async def prometheus(request: Request) -> Response:
         """Prometheus metrics of all workers."""
-        service.keys.admit(request)
+        service.keys.authenticate(request)
         text = await asyncio.to_thread(service.metrics.render)
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 

@@ -11,7 +11,7 @@ from router_model import Agent, Decision, Message, RouteRequest
 from router_model.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.request import MAX_MESSAGES
 from router_model.text import is_blank
-from serving.errors import ErrorBody
+from serving.platform.errors import ErrorBody
 
 _REFERENCE = "#/components/schemas/{model}"
 

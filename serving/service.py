@@ -11,12 +11,13 @@ from fastapi import Request
 from gateway_plugin.bodies import decode_json
 from router_model import Decision, Router, RouteRequest
 from router_model.decision import without_model
-from serving.admission import Keys, read_body
-from serving.errors import Refusal
-from serving.json_log import background_access_log
 from serving.lanes import Lanes
 from serving.live import LiveRouter
-from serving.metrics import Metrics
+from serving.platform.auth import ApiKeys
+from serving.platform.errors import ApiError
+from serving.platform.limits import read_body
+from serving.platform.logs import background_access_log
+from serving.platform.metrics import Metrics
 from serving.settings import Settings
 from serving.shadow import Shadow
 from serving.store.database import Store, open_store
@@ -32,7 +33,9 @@ class Service:
         store = open_store(settings.store) if settings.store else None
         self._added = open_store(settings.scratch_store) if settings.scratch_store else store
         self.live = LiveRouter(settings.model, settings.rules, settings.threshold, self._added)
-        self.keys = Keys(settings.api_keys, settings.admin_keys, loopback_only=not settings.no_auth)
+        self.keys = ApiKeys(
+            settings.api_keys, settings.admin_keys, loopback_only=not settings.no_auth
+        )
         self.metrics = Metrics()
         self.shadow: Shadow | None = None
         self._recorder: Recorder | None = None
@@ -95,12 +98,12 @@ class Service:
         return decision
 
 
-def _no_store() -> Refusal:
-    return Refusal(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
+def _no_store() -> ApiError:
+    return ApiError(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
 
 
 def json_of(body: bytearray) -> Any:
     try:
         return decode_json(body)
     except ValueError as error:
-        raise Refusal(400, "invalid_json", str(error)) from None
+        raise ApiError(400, "invalid_json", str(error)) from None

@@ -1,6 +1,5 @@
 """The service's settings, from options and `REACH_*` environment variables."""
 
-import ipaddress
 import json
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from router_model import InputError
+from serving.platform.auth import is_loopback
 
 _Keys = Annotated[tuple[str, ...], NoDecode, Field(repr=False)]
 
@@ -71,10 +71,3 @@ class Settings(BaseSettings):
             f"REACH_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
             for name, value in self.model_dump(mode="json", exclude_none=True).items()
         }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from router_model import Decision, RouteRequest
 from router_model.sqlite_file import StoreUnavailable
 from serving.live import LiveRouter
-from serving.periodic import every
+from serving.platform.periodic import periodically
 from serving.store.database import Store
 
 _PAUSE_S = 0.2
@@ -26,7 +26,7 @@ class Shadow:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self.live.following(), every(_PAUSE_S, self._score):
+        with self.live.following(), periodically(_PAUSE_S, self._score):
             yield
 
     def _score(self) -> None:

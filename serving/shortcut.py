@@ -9,8 +9,8 @@ from types import SimpleNamespace
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from serving.errors import REFUSED, refused
 from serving.lanes import Overloaded
+from serving.platform.errors import HANDLED_ERRORS, error_response
 
 _ROUTES = {path: SimpleNamespace(path=path) for path in ("/route", "/v1/route")}
 
@@ -25,7 +25,7 @@ class Shortcut:
         scope["route"] = _ROUTES[scope["path"]]
         try:
             response = await self._route(Request(scope, receive))
-        except REFUSED as error:
-            response = refused(error)
+        except HANDLED_ERRORS as error:
+            response = error_response(error)
             scope["state"]["unlogged"] = isinstance(error, Overloaded)  # they would flood the log
         return await response(scope, receive, send)

@@ -11,7 +11,7 @@ from agent_reach.gateway.choosing import Choice
 from agent_reach.gateway.job import Job, Reply
 from agent_reach.gateway.records import TaskRecord
 from agent_reach.gateway.spans import Span
-from serving.json_log import log_access
+from serving.platform.logs import log_access
 
 
 def conclude(

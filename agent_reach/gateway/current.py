@@ -9,23 +9,23 @@ from agent_reach.gateway.config_file import load_setup
 from agent_reach.gateway.job import Current
 from gateway_plugin import RoutingBackend
 from router_model import InputError
-from serving.followed import POLL_S, Followed
-from serving.periodic import every
-from serving.settings import is_loopback
+from serving.platform.auth import is_loopback
+from serving.platform.periodic import periodically
+from serving.platform.watch import POLL_S, Watched
 
 logger = logging.getLogger(__name__)
 
 _OLD_BACKEND_KEPT_S = 60
 
 
-class FollowedConfig(Followed[Current]):
+class FollowedConfig(Watched[Current]):
     def __init__(self, path: Path | None, host: str, *, no_auth: bool) -> None:
         self._path, self._host, self.no_auth = path, host, no_auth
         self._sources = load_setup(path).files
         super().__init__(lambda: self._sources, self._current)
 
     def following(self) -> AbstractContextManager[None]:
-        return every(POLL_S, self._reload)
+        return periodically(POLL_S, self._reload)
 
     def _current(self) -> Current:
         setup = load_setup(self._path)

@@ -33,8 +33,8 @@ from agent_reach.gateway.tasks import Tasks
 from agent_reach.gateway.tools import Tools
 from agent_reach.gateway.webhooks import Webhooks
 from agent_reach.gateway.workflows.running import Workflows
-from serving.admission import Keys
-from serving.json_log import background_access_log
+from serving.platform.auth import ApiKeys
+from serving.platform.logs import background_access_log
 
 if TYPE_CHECKING:
     from agent_reach.gateway.otlp import Collector
@@ -85,9 +85,9 @@ class Gateway:
         return self.current.setup.config
 
     @property
-    def keys(self) -> Keys:
+    def keys(self) -> ApiKeys:
         """Every caller is trusted with everything, as an admin of the routing service is."""
-        return Keys((), tuple(self.config.api_keys), loopback_only=not self.followed.no_auth)
+        return ApiKeys((), tuple(self.config.api_keys), loopback_only=not self.followed.no_auth)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

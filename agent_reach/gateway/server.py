@@ -17,8 +17,8 @@ from agent_reach.gateway.gateway import Gateway
 from agent_reach.gateway.http.app import create_app
 from agent_reach.gateway.state.opening import opened, storage_of
 from router_model import InputError
-from serving.json_log import LOG_CONFIG
-from serving.server import SERVER_OPTIONS, exit_quietly_on_signals, listening_on
+from serving.platform.logs import LOG_CONFIG
+from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def run_gateway(
 ) -> None:
     logging.config.dictConfig(LOG_CONFIG)
     followed = FollowedConfig(path, host, no_auth=no_auth)
-    sockets = [listening_on(host, port)]
+    sockets = [listen(host, port)]
     if admin:
         sockets += _console_socket(host, admin_port, port + 1)
     console_port = sockets[1].getsockname()[1] if sockets[1:] else None
@@ -58,7 +58,7 @@ def run_gateway(
 def _console_socket(host: str, asked: int | None, usual: int) -> list[socket.socket]:
     """A port that nobody asked for is no reason not to start."""
     try:
-        return [listening_on(host, asked or usual)]
+        return [listen(host, asked or usual)]
     except (InputError, OverflowError):
         if asked:
             raise

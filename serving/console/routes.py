@@ -12,10 +12,10 @@ from router_model.request import validated
 from serving.console.clusters import Clusterer
 from serving.console.disagreements import disagreements
 from serving.console.drift import drift
-from serving.console.frame import add_pages
 from serving.console.review import review_queue
 from serving.console.traffic import traffic
 from serving.feedback import label_decisions
+from serving.platform.console import add_static_files
 from serving.schemas import DecisionId, Label
 from serving.service import Service, json_of
 from serving.store import labels
@@ -36,13 +36,13 @@ class _Undoing(BaseModel):
 
 def add_console(app: FastAPI, service: Service) -> None:
     async def admit(request: Request) -> None:
-        request.state.is_admin = service.keys.admit_admin(request)
+        request.state.is_admin = service.keys.authorize_admin(request)
 
     api = APIRouter(prefix="/console/api", dependencies=[Depends(admit)], include_in_schema=False)
     _add_reading(api, service)
     _add_acting(api, service)
     app.include_router(api)
-    add_pages(app)
+    add_static_files(app, __package__)
 
 
 def _add_reading(api: APIRouter, service: Service) -> None:

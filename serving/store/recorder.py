@@ -9,7 +9,7 @@ from itertools import islice
 
 from router_model import Decision, RouteRequest
 from router_model.sqlite_file import StoreUnavailable
-from serving.periodic import every
+from serving.platform.periodic import periodically
 from serving.store.database import Store
 from serving.store.decisions import Values, expire, insert, values_of
 
@@ -48,7 +48,7 @@ class Recorder:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with every(_PAUSE_S, self._write):
+        with periodically(_PAUSE_S, self._write):
             yield
         self._write()
 

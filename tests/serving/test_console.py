@@ -68,6 +68,18 @@ def test_the_playground_in_both_languages(console):
     assert console.get("/console/api/traffic").json()["decisions"] == console.sent
 
 
+def test_the_key_survives_a_reload_and_none_is_sent_before_one_is_entered(console):
+    with opened(console, "playground") as page:
+        expect(page.locator("input[type=password]")).to_be_visible()
+        with page.expect_request("**/api/overview") as anonymous:
+            page.reload()
+        assert "authorization" not in anonymous.value.headers
+        sign_in(page)
+        expect(page.locator("textarea")).to_be_visible()
+        page.reload()
+        expect(page.locator("textarea")).to_be_visible()
+
+
 def test_labelling_by_keyboard_with_undo(console):
     first, second, third, fourth = console.get("/console/api/queue").json()["groups"][:4]
     with opened(console, "review") as page:

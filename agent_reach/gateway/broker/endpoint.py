@@ -13,9 +13,8 @@ from agent_reach.gateway.broker.joining import patterns_of
 from agent_reach.gateway.broker.peer import Peer
 from agent_reach.gateway.broker.session import Session
 from agent_reach.gateway.gateway import Gateway
-from serving.admission import bearer_of
-from serving.errors import Refusal
-from serving.settings import is_loopback
+from serving.platform.auth import bearer_token, is_loopback
+from serving.platform.errors import ApiError
 
 _ON_PURPOSE = (1000, 1001)
 _RESTART = 1012
@@ -46,7 +45,7 @@ def add_broker(app: FastAPI, gateway: Gateway) -> None:
         await socket.accept()
         peer = Peer()
         peers[peer.connection] = peer
-        session = Session(gateway, peer, bearer_of(socket), trusted=trusted)
+        session = Session(gateway, peer, bearer_token(socket), trusted=trusted)
         sides = [
             asyncio.create_task(at) for at in (_read(socket, session, peer), _write(socket, peer))
         ]
@@ -66,14 +65,14 @@ def _admit(socket: WebSocket, gateway: Gateway) -> bool:
     """Says whether it is a caller's key, and not only an agent's."""
     config = gateway.config
     if len(gateway.switchboard.peers) >= config.max_connections:
-        raise Refusal(503, "broker_overloaded", "The broker has too many connections.")
-    if patterns_of(bearer_of(socket), config):
+        raise ApiError(503, "broker_overloaded", "The broker has too many connections.")
+    if patterns_of(bearer_token(socket), config):
         return False
-    gateway.keys.admit_admin(socket)
+    gateway.keys.authorize_admin(socket)
     # A browser lets any page open a WebSocket to any address.
     origin = socket.headers.get("origin")
     if origin and not config.api_keys and not is_loopback(urlsplit(origin).hostname or ""):
-        raise Refusal(403, "forbidden", "A page of another site may not do this without a key.")
+        raise ApiError(403, "forbidden", "A page of another site may not do this without a key.")
     return True
 
 

@@ -6,7 +6,7 @@ from fastapi.responses import RedirectResponse
 from agent_reach.errors import ReachError
 from agent_reach.gateway.gateway import Gateway
 from agent_reach.gateway.http.admission import admit_caller, as_json
-from serving.console.frame import add_pages
+from serving.platform.console import add_static_files
 
 
 def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
@@ -15,7 +15,7 @@ def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
             raise ReachError("NOT_FOUND", "The console is not on this port.")
 
     pages = APIRouter(dependencies=[Depends(on_its_port)])
-    add_pages(pages, __package__)
+    add_static_files(pages, __package__)
 
     @pages.get("/")
     async def root() -> Response:

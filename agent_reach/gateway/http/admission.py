@@ -8,24 +8,24 @@ from pydantic_core import to_json
 from agent_reach.gateway.gateway import Gateway
 from agent_reach.gateway.job import Pass
 from agent_reach.gateway.passes import issuer_of
-from serving.admission import bearer_of
-from serving.errors import Refusal
+from serving.platform.auth import bearer_token
+from serving.platform.errors import ApiError
 
 
 def pass_of(gateway: Gateway, request: Request) -> Pass | None:
     """The right of the agent that calls, or None for an admitted caller."""
-    if not issuer_of(token := bearer_of(request)):
-        gateway.keys.admit_admin(request)
+    if not issuer_of(token := bearer_token(request)):
+        gateway.keys.authorize_admin(request)
         return None
     if (right := gateway.passes.get(token)) is None:
-        raise Refusal(401, "unauthorized", "The task of this token has ended.")
+        raise ApiError(401, "unauthorized", "The task of this token has ended.")
     return right
 
 
 def admit_caller(gateway: Gateway, request: Request) -> None:
-    if issuer_of(bearer_of(request)):
-        raise Refusal(403, "forbidden", "This is for the caller's side, and not for an agent.")
-    gateway.keys.admit_admin(request)
+    if issuer_of(bearer_token(request)):
+        raise ApiError(403, "forbidden", "This is for the caller's side, and not for an agent.")
+    gateway.keys.authorize_admin(request)
 
 
 def as_json(body: Any, status: int = 200) -> Response:

@@ -18,9 +18,9 @@ from agent_reach.gateway.http.operating import add_operating
 from agent_reach.gateway.http.tasks import add_tasks
 from agent_reach.gateway.http.tools import add_tools
 from agent_reach.gateway.replicas.relay import Relay
-from serving.errors import REFUSED, refusal_of
-from serving.metrics import Metrics
-from serving.tracing import Tracing
+from serving.platform.errors import HANDLED_ERRORS, to_api_error
+from serving.platform.metrics import Metrics
+from serving.platform.tracing import TracingMiddleware
 
 
 def create_app(gateway: Gateway, console_port: int | None) -> FastAPI:
@@ -48,12 +48,12 @@ def create_app(gateway: Gateway, console_port: int | None) -> FastAPI:
 
     @app.get("/metrics")
     async def prometheus(request: Request) -> Response:
-        gateway.keys.admit(request)
+        gateway.keys.authenticate(request)
         return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
 
-    for kind in (ReachError, *REFUSED):
+    for kind in (ReachError, *HANDLED_ERRORS):
         app.add_exception_handler(kind, _failure)
-    app.add_middleware(Tracing, metrics=metrics)
+    app.add_middleware(TracingMiddleware, metrics=metrics)
     app.add_middleware(Relay, gateway=gateway)
     return app
 
@@ -63,7 +63,7 @@ async def _failure(request: HTTPConnection, error: Exception) -> Response:
     if isinstance(error, ReachError):
         status = error.status
     else:
-        refusal = refusal_of(error)
+        refusal = to_api_error(error)
         status, error = refusal.status_code, ReachError(refusal.code.upper(), refusal.detail)
     trace_id, task_id = getattr(
         request.state, "task", (getattr(request.state, "trace_id", None), None)

@@ -10,13 +10,13 @@ from agent_reach.errors import ReachError
 from agent_reach.gateway.broker.joining import patterns_of
 from agent_reach.gateway.gateway import Gateway
 from agent_reach.gateway.http.admission import admit_caller, as_json
-from serving.admission import bearer_of
-from serving.errors import Refusal
+from serving.platform.auth import bearer_token
+from serving.platform.errors import ApiError
 
 
 def add_objects(app: FastAPI, gateway: Gateway) -> None:
     async def admit(request: Request) -> None:
-        key = bearer_of(request)
+        key = bearer_token(request)
         if not (patterns_of(key, gateway.config) or await gateway.passes.is_valid(key)):
             admit_caller(gateway, request)
 
@@ -32,7 +32,7 @@ def add_objects(app: FastAPI, gateway: Gateway) -> None:
         try:
             return as_json(await _stored(request, gateway), 201)
         except ClientDisconnect:
-            raise Refusal(400, "incomplete_body", "The connection closed early.") from None
+            raise ApiError(400, "incomplete_body", "The connection closed early.") from None
         except OSError as error:
             raise ReachError("STORE_UNAVAILABLE", "Large data could not be stored.") from error
 
@@ -44,7 +44,7 @@ async def _stored(request: Request, gateway: Gateway) -> dict[str, object]:
         try:
             async for chunk in request.stream():
                 if (size := size + len(chunk)) > limit:
-                    raise Refusal(413, "body_too_large", f"An object may have {limit:,} bytes.")
+                    raise ApiError(413, "body_too_large", f"An object may have {limit:,} bytes.")
                 await asyncio.to_thread(file.write, chunk)
         finally:
             await asyncio.to_thread(file.close)

@@ -12,7 +12,7 @@ from agent_reach.gateway.records import TaskRecord
 from agent_reach.gateway.state.tables import ALERTS, FEEDBACK, SIGHTINGS, TASKS
 from agent_reach.gateway.timeline import timeline
 from agent_reach.gateway.workflows.definition import Definition
-from serving.admission import read_body
+from serving.platform.limits import read_body
 
 _Limit = Annotated[int, Query(ge=1, le=1000)]
 _MAX_WORKFLOW_BYTES = 1 << 18

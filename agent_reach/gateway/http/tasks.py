@@ -14,7 +14,7 @@ from agent_reach.gateway.http.admission import admit_caller, as_json, pass_of
 from agent_reach.gateway.job import Job, Pass
 from agent_reach.gateway.records import TaskRecord
 from agent_reach.gateway.webhooks import check_callback
-from serving.admission import read_body
+from serving.platform.limits import read_body
 
 
 def add_tasks(app: FastAPI, gateway: Gateway) -> None:

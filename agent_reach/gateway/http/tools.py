@@ -12,7 +12,8 @@ from agent_reach.gateway.grants import Grant
 from agent_reach.gateway.http.admission import admit_caller, as_json, pass_of
 from agent_reach.gateway.tools import audit_log
 from router_model.request import validated
-from serving.admission import bearer_of, read_body
+from serving.platform.auth import bearer_token
+from serving.platform.limits import read_body
 
 _MAX_SMALL_BODY = 1 << 16
 
@@ -39,7 +40,7 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
     @app.post("/v1/tools/{name:path}")
     async def call(request: Request, name: str) -> Response:
         body = await read_body(request, gateway.config.max_body_bytes)
-        if (right := gateway.passes.get(bearer_of(request))) is None:
+        if (right := gateway.passes.get(bearer_token(request))) is None:
             raise gateway.tools.refuse_stranger(name, bytes(body))
         request.state.log_fields.update(trace_id=as_header(right.job.trace_id), agent=right.agent)
         output = await gateway.tools.call(right, name, decoded(body or b"{}"))

@@ -12,8 +12,9 @@ from agent_reach.gateway.gateway import Gateway
 from agent_reach.gateway.http.admission import as_json
 from agent_reach.gateway.passes import issuer_of
 from agent_reach.gateway.replicas.cluster import Question
-from serving.admission import bearer_of, read_body
-from serving.errors import Refusal
+from serving.platform.auth import bearer_token
+from serving.platform.errors import ApiError
+from serving.platform.limits import read_body
 
 _RELAYED = ("/v1/tools", "/v1/agent/reach")
 
@@ -32,7 +33,7 @@ class Relay:
             await self._app(scope, receive, send)
             return
         request = Request(scope, receive)
-        if (issuer := issuer_of(token := bearer_of(request))) not in cluster.others:
+        if (issuer := issuer_of(token := bearer_token(request))) not in cluster.others:
             await self._app(scope, receive, send)
             return
         try:
@@ -40,7 +41,7 @@ class Relay:
             call = [request.method, scope["raw_path"].decode(), token, body.decode("latin-1")]
             status, text = await cluster.ask(issuer, "relay", call)
             response = Response(text, status, media_type="application/json")
-        except Refusal as refusal:
+        except ApiError as refusal:
             error = ReachError(refusal.code.upper(), refusal.detail)
             response = as_json(answer(None, None, error), refusal.status_code)
         except ReachError as error:

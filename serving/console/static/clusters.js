@@ -1,7 +1,7 @@
 import { card, faint, fill, h, number, tags } from "./elements.js";
-import { api, reporting } from "./frame.js";
+import { api, withErrorNotice } from "./frame.js";
 import { memberList } from "./members.js";
-import { t } from "./words.js";
+import { t } from "./translations.js";
 
 export async function clusters() {
   const found = await api("clusters");
@@ -17,10 +17,10 @@ function shown(cluster) {
     form, name, h("button", {}, t("label_ticked")),
     h("button", { type: "button", onclick: () => label("out_of_scope") }, t("out_of_scope")),
   );
-  const label = reporting(async (agent) => {
+  const label = withErrorNotice(async (agent) => {
     if (!members.ticked().length) return;
     const { label_ids } = await api("label", { decision_ids: members.ticked(), agent });
-    const onclick = reporting(async () => {
+    const onclick = withErrorNotice(async () => {
       await api("undo", { label_ids });
       offer();
     });

@@ -4,6 +4,6 @@ import { playground } from "./playground.js";
 import { review } from "./review.js";
 import { shadow } from "./shadow.js";
 import { traffic } from "./traffic.js";
-import { t } from "./words.js";
+import { t } from "./translations.js";
 
 start({ playground, review, traffic, clusters, shadow }, (overview) => t("model_is", { version: overview.model_version }));

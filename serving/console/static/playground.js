@@ -1,11 +1,11 @@
 import { bar, card, faint, fill, h, percent, request, table, tags } from "./elements.js";
-import { api, reporting } from "./frame.js";
-import { t } from "./words.js";
+import { api, withErrorNotice } from "./frame.js";
+import { t } from "./translations.js";
 
 export async function playground() {
   const text = h("textarea", { rows: 3, placeholder: t("type_a_request"), "aria-label": t("request"), autofocus: "" });
   const result = h("div", { id: "result" });
-  const ask = reporting(async () => fill(result, shown(await api("try", { text: text.value }))));
+  const ask = withErrorNotice(async () => fill(result, shown(await api("try", { text: text.value }))));
   text.onkeydown = (event) => {
     // An input method for Chinese takes Enter to choose a word.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

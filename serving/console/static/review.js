@@ -1,7 +1,7 @@
 import { card, faint, fill, h, number, percent, request } from "./elements.js";
-import { api, call, notify, reporting } from "./frame.js";
+import { api, call, notify, withErrorNotice } from "./frame.js";
 import { memberList } from "./members.js";
-import { t } from "./words.js";
+import { t } from "./translations.js";
 
 const PAGE = 50;
 const LONGEST_PAGE = 200;
@@ -17,7 +17,7 @@ export async function review(overview) {
   let previous = Promise.resolve();
 
   // Keys that are pressed quickly each wait for the one before, so none lands on the wrong request.
-  const inTurn = (work) => (...given) => (previous = previous.then(reporting(async () => {
+  const inTurn = (work) => (...given) => (previous = previous.then(withErrorNotice(async () => {
     if ((await work(...given)) === false) return;
     if (!groups.length) await load();
     draw();
@@ -92,7 +92,7 @@ export async function review(overview) {
 
   function draw() {
     const [last, typing] = [history.at(-1), document.activeElement === other];
-    const download = (form) => h("button", { onclick: reporting(() => save(form)) }, t("download", { form: form.toUpperCase() }));
+    const download = (form) => h("button", { onclick: withErrorNotice(() => save(form)) }, t("download", { form: form.toUpperCase() }));
     fill(
       view,
       h(

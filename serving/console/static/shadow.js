@@ -1,6 +1,6 @@
 import { card, faint, fill, h, number, percent, request, table } from "./elements.js";
-import { api, reporting } from "./frame.js";
-import { t } from "./words.js";
+import { api, withErrorNotice } from "./frame.js";
+import { t } from "./translations.js";
 
 export async function shadow() {
   const found = await api("shadow");
@@ -17,7 +17,7 @@ export async function shadow() {
 function line(row) {
   const given = h("span", {}, row.label);
   const choice = (agent, confidence) => {
-    const onclick = reporting(async () => {
+    const onclick = withErrorNotice(async () => {
       const answer = agent ?? "out_of_scope";
       await api("label", { decision_ids: [row.decision_id], agent: answer });
       fill(given, answer);

@@ -1,6 +1,6 @@
 import { bar, card, faint, fill, h, number, percent, table, tags } from "./elements.js";
-import { api, reporting } from "./frame.js";
-import { language, t } from "./words.js";
+import { api, withErrorNotice } from "./frame.js";
+import { language, t } from "./translations.js";
 
 const PERIODS = { 1: "last_hour", 24: "last_day", 168: "last_week", 720: "last_month" };
 
@@ -9,7 +9,7 @@ export async function traffic() {
   const period = h("select", { "aria-label": t("period") }, options);
   const body = h("div");
   const load = async () => fill(body, shown(await api(`traffic?hours=${period.value}`)));
-  period.onchange = reporting(load);
+  period.onchange = withErrorNotice(load);
   await load();
   return h("div", {}, h("div", { class: "row" }, period), body);
 }

@@ -1,7 +1,7 @@
 // The pages that are one table each.
 
 import { card, faint, h, request, table, tags } from "./elements.js";
-import { api, redraw, reporting } from "./frame.js";
+import { api, redraw, withErrorNotice } from "./frame.js";
 import { language, t } from "./words.js";
 
 const GOOD = ["online", "succeeded"];
@@ -13,7 +13,7 @@ const json = (value) => h("span", { class: "code request" }, JSON.stringify(valu
 const traced = (id, text) => (id ? h("a", { href: `#trace/${encodeURIComponent(id)}`, class: "code" }, text) : text);
 
 function action(name, ...call) {
-  const onclick = reporting(async () => {
+  const onclick = withErrorNotice(async () => {
     await api(...call);
     redraw();
   });

@@ -1,8 +1,8 @@
-import { PHRASES } from "./language.js";
+import { TRANSLATIONS } from "./i18n.js";
 
-export { language, t } from "./language.js";
+export { language, t } from "./i18n.js";
 
-Object.assign(PHRASES, {
+Object.assign(TRANSLATIONS, {
   replicas: ["Replicas: {replicas}", "副本数：{replicas}"],
   unauthorized: ["Enter one of the gateway's api_keys.", "请输入网关 api_keys 中的一个密钥。"],
   forbidden: ["The console needs one of the gateway's api_keys.", "控制台需要网关 api_keys 中的密钥。"],

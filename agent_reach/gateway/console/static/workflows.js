@@ -1,7 +1,7 @@
 // The workflow editor: JSON on one side and, as soon as the gateway accepts it, its picture on the other.
 
 import { card, faint, fill, h } from "./elements.js";
-import { api, redraw, reporting } from "./frame.js";
+import { api, redraw, withErrorNotice } from "./frame.js";
 import { t } from "./words.js";
 
 const BOX = { width: 170, height: 50, across: 200, down: 90 };
@@ -41,13 +41,13 @@ export async function workflows(_, name) {
     clearTimeout(timer);
     timer = setTimeout(check, TYPING_MS);
   };
-  const save = reporting(async () => {
+  const save = withErrorNotice(async () => {
     const definition = JSON.parse(text.value);
     const replacesAnother = stored.some((one) => one.name === definition.name && one.name !== name);
     if (replacesAnother && !confirm(t("really_replace", definition))) return;
     open((await api(pathOf(definition.name ?? ""), definition, "PUT")).name);
   });
-  const remove = reporting(async () => {
+  const remove = withErrorNotice(async () => {
     if (!confirm(t("really_delete", { name }))) return;
     await api(pathOf(name), undefined, "DELETE");
     open("");

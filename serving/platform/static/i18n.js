@@ -1,5 +1,5 @@
-// The language of a console. Each console's words.js adds its own phrases, in English and in Chinese.
-export const PHRASES = {
+// The language of a console. Each console adds its own translations, in English and in Chinese.
+export const TRANSLATIONS = {
   other_language: ["中文", "English"],
   loading: ["Loading…", "加载中…"],
   admin_key: ["Admin key", "管理密钥"],
@@ -14,7 +14,7 @@ export function switchLanguage() {
   localStorage.language = language() === "zh" ? "en" : "zh";
 }
 
-export function t(name, values = {}, otherwise = name) {
-  const phrase = PHRASES[name]?.[Number(language() === "zh")];
-  return phrase?.replace(/{(\w+)}/g, (_, key) => values[key]) ?? otherwise;
+export function t(name, values = {}, fallback = name) {
+  const phrase = TRANSLATIONS[name]?.[Number(language() === "zh")];
+  return phrase?.replace(/{(\w+)}/g, (_, key) => values[key]) ?? fallback;
 }

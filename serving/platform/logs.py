@@ -1,4 +1,4 @@
-"""One JSON object a line on standard error. No line holds a request's text."""
+"""Logs go to standard error, one JSON object a line. No line holds a request's text."""
 
 import json
 import logging
@@ -11,15 +11,15 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from serving.periodic import every
+from serving.platform.periodic import periodically
 
 _BACKLOG = 10_000  # lines
-_PAUSE_S = 0.05
-_LAST_WRITE_S = 2
+_FLUSH_INTERVAL_S = 0.05
+_FINAL_FLUSH_S = 2
 
 
-def _line(at: float, level: str, message: str, fields: dict[str, Any]) -> str:
-    moment = datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+def _format_line(timestamp: float, level: str, message: str, fields: dict[str, Any]) -> str:
+    moment = datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")
     return json.dumps({"time": moment, "level": level, "message": message, **fields})
 
 
@@ -27,10 +27,10 @@ class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields = {}
         if record.exc_info and record.exc_info[0]:
-            # Not the exception's message, which may quote the request.
+            # The exception's message is left out, since it may quote the request.
             stack = traceback.format_tb(record.exc_info[2])
             fields = {"error": record.exc_info[0].__name__, "stack": stack}
-        return _line(record.created, record.levelname.lower(), record.getMessage(), fields)
+        return _format_line(record.created, record.levelname.lower(), record.getMessage(), fields)
 
 
 LOG_CONFIG: dict[str, Any] = {
@@ -48,19 +48,19 @@ _lines: deque[tuple[float, str, dict[str, Any]]] = deque(maxlen=_BACKLOG)
 
 
 def log_access(message: str, fields: dict[str, Any]) -> None:
-    """Past `logging`, whose record for each request would take longer than a decision."""
+    """Bypass `logging`, whose record for each request would take longer than a decision."""
     _lines.append((time.time(), message, fields))
 
 
 @contextmanager
 def background_access_log() -> Iterator[None]:
     """Write from a thread, so that a slow reader of the log costs lines and not requests."""
-    with every(_PAUSE_S, _write, last_call_s=_LAST_WRITE_S):
+    with periodically(_FLUSH_INTERVAL_S, _flush, final_run_s=_FINAL_FLUSH_S):
         yield
 
 
-def _write() -> None:
+def _flush() -> None:
     lines = [_lines.popleft() for _ in range(len(_lines))]
-    for at, message, fields in lines:
-        # One write a line, so that the lines of several workers do not run into each other.
-        sys.stderr.write(_line(at, "info", message, fields) + "\n")
+    for timestamp, message, fields in lines:
+        # Each line is one write, so that several workers' lines do not interleave.
+        sys.stderr.write(_format_line(timestamp, "info", message, fields) + "\n")

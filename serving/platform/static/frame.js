@@ -1,25 +1,27 @@
-// What every page shares: the tabs, the language, the key and the way to the service.
+// What every page shares: the tabs, the language, the API key and the HTTP client.
 
 import { card, fill, h } from "./elements.js";
-import { language, switchLanguage, t } from "./language.js";
+import { language, switchLanguage, t } from "./i18n.js";
 
 const REFRESH_MS = 3000;
+const KEY_ITEM = "apiKey";
 
-class NeedsKey extends Error {}
+class AuthError extends Error {}
 
 export async function call(path, body, method = body ? "POST" : "GET") {
   const headers = { "Content-Type": "application/json" };
-  if (sessionStorage.key) headers.Authorization = `Bearer ${sessionStorage.key}`;
+  const key = sessionStorage.getItem(KEY_ITEM);
+  if (key) headers.Authorization = `Bearer ${key}`;
   const address = path.startsWith("v1/") ? path : `console/api/${path}`;
   const response = await fetch(address, { headers, method, body: body && JSON.stringify(body) }).catch(() => {
     throw new Error(t("unreachable"));
   });
   if (response.ok) return response;
   const { error } = await response.json();
-  throw new ([401, 403].includes(response.status) ? NeedsKey : Error)(t(error.code.toLowerCase(), {}, error.message));
+  throw new ([401, 403].includes(response.status) ? AuthError : Error)(t(error.code.toLowerCase(), {}, error.message));
 }
 
-export const api = async (...given) => (await call(...given)).json();
+export const api = async (...args) => (await call(...args)).json();
 
 export function notify(message) {
   const notice = document.querySelector("#notice");
@@ -27,11 +29,11 @@ export function notify(message) {
   notice.hidden = !message;
 }
 
-// For a handler: a failure is shown, and not lost in the browser's log.
-export const reporting = (work) => async (...given) => {
+// Wraps an event handler, so that its failure is shown on the page and not lost in the browser's log.
+export const withErrorNotice = (handler) => async (...args) => {
   try {
     notify();
-    await work(...given);
+    await handler(...args);
   } catch (error) {
     notify(error.message);
   }
@@ -43,22 +45,22 @@ function keyForm(retry) {
   const key = h("input", { type: "password", "aria-label": t("admin_key"), pattern: "[ -~]+", autofocus: "" });
   const onsubmit = (event) => {
     event.preventDefault();
-    sessionStorage.key = key.value.trim();
+    sessionStorage.setItem(KEY_ITEM, key.value.trim());
     retry();
   };
   return card(t("admin_key"), h("form", { class: "row", onsubmit }, key, h("button", {}, t("enter"))));
 }
 
 // A page is an async function from the overview, and what follows "#page/", to a node. The node may
-// have `onkey` for shortcuts, and `live` to be drawn anew now and then.
+// have `onkey` for shortcuts, and `live` to be redrawn every few seconds.
 export function start(pages, describe) {
   const main = document.querySelector("main");
   let latest = 0;
 
   async function show(quietly) {
-    const turn = ++latest;
-    const [asked, ...rest] = location.hash.slice(1).split("/");
-    const name = Object.hasOwn(pages, asked) ? asked : Object.keys(pages)[0];
+    const generation = ++latest;
+    const [requested, ...rest] = location.hash.slice(1).split("/");
+    const name = Object.hasOwn(pages, requested) ? requested : Object.keys(pages)[0];
     const link = (page) => h("a", { href: `#${page}`, "aria-current": page === name && "page" }, t(page));
     document.documentElement.lang = language();
     fill(document.querySelector("nav"), Object.keys(pages).map(link));
@@ -71,11 +73,11 @@ export function start(pages, describe) {
       message = overview.reload_error && `${t("reload_failed")} ${overview.reload_error}`;
       content = await pages[name](overview, decodeURIComponent(rest.join("/")));
     } catch (error) {
-      content = error instanceof NeedsKey && keyForm(show);
+      content = error instanceof AuthError && keyForm(show);
       if (quietly && !content) content = main.firstChild;
       message = error.message;
     }
-    if (turn !== latest) return;
+    if (generation !== latest) return;
     notify(message);
     fill(main, content).querySelector("[autofocus]")?.focus();
   }

@@ -1,4 +1,4 @@
-"""A value that follows the files that it is made from."""
+"""A value that is reloaded when its files change."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -14,18 +14,18 @@ POLL_S = 1.0
 _Value = TypeVar("_Value")
 
 
-class Followed(Generic[_Value]):
+class Watched(Generic[_Value]):
     """The last good value that was loaded from some files."""
 
     def __init__(self, files: Callable[[], Sequence[Path]], load: Callable[[], _Value]) -> None:
         self._files, self._load = files, load
-        self._tried = self._seen = self._state()
+        self._tried = self._seen = self._fingerprints()
         self.value = load()
-        self.error: str | None = None  # why the files as they are now were not taken
+        self.error: str | None = None  # why the current files failed to load
 
     def refresh(self) -> bool:
-        """Load files that have changed and then lain still for one call. Says if it did."""
-        before, self._seen = self._seen, self._state()
+        """Reload once changed files have been stable for one poll. Return whether it happened."""
+        before, self._seen = self._seen, self._fingerprints()
         if self._seen != before or self._seen == self._tried:
             return False
         self._tried = self._seen
@@ -35,16 +35,16 @@ class Followed(Generic[_Value]):
             self.error = str(error)
             logger.warning("%s What was loaded before stays in service.", error)
             return False
-        if self._state() != self._tried:  # replaced meanwhile, so it may be half of each
+        if self._fingerprints() != self._tried:  # the files changed while they were being read
             return False
         self.value, self.error = value, None
         return True
 
-    def _state(self) -> list[tuple[int, ...] | None]:
-        return [_stamp(file) for file in self._files()]
+    def _fingerprints(self) -> list[tuple[int, ...] | None]:
+        return [_fingerprint(file) for file in self._files()]
 
 
-def _stamp(file: Path) -> tuple[int, ...] | None:
+def _fingerprint(file: Path) -> tuple[int, ...] | None:
     try:
         stat = file.stat()
     except OSError:

@@ -1,4 +1,4 @@
-"""Gives every request a trace id, a log line and a place in the metrics."""
+"""Middleware that gives every request a trace id, and logs and counts it."""
 
 import re
 import time
@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from router_model.decision import Decision, new_trace_id
-from serving.json_log import log_access
-from serving.metrics import Metrics
+from serving.platform.logs import log_access
+from serving.platform.metrics import Metrics
 
 _USABLE_TRACE_ID = re.compile(r"[ -~]{1,256}")
 _PROBES = {"/healthz", "/readyz", "/metrics"}
@@ -20,7 +20,7 @@ def log_decision(request: Request, decision: Decision) -> None:
     request.state.log_fields.update({name: getattr(decision, name) for name in _LOGGED})
 
 
-class Tracing:
+class TracingMiddleware:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics
@@ -46,7 +46,7 @@ class Tracing:
             await self._app(scope, receive, send_traced)
         finally:
             seconds = time.perf_counter() - started
-            # The route's pattern, not the path: a path is the caller's text, and unbounded.
+            # The label is the route's pattern, since a path is the caller's text and unbounded.
             route = getattr(scope.get("route"), "path", "other")
             self._metrics.count_request(route, fields["status"], seconds)
             if route not in _PROBES and not scope["state"].get("unlogged"):

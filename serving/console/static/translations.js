@@ -1,8 +1,8 @@
-import { PHRASES } from "./language.js";
+import { TRANSLATIONS } from "./i18n.js";
 
-export { language, t } from "./language.js";
+export { language, t } from "./i18n.js";
 
-Object.assign(PHRASES, {
+Object.assign(TRANSLATIONS, {
   model_is: ["Model {version}", "模型 {version}"],
   unauthorized: ["Enter one of the keys in REACH_ADMIN_KEYS.", "请输入 REACH_ADMIN_KEYS 中的一个密钥。"],
   forbidden: ["The console needs one of the keys in REACH_ADMIN_KEYS.", "控制台需要 REACH_ADMIN_KEYS 中的密钥。"],

@@ -1,0 +1,1 @@
+"""What the routing service and the gateway both need in order to be HTTP servers."""

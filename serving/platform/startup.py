@@ -1,0 +1,33 @@
+"""What a server needs when it starts: its socket, uvicorn's options and signal handlers."""
+
+import signal
+import socket
+import sys
+from typing import Any
+
+from router_model import InputError
+from serving.platform.logs import LOG_CONFIG
+
+SERVER_OPTIONS: dict[str, Any] = {
+    "log_config": LOG_CONFIG,
+    "access_log": False,
+    "server_header": False,
+    "proxy_headers": False,  # nothing reads a caller's address
+    "timeout_graceful_shutdown": 30,
+}
+
+
+def exit_quietly_on_signals() -> None:
+    """uvicorn raises the signal again once it has stopped. A planned stop is no failure."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --host or --port."
+        ) from error
