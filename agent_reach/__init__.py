@@ -1,10 +1,10 @@
 """The Agent-Reach gateway, and the SDK for agents behind it. Importing this loads no model code."""
 
-from agent_reach.agent import Agent
-from agent_reach.base_agent import BaseAgent, Task
-from agent_reach.errors import NotMine, ReachError
-from agent_reach.handling import TaskRequest, TaskResult
-from agent_reach.workflow import Workflow, WorkflowResult, WorkflowStep
+from agent_reach.protocol.errors import NotMine, ReachError
+from agent_reach.sdk.agent import Agent
+from agent_reach.sdk.base_agent import BaseAgent, Task
+from agent_reach.sdk.task_runner import TaskRequest, TaskResult
+from agent_reach.sdk.workflow import Workflow, WorkflowResult, WorkflowStep
 
 __all__ = [
     "Agent",

@@ -41,8 +41,8 @@ def trace(
     as_json: Json = False,
 ) -> None:
     """Print a trace as a timeline, with the reason for the routing."""
-    from agent_reach.gateway.config_file import load_setup
-    from agent_reach.gateway.timeline import stored_timeline
+    from agent_reach.gateway.config.loader import load_setup
+    from agent_reach.gateway.telemetry.timeline import stored_timeline
 
     spans = stored_timeline(load_setup(_found(config)), trace_id)
     if as_json:

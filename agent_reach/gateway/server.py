@@ -11,11 +11,11 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
-from agent_reach.gateway.broker.endpoint import WEBSOCKET_OPTIONS
-from agent_reach.gateway.current import FollowedConfig
-from agent_reach.gateway.gateway import Gateway
-from agent_reach.gateway.http.app import create_app
-from agent_reach.gateway.state.opening import opened, storage_of
+from agent_reach.gateway.api.app import create_app
+from agent_reach.gateway.api.websocket import WEBSOCKET_OPTIONS
+from agent_reach.gateway.config.watcher import FollowedConfig
+from agent_reach.gateway.runtime.gateway import Gateway
+from agent_reach.gateway.storage.backends import opened, storage_of
 from router_model import InputError
 from serving.platform.logs import LOG_CONFIG
 from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen

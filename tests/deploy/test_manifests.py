@@ -6,7 +6,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from agent_reach.gateway.config_file import load_setup
+from agent_reach.gateway.config.loader import load_setup
 from tests.support.processes import ROOT
 
 DEPLOY = ROOT / "deploy"

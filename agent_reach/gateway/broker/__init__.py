@@ -1,1 +1,1 @@
-"""Protocol 2.0: agents and callers that are connected over WebSocket."""
+"""The agents that are connected over WebSocket (protocol 2.0): registry, queues and connections."""

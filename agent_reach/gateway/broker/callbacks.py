@@ -2,13 +2,13 @@
 
 import asyncio
 
-from agent_reach.frames import as_call, envelope_of
-from agent_reach.gateway.broker.peer import BROKER
-from agent_reach.gateway.broker.roster import Roster
-from agent_reach.gateway.broker.switchboard import Ask, Switchboard
-from agent_reach.gateway.broker.translation import callback_of, response_of
-from agent_reach.gateway.objects import Objects
-from agent_reach.gateway.records import TaskRecord
+from agent_reach.gateway.broker.connection import BROKER
+from agent_reach.gateway.broker.connection_pool import Ask, Switchboard
+from agent_reach.gateway.broker.messages import callback_of, response_of
+from agent_reach.gateway.broker.registry import Roster
+from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.storage.objects import Objects
+from agent_reach.protocol.frames import as_call, envelope_of
 
 _ABSENCE_S = 86_400
 _TRIES = 8

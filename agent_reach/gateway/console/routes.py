@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
-from agent_reach.errors import ReachError
-from agent_reach.gateway.gateway import Gateway
-from agent_reach.gateway.http.admission import admit_caller, as_json
+from agent_reach.gateway.api.access import admit_caller, as_json
+from agent_reach.gateway.runtime.gateway import Gateway
+from agent_reach.protocol.errors import ReachError
 from serving.platform.console import add_static_files
 
 

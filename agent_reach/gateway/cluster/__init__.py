@@ -1,0 +1,1 @@
+"""Membership and calls between the replicas of a gateway."""

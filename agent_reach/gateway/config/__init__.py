@@ -1,0 +1,1 @@
+"""The gateway's configuration: its schema, its loader and its reloading."""

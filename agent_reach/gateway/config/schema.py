@@ -1,0 +1,128 @@
+"""What a gateway's configuration may say. `config_file` reads it."""
+
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from yarl import URL
+
+from agent_reach.protocol.envelope import Milliseconds, Mode, Strategy
+
+
+def _address(text: str) -> str:
+    if not (URL(text).scheme in ("http", "https") and URL(text).host):
+        raise ValueError("expected an address such as http://127.0.0.1:8001/run")
+    return text
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(listed)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Instance(Section):
+    url: Address
+    weight: Weight = 1
+    cohort: str | None = None
+
+
+class ToolUse(Section):
+    """A tool on an agent's list."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    name: str
+    scope: str | None = None
+    require_approval: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_near_miss(cls, given: Any) -> Any:
+        """Other keys describe the tool, but a misspelt one of ours would drop a safeguard."""
+        for key in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+            if meant := get_close_matches(key, list(cls.model_fields), n=1, cutoff=0.7):
+                raise ValueError(f'unknown key "{key}". Did you mean "{meant[0]}"?')
+        return {"name": given} if isinstance(given, str) else given
+
+
+class AgentConfig(Section):
+    endpoint: Address | None = None
+    endpoints: list[Instance] = []
+    card: str | None = None  # of an A2A agent: an address or a file
+    balance: Literal["random", "hash"] = "random"
+    match_rules: Any = None
+    priority: int = 0
+    weight: Weight = 1
+    mode: Mode = "sync"
+    timeout_ms: Milliseconds | None = None
+    may_call: Texts | None = None
+    tools: list[ToolUse] = []
+
+    @model_validator(mode="after")
+    def _is_reachable(self) -> Self:
+        if sum(map(bool, (self.endpoint, self.endpoints, self.card))) != 1:
+            raise ValueError("give one of endpoint, endpoints and card")
+        if self.endpoints and not any(instance.weight for instance in self.endpoints):
+            raise ValueError("give at least one endpoint a weight above 0")
+        return self
+
+    @property
+    def instances(self) -> list[Instance]:
+        return self.endpoints or [Instance.model_construct(url=self.endpoint or self.card or "")]
+
+
+class Tool(Section):
+    endpoint: Address
+
+
+class Merge(Section):
+    order: Texts = []  # agents whose parts come first. The others keep the request's order.
+    conflicts: Literal["list", "first", "last"] = "list"
+    template: str = "{summary}"
+
+
+class Breaker(Section):
+    failures: Annotated[int, Field(ge=1)] = 5  # in a row
+    open_ms: Milliseconds = 10_000
+
+
+class Config(Section):
+    agents: dict[str, AgentConfig] = {}
+    router: str | None = None
+    router_key: str | None = None
+    router_timeout_ms: Milliseconds = 1000
+    rules: str | None = None
+    default_agent: str | None = None
+    split: bool = True
+    merge: Merge = Merge()
+    cohorts: dict[str, Texts] = {}
+    capabilities: str | None = None
+    tools: dict[str, Tool] = {}
+    api_keys: Texts = []
+    agent_keys: dict[str, Texts] = {}  # by a pattern of the ids that they may register
+    callback_hosts: Texts = []
+    public_url: Address | None = None
+    timeout_ms: Milliseconds = 30_000
+    async_timeout_ms: Milliseconds = 3_600_000
+    max_body_bytes: Annotated[int, Field(ge=1)] = 8 << 20
+    max_inline_bytes: Annotated[int, Field(ge=1024)] = 1 << 20
+    max_output_bytes: Annotated[int, Field(ge=1)] = 4 << 30
+    max_tasks: Annotated[int, Field(ge=1)] = 10_000
+    max_queued: Annotated[int, Field(ge=0)] = 1000
+    max_connections: Annotated[int, Field(ge=1)] = 10_000
+    strategy: Strategy = "affinity"
+    breaker: Breaker = Breaker()
+    heartbeat_ms: Annotated[float, Field(ge=50, le=600_000)] = 5000
+    retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
+    # These three are read at the start only.
+    state: str = "gateway.db"
+    objects: str = "objects"
+    otlp_endpoint: Address | None = None

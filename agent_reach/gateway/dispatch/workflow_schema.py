@@ -1,0 +1,107 @@
+"""What a workflow's JSON may say, and the order of steps that follows from it."""
+
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Any, Self
+
+import jsonpath_rfc9535 as jsonpath
+from jsonpath_rfc9535.segments import JSONPathChildSegment
+from jsonpath_rfc9535.selectors import NameSelector
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from agent_reach.protocol.envelope import Milliseconds, Name, checked
+from agent_reach.protocol.errors import ReachError
+from router_model.document import suggestion
+
+_MAX_STEPS = 100
+_MAX_PATH = 256
+
+_PATHS = jsonpath.JSONPathEnvironment()
+# Their regular expressions can take exponential time, during which the gateway would stand still.
+del _PATHS.function_extensions["match"], _PATHS.function_extensions["search"]
+
+
+class Step(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    step_id: Annotated[str, Field(min_length=1, max_length=64)]
+    capability: Name
+    # A string that begins with "$" is a JSONPath, and any other value stands for itself.
+    input_map: Annotated[dict[str, Any], Field(max_length=100)] = {}
+    depends_on: list[str] = []
+    timeout_ms: Milliseconds | None = None
+    retry_limit: Annotated[int, Field(ge=0, le=20)] = 0
+    stream: bool = False
+
+    @cached_property
+    def paths(self) -> dict[str, jsonpath.JSONPathQuery]:
+        given = self.input_map.items()
+        return {k: self._compiled(v) for k, v in given if isinstance(v, str) and v.startswith("$")}
+
+    @cached_property
+    def reads(self) -> set[str]:
+        """The steps and inputs that its paths begin with."""
+        return {self._root(path) for path in self.paths.values()}
+
+    def _compiled(self, path: str) -> jsonpath.JSONPathQuery:
+        if len(path) > _MAX_PATH:
+            raise ValueError(f'step "{self.step_id}": a path may have {_MAX_PATH} characters.')
+        try:
+            return _PATHS.compile(path)
+        except jsonpath.JSONPathError as error:
+            raise ValueError(f'step "{self.step_id}": "{path}" is no JSONPath ({error}).') from None
+
+    def _root(self, path: jsonpath.JSONPathQuery) -> str:
+        first = path.segments[0] if path.segments else None
+        if isinstance(first, JSONPathChildSegment) and len(first.selectors) == 1:
+            (selector,) = first.selectors
+            if isinstance(selector, NameSelector):
+                return selector.name
+        raise ValueError(f'step "{self.step_id}": begin each path with a name, as in $.ticket.')
+
+    def input_from(self, known: dict[str, Any]) -> dict[str, Any]:
+        """A path that can match several values gives a list."""
+        found = dict(self.input_map)
+        for name, path in self.paths.items():
+            values = path.find(known).values()
+            if path.singular_query() and not values:
+                raise ReachError("INVALID_WORKFLOW", f"{self.input_map[name]} matches nothing.")
+            found[name] = values[0] if path.singular_query() else values
+        return found
+
+
+class Definition(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: Name
+    description: str = ""
+    version: int = 0  # counts its saves
+    inputs: list[str] = []  # the keys of the initial data, which tell them from a misspelt step
+    steps: Annotated[list[Step], Field(min_length=1, max_length=_MAX_STEPS)]
+
+    @classmethod
+    def parse(cls, fields: Any) -> Self:
+        return checked(cls, fields, "INVALID_WORKFLOW")
+
+    @cached_property
+    def needs(self) -> dict[str, list[str]]:
+        """For each step, the steps that must end before it."""
+        ids = {step.step_id for step in self.steps}
+        return {at.step_id: sorted(ids & {*at.reads, *at.depends_on}) for at in self.steps}
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        names = [*(step.step_id for step in self.steps), *set(self.inputs)]
+        for step in self.steps:
+            if names.count(step.step_id) > 1:
+                raise ValueError(f'"{step.step_id}" names two steps, or a step and an input.')
+            for name in sorted(set(step.depends_on) - self.needs.keys() | step.reads - set(names)):
+                raise ValueError(
+                    f'step "{step.step_id}": "{name}" is an unknown step, and not among "inputs". '
+                    + suggestion(name, names)
+                )
+        try:
+            TopologicalSorter(self.needs).prepare()
+        except CycleError as error:
+            raise ValueError(f"the steps form a cycle: {' > '.join(error.args[1])}.") from None
+        return self

@@ -1,1 +1,0 @@
-"""How replicas of the gateway find each other and work together."""

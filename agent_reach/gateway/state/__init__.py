@@ -1,1 +1,0 @@
-"""What the gateway keeps: in SQLite for one process, or in Redis for replicas."""

@@ -1,0 +1,78 @@
+"""One trace through the gateway, the router, agents and tools."""
+
+import asyncio
+import hashlib
+import random
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_core import to_json
+
+from agent_reach.gateway.storage.base import State
+from agent_reach.gateway.storage.tables import SPANS
+from agent_reach.protocol.envelope import as_header
+from agent_reach.protocol.errors import ReachError
+
+_OWN_TRACE_ID = re.compile(r"(?:tr-)?([0-9a-f]{32})")
+
+
+@dataclass
+class Span:
+    trace_id: str
+    parent_id: str | None
+    name: str
+    attributes: dict[str, Any]  # never a request's text
+    id: str = field(default_factory=lambda: random.randbytes(8).hex())
+    started: float = field(default_factory=time.time)
+    ended: float = 0.0
+    error: str | None = None
+
+    @property
+    def w3c_trace_id(self) -> str:
+        """A caller's own kind of id is hashed into OpenTelemetry's."""
+        own = _OWN_TRACE_ID.fullmatch(self.trace_id)
+        return own[1] if own else hashlib.sha256(self.trace_id.encode()).hexdigest()[:32]
+
+    def headers(self) -> dict[str, str]:
+        return {
+            "x-trace-id": as_header(self.trace_id),
+            "traceparent": f"00-{self.w3c_trace_id}-{self.id}-01",
+        }
+
+
+class Tracer:
+    def __init__(self, state: State, export: Callable[[Span], None] | None) -> None:
+        self._state, self._export = state, export
+
+    @contextmanager
+    def span(
+        self, name: str, trace_id: str, parent_id: str | None, **attributes: Any
+    ) -> Iterator[Span]:
+        span = Span(trace_id, parent_id, name, attributes)
+        try:
+            yield span
+        except ReachError as error:
+            span.error = error.code
+            raise
+        except asyncio.CancelledError:
+            span.error = "STOPPED"
+            raise
+        finally:
+            span.ended = time.time()
+            row = {
+                "trace_id": trace_id,
+                "span_id": span.id,
+                "parent_id": parent_id,
+                "name": name,
+                "at": span.started,
+                "ended_at": span.ended,
+                "error": span.error,
+                "attributes": to_json(attributes),
+            }
+            self._state.put_later(SPANS, row)
+            if self._export:
+                self._export(span)

@@ -1,0 +1,240 @@
+"""An agent, or a mere caller, that speaks protocol 2.0."""
+
+import asyncio
+import inspect
+import logging
+import os
+import signal
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from agent_reach.protocol.envelope import new_id
+from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.frames import Frame, as_error, as_reply, envelope_of
+from agent_reach.sdk.client import Door, http_client
+from agent_reach.sdk.connection import Link
+from agent_reach.sdk.task_runner import Handler, Handling, TaskResult
+
+logger = logging.getLogger(__name__)
+
+_REMEMBERED_CALLBACKS = 10_000
+
+OnProgress = Callable[[dict[str, Any]], object]
+_Handler = TypeVar("_Handler", bound=Handler)
+_Callback = TypeVar("_Callback", bound=Callable[[TaskResult], Awaitable[None]])
+
+
+def door_to(broker_url: str | None, token: str | None) -> Door:
+    """From the address of the WebSocket or of the HTTP routes, or else from the environment."""
+    given = broker_url or os.environ.get("REACH_BROKER_URL") or "ws://127.0.0.1:9001"
+    scheme, _, rest = given.rstrip("/").removesuffix("/ws").rpartition("://")
+    secure = "s" if scheme in ("wss", "https") else ""
+    token = token or os.environ.get("REACH_BROKER_TOKEN")
+    return Door(http_client(), f"http{secure}://{rest}", token)
+
+
+class Agent:
+    """`run()` serves for ever. Inside a running event loop, use `async with agent`."""
+
+    def __init__(
+        self,
+        agent_id: str | None = None,
+        capabilities: Iterable[str] = (),
+        broker_url: str | None = None,
+        *,
+        token: str | None = None,
+        agent_type: str | None = None,
+        tags: Mapping[str, Any] | None = None,
+        max_concurrency: int = 16,
+        preferred_weight: float = 1,
+        capability_file: str | Path | Mapping[str, Any] | None = None,
+    ) -> None:
+        self.agent_id = agent_id or new_id("caller")
+        self._registration: dict[str, Any] = {
+            "id": self.agent_id,
+            "type": agent_type,
+            "capabilities": [capabilities] if isinstance(capabilities, str) else list(capabilities),
+            "tags": dict(tags or {}),
+            "max_concurrency": max_concurrency,
+            "preferred_weight": preferred_weight,
+            "endpoint_traits": {"can_stream": True, "can_callback": True},
+            "capability_file": _described(capability_file),
+            "instance": new_id("instance"),
+        }
+        self._door = door = door_to(broker_url, token)
+        socket_url = f"{door.url}/ws".replace("http", "ws", 1)
+        self._link = Link(socket_url, door.token, self._registration, self._take)
+        self._handling = Handling(self.agent_id, self._link, self._door)
+        self._callbacks: dict[str, Callable[[TaskResult], Awaitable[None]]] = {}
+        self._called_back: OrderedDict[str, None] = OrderedDict()
+        self._watchers: dict[str, OnProgress] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def register(self, capability: str) -> Callable[[_Handler], _Handler]:
+        """Mark the async function that handles this capability."""
+
+        def mark(handler: _Handler) -> _Handler:
+            is_async: bool = inspect.iscoroutinefunction(handler)
+            if not is_async:
+                raise TypeError(f'The handler of "{capability}" must be an `async def`.')
+            self._handling.handlers[capability] = handler
+            if capability not in self._registration["capabilities"]:
+                self._registration["capabilities"].append(capability)
+            return handler
+
+        return mark
+
+    def callback(self, name: str) -> Callable[[_Callback], _Callback]:
+        """Mark the async function that gets results sent to `name`, such as local://app/done."""
+
+        def mark(handler: _Callback) -> _Callback:
+            self._callbacks[name] = handler
+            return handler
+
+        return mark
+
+    def run(self) -> None:
+        """Connect, and stay connected until Ctrl-C or SIGTERM."""
+
+        async def serve() -> None:
+            async with self:
+                with suppress(NotImplementedError, RuntimeError):  # Windows, or another thread
+                    asyncio.get_running_loop().add_signal_handler(
+                        signal.SIGTERM, self._linked.cancel
+                    )
+                await self._linked
+
+        with suppress(KeyboardInterrupt, asyncio.CancelledError):
+            asyncio.run(serve())
+
+    async def __aenter__(self) -> Self:
+        """Waits until the broker has taken the registration."""
+        self._linked = self._spawn(self._link.stay_connected())
+        online = self._spawn(self._link.online.wait())
+        try:
+            await asyncio.wait([self._linked, online], return_when=asyncio.FIRST_COMPLETED)
+            if self._linked.done():
+                self._linked.result()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def update(self, **changes: Any) -> None:
+        """Change fields of the registration, such as `tags`, for new tasks."""
+        if "capability_file" in changes:
+            changes["capability_file"] = _described(changes["capability_file"])
+        await self._link.request("UPDATE_META", changes)
+        self._registration.update(changes)
+
+    async def call(
+        self,
+        input_data: Any,
+        *,
+        capability: str | None = None,
+        agent: str | None = None,
+        workflow: str | Mapping[str, Any] | None = None,
+        required_traits: Mapping[str, Any] | None = None,
+        strategy: str | None = None,
+        session_id: str | None = None,
+        exclusive: bool = False,
+        context: Mapping[str, Any] | None = None,
+        timeout_ms: float | None = None,
+        retry_policy: Mapping[str, Any] | None = None,
+        on_progress: OnProgress | None = None,
+        callback: str | None = None,
+        task_id: str | None = None,
+        trace_id: str | None = None,
+    ) -> TaskResult:
+        """With no capability, agent or workflow, the router decides from the text.
+
+        An agent's failure is a result. The broker's refusal raises `ReachError`.
+        With a `callback`, this returns once the task is stored, and the result goes there.
+        """
+        named = {"capability": capability, "agent": agent, "workflow": workflow}
+        kind = next((kind for kind, value in named.items() if value), "intent")
+        task_id = task_id or new_id("task")
+        payload = {
+            "task_id": task_id,
+            "input_data": await self._door.small(input_data),
+            "context": context,
+            "callback": callback,
+            "exclusive": exclusive,
+        }
+        target = {"type": kind, "value": named.get(kind)}
+        if on_progress:
+            self._watchers[task_id] = on_progress
+        try:
+            reply = await self._link.request(
+                "TASK_REQUEST",
+                payload,
+                target=target | {"required_traits": required_traits, "strategy": strategy},
+                session_id=session_id,
+                trace_id=trace_id,
+                timeout_ms=timeout_ms,
+                retry_policy=retry_policy,
+            )
+        finally:
+            self._watchers.pop(task_id, None)
+        return await self._result_in(reply)
+
+    async def _result_in(self, frame: Frame) -> TaskResult:
+        said, error = frame.payload, frame.payload.get("error")
+        return TaskResult(
+            success=not error,
+            output_data=await self._door.whole(said.get("output_data")),
+            error=f"{error['code']}: {error['message']}" if error else None,
+            task_id=said["task_id"],
+            trace_id=frame.envelope.get("trace_id"),
+        )
+
+    def _take(self, frame: Frame) -> None:
+        task_id = frame.payload.get("task_id")
+        if frame.type == "TASK_REQUEST":
+            self._spawn(self._handling.answer(frame))
+        elif frame.type == "TASK_RESPONSE":
+            self._spawn(self._call_back(frame))
+        elif frame.type == "TASK_PROGRESS" and task_id in self._watchers:
+            try:
+                if inspect.iscoroutine(work := self._watchers[task_id](frame.payload)):
+                    self._spawn(work)
+            except Exception:
+                logger.exception("on_progress failed")
+        elif frame.type == "ERROR" and frame.payload.get("code") == "TASK_CANCELLED":
+            self._handling.cancel(task_id)
+
+    async def _call_back(self, frame: Frame) -> None:
+        """Unless it is acknowledged, the broker sends it again."""
+        task_id, name = frame.payload["task_id"], frame.payload["callback"]
+        try:
+            if task_id not in self._called_back:
+                self._called_back[task_id] = None
+                if len(self._called_back) > _REMEMBERED_CALLBACKS:
+                    self._called_back.popitem(last=False)
+                await self._callbacks[name](await self._result_in(frame))
+            reply = as_reply(envelope_of("TASK_RESPONSE", self.agent_id, {}), frame.id)
+        except Exception:
+            logger.exception("The callback %s failed, or has no handler", name)
+            self._called_back.pop(task_id, None)
+            reply = as_error(ReachError("AGENT_FAILED", "The callback failed."), frame.id)
+        await self._link.send(reply)
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _described(file: str | Path | Mapping[str, Any] | None) -> Any:
+    """The broker reads a file's text, so that this side needs no parser."""
+    if isinstance(file, str | Path):
+        return Path(file).read_text(encoding="utf-8-sig")
+    return file and dict(file)

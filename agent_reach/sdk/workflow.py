@@ -1,0 +1,104 @@
+"""A workflow written in code. The gateway checks it and runs it."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+from urllib.parse import quote
+
+from pydantic_core import to_json
+
+from agent_reach.protocol.errors import ReachError
+from agent_reach.sdk.agent import Agent, OnProgress, door_to
+
+_CONNECT_S = 10
+
+
+@dataclass(frozen=True)
+class WorkflowStep:
+    """In `input_map`, a string that begins with "$" is a JSONPath."""
+
+    step_id: str
+    capability: str
+    input_map: Mapping[str, Any] = field(default_factory=dict)
+    timeout_ms: float | None = None
+    retry_limit: int = 0
+    stream: bool = False
+    depends_on: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class WorkflowResult:
+    success: bool
+    outputs: dict[str, Any]  # of each step that has ended well
+    error: str | None = None
+    trace_id: str | None = None
+
+
+class Workflow:
+    """With no steps, it stands for the stored workflow of this name."""
+
+    def __init__(
+        self, name: str, *, broker_url: str | None = None, token: str | None = None
+    ) -> None:
+        self.name = name
+        self.steps: list[WorkflowStep] = []
+        self._broker_url, self._token = broker_url, token
+
+    def add_step(self, step: WorkflowStep | None = None, /, **fields: Any) -> Self:
+        """Takes a `WorkflowStep`, or its fields."""
+        self.steps.append(step or WorkflowStep(**fields))
+        return self
+
+    def to_dict(self, inputs: Iterable[str]) -> dict[str, Any]:
+        """`inputs` are the keys of the initial data."""
+        return {"name": self.name, "inputs": list(inputs), "steps": list(map(asdict, self.steps))}
+
+    async def save(self, inputs: Iterable[str]) -> int:
+        """Store it in the gateway. Returns its version there."""
+        door = door_to(self._broker_url, self._token)
+        async with door.client:
+            path = f"/v1/workflows/{quote(self.name, safe='')}"
+            return int((await door.ask("PUT", path, to_json(self.to_dict(inputs))))["version"])
+
+    async def run(
+        self,
+        session_id: str | None = None,
+        initial_data: Mapping[str, Any] | None = None,
+        *,
+        on_progress: OnProgress | None = None,
+        context: Mapping[str, Any] | None = None,
+        through: Agent | None = None,
+    ) -> WorkflowResult:
+        """A step's failure is a result. `through` is a connected agent, which saves connecting."""
+        data = dict(initial_data or {})
+        async with AsyncExitStack() as stack:
+            caller = through or await self._connected(stack)
+            try:
+                result = await caller.call(
+                    data,
+                    workflow=self.to_dict(data) if self.steps else self.name,
+                    session_id=session_id,
+                    context=context,
+                    on_progress=on_progress,
+                )
+            except ReachError as error:
+                if error.output is None:  # no step has run
+                    raise
+                return WorkflowResult(False, await _whole(caller, error.output), str(error))
+            outputs = await _whole(caller, result.output_data)
+        return WorkflowResult(result.success, outputs, result.error, result.trace_id)
+
+    async def _connected(self, stack: AsyncExitStack) -> Agent:
+        try:
+            async with asyncio.timeout(_CONNECT_S):
+                caller = Agent(broker_url=self._broker_url, token=self._token)
+                return await stack.enter_async_context(caller)
+        except TimeoutError:
+            raise ReachError("BROKER_UNREACHABLE", "There is no connection to it.") from None
+
+
+async def _whole(caller: Agent, outputs: Any) -> dict[str, Any]:
+    steps = await caller._door.whole(outputs or {})
+    return {step: await caller._door.whole(output) for step, output in steps.items()}

@@ -1,0 +1,150 @@
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+import httpx
+import pytest
+from fastapi import FastAPI, Request, Response
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from agent_reach.gateway.config.loader import load_setup
+from router_model import InputError
+from tests.support.processes import environment, eventually, free_port, run
+from tests.support.reach import Caller, gateway, runs, write_config
+from tests.support.threads import serving
+
+
+def ended(caller, task_id):
+    def record():
+        found = caller.get(f"/v1/tasks/{task_id}").json()
+        return found["ended_at"] and found
+
+    return eventually(record)
+
+
+def test_a_rule_makes_a_task_async(caller):
+    accepted = caller.reach("plan a trip", task={"type": "slow"}, context={"travel": {"sleep": 1}})
+    assert (accepted.status_code, accepted.json()["status"]) == (202, "running")
+    record = ended(caller, accepted.json()["task_id"])
+    assert (record["status"], record["input_summary"], record["output_summary"]) == (
+        "succeeded",
+        "plan a trip",
+        "travel: plan a trip",
+    )
+    assert caller.reach(task={"type": "slow"}, mode="sync").status_code == 200
+    assert caller.get("/v1/tasks/absent").status_code == 404
+
+
+def test_cancelling_stops_the_agents_work(caller):
+    context = {"travel": {"sleep": 60}}
+    task_id = caller.reach(task={"type": "slow"}, context=context).json()["task_id"]
+    eventually(lambda: runs[task_id, "travel"])
+    assert caller.delete(f"/v1/tasks/{task_id}").json()["status"] == "cancelled"
+    assert eventually(lambda: runs[task_id, "cancelled"]) == 1
+
+
+def test_tasks_and_webhooks_survive_a_kill(agents, tmp_path):
+    receiver, hooks, spans = FastAPI(), [], []
+
+    @receiver.post("/hook")
+    async def hook(request: Request):
+        hooks.append(await request.json())
+        return Response(status_code=200 if len(hooks) > 2 else 503)
+
+    @receiver.post("/v1/traces")
+    async def collect(request: Request):
+        batch = ExportTraceServiceRequest.FromString(await request.body())
+        spans.extend(batch.resource_spans[0].scope_spans[0].spans)
+        return Response()
+
+    with serving(receiver) as url:
+        config = {
+            "callback_hosts": [url.removeprefix("http://")],
+            "otlp_endpoint": url,
+            "agents": {"a": {"endpoint": f"{agents.url}/plain/a", "mode": "async"}},
+        }
+        slow = {"target_agent": "a", "context": {"sleep": 2}}
+        with gateway(tmp_path, config) as first:
+            elsewhere = first.reach(callback_url=f"{agents.url}/plain/hook", **slow)
+            assert elsewhere.json()["error"]["code"] == "CALLBACK_NOT_ALLOWED"
+            assert (
+                "another gateway"
+                in run("gateway", "--port", free_port(), cwd=tmp_path, status=2).stderr
+            )
+            first.reach(task={"id": "again"}, callback_url=f"{url}/hook", **slow)
+            first.reach(task={"id": "once"}, idempotent=False, **slow)
+            first.server.process.kill()
+        with gateway(tmp_path, config) as second:
+            again, once = ended(second, "again"), ended(second, "once")
+            assert (again["status"], again["retries"], once["status"]) == ("succeeded", 1, "failed")
+            assert "may or may not" in once["error"]["message"]
+            eventually(lambda: second.get("/v1/tasks/again").json()["webhook"] == "delivered")
+    assert [hook["output"] for hook in hooks] == [{"by": "a"}] * 3
+    own = {span.name: span for span in spans if span.trace_id.hex() == again["trace_id"][3:]}
+    assert own["agent"].parent_span_id == own["task"].span_id
+
+
+def test_the_configuration_reloads_and_rules_decide_without_the_router(agents, tmp_path):
+    (tmp_path / "rules.yaml").write_text("rules: [{agent: a, match: [{field: text, word: rain}]}]")
+    config = {"router": f"http://127.0.0.1:{free_port()}", "rules": "rules.yaml"}
+    with gateway(
+        tmp_path, config | {"agents": {"a": {"endpoint": f"{agents.url}/plain/old"}}}
+    ) as caller:
+        assert caller.reach("rain").json()["routing"]["decision"]["reason"] == "router_unavailable"
+        assert caller.reach("snow").status_code == 404
+        write_config(tmp_path, config | {"agents": {"a": {"endpoint": f"{agents.url}/plain/new"}}})
+        eventually(lambda: caller.reach("rain").json()["output"] == {"by": "new"})
+        write_config(tmp_path, {"agents": {"a": {}}})
+        eventually(lambda: not caller.get("/readyz").json()["config_current"])
+        assert caller.reach("rain").json()["output"] == {"by": "new"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "agents:\n  a:\n    endpont: http://a",
+            'line 3: unknown key "endpont". Did you mean "endpoint"',
+        ),
+        (
+            "agents:\n  a:\n    endpoint: localhost:80",
+            "line 3: agents.a.endpoint: expected an address",
+        ),
+        ("agents:\n  a:\n", "line 2"),
+        ("agents: {reports: {endpoint: 'http://a', may_call: [report]}}", 'unknown agent "report"'),
+        ("agents: {a: {endpoint: 'http://a', match_rules: [{field: x, has: y}]}}", "unknown test"),
+        (
+            "agents: {a: {endpoint: 'http://a', tools: [{name: t, requires_approval: yes}]}}",
+            "Did you mean",
+        ),
+    ],
+)
+def test_a_mistake_in_the_configuration_is_named(tmp_path, text, message):
+    (tmp_path / "gateway.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_setup(tmp_path / "gateway.yaml")
+
+
+def test_the_example_starts_with_one_command(example_model, tmp_path):
+    run("init", ".", cwd=tmp_path)
+    shutil.copytree(example_model, tmp_path / "model")
+    ports = str(free_port()), str(free_port())
+    for file in (tmp_path / "gateway.yaml", tmp_path / "example_agents.py"):
+        file.write_text(file.read_text().replace("8001", ports[0]))
+    command = [sys.executable, "example_agents.py", "--port", ports[1]]
+    process = subprocess.Popen(command, cwd=tmp_path, env=environment())
+    caller = Caller(base_url=f"http://127.0.0.1:{ports[1]}", timeout=60)
+
+    def report():
+        with suppress(httpx.TransportError):
+            return caller.reach("帮我写个周报").json()["output"]
+
+    try:
+        assert eventually(report, 90) == {"summary": "Report: south leads, with 655 orders."}
+        broker = {"REACH_BROKER_URL": str(caller.base_url)}
+        sorted_out = run("ticket_workflow.py", program="python", cwd=tmp_path, **broker)
+        assert sorted_out.stdout.startswith("Your ticket went to it_support_agent.")
+    finally:
+        process.terminate()
+    assert process.wait(60) == 0
