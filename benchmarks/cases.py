@@ -4,10 +4,10 @@ import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from router_model.capabilities import Capability, load_capabilities
-from router_model.request import Turn
-from training.logs.rows import Row, read_log
-from training.options import Material
+from router_model.agents.capabilities import Capability, load_capabilities
+from router_model.schema.request import Turn
+from training.data.inputs import Material
+from training.data.rows import Row, read_log
 
 WORK = Path(__file__).parent / ".work"
 

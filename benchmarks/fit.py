@@ -14,10 +14,10 @@ from pathlib import Path
 def fit(name: str, seed: int, data: Path, out: Path) -> None:
     start = time.monotonic()  # before the imports, which a user waits for too
     from benchmarks.cases import material_of
-    from training.calibration.threshold import promise_of
-    from training.listener import Listener
+    from training.calibrate.threshold import promise_of
     from training.options import Options
-    from training.train import train
+    from training.pipeline.train import train
+    from training.progress import Listener
 
     trained = train(material_of(name, data), Options(seed=seed), out / "model", Listener())
     facts = {

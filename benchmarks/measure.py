@@ -7,9 +7,9 @@ from statistics import mean
 
 from benchmarks.cases import CASES, rows_of
 from router_model import Router
-from router_model.bundle import read_bundle
-from training.evaluation.metrics import metrics_of
-from training.evaluation.outcomes import Outcome, outcomes_of
+from router_model.bundle.reader import read_bundle
+from training.evaluate.metrics import metrics_of
+from training.evaluate.outcomes import Outcome, outcomes_of
 
 
 def measure(name: str, data: Path, out: Path) -> dict[str, float]:

@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.cases import rows_of
 from router_model import Router
-from router_model.bundle import read_bundle
+from router_model.bundle.reader import read_bundle
 
 COMMAND = (sys.executable, "-m", "router_cli")
 
@@ -61,7 +61,7 @@ def against_fp32(model: Path, test: Path) -> dict[str, float]:
     """Decisions by the encoder, in int8 and in fp32. Its time does not depend on the weights."""
     from training.export.exporter import Exporter
     from training.export.vocabulary import Vocabulary
-    from training.learning.network import load_network
+    from training.fit.backbone import load_network
 
     bundle = read_bundle(model)
     bundle = replace(bundle, model=replace(bundle.model, fast_path=None))

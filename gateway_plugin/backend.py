@@ -13,10 +13,12 @@ import httpx
 from gateway_plugin.bodies import Body, read_body
 from gateway_plugin.remote import RemoteRouter
 from router_model import Decision, InputError, Router, RouteRequest, RuleSet, load_rules
-from router_model.bundle import read_bundle
-from router_model.capabilities import Capability, capability_from
-from router_model.decision import Policy, new_trace_id, without_model
-from router_model.overlay import MAX_ADDED, Overlay
+from router_model.agents.capabilities import Capability, capability_from
+from router_model.bundle.reader import read_bundle
+from router_model.routing.decide import without_model
+from router_model.routing.overlay import MAX_ADDED, Overlay
+from router_model.rules.policy import Policy
+from router_model.schema.decision import new_trace_id
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from router_model import RequestError, RouteRequest
-from router_model.text import well_formed
+from router_model.text.normalisation import well_formed
 
 Body = Mapping[str, Any] | RouteRequest | bytes | str
 

@@ -14,7 +14,7 @@ import httpx
 from pydantic import TypeAdapter
 
 from router_model import Decision, InputError, RouteRequest
-from router_model.capabilities import Capability
+from router_model.agents.capabilities import Capability
 
 _DECISION = TypeAdapter(Decision)
 _SIDE_TIMEOUT_S = 5  # for all but decisions

@@ -24,7 +24,7 @@ _SKIPPED_LISTED = 1000
 
 def init(folder: Annotated[Path, Argument(help="Where to put it.")]) -> None:
     """Copy the example workspace, with its DVC pipeline."""
-    from training.workspace import create_workspace
+    from training.data.workspace import create_workspace
 
     package = Path(__file__).parent
     if (package / "example").is_dir():
@@ -46,7 +46,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
-    from training.material import read_material
+    from training.data.inputs import read_material
 
     warnings: list[str] = []
     material, log = read_material(
@@ -107,7 +107,7 @@ def audit(
     """List the rows that are probably mislabelled, with the likely label."""
     rows = labelled(logs, more, fields)
 
-    from training.audit import audit as suspects_among
+    from training.evaluate.audit import audit as suspects_among
 
     ranked = suspects_among(rows, encoder, Terminal())
     listed = ranked[:top] if top else [suspect for suspect in ranked if suspect.suspicion > 0]

@@ -12,7 +12,7 @@ from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
 
 if TYPE_CHECKING:
-    from training.runs import Result
+    from training.pipeline.runs import Result
 
 _STORE_GIVEN = bool(os.environ.get("MLFLOW_TRACKING_URI"))  # read early, since MLflow sets it too
 
@@ -51,9 +51,9 @@ def train(
     as_json: shared.Json = False,
 ) -> None:
     """Fine-tune a router, export it, calibrate it, and record the run in MLflow."""
-    from training.material import read_material
+    from training.data.agents import roster_of
+    from training.data.inputs import read_material
     from training.options import Options
-    from training.roster import roster_of
 
     options = Options(
         encoder=encoder,
@@ -77,7 +77,7 @@ def train(
         roster = roster_of(material)
 
         # Only now, so that a mistake in a file is reported without the wait for these libraries.
-        from training.runs import training_run
+        from training.pipeline.runs import training_run
 
         terminal.say(f"Learning {len(roster):,} agents from {len(material.rows):,} rows.")
         result = training_run(material, test_rows, options, out, terminal)
@@ -96,13 +96,13 @@ def evaluate(
     """Measure a model on labelled rows, and record the run in MLflow."""
     rows = shared.labelled(logs, more, fields)
 
-    from training.runs import evaluation_run
+    from training.pipeline.runs import evaluation_run
 
     _show(evaluation_run(model, rows, Terminal()), report, as_json)
 
 
 def _show(result: "Result", report: Path | None, as_json: bool) -> None:
-    from training.reporting.wording import MEANINGS, shown
+    from training.evaluate.display import MEANINGS, shown
 
     if as_json:
         print_json(result.to_dict())

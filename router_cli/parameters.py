@@ -8,7 +8,7 @@ from typer import Argument, Option
 from router_cli.terminal import Terminal
 
 if TYPE_CHECKING:
-    from training.logs.rows import Row
+    from training.data.rows import Row
 
 Model = Annotated[
     Path, Argument(help="The folder that `train --out` wrote, or models:/NAME@ALIAS.")
@@ -40,6 +40,6 @@ def all_logs(logs: list[Path] | None, more: list[Path] | None) -> list[Path]:
 
 
 def labelled(logs: list[Path] | None, more: list[Path] | None, fields: Fields) -> "list[Row]":
-    from training.material import read_labelled
+    from training.data.inputs import read_labelled
 
     return read_labelled(all_logs(logs, more), Terminal().warn, fields or ())

@@ -7,11 +7,11 @@ from typer import Argument, Exit, Option
 
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text
-from training.promotion import DEFAULT_TOLERANCE
+from training.evaluate import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
-    from training.promotion.comparison import Comparison
-    from training.promotion.gate import Verdict
+    from training.evaluate.comparison import Comparison
+    from training.evaluate.gate import Verdict
 
 _Tolerance = Annotated[float, Option(help="The fall in accuracy that the gate puts down to noise.")]
 _Retired = Annotated[
@@ -33,8 +33,8 @@ def compare(
     """Set two models side by side, on rows that neither trained on."""
     rows = shared.labelled(logs, more, fields)
 
-    from training.promotion.gate import judge
-    from training.promotion.sources import load
+    from training.evaluate.gate import judge
+    from training.tracking.sources import load
 
     verdict = judge(load(old), load(new), rows, Terminal(), tolerance, retired or ())
     if as_json:
@@ -57,7 +57,7 @@ def promote(
     """Make a model the champion, if it passes the gate. Exits with 1 if it does not."""
     rows = shared.labelled(logs, more, fields)
 
-    from training.promotion.promote import promote as put_forward
+    from training.tracking.promotion import promote as put_forward
 
     done = put_forward(model, rows, Terminal(), tolerance, retired or ())
     if as_json:
@@ -72,7 +72,7 @@ def promote(
 
 def rollback() -> None:
     """Give the alias `champion` back to the version that had it before."""
-    from training.promotion.registry import registry
+    from training.tracking.registry import registry
 
     with registry() as models:
         undone, champion = models.roll_back()
@@ -88,7 +88,7 @@ def _print_verdict(verdict: "Verdict") -> None:
 
 
 def _print_comparison(found: "Comparison") -> None:
-    from training.reporting.wording import points, shown
+    from training.evaluate.display import points, shown
 
     print_text(f"{found.old_version} against {found.new_version}, on {found.rows:,} rows.")
     figures = [

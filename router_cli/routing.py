@@ -35,10 +35,10 @@ def route(
 ) -> None:
     """Decide one request, or every row of a file."""
     from router_model import InputError
-    from training.bulk import local, on_ray
-    from training.bulk.order import Order
-    from training.logs.rows import read_requests
-    from training.promotion.sources import on_disk
+    from training.batch import local, on_ray
+    from training.batch.job import Order
+    from training.data.rows import read_requests
+    from training.tracking.sources import on_disk
 
     if (text is None) == (requests is None):
         raise InputError("Give either the request's text, or a file of requests with --input.")
@@ -87,7 +87,7 @@ def serve(
     """Answer POST /route. Settings also come from REACH_* environment variables."""
     from serving import server
     from serving.settings import Settings
-    from training.promotion.sources import on_disk
+    from training.tracking.sources import on_disk
 
     settings = Settings.load(
         model=model,

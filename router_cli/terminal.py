@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from training.listener import Listener
+from training.progress import Listener
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LINES_OF_PROGRESS = 10  # in a log file, where a bar cannot be redrawn

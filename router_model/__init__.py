@@ -5,8 +5,12 @@ import os
 # ONNX Runtime reads this when it is first imported. A user's own choice stands.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-from router_model.bundle import Agent, Manifest
-from router_model.decision import (
+from router_model.bundle.contents import Agent, Manifest
+from router_model.errors import BundleError, InputError, RequestError, RouterError
+from router_model.routing.router import Router
+from router_model.rules.loading import load_rules
+from router_model.rules.policy import RuleSet
+from router_model.schema.decision import (
     Candidate,
     Decision,
     Explanation,
@@ -15,11 +19,7 @@ from router_model.decision import (
     RuleTrial,
     WordEffect,
 )
-from router_model.errors import BundleError, InputError, RequestError, RouterError
-from router_model.request import Message, RouteRequest
-from router_model.router import Router
-from router_model.rules import RuleSet
-from router_model.rules_file import load_rules
+from router_model.schema.request import Message, RouteRequest
 
 __all__ = [
     "Agent",

@@ -8,7 +8,12 @@ from dataclasses import replace
 from fastapi import FastAPI, Request
 
 from router_model import InputError
-from router_model.capabilities import OUT_OF_SCOPE, Capability, capability_from, is_out_of_scope
+from router_model.agents.capabilities import (
+    OUT_OF_SCOPE,
+    Capability,
+    capability_from,
+    is_out_of_scope,
+)
 from serving.platform.errors import ApiError
 from serving.platform.limits import read_body
 from serving.schemas import AddedAgent, Status, refusals

@@ -8,10 +8,10 @@ from typing import NoReturn
 from fastapi import FastAPI, Request
 
 from router_model import RouteRequest
-from router_model.capabilities import OUT_OF_SCOPE
-from router_model.request import validated
-from router_model.sqlite_file import PATIENCE_S, StoreUnavailable
+from router_model.agents.capabilities import OUT_OF_SCOPE
+from router_model.schema.request import validated
 from serving.platform.errors import ApiError
+from serving.platform.sqlite_file import PATIENCE_S, StoreUnavailable
 from serving.schemas import Deleted, Feedback, Labelled, refusals, takes
 from serving.service import Service, json_of
 from serving.store import labels

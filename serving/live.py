@@ -10,11 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from router_model import Router, load_rules
-from router_model.bundle import CONTENTS, MANIFEST, Bundle, read_bundle
-from router_model.capabilities import Capability
-from router_model.overlay import Overlay
-from router_model.sqlite_file import StoreUnavailable
+from router_model.agents.capabilities import Capability
+from router_model.bundle.contents import Bundle
+from router_model.bundle.layout import CONTENTS, MANIFEST
+from router_model.bundle.reader import read_bundle
+from router_model.routing.overlay import Overlay
 from serving.platform.periodic import periodically
+from serving.platform.sqlite_file import StoreUnavailable
 from serving.platform.watch import POLL_S, Watched
 from serving.store import agents
 from serving.store.database import Store

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic_core import to_json
 
 from router_model import Decision, RouteRequest
-from router_model.request import validated
+from router_model.schema.request import validated
 from serving.platform.errors import ApiError
 from serving.platform.limits import declared_size
 from serving.platform.tracing import log_decision

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from pydantic.json_schema import models_json_schema
 
 from router_model import Agent, Decision, Message, RouteRequest
-from router_model.capabilities import OUT_OF_SCOPE, is_out_of_scope
-from router_model.request import MAX_MESSAGES
-from router_model.text import is_blank
+from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
+from router_model.schema.request import MAX_MESSAGES
+from router_model.text.normalisation import is_blank
 from serving.platform.errors import ErrorBody
 
 _REFERENCE = "#/components/schemas/{model}"

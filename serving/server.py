@@ -8,7 +8,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from router_model import load_rules
-from router_model.bundle import verify_bundle
+from router_model.bundle.reader import verify_bundle
 from router_model.cores import usable_cores
 from serving.app import create_app
 from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen

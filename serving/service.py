@@ -10,7 +10,7 @@ from fastapi import Request
 
 from gateway_plugin.bodies import decode_json
 from router_model import Decision, Router, RouteRequest
-from router_model.decision import without_model
+from router_model.routing.decide import without_model
 from serving.lanes import Lanes
 from serving.live import LiveRouter
 from serving.platform.auth import ApiKeys

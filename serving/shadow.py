@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from router_model import Decision, RouteRequest
-from router_model.sqlite_file import StoreUnavailable
 from serving.live import LiveRouter
 from serving.platform.periodic import periodically
+from serving.platform.sqlite_file import StoreUnavailable
 from serving.store.database import Store
 
 _PAUSE_S = 0.2

@@ -1,6 +1,6 @@
 """Logs and capability files in; a bundle, an evaluation and an MLflow run out. Internal.
 
-`training.logs` works in a plain install. The rest needs the `train` extra.
+`training.data` works in a plain install. The rest needs the `train` extra.
 """
 
 import os

@@ -1,31 +1,13 @@
 """What a user gives to a training run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
-from router_model.capabilities import Capability
 from router_model.errors import InputError
-from router_model.request import Turn
-from router_model.rules import RuleSet
-from training.logs.rows import Row
 
 Precision = Literal["int8", "fp32"]
 
 DEFAULT_OUT_OF_SCOPE_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class Material:
-    """What is learned from. `validation` rows are calibrated on, and never trained on."""
-
-    rows: list[Row] = field(default_factory=list)
-    capabilities: list[Capability] = field(default_factory=list)
-    rules: RuleSet = field(default_factory=RuleSet)
-    validation: list[Row] = field(default_factory=list)
-
-    @property
-    def example_rows(self) -> list[Row]:
-        return [Row((Turn(text),), at.name) for at in self.capabilities for text in at.examples]
 
 
 @dataclass(frozen=True, kw_only=True)

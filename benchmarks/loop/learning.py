@@ -11,18 +11,20 @@ from statistics import mean
 
 from benchmarks.cases import bundle_of, flipped, rows_of
 from router_model import Router
-from router_model.bundle import Bundle, read_bundle
+from router_model.bundle.contents import Bundle
+from router_model.bundle.reader import read_bundle
 from serving.console.review import review_queue
 from serving.store import labels
 from serving.store.database import open_store
 from serving.store.decisions import insert, values_of
-from training.audit import audit as suspects_among
-from training.evaluation.outcomes import outcomes_of
-from training.listener import Listener
-from training.logs.rows import Row
-from training.options import Material, Options
-from training.promotion.gate import judge
-from training.train import train
+from training.data.inputs import Material
+from training.data.rows import Row
+from training.evaluate.audit import audit as suspects_among
+from training.evaluate.gate import judge
+from training.evaluate.outcomes import outcomes_of
+from training.options import Options
+from training.pipeline.train import train
+from training.progress import Listener
 
 
 def _trained(rows: list[Row], scratch: Path, seed: int = 0) -> Bundle:

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.cases import CASES, rows_of
 from benchmarks.rivals.environments import environment
-from training.evaluation.metrics import calibration_error, reliability
+from training.evaluate.metrics import calibration_error, reliability
 
 
 @dataclass(frozen=True)

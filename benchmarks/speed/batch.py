@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks.cases import bundle_of, rows_of
 from benchmarks.service import COMMAND
-from router_model.bundle import read_bundle
+from router_model.bundle.reader import read_bundle
 
 
 def bulk(data: Path, scratch: Path) -> dict[str, float]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from router_model.arrays import Floats, Integers
-from router_model.bundle import Bundle
+from router_model.bundle.contents import Bundle
+from router_model.model.arrays import Floats, Integers
 from serving.console.terms import readable, terms_of
 from serving.store.database import Connection
 

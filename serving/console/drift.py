@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from router_model.bundle import Bundle
+from router_model.bundle.contents import Bundle
 from serving.console.terms import readable, terms_of
 from serving.store.database import Connection
 

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from router_model.lexicon import features
-from router_model.text import normalise
+from router_model.model.lexicon import features
+from router_model.text.normalisation import normalise
 from serving.store.database import Connection, Row
 from serving.store.kept import Kept
 

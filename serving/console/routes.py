@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from router_model import RouteRequest
-from router_model.request import validated
+from router_model.schema.request import validated
 from serving.console.clusters import Clusterer
 from serving.console.disagreements import disagreements
 from serving.console.drift import drift

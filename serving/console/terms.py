@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from router_model.text import normalise, words
+from router_model.text.normalisation import normalise, words
 
 _READ = 300  # characters
 _MIN_LETTERS = 3

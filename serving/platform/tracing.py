@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from router_model.decision import Decision, new_trace_id
+from router_model.schema.decision import Decision, new_trace_id
 from serving.platform.logs import log_access
 from serving.platform.metrics import Metrics
 

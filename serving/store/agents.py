@@ -6,8 +6,8 @@ import yaml
 from pydantic import TypeAdapter
 
 from router_model import RequestError
-from router_model.capabilities import Capability
-from router_model.overlay import MAX_ADDED
+from router_model.agents.capabilities import Capability
+from router_model.routing.overlay import MAX_ADDED
 from serving.store.database import Store
 
 _FILE = TypeAdapter(Capability)

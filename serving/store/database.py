@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from router_model import InputError
-from router_model.sqlite_file import PATIENCE_S, Format, SqliteFile
+from serving.platform.sqlite_file import PATIENCE_S, Format, SqliteFile
 
 FORMAT = Format(
     name="decision store",

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from router_model import Decision, RouteRequest
-from router_model.masking import mask
-from router_model.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
-from router_model.text import well_formed
+from router_model.text.masking import mask
+from router_model.text.normalisation import well_formed
+from serving.platform.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
 from serving.store.database import Connection, Store
 from serving.store.kept import Kept, kept_of, kept_session
 

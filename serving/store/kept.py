@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from router_model import RouteRequest
-from router_model.corrections import KEPT_CHARACTERS, KEPT_TURNS, clipped
-from router_model.masking import mask
-from router_model.request import Turn
-from router_model.text import digest, normalise, well_formed, words
+from router_model.routing.corrections import KEPT_CHARACTERS, KEPT_TURNS, clipped
+from router_model.schema.request import Turn
+from router_model.text.masking import mask
+from router_model.text.normalisation import digest, normalise, well_formed, words
 from serving.store.database import Row
 
 _MAX_SESSION_ID = 256

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from router_model.spreadsheet import as_text
+from router_model.text.spreadsheet import as_text
 from serving.store.database import Connection, Store
 from serving.store.kept import Kept
 

@@ -10,7 +10,7 @@ import psycopg
 from psycopg.types.numeric import IntLoader
 
 from router_model import InputError
-from router_model.sqlite_file import PATIENCE_S, StoreUnavailable
+from serving.platform.sqlite_file import PATIENCE_S, StoreUnavailable
 
 # Version N is what the first N scripts make.
 _SCRIPTS = [files(__package__).joinpath("postgres_1.sql").read_text("utf-8")]

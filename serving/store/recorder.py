@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from itertools import islice
 
 from router_model import Decision, RouteRequest
-from router_model.sqlite_file import StoreUnavailable
 from serving.platform.periodic import periodically
+from serving.platform.sqlite_file import StoreUnavailable
 from serving.store.database import Store
 from serving.store.decisions import Values, expire, insert, values_of
 

@@ -13,7 +13,7 @@ def test_a_plain_install_routes_and_says_how_to_train(tiny_model, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
     assert not any(name.startswith(("data/", "tests/", "benchmarks/")) for name in names)
-    assert {"training/learning/texts/off_topic.zh.txt", "training/reporting/report.html"} <= names
+    assert {"training/fit/texts/off_topic.zh.txt", "training/report/report.html"} <= names
 
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "plain"], check=True)
     run("install", "-q", "--no-compile", wheel, program=tmp_path / "plain/bin/pip", cwd=tmp_path)

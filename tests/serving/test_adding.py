@@ -2,13 +2,13 @@ import httpx
 import pytest
 
 from router_model import Router
-from router_model.bundle import read_bundle
-from router_model.capabilities import Capability, load_capabilities
-from router_model.overlay import Overlay
+from router_model.agents.capabilities import Capability, load_capabilities
+from router_model.bundle.reader import read_bundle
+from router_model.routing.overlay import Overlay
 from tests.support.processes import ROOT, eventually, run, service
 from tests.support.reach import gateway
 from tests.support.wire import Raw
-from training.logs.rows import read_log
+from training.data.rows import read_log
 
 FILE = "description: qqq xxx zzz\nexamples: [qqq zzz, xxx qqq]"
 PARKING = Capability(

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.failures import full, locked
 from tests.support.processes import eventually, run, service
-from training.logs.rows import read_log
+from training.data.rows import read_log
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from transformers import BertModel
 
 from training.export.linear import add_linear, array_of, joined, quantised
 from training.export.nodes import EMBEDDING, WORDS, Nodes
-from training.learning.network import MAX_TOKENS
+from training.fit.backbone import MAX_TOKENS
 from training.options import Precision
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import onnx
 
-from router_model.arrays import Floats
-from router_model.encoder import Encoder
-from training.export import words
+from router_model.model.arrays import Floats
+from router_model.model.encoder import Encoder
+from training.export import word_vectors
 from training.export.bert import add_bert, is_plain_bert
 from training.export.nodes import Nodes
 from training.export.vocabulary import Vocabulary
-from training.learning.network import Network
+from training.fit.backbone import Network
 from training.options import Precision
 
 
@@ -28,11 +28,11 @@ class Exporter:
         """With the weights as they are now."""
         nodes = Nodes()
         if precision == "fp32":
-            words.add_whole(nodes, self.table())
+            word_vectors.add_whole(nodes, self.table())
         elif self._vocabulary.rows:
-            words.add_in_4_bits(nodes, self._packed)
+            word_vectors.add_in_4_bits(nodes, self._packed)
         else:
-            words.add_in_8_bits(nodes, self.table())
+            word_vectors.add_in_8_bits(nodes, self.table())
         if self._traced:
             self._traced.add_to(nodes, precision)
         else:
@@ -46,6 +46,6 @@ class Exporter:
         return table[self._vocabulary.rows] if self._vocabulary.rows else table
 
     @cached_property
-    def _packed(self) -> words.Packed:
+    def _packed(self) -> word_vectors.Packed:
         """Word vectors are frozen, so one packing serves every export."""
-        return words.packed(self.table())
+        return word_vectors.packed(self.table())

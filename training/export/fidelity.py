@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from router_model.arrays import Floats
-from router_model.encoder import Encoder
-from training.learning.embedding import embed_all
-from training.learning.lessons import Lesson
-from training.learning.network import Network
+from router_model.model.arrays import Floats
+from router_model.model.encoder import Encoder
+from training.fit.backbone import Network
+from training.fit.embedding import embed_all
+from training.fit.examples import Lesson
 
 _ROWS = 1000
 _MIN_COSINE = 0.95

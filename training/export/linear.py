@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from router_model.arrays import Floats, Integers
+from router_model.model.arrays import Floats, Integers
 from training.export.nodes import Nodes
 from training.options import Precision
 

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from router_model.errors import InputError
 from training.export.nodes import EMBEDDING, OPSET, WORDS, Nodes
-from training.learning.network import Network
+from training.fit.backbone import Network
 from training.options import Precision
 
 

@@ -7,8 +7,8 @@ from functools import cache
 
 from tokenizers import Tokenizer
 
-from router_model.scripts import script_of
-from router_model.text import normalise
+from router_model.text.normalisation import normalise
+from router_model.text.scripts import script_of
 
 _ALWAYS = {"LATIN", "CJK"}
 

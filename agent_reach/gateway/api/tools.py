@@ -11,7 +11,7 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.tools import audit_log
 from agent_reach.protocol.envelope import as_header, decoded
 from agent_reach.protocol.errors import ReachError
-from router_model.request import validated
+from router_model.schema.request import validated
 from serving.platform.auth import bearer_token
 from serving.platform.limits import read_body
 

@@ -23,7 +23,7 @@ from agent_reach.protocol.frames import (
     envelope_of,
     read_frame,
 )
-from router_model.sqlite_file import StoreUnavailable
+from serving.platform.sqlite_file import StoreUnavailable
 
 _ANSWERS = ("TASK_RESPONSE", "TASK_ACCEPTED", "TASK_PROGRESS", "ERROR")
 _ALARMING = ("lost", "silent", "not_reading")

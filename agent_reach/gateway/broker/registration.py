@@ -17,7 +17,7 @@ from agent_reach.gateway.core.job import Current
 from agent_reach.protocol.envelope import checked
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
-from router_model.capabilities import capability_from
+from router_model.agents.capabilities import capability_from
 
 _MAX_BYTES = 1 << 17
 _REMIND_S = 10  # a routing service with no store forgets at a restart

@@ -17,7 +17,7 @@ from agent_reach.gateway.cluster.base import Cluster, Question, ReplicaGone
 from agent_reach.gateway.core.background import Chores
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
-from router_model.sqlite_file import StoreUnavailable
+from serving.platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 

@@ -12,13 +12,14 @@ from pydantic import BaseModel, ValidationError
 from agent_reach.gateway.config.schema import AgentConfig, Config, Section, ToolUse
 from agent_reach.protocol.envelope import Mode
 from router_model import InputError, RuleSet, load_rules
-from router_model.bundle import MANIFEST
-from router_model.capabilities import SUFFIXES
-from router_model.descriptions import entries_of
-from router_model.document import Node, read_documents, suggestion
-from router_model.files import find_files
-from router_model.rules import Rule, all_of
-from router_model.rules_file import conditions_of
+from router_model.agents.capabilities import SUFFIXES
+from router_model.agents.other_formats import entries_of
+from router_model.bundle.layout import MANIFEST
+from router_model.config.document import Node, read_documents, suggestion
+from router_model.config.files import find_files
+from router_model.rules.conditions import all_of
+from router_model.rules.loading import conditions_of
+from router_model.rules.policy import Rule
 
 _NAMED = ("agents", "tools", "cohorts", "agent_keys")  # their keys are names, and keep their case
 

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from router_model.sqlite_file import StoreUnavailable
+from serving.platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 

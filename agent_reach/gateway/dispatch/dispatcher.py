@@ -22,7 +22,7 @@ from agent_reach.gateway.transports.a2a import A2a
 from agent_reach.protocol.envelope import Envelope, answer
 from agent_reach.protocol.errors import NotMine, ReachError
 from router_model import Decision
-from router_model.decision import Part, Verdict
+from router_model.schema.decision import Part, Verdict
 
 
 class Dispatcher:

@@ -10,7 +10,9 @@ from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.protocol.errors import ReachError
 from gateway_plugin.bodies import read_body
 from router_model import Decision, RequestError, RouteRequest, RuleSet
-from router_model.decision import Part, Policy, without_model
+from router_model.routing.decide import without_model
+from router_model.rules.policy import Policy
+from router_model.schema.decision import Part
 
 _MAX_DEPTH = 8  # agents that call agents
 

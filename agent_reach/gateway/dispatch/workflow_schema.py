@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agent_reach.protocol.envelope import Milliseconds, Name, checked
 from agent_reach.protocol.errors import ReachError
-from router_model.document import suggestion
+from router_model.config.document import suggestion
 
 _MAX_STEPS = 100
 _MAX_PATH = 256

@@ -23,7 +23,7 @@ from agent_reach.gateway.storage.tables import TASKS
 from agent_reach.gateway.telemetry.tracing import Tracer
 from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
-from router_model.sqlite_file import StoreUnavailable
+from serving.platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import Any
 
 from agent_reach.gateway.storage.tables import Row, Table
-from router_model.sqlite_file import StoreUnavailable
+from serving.platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import Any
 from agent_reach.gateway.storage.base import State
 from agent_reach.gateway.storage.migrations import SQLITE_FORMAT
 from agent_reach.gateway.storage.tables import EXPIRING, Row, Table
-from router_model.sqlite_file import SqliteFile, insert_rows
+from serving.platform.sqlite_file import SqliteFile, insert_rows
 
 _EXPIRED_AT_ONCE = 2000
 _MAX_GROUP = 10_000

@@ -14,7 +14,7 @@ from agent_reach.gateway.transports.json_client import Courier, NoAnswer, told
 from agent_reach.protocol.envelope import new_id, text_of
 from agent_reach.protocol.errors import NotMine, ReachError
 from router_model import InputError
-from router_model.files import read_bytes
+from router_model.config.files import read_bytes
 
 _CARD_PATH = "/.well-known/agent-card.json"
 _CARD_KEPT_S = 60

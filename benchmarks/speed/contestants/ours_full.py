@@ -5,7 +5,7 @@ from dataclasses import replace
 from ours import deciding
 
 from router_model import Router
-from router_model.bundle import read_bundle
+from router_model.bundle.reader import read_bundle
 
 
 def load(folder):

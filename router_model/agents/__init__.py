@@ -1,0 +1,1 @@
+"""Capability files, in this project's format and in other tools'."""

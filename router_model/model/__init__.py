@@ -1,0 +1,1 @@
+"""The classifier: from a text to a calibrated probability for each agent."""

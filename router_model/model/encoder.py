@@ -1,0 +1,41 @@
+"""Text to a vector, through ONNX Runtime."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+from router_model.model.arrays import Floats, Integers
+
+
+class Encoder:
+    """One text at a time and on one thread.
+
+    An int8 graph scales its activations by the whole input, so padding or a batch would make a
+    request's scores depend on its neighbours.
+    """
+
+    def __init__(self, graph: Path, tokenizer: Tokenizer) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.tokenizer = tokenizer
+
+    def embed(self, text: str) -> Floats:
+        return self.run(self.ids_of(text))
+
+    def ids_of(self, text: str) -> Integers:
+        return np.array([self.tokenizer.encode(text).ids or [0]], dtype=np.int64)
+
+    def run(self, ids: Integers) -> Floats:
+        vector: Floats = self._session.run(None, {"input_ids": ids})[0][0]
+        return vector
+
+
+def is_one_token(tokenizer: Tokenizer, word: str) -> bool:
+    """Whether the encoder knows this word whole, which marks it as a real and common one."""
+    # WordPiece, SentencePiece and byte-level vocabularies each mark a word's start differently.
+    return any(tokenizer.token_to_id(mark + word) is not None for mark in ("", "\u2581", "\u0120"))

@@ -1,0 +1,62 @@
+"""A linear model on words and pieces of words.
+
+It knows a team's own product names and jargon, which mean little to a pretrained encoder.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from zlib import crc32
+
+import numpy as np
+
+from router_model.model.arrays import Floats, Integers
+from router_model.text.normalisation import words
+
+_PIECE = 4  # letters
+
+
+def features(text: str) -> list[int]:
+    """Hashes of the words, pairs of words and pieces of words in a normalised text."""
+    found = words(text)
+    names = {*found, *map(" ".join, pairwise(found))}
+    for word in found:
+        if len(word) >= _PIECE:
+            edged = f"<{word}>"
+            names.update(f"#{edged[at : at + _PIECE]}" for at in range(len(edged) - _PIECE + 1))
+    return sorted({crc32(name.encode()) for name in names})
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """A row for each feature, holding only the few agents that it says most about."""
+
+    keys: Integers  # sorted
+    rarity: Floats
+    agents: Integers
+    weights: Floats
+
+    def knows(self, name: str) -> bool:
+        """Whether training met this word, or this pair of words with a space between them."""
+        key = self.keys.dtype.type(crc32(name.encode()))
+        return bool(self.keys.take(self.keys.searchsorted(key), mode="clip") == key)
+
+    def scores(self, text: str, agent_count: int) -> Floats:
+        return self.read(text, agent_count)[0]
+
+    def read(self, text: str, agent_count: int) -> tuple[Floats, float]:
+        """Each agent's score, and the share of the text's features that training never met.
+
+        The scores are all zero for a text with no known word, so it has no say in another language.
+        """
+        wanted = np.array(features(text), dtype=self.keys.dtype)
+        rows = self.keys.searchsorted(wanted)
+        rows = rows[self.keys.take(rows, mode="clip") == wanted]
+        if not len(rows):
+            return np.zeros(agent_count), 1.0
+        rarity = self.rarity.take(rows)
+        # An unknown feature counts toward the length: one known word among ten is weak evidence.
+        length = math.sqrt(float(rarity @ rarity) * len(wanted) / len(rows))
+        weighted = self.weights.take(rows, 0) * (rarity / length)[:, None]
+        scores = np.bincount(self.agents.take(rows, 0).ravel(), weighted.ravel(), agent_count)
+        return scores.astype(float, copy=False), 1 - len(rows) / len(wanted)

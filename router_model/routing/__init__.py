@@ -1,0 +1,1 @@
+"""From a request and a bundle to a decision."""

@@ -1,0 +1,1 @@
+"""Rules: their conditions, their file, and the policy that holds them."""

@@ -1,0 +1,122 @@
+"""The answer to a request."""
+
+import os
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal
+
+Source = Literal["model", "rule", "default", "none"]
+Reason = Literal[
+    "confident",
+    "pinned",
+    "low_confidence",
+    "ambiguous",
+    "out_of_scope",
+    "no_text",
+    "router_unavailable",
+]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    agent: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Who takes a request, and on what grounds."""
+
+    agent: str | None
+    source: Source
+    reason: Reason
+    confidence: float
+    threshold: float
+    candidates: tuple[Candidate, ...]
+    rule: str | None
+
+
+@dataclass(frozen=True)
+class Part(Verdict):
+    """One piece of a request, with its own decision."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A training example near the request. A logged request's `text` is null unless revealed."""
+
+    agent: str
+    similarity: float
+    origin: Literal["log", "capability_file"]
+    text: str | None
+
+
+@dataclass(frozen=True)
+class WordEffect:
+    """How far the first candidate's score falls without this word."""
+
+    word: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class RuleTrial:
+    rule: str
+    agent: str
+    pinned: bool
+    matched: bool
+
+
+@dataclass(frozen=True)
+class Explanation:
+    why: str
+    nearest: tuple[Neighbour, ...]
+    words: tuple[WordEffect, ...]
+    rules: tuple[RuleTrial, ...]
+
+
+@dataclass(frozen=True)
+class Decision(Verdict):
+    """The answer of `POST /route`, as a typed object."""
+
+    parts: tuple[Part, ...] | None
+    explanation: Explanation | None
+    model_version: str | None
+    decision_id: str
+    trace_id: str
+
+    @classmethod
+    def of(
+        cls,
+        verdict: Verdict,
+        *,
+        parts: tuple[Part, ...] | None = None,
+        explanation: Explanation | None = None,
+        model_version: str | None = None,
+        trace_id: str | None = None,
+    ) -> "Decision":
+        return cls(
+            **vars(verdict),
+            parts=parts,
+            explanation=explanation,
+            model_version=model_version,
+            decision_id=f"d-{os.urandom(8).hex()}",
+            trace_id=trace_id or new_trace_id(),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same fields as JSON's own types."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if is_dataclass(value):
+        return {entry.name: _plain(getattr(value, entry.name)) for entry in fields(value)}
+    return value
+
+
+def new_trace_id() -> str:
+    return f"tr-{os.urandom(16).hex()}"

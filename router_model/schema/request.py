@@ -1,0 +1,144 @@
+"""A routing request, and the turns of conversation that it holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from router_model.errors import RequestError
+from router_model.text.normalisation import is_blank, well_formed
+
+MAX_TOP_K = 2000
+MAX_MESSAGES = 10_000
+
+_USER_ROLES = {"user", "human"}
+_ASSISTANT_ROLES = {"assistant", "ai"}
+_TEXT_PARTS = {"text", "input_text", "output_text"}
+
+
+class ContentPart(BaseModel):
+    """One part of a message. Only text parts are read."""
+
+    type: str = "text"
+    text: str | None = None
+
+
+class Message(BaseModel):
+    """A chat message in OpenAI's form."""
+
+    role: str
+    content: Annotated[list[ContentPart | str], Field(fail_fast=True)] | str | None = None
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    by_user: bool = True
+
+
+class RouteRequest(BaseModel):
+    """What to route: `text`, or a conversation in `messages`, which wins if both are given."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        json_schema_extra={
+            "anyOf": [
+                {"required": ["text"], "properties": {"text": {"type": "string"}}},
+                {"required": ["messages"], "properties": {"messages": {"type": "array"}}},
+            ],
+            "examples": [
+                {"text": "帮我写个周报"},
+                {
+                    "messages": [
+                        {"role": "user", "content": "Sales by region?"},
+                        {"role": "assistant", "content": "North leads with 41%."},
+                        {"role": "user", "content": "and last month?"},
+                    ],
+                    "context": {"task": {"type": "chat"}},
+                },
+            ],
+        },
+    )
+
+    text: str | None = None
+    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True)] | None = None
+    context: dict[str, Any] | None = Field(
+        default=None, description="What rules may test, besides text."
+    )
+    top_k: Annotated[int, Field(ge=1, le=MAX_TOP_K, strict=True)] = 3
+    explain: Annotated[bool, Field(strict=True)] = False
+    split: Annotated[bool, Field(strict=True, description="Decide each piece as well.")] = False
+    session_id: str | None = Field(
+        default=None, description="Only recorded. It never changes a decision."
+    )
+    agents: list[str] | None = Field(default=None, description="Choose among these agents only.")
+
+    @model_validator(mode="after")
+    def _has_a_subject(self) -> Self:
+        if self.text is None and self.messages is None:
+            raise ValueError('give "text" or "messages"')
+        return self
+
+    @classmethod
+    def parse(cls, body: Any) -> Self:
+        """Check a decoded JSON body. Raises `RequestError` if it is malformed."""
+        return validated(cls, body)
+
+    def turns(self) -> tuple[Turn, ...]:
+        if self.messages:
+            return turns_of(self.messages)
+        return turns_of_text(self.text or "")
+
+
+_Body = TypeVar("_Body", bound=BaseModel)
+
+
+def validated(kind: type[_Body], body: Any) -> _Body:
+    """The error names the first fault and where it is, but not the value, which may be private."""
+    try:
+        return kind.model_validate(body)
+    except ValidationError as error:
+        fault = error.errors(include_input=False, include_url=False)[0]
+        place = ".".join(map(str, fault["loc"])) or "request"
+        message = fault["msg"].removeprefix("Value error, ")
+        raise RequestError(well_formed(f"{place}: {message}")) from None
+
+
+def turns_of_text(text: str) -> tuple[Turn, ...]:
+    return () if is_blank(text) else (Turn(well_formed(text)),)
+
+
+def turns_of(messages: Sequence[Message]) -> tuple[Turn, ...]:
+    """What the user and the assistant said, up to the user's last message.
+
+    System prompts and tool results are left out. So is everything, if that message has no text.
+    """
+    turns: list[Turn] = []
+    end = 0
+    for message in messages:
+        role = message.role.lower()
+        if role not in _USER_ROLES | _ASSISTANT_ROLES or _is_tool_result(message):
+            continue
+        text = _text_of(message)
+        if not is_blank(text):
+            turns.append(Turn(text, by_user=role in _USER_ROLES))
+        if role in _USER_ROLES:
+            end = 0 if is_blank(text) else len(turns)
+    return tuple(turns[:end])
+
+
+def _parts(message: Message) -> list[ContentPart]:
+    content = message.content if isinstance(message.content, list) else [message.content or ""]
+    return [ContentPart(text=part) if isinstance(part, str) else part for part in content]
+
+
+def _is_tool_result(message: Message) -> bool:
+    """Some APIs hand a tool's result back under the user's role."""
+    kinds = {part.type for part in _parts(message)}
+    return "tool_result" in kinds and not kinds & _TEXT_PARTS
+
+
+def _text_of(message: Message) -> str:
+    texts = [part.text for part in _parts(message) if part.type in _TEXT_PARTS and part.text]
+    return well_formed("\n\n".join(texts))

@@ -1,0 +1,1 @@
+"""Plain functions on strings: normalisation, words, scripts and masking."""

@@ -1,0 +1,27 @@
+"""Which writing systems a text uses, and whether the model can read them."""
+
+import unicodedata
+from collections.abc import Collection
+from functools import lru_cache
+
+from router_model.text.normalisation import words
+
+NO_LETTERS = "NONE"  # the script of a text made of digits, punctuation or emoji alone
+
+_ENOUGH = 0.6  # of a text's words, which leaves room for a foreign name in it
+
+
+@lru_cache(maxsize=1 << 14)
+def script_of(letter: str) -> str:
+    return unicodedata.name(letter, "UNKNOWN").split()[0]
+
+
+def scripts_of(text: str) -> list[str]:
+    """The script of each word that begins with a letter."""
+    return [script_of(word[0]) for word in words(text) if word[0].isalpha()] or [NO_LETTERS]
+
+
+def legibility(scripts: list[str], readable: Collection[str]) -> float:
+    """From 1 down to 0, as the words that the model can read become a minority."""
+    share = sum(script in readable for script in scripts) / len(scripts)
+    return min(1.0, share / _ENOUGH) ** 4

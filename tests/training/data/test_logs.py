@@ -1,0 +1,80 @@
+import csv
+import io
+import json
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from router_model import InputError, RuleSet
+from router_model.agents.capabilities import Capability
+from training.data.checks import find_problems
+from training.data.rows import data_digest, read_log
+
+ROWS = [("帮我写个周报，谢谢", "001"), ('say "hi"; then, go', "NA"), ("查一下销售额", "no")]
+
+
+def read(file):
+    return [(row.text, row.agent) for row in read_log([file], lambda _: None).rows]
+
+
+def table(rows, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("header", [("text", "agent"), (" Query", "LABEL"), ("问题", "意图")])
+def test_a_saved_spreadsheet_reads_like_a_clean_one(tmp_path, encoding, separator, header):
+    rows = [("三月日志", ""), ("", ""), header, ROWS[0], ("", ""), *ROWS[1:]]
+    (tmp_path / "log.csv").write_bytes(table(rows, separator).encode(encoding))
+    assert read(tmp_path / "log.csv") == ROWS
+
+
+def test_every_format_gives_the_same_rows_and_digest(tmp_path):
+    records = [{"text": text, "agent": agent} for text, agent in ROWS]
+    (tmp_path / "a.json").write_text(json.dumps(records))
+    (tmp_path / "b.jsonl").write_text("\n".join(map(json.dumps, reversed(records))))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), tmp_path / "c.parquet")
+    book = openpyxl.Workbook()
+    for row in [("Log",), ("Text", "Agent"), *ROWS]:
+        book.active.append(row)
+    book.save(tmp_path / "d.xlsx")
+    assert sorted(read(tmp_path)) == sorted(ROWS * 4)
+    assert len({data_digest(read_log([file], print).rows) for file in tmp_path.iterdir()}) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", b'{"text": "a", "agent": "b"}\n{"text": ', "line 2"),
+        ("a.csv", b"foo,bar\n1,2\n", "text"),
+        ("a.xlsx", b"no workbook", "a.xlsx"),
+        ("a.parquet", b"no table", "a.parquet"),
+        ("a.json", b"[" * 100_000, "a.json"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_broken_file_is_named(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / name)
+
+
+def test_what_looks_wrong_is_reported(tmp_path):
+    rows = [(f"report {n}", "report_agent") for n in range(6)]
+    rows += [("Report 1", "reprot_agent"), ("no label", "")]
+    (tmp_path / "log.csv").write_text(table([("text", "agent"), *rows]))
+    log = read_log([tmp_path], print)
+    problems = "\n".join(find_problems(log, [Capability("hr_agent")], RuleSet()))
+    for expected in (
+        "with no label",
+        "Keep one label",
+        'mean "report_agent"',
+        "only one row",
+        "no logs",
+    ):
+        assert expected in problems

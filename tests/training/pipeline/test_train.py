@@ -1,0 +1,132 @@
+from dataclasses import replace
+
+import pytest
+
+from router_model import InputError, Router
+from router_model.agents.capabilities import Capability
+from router_model.schema.request import Turn
+from tests.support import tiny
+from training.data.inputs import Material
+from training.data.rows import Row
+from training.export import word_vectors
+from training.export.staging import staging
+from training.fit.languages import is_english
+from training.options import Options
+from training.pipeline.train import train
+from training.progress import Listener
+
+
+class Heard(Listener):
+    def __init__(self):
+        self.warnings = []
+
+    def warn(self, message):
+        self.warnings.append(message)
+
+
+def rows(count, seed=0):
+    return [Row((Turn(line["text"]),), line["agent"]) for line in tiny.rows(count, seed)]
+
+
+@pytest.fixture
+def quick(tiny_encoder, tmp_path):
+    """With validation rows, only one model is trained."""
+
+    def trained(logs, name="model", **options):
+        heard = Heard()
+        material = Material(logs, validation=rows(30, seed=7))
+        result = train(
+            material, Options(encoder=str(tiny_encoder), **options), tmp_path / name, heard
+        )
+        return result.bundle, heard.warnings
+
+    return trained
+
+
+def test_the_seed_and_not_the_order_of_rows_decides_the_model(quick):
+    runs = [(rows(20), 0), (rows(20)[::-1], 0), (rows(20), 1)]
+    first, again, other = (quick(logs, seed=seed)[0].manifest.model_version for logs, seed in runs)
+    assert first == again != other
+
+
+def test_int8_that_loses_accuracy_gives_way_to_fp32(quick, monkeypatch):
+    whole = word_vectors.add_in_8_bits
+    monkeypatch.setattr(
+        word_vectors, "add_in_8_bits", lambda nodes, table: whole(nodes, table[::-1])
+    )
+    bundle, warnings = quick(rows(20))
+    assert bundle.manifest.precision == "fp32"
+    assert any("fp32" in warning for warning in warnings)
+
+
+def test_private_text_stays_out_and_a_single_row_agent_is_kept(quick, tmp_path):
+    secret = Row((Turn("zebulon quixote mnemonic"),), "lonely")
+    bundle, warnings = quick([*rows(20), secret], keep_examples=False, target_precision=0.999)
+    assert not any(b"zebulon" in file.read_bytes() for file in (tmp_path / "model").iterdir())
+    assert Router(bundle).route(secret.text).candidates[0].agent == "lonely"
+    assert any("cannot support a precision of 99.9%" in warning for warning in warnings)
+
+
+def test_overlapping_agents_are_reported_with_requests(quick):
+    twins = [replace(row, agent="payments") for row in rows(20, seed=3) if row.agent == "billing"]
+    bundle, warnings = quick(rows(20) + twins, threshold=0.9)
+    decisions = [Router(bundle).route(row.text) for row in rows(20, seed=9)[:20]]
+    assert any(decision.reason == "ambiguous" for decision in decisions)
+    assert {candidate.agent for candidate in decisions[0].candidates[:2]} == {"billing", "payments"}
+    assert any(warning.startswith('"billing" and "payments" overlap: "') for warning in warnings)
+
+
+def test_a_failed_run_leaves_the_bundle_and_a_good_one_keeps_the_users_files(quick, tmp_path):
+    first, _ = quick(rows(10))
+    (tmp_path / "model" / "notes.txt").write_text("mine")
+    with pytest.raises(KeyboardInterrupt), staging(tmp_path / "model"):
+        raise KeyboardInterrupt
+    assert Router.load(tmp_path / "model").manifest == first.manifest
+    second, _ = quick(rows(12))
+    assert Router.load(tmp_path / "model").manifest == second.manifest != first.manifest
+    assert (tmp_path / "model" / "notes.txt").read_text() == "mine"
+    assert [entry.name for entry in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_folder_of_other_things_is_not_replaced(quick, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "manifest.json").write_text("{}")
+    with pytest.raises(InputError, match="not a model bundle"):
+        quick(rows(10))
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["my vpn is down again", "where is the invoice for march"], True),
+        (["my vpn is down again"] * 20 + ["帮我写个周报"], False),
+        (["wo ist meine rechnung geblieben", "bitte einen raum buchen"], False),
+        (["dónde está mi factura", "quiero reservar una sala"], False),
+    ],
+)
+def test_english_is_told_from_other_languages(texts, expected):
+    assert is_english(texts) is expected
+
+
+def test_two_descriptions_make_a_router_that_refuses_the_rest(tmp_path):
+    files = [
+        Capability("payroll", "Answers questions about salaries, payslips and tax deductions."),
+        Capability(
+            "helpdesk",
+            "Fixes laptops, printers, passwords and network problems.",
+            not_good_at=("buying a new laptop",),
+        ),
+    ]
+    router = Router(train(Material(capabilities=files), Options(), tmp_path / "m", Heard()).bundle)
+    assert router.manifest.encoder.endswith("all-MiniLM-L6-v2")
+    assert router.route("my payslip shows the wrong salary").agent == "payroll"
+    assert router.route("the printer will not connect").agent == "helpdesk"
+    for text in (
+        "qpx zzvk 31",
+        "???",
+        "what do penguins eat",
+        "打印机坏了",
+        "🖨️",
+        "buy a new laptop",
+    ):
+        assert router.route(text).source == "none", text

@@ -1,0 +1,40 @@
+from router_model import load_rules
+from router_model.bundle.reader import read_bundle
+from router_model.schema.request import Turn
+from tests.support import tiny
+from training.data.rows import Row
+from training.evaluate.outcomes import outcomes_of
+from training.report.advice import fixes_for
+
+RULES = """\
+rules:
+  - {name: greedy, agent: travel, pinned: true, match: [{field: text, word: frost}]}
+  - {name: idle, agent: travel, match: [{field: text, word: zeppelin}]}
+"""
+
+
+def test_fixes_come_in_the_order_of_their_gain(tiny_model, tmp_path):
+    (tmp_path / "rules.yaml").write_text(RULES)
+    bundle = read_bundle(tiny_model).overridden(load_rules(tmp_path / "rules.yaml"), None)
+    labelled = [("rain frost snow", "天气")] * 5 + [("invoice refund tax", "travel")] * 3
+    rows = [Row((Turn(text),), agent) for text, agent in [*labelled, ("visa hotel", "legal")]]
+    fixes = [(at.gain, at.finding) for at in fixes_for(list(outcomes_of(bundle, rows)), bundle, [])]
+    assert fixes == [
+        (5, 'Rule "greedy" overrules right answers. It mends 0 wrong ones.'),
+        (4, "Suspect labels: the model is sure of another agent."),
+        (3, '"billing" and "travel" get confused.'),
+        (1, '"legal" and "travel" get confused.'),
+        (1, '"legal" is short of rows: it was trained on 0 rows.'),
+        (0, 'Rules that never fire on these 9 rows: "idle".'),
+    ]
+
+
+def test_a_threshold_that_is_too_high_is_named(tiny_model):
+    bundle = read_bundle(tiny_model).overridden(None, 1.0)
+    rows = [Row((Turn(line["text"]),), line["agent"]) for line in tiny.rows(5, seed=3)]
+    best = fixes_for(list(outcomes_of(bundle, rows)), bundle, [])[0]
+    assert (best.gain, "threshold" in best.finding, "no out-of-scope" in best.remedy) == (
+        15,
+        True,
+        True,
+    )

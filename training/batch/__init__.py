@@ -1,0 +1,1 @@
+"""Routing whole files of requests. It needs no torch."""

@@ -1,0 +1,1 @@
+"""File formats as records: JSON, JSON Lines, CSV, TSV, xlsx and Parquet."""

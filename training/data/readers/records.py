@@ -1,0 +1,67 @@
+"""What every format is read into: a place, and values by column name."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from router_model.errors import InputError
+from training.data.readers.columns import KNOWN, column_name, has_request
+
+MAX_BYTES = 1 << 30
+
+Warn = Callable[[str], None]
+Fields = Mapping[str, str]  # for a column such as "text", the path at which the user says it is
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    place: str
+    values: dict[str, Any]
+    skipped_for: str = ""  # why it has no label or no request, where an importer knows
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the files of one command are read."""
+
+    warn: Warn
+    fields: Fields = field(default_factory=dict)
+
+    def names_request(self, names: Collection[str]) -> bool:
+        path = column_name(self.fields.get("text", ""))
+        pointed = bool(path) and (path in names or path.partition(".")[0] in names)
+        return pointed or has_request(names)
+
+
+def record_of(place: str, values: Any) -> Record:
+    if not isinstance(values, dict):
+        raise InputError(f'{place}: expected an object such as {{"text": "...", "agent": "..."}}.')
+    named = {column_name(key): value for key, value in values.items()}
+    # "text" wins over "Text" when a row has both.
+    return Record(place, named | {key: values[key] for key in KNOWN.intersection(values)})
+
+
+def decoded(value: Any) -> Any:
+    """A spreadsheet's cell, or a trace's input, holds a list or an object as JSON."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("{", "[", '"'))):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
+
+
+def looked_for(
+    wanted: Callable[[Record], bool], records: Iterator[Record]
+) -> tuple[bool, Record | None, Iterator[Record]]:
+    """Whether any record is wanted, the first record, and all of them again.
+
+    It reads no further than it must, so a file can be streamed.
+    """
+    seen, found = [], False
+    while not found and (record := next(records, None)):
+        seen.append(record)
+        found = wanted(record)
+    return found, seen[0] if seen else None, chain(seen, records)

@@ -1,0 +1,62 @@
+"""An evaluation: outcomes, their figures, and what they may be believed for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from router_model.bundle.contents import Bundle
+from training.calibrate.folds import Trial
+from training.data.inputs import Material
+from training.data.rows import Row, data_digest
+from training.data.splits import unseen
+from training.evaluate.metrics import Metrics, metrics_of
+from training.evaluate.outcomes import Outcome, held_out_outcomes, outcomes_of
+from training.options import Options
+from training.progress import Listener
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    basis: str  # which rows and which model the figures come from
+    outcomes: list[Outcome]
+    metrics: Metrics
+    data_digest: str
+
+
+def evaluate(bundle: Bundle, rows: Sequence[Row], listener: Listener) -> Evaluation:
+    known = {agent.name for agent in bundle.agents}
+    outcomes = list(outcomes_of(bundle, rows))
+    if strange := [at for at in outcomes if at.in_scope and at.label not in known]:
+        listener.warn(
+            f'{strange[0].row.place}: the model has no agent "{strange[0].label}". Rows with such '
+            f"labels count as wrong ({len(strange):,} in all)."
+        )
+    basis = f"The shipped model on {len(rows):,} test rows."
+    return Evaluation(basis, outcomes, metrics_of(outcomes), data_digest(rows))
+
+
+def evaluate_training(
+    bundle: Bundle,
+    trials: Sequence[Trial],
+    material: Material,
+    test: Sequence[Row],
+    options: Options,
+    listener: Listener,
+) -> Evaluation:
+    """On the test rows if there are any, and else on rows that a model was kept from."""
+    if test:
+        if repeated := len(test) - len(unseen(test, material.rows)):
+            listener.warn(
+                f"{repeated:,} of {len(test):,} test rows are also training rows, "
+                "which flatters the figures."
+            )
+        return evaluate(bundle, test, listener)
+    outcomes = list(held_out_outcomes(bundle, trials, options.out_of_scope_share))
+    if not outcomes:
+        return Evaluation("No row could be held out. Pass --test to get figures.", [], {}, "")
+    basis = (
+        f"The shipped model on {len(outcomes):,} validation rows."
+        if material.validation
+        else f"{len(outcomes):,} held-out rows, scored by the model before it saw them. "
+        "The shipped model has since learned them too."
+    )
+    return Evaluation(basis, outcomes, metrics_of(outcomes), data_digest(at.row for at in outcomes))

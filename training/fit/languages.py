@@ -1,0 +1,53 @@
+"""Which languages a team writes, as far as training needs to know."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+from router_model.text.normalisation import normalise, words
+from router_model.text.scripts import NO_LETTERS, scripts_of
+
+_LANGUAGE_OF_SCRIPT = {"LATIN": "en", "CJK": "zh"}
+_IN_USE = 0.05  # of the texts
+
+
+@cache
+def shipped_texts(kind: str, language: str) -> list[str]:
+    """Model-written requests that come with the package: `off_topic` or `follow_up`."""
+    file = files(__package__) / "texts" / f"{kind}.{language}.txt"
+    return file.read_text(encoding="utf-8").splitlines()
+
+
+def languages_of(texts: Sequence[str]) -> list[str]:
+    """Those of English and Chinese whose script the texts use; English if they use neither."""
+    scripts = Counter(_main_script(text) for text in texts)
+    used = [
+        language
+        for script, language in _LANGUAGE_OF_SCRIPT.items()
+        if scripts[script] >= _IN_USE * len(texts)
+    ]
+    return used or ["en"]
+
+
+def is_english(texts: Sequence[str]) -> bool:
+    """A stray foreign row does not count, but one in a hundred does."""
+    scripts = [set(scripts_of(text)) - {"LATIN", NO_LETTERS} for text in texts]
+    if sum(map(bool, scripts)) >= 0.01 * len(texts):
+        return False
+    everyday = {
+        word for text in shipped_texts("off_topic", "en") for word in words(normalise(text))
+    }
+    sentences = [found for text in texts if len(found := _letter_words(text)) >= 4]
+    foreign = sum(
+        sum(word in everyday for word in found) < 0.25 * len(found) for found in sentences
+    )
+    return foreign <= 0.1 * len(sentences)
+
+
+def _letter_words(text: str) -> list[str]:
+    return [word for word in words(text) if word.isalpha() and len(word) > 1]
+
+
+def _main_script(text: str) -> str:
+    return Counter(scripts_of(text)).most_common(1)[0][0]

@@ -1,0 +1,75 @@
+"""What the model knows of words: the lexicon, the spellings and the scripts."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.svm import LinearSVC
+from tokenizers import Tokenizer
+
+from router_model.model.encoder import is_one_token
+from router_model.model.lexicon import Lexicon, features
+from router_model.model.spelling import MENDABLE
+from router_model.text.normalisation import words
+from router_model.text.scripts import NO_LETTERS, scripts_of
+from training.fit.examples import NO_AGENT, Lesson, request_counts
+
+_AGENTS_PER_FEATURE = 16
+_MAX_FEATURES = 200_000
+_MAX_WEIGHTS = 20_000_000  # agents times features, which the solver holds in memory
+_MAX_VOCABULARY = 50_000
+_KNOWN_SCRIPT = 1000  # tokens in the encoder's vocabulary
+
+
+def fit_lexicon(lessons: Sequence[Lesson], agent_count: int) -> Lexicon:
+    """Background lessons are a class of their own, so everyday words speak for no agent."""
+    usable = [lesson for lesson in lessons if lesson.kind not in ("declined", "excerpt")]
+    vectoriser = TfidfVectorizer(
+        analyzer=features, max_features=min(_MAX_FEATURES, _MAX_WEIGHTS // agent_count)
+    )
+    matrix = vectoriser.fit_transform([lesson.text for lesson in usable])
+    labels = [lesson.agent if lesson.agent >= 0 else NO_AGENT for lesson in usable]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        solver = LinearSVC(fit_intercept=False, dual=True, tol=0.01, random_state=0)
+        weights = solver.fit(matrix, labels).coef_[-agent_count:].T.astype(np.float32)
+    # Only differences between agents matter, and centred, most weights are next to nothing.
+    weights -= np.median(weights, axis=1, keepdims=True)
+    # A description is dense with the words that name an agent's work, so they count for more.
+    weights *= 1 + 1 / (1 + request_counts(lessons, agent_count))
+    agents = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :_AGENTS_PER_FEATURE]
+    return Lexicon(
+        keys=np.array(sorted(vectoriser.vocabulary_), dtype=np.uint32),
+        rarity=vectoriser.idf_.astype(np.float32),
+        agents=agents.astype(np.int16),
+        weights=np.take_along_axis(weights, agents, axis=1),
+    )
+
+
+def vocabulary_of(lessons: Sequence[Lesson], tokenizer: Tokenizer, *, private: bool) -> list[str]:
+    """If `private`, a word from the logs is listed only if the encoder lists it anyway."""
+    counts = Counter(
+        word
+        for lesson in lessons
+        for word in MENDABLE.findall(lesson.text)
+        if not (private and lesson.kind == "log") or is_one_token(tokenizer, word)
+    )
+    return [word for word, _ in counts.most_common(_MAX_VOCABULARY)]
+
+
+def readable_scripts(lessons: Sequence[Lesson], tokenizer: Tokenizer) -> list[str]:
+    """Those that the encoder was pretrained on, and those of the lessons that it can spell."""
+    pretrained = Counter(scripts_of(token)[0] for token in tokenizer.get_vocab())
+    readable = {script for script, tokens in pretrained.items() if tokens >= _KNOWN_SCRIPT}
+    readable.discard(NO_LETTERS)
+    own = [lesson.text for lesson in lessons if lesson.shows_agent]
+    if sum(scripts_of(text) == [NO_LETTERS] for text in own) >= 0.01 * len(own):
+        readable.add(NO_LETTERS)  # some teams do route bare order numbers
+    unknown = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+    spelled: dict[str, list[bool]] = {}
+    for word in {word for text in own for word in words(text) if word[0].isalpha()}:
+        if (script := scripts_of(word)[0]) not in readable:
+            spelled.setdefault(script, []).append(unknown.isdisjoint(tokenizer.encode(word).ids))
+    return sorted(readable | {script for script, found in spelled.items() if np.mean(found) >= 0.8})

@@ -1,1 +1,0 @@
-"""Reading request logs, and saying what is wrong with them."""

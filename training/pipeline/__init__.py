@@ -1,0 +1,1 @@
+"""The stages in order: data, fit, export, calibrate, evaluate, report and track."""
