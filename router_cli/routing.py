@@ -86,7 +86,7 @@ def serve(
 ) -> None:
     """Answer POST /route. Settings also come from REACH_* environment variables."""
     from serving import server
-    from serving.settings import Settings
+    from serving.runtime.settings import Settings
     from training.tracking.sources import on_disk
 
     settings = Settings.load(

@@ -7,16 +7,16 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from serving.adding import add_adding
+from serving.api.agents import add_adding
+from serving.api.feedback import add_feedback
+from serving.api.proxy import add_gateway
+from serving.api.routing import add_deciding, add_describing
+from serving.api.schemas import describe_api
 from serving.console.routes import add_console
-from serving.feedback import add_feedback
 from serving.platform.errors import add_error_handlers
 from serving.platform.tracing import TracingMiddleware
-from serving.proxies import add_gateway
-from serving.routing import add_deciding, add_describing
-from serving.schemas import describe_api
-from serving.service import Service
-from serving.settings import Settings
+from serving.runtime.service import Service
+from serving.runtime.settings import Settings
 
 _ROUTES = (add_deciding, add_describing, add_adding, add_gateway, add_feedback, add_console)
 

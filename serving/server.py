@@ -12,7 +12,7 @@ from router_model.bundle.reader import verify_bundle
 from router_model.cores import usable_cores
 from serving.app import create_app
 from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
-from serving.settings import Settings
+from serving.runtime.settings import Settings
 from serving.store.database import open_store
 
 _MAX_DEFAULT_WORKERS = 8  # each holds a copy of the model

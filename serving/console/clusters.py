@@ -9,7 +9,7 @@ import numpy as np
 
 from router_model.bundle.contents import Bundle
 from router_model.model.arrays import Floats, Integers
-from serving.console.terms import readable, terms_of
+from serving.console.keywords import readable, terms_of
 from serving.store.database import Connection
 
 _RECENT = 20_000  # refusals, among which the commonest shapes are taken

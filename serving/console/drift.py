@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from router_model.bundle.contents import Bundle
-from serving.console.terms import readable, terms_of
+from serving.console.keywords import readable, terms_of
 from serving.store.database import Connection
 
 _ENOUGH = 100  # decisions; fewer say nothing of drift

@@ -8,7 +8,7 @@ from typing import Any
 from router_model.model.lexicon import features
 from router_model.text.normalisation import normalise
 from serving.store.database import Connection, Row
-from serving.store.kept import Kept
+from serving.store.stored_request import Kept
 
 _POOL = 5  # times the length of a page
 _ALIKE = 0.7  # the share of words and pieces of words that near-duplicates have in common

@@ -9,15 +9,15 @@ from pydantic import BaseModel, Field
 
 from router_model import RouteRequest
 from router_model.schema.request import validated
+from serving.api.feedback import label_decisions
+from serving.api.schemas import DecisionId, Label
 from serving.console.clusters import Clusterer
 from serving.console.disagreements import disagreements
 from serving.console.drift import drift
 from serving.console.review import review_queue
 from serving.console.traffic import traffic
-from serving.feedback import label_decisions
 from serving.platform.console import add_static_files
-from serving.schemas import DecisionId, Label
-from serving.service import Service, json_of
+from serving.runtime.service import Service, json_of
 from serving.store import labels
 
 _MAX_AT_ONCE = 1000

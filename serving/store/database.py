@@ -2,18 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Protocol
 
 from router_model import InputError
-from serving.platform.sqlite_file import PATIENCE_S, Format, SqliteFile
-
-FORMAT = Format(
-    name="decision store",
-    application_id=int.from_bytes(b"RRDS"),
-    scripts=[files(__package__).joinpath(f"schema_{n}.sql").read_text("utf-8") for n in (1, 2)],
-)
+from serving.platform.sqlite_file import PATIENCE_S, SqliteFile
+from serving.store.migrations import SQLITE_FORMAT
 
 Row = Any  # its values by place and by name
 
@@ -43,4 +37,4 @@ def open_store(place: Path | str, *, create: bool = False) -> Store:
         return Postgres(str(place), create=create)
     if "://" in str(place):
         raise InputError("A store is a file, or a URL such as postgresql://user@host/database.")
-    return SqliteFile(Path(place), FORMAT, create=create)
+    return SqliteFile(Path(place), SQLITE_FORMAT, create=create)

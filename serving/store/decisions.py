@@ -11,7 +11,7 @@ from router_model.text.masking import mask
 from router_model.text.normalisation import well_formed
 from serving.platform.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
 from serving.store.database import Connection, Store
-from serving.store.kept import Kept, kept_of, kept_session
+from serving.store.stored_request import Kept, kept_of, kept_session
 
 Values = tuple[Any, ...]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from router_model.text.spreadsheet import as_text
 from serving.store.database import Connection, Store
-from serving.store.kept import Kept
+from serving.store.stored_request import Kept
 
 _CSV_COLUMNS = ("text", "agent", "session_id", "messages", "context", "feedback_at")
 

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.resources import files
 from typing import Any
 
 import psycopg
@@ -11,9 +10,8 @@ from psycopg.types.numeric import IntLoader
 
 from router_model import InputError
 from serving.platform.sqlite_file import PATIENCE_S, StoreUnavailable
+from serving.store.migrations import POSTGRES_SCRIPTS
 
-# Version N is what the first N scripts make.
-_SCRIPTS = [files(__package__).joinpath("postgres_1.sql").read_text("utf-8")]
 _SCHEMA = "reach_router"
 _WRITER = int.from_bytes(b"RRDS")  # an advisory lock. Running totals would otherwise deadlock.
 _MAX_IDLE = 4
@@ -85,12 +83,12 @@ class Postgres:
                 connection.execute(f"CREATE SCHEMA {_SCHEMA}")
             connection.execute("CREATE TABLE format AS SELECT 0 AS version")
         (version,) = connection.execute("SELECT version FROM format").fetchone()
-        if version > len(_SCRIPTS):
+        if version > len(POSTGRES_SCRIPTS):
             raise InputError(
                 f"The database holds a decision store of format version {version}, newer than this "
                 "release reads. Upgrade reach-router."
             )
-        for script in _SCRIPTS[version:]:
+        for script in POSTGRES_SCRIPTS[version:]:
             connection.raw.execute(script)
             connection.execute("UPDATE format SET version = version + 1")
 

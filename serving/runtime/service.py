@@ -11,17 +11,17 @@ from fastapi import Request
 from gateway_plugin.bodies import decode_json
 from router_model import Decision, Router, RouteRequest
 from router_model.routing.decide import without_model
-from serving.lanes import Lanes
-from serving.live import LiveRouter
 from serving.platform.auth import ApiKeys
 from serving.platform.errors import ApiError
 from serving.platform.limits import read_body
 from serving.platform.logs import background_access_log
 from serving.platform.metrics import Metrics
-from serving.settings import Settings
-from serving.shadow import Shadow
+from serving.runtime.live_router import LiveRouter
+from serving.runtime.queues import Lanes
+from serving.runtime.recorder import Recorder
+from serving.runtime.settings import Settings
+from serving.runtime.shadow import Shadow
 from serving.store.database import Store, open_store
-from serving.store.recorder import Recorder
 
 # A decision lets go of the interpreter several times, and each time a busy thread keeps it so long.
 _SWITCH_S = 0.0005

@@ -14,10 +14,10 @@ from router_model.agents.capabilities import (
     capability_from,
     is_out_of_scope,
 )
+from serving.api.schemas import AddedAgent, Status, refusals
 from serving.platform.errors import ApiError
 from serving.platform.limits import read_body
-from serving.schemas import AddedAgent, Status, refusals
-from serving.service import Service
+from serving.runtime.service import Service
 from serving.store import agents
 
 _MAX_FILE_BYTES = 1 << 18

@@ -10,14 +10,14 @@ from fastapi import FastAPI, Request
 from router_model import RouteRequest
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.schema.request import validated
+from serving.api.schemas import Deleted, Feedback, Labelled, refusals, takes
 from serving.platform.errors import ApiError
 from serving.platform.sqlite_file import PATIENCE_S, StoreUnavailable
-from serving.schemas import Deleted, Feedback, Labelled, refusals, takes
-from serving.service import Service, json_of
+from serving.runtime.recorder import Recorder
+from serving.runtime.service import Service, json_of
 from serving.store import labels
 from serving.store.decisions import delete_session
-from serving.store.kept import Kept, kept_of
-from serving.store.recorder import Recorder
+from serving.store.stored_request import Kept, kept_of
 
 _RETRY_S = 0.03
 

@@ -12,9 +12,9 @@ from starlette.requests import ClientDisconnect
 
 from gateway_plugin.bodies import continues_a2a_task, decode_json, named_target, read_body
 from router_model import Decision, RequestError, RouteRequest
-from serving.lanes import LARGE_BODY, Overloaded
 from serving.platform.tracing import log_decision
-from serving.service import Service
+from serving.runtime.queues import LARGE_BODY, Overloaded
+from serving.runtime.service import Service
 
 logger = logging.getLogger(__name__)
 

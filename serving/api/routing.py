@@ -11,12 +11,12 @@ from pydantic_core import to_json
 
 from router_model import Decision, RouteRequest
 from router_model.schema.request import validated
+from serving.api.direct_route import Shortcut
+from serving.api.schemas import Agents, Batch, Decisions, ModelInfo, Status, refusals, takes
 from serving.platform.errors import ApiError
 from serving.platform.limits import declared_size
 from serving.platform.tracing import log_decision
-from serving.schemas import Agents, Batch, Decisions, ModelInfo, Status, refusals, takes
-from serving.service import Service, json_of
-from serving.shortcut import Shortcut
+from serving.runtime.service import Service, json_of
 
 _BATCH_TURN_S = 0.05  # then the next batch has its turn
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from router_model import Decision, RouteRequest
-from serving.live import LiveRouter
 from serving.platform.periodic import periodically
 from serving.platform.sqlite_file import StoreUnavailable
+from serving.runtime.live_router import LiveRouter
 from serving.store.database import Store
 
 _PAUSE_S = 0.2

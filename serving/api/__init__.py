@@ -1,0 +1,1 @@
+"""The service's public routes, and the bodies that they take and return."""
