@@ -28,6 +28,7 @@ test: $(VENV)/dev-installed
 
 benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks.surroundings --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.speed --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.gateway --data "$(DATA)"

@@ -1,5 +1,6 @@
 """What is trained on, and what it is measured on."""
 
+import json
 import random
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,10 +38,20 @@ def rows_of(file: Path) -> list[Row]:
     return read_log([file], print).rows
 
 
+def lines_of(file: Path) -> list[dict]:
+    if not file.exists():
+        raise SystemExit(f"{file} does not exist. docs/benchmarks.md lists what --data holds.")
+    return [json.loads(line) for line in file.read_bytes().splitlines()]
+
+
 def bundle_of(name: str, seed: int = 0) -> Path:
     if not (model := WORK / f"{name}-{seed}" / "model").exists():
         raise SystemExit(f"Run `python -m benchmarks --only {name}` first.")
     return model.resolve()
+
+
+def bundles_of(name: str) -> list[Path]:
+    return [bundle_of(name, seed) for seed in range(CASES[name].seeds)]
 
 
 def material_of(name: str, data: Path) -> Material:

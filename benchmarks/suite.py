@@ -22,6 +22,20 @@ def parser_for(description: str, names: Collection[str]) -> argparse.ArgumentPar
     return parser
 
 
+def parse_with_bundle_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    parser.add_argument("--model", type=Path, help="measure this bundle, on the set in --only")
+    parser.add_argument(
+        "--split",
+        choices=("validation", "test"),
+        default="test",
+        help="tune on validation rows, and keep the test rows for final figures",
+    )
+    asked = parser.parse_args()
+    if asked.model and len(asked.only) != 1:
+        parser.error("--model needs --only with the one set that the bundle was trained on")
+    return asked
+
+
 def run_suite(description: str, measures: dict[str, list[Measure]], targets: list) -> Runs:
     """A name with several measures gets their mean."""
     asked = parser_for(description, measures).parse_args()

@@ -39,6 +39,7 @@ TARGETS = [
     ("toole", "accuracy", "top-1", ">= 58.0%"),
     ("toole", "top3_accuracy", "top-3", ">= 75.0%"),
     ("toole", "gain_from_splitting", "two-agent rows: gain from splitting", ">= 10.0%"),
+    ("toole", "gain_on_joined_rows", "two rows joined: gain from splitting", "   0.0%"),
     ("sgd", "accuracy", "all turns", ">= 90.0%"),
     ("sgd", "switch_accuracy", "turns that switch", ">= 88.0%"),
     ("crosswoz", "accuracy", "all turns", ">= 97.0%"),

@@ -1,0 +1,1 @@
+"""Accuracy when a request stands inside real traffic: `python -m benchmarks.surroundings`."""
