@@ -27,9 +27,9 @@ def export(
     from serving.store import agents, labels
     from serving.store.database import open_store
 
-    opened = open_store(store)
+    database = open_store(store)
     sys.stdout.writelines(
-        [agents.exported(opened)] if added else labels.exported(opened, form, since)
+        [agents.export(database)] if added else labels.export(database, form, since)
     )
 
 

@@ -1,4 +1,4 @@
-"""The service's routes, put together."""
+"""Assembles the service's routes and middleware into one application."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -7,18 +7,16 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from serving.api.agents import add_adding
-from serving.api.feedback import add_feedback
-from serving.api.proxy import add_gateway
-from serving.api.routing import add_deciding, add_describing
-from serving.api.schemas import describe_api
+from serving.api.agents import add_agent_routes
+from serving.api.feedback import add_feedback_routes
+from serving.api.proxy import add_proxy_routes
+from serving.api.routing import add_info_routes, add_routing_routes
+from serving.api.schemas import openapi_document
 from serving.console.routes import add_console
 from serving.platform.errors import add_error_handlers
 from serving.platform.tracing import TracingMiddleware
 from serving.runtime.service import Service
 from serving.runtime.settings import Settings
-
-_ROUTES = (add_deciding, add_describing, add_adding, add_gateway, add_feedback, add_console)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -37,10 +35,14 @@ def create_app(settings: Settings) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for add_routes in _ROUTES:
-        add_routes(app, service)
+    add_routing_routes(app, service)
+    add_info_routes(app, service)
+    add_agent_routes(app, service)
+    add_proxy_routes(app, service)
+    add_feedback_routes(app, service)
+    add_console(app, service)
     add_error_handlers(app)
     app.add_middleware(TracingMiddleware, metrics=service.metrics)
-    describe = partial(describe_api, app, needs_keys=settings.has_keys)
+    describe = partial(openapi_document, app, needs_keys=service.keys.required)
     app.openapi = cache(describe)  # type: ignore[method-assign]
     return app

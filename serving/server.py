@@ -19,13 +19,13 @@ _MAX_DEFAULT_WORKERS = 8  # each holds a copy of the model
 
 
 def app_from_environment() -> FastAPI:
-    """What each worker runs."""
+    """Create the application of one worker."""
     return create_app(Settings.load())
 
 
 def serve(settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests already accepted."""
-    # Found here, a mistake is one message. Found in a worker, it would be a stack trace each.
+    # A mistake that is found here is one message, and not a stack trace from each worker.
     for folder in filter(None, (settings.model, settings.shadow)):
         verify_bundle(folder)
     if settings.rules:

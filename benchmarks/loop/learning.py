@@ -16,7 +16,7 @@ from router_model.bundle.reader import read_bundle
 from serving.console.review import review_queue
 from serving.store import labels
 from serving.store.database import open_store
-from serving.store.decisions import insert, values_of
+from serving.store.decisions import decision_row, insert
 from training.data.inputs import Material
 from training.data.rows import Row
 from training.evaluate.audit import audit as suspects_among
@@ -60,7 +60,8 @@ def _in_queue_order(router: Router, traffic: list[Row], scratch: Path) -> list[R
     chosen: list[Row] = []
     with open_store(scratch / "store.db", create=True).writing() as connection:
         insert(
-            connection, [values_of(r.request(), d, time.time(), masked=False) for r, d in decided]
+            connection,
+            [decision_row(r.request(), d, time.time(), masked=False) for r, d in decided],
         )
         while len(chosen) < 500:
             for group in review_queue(connection, 50)["groups"]:

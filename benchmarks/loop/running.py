@@ -19,7 +19,7 @@ from benchmarks.cases import bundle_of, rows_of
 from benchmarks.load import after, post_until
 from router_model import Router, RouteRequest
 from serving.store.database import open_store
-from serving.store.decisions import insert, values_of
+from serving.store.decisions import decision_row, insert
 from serving.store.labels import labelled_rows
 from tests.support.failures import full, locked
 from tests.support.processes import eventually, service
@@ -138,7 +138,7 @@ def million(data: Path, scratch: Path) -> dict[str, float]:
         at = chance.randrange(len(texts))
         request = RouteRequest(text=" ".join([texts[at], *chance.choices(words, k=2)]))
         decision = replace(decisions[at], decision_id=f"d-{chance.getrandbits(64):016x}")
-        return values_of(
+        return decision_row(
             request, decision, now - 29 * 86_400 * (1 - number / _MILLION), masked=False
         )
 

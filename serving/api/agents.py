@@ -1,4 +1,4 @@
-"""The routes that add an agent to the running service, and take it away again."""
+"""The routes that add an agent to the running service, and remove it."""
 
 import asyncio
 import json
@@ -14,7 +14,7 @@ from router_model.agents.capabilities import (
     capability_from,
     is_out_of_scope,
 )
-from serving.api.schemas import AddedAgent, Status, refusals
+from serving.api.schemas import AddedAgent, Status, error_responses
 from serving.platform.errors import ApiError
 from serving.platform.limits import read_body
 from serving.runtime.service import Service
@@ -29,10 +29,10 @@ _BODY = {
 }
 
 
-def add_adding(app: FastAPI, service: Service) -> None:
+def add_agent_routes(app: FastAPI, service: Service) -> None:
     @app.put(
         "/agents/{name:path}",
-        responses=refusals(400, 401, 403, 409, 413, 422, 503),
+        responses=error_responses(400, 401, 403, 409, 413, 422, 503),
         openapi_extra={"requestBody": _BODY},
     )
     async def put(request: Request, name: str) -> AddedAgent:
@@ -41,17 +41,17 @@ def add_adding(app: FastAPI, service: Service) -> None:
         body = await read_body(request, _MAX_FILE_BYTES)
 
         def add() -> None:
-            agents.put(service.added_store, _file_in(body, name))
+            agents.put(service.agent_store, _parse_capability(body, name))
             service.live.refresh_added()
 
         await asyncio.to_thread(add)
         return AddedAgent(name=name, trained=name in service.live.trained_names)
 
-    @app.delete("/agents/{name:path}", responses=refusals(401, 403, 404, 409, 503))
+    @app.delete("/agents/{name:path}", responses=error_responses(401, 403, 404, 409, 503))
     async def delete(request: Request, name: str) -> Status:
         """Take away an agent that was added."""
         service.keys.authorize_admin(request)
-        if await asyncio.to_thread(agents.delete, service.added_store, name):
+        if await asyncio.to_thread(agents.delete, service.agent_store, name):
             await asyncio.to_thread(service.live.refresh_added)
             return Status(status="deleted")
         if name in service.live.trained_names:
@@ -59,16 +59,16 @@ def add_adding(app: FastAPI, service: Service) -> None:
         raise ApiError(404, "not_found", "No agent of this name was added.")
 
 
-def _file_in(body: bytearray, name: str) -> Capability:
-    """The name in the path is the one that counts."""
+def _parse_capability(body: bytearray, name: str) -> Capability:
+    """The name in the path overrides the one in the body."""
     if not 0 < len(name.strip()) == len(name) <= _MAX_NAME or is_out_of_scope(name):
         message = f'A name has 1 to {_MAX_NAME} characters, and is not "{OUT_OF_SCOPE}".'
         raise ApiError(422, "invalid_request", message)
     try:
-        given = body.decode("utf-8-sig")
+        document = body.decode("utf-8-sig")
         with suppress(ValueError, RecursionError):  # JSON may have tabs, which YAML refuses
-            given = json.loads(given)
-        return replace(capability_from(given, "the body", name), name=name)
+            document = json.loads(document)
+        return replace(capability_from(document, "the body", name), name=name)
     except UnicodeError:
         raise ApiError(400, "invalid_request", "The body must be UTF-8.") from None
     except InputError as error:

@@ -1,6 +1,6 @@
-"""`POST /route` past the framework's routing, which takes longer than most decisions do.
+"""Answers `POST /route` ahead of FastAPI's router, which is slower than most decisions.
 
-Under overload, what a refusal costs is taken from the requests that were accepted.
+Under overload, the time spent on each rejection is lost to the accepted requests.
 """
 
 from collections.abc import Awaitable, Callable
@@ -15,7 +15,7 @@ from serving.runtime.queues import Overloaded
 _ROUTES = {path: SimpleNamespace(path=path) for path in ("/route", "/v1/route")}
 
 
-class Shortcut:
+class DirectRouteMiddleware:
     def __init__(self, app: ASGIApp, route: Callable[[Request], Awaitable[Response]]) -> None:
         self._app, self._route = app, route
 

@@ -11,90 +11,89 @@ from pydantic_core import to_json
 
 from router_model import Decision, RouteRequest
 from router_model.schema.request import validated
-from serving.api.direct_route import Shortcut
-from serving.api.schemas import Agents, Batch, Decisions, ModelInfo, Status, refusals, takes
+from serving.api.direct_route import DirectRouteMiddleware
+from serving.api.schemas import (
+    Agents,
+    Batch,
+    Decisions,
+    ModelInfo,
+    Status,
+    add_post,
+    error_responses,
+)
 from serving.platform.errors import ApiError
 from serving.platform.limits import declared_size
 from serving.platform.tracing import log_decision
-from serving.runtime.service import Service, json_of
+from serving.runtime.service import Service, parse_json
 
-_BATCH_TURN_S = 0.05  # then the next batch has its turn
+_BATCH_SLICE_S = 0.05  # a batch yields to the next one after this long
 
 
-def add_deciding(app: FastAPI, service: Service) -> None:
-    lanes = service.lanes
+def add_routing_routes(app: FastAPI, service: Service) -> None:
+    queues = service.queues
 
     async def route(request: Request) -> Response:
         """Which agent should take this request."""
         is_admin, trace_id = service.keys.authenticate(request), request.state.trace_id
-        with lanes.for_size(declared_size(request)).arriving():
-            body = await service.body_of(request)
-        lane = lanes.for_size(len(body))
-        parsed = RouteRequest.parse(json_of(body)) if lane is lanes.small else None
+        with queues.for_size(declared_size(request)).reserve():
+            body = await service.read_body(request)
+        queue = queues.for_size(len(body))
+        parsed = RouteRequest.parse(parse_json(body)) if queue is queues.small else None
         if parsed and (parsed.explain or parsed.split):  # each reads the text many times
-            lane = lanes.medium
+            queue = queues.medium
 
         def decide() -> Decision:
-            asked = parsed or RouteRequest.parse(json_of(body))
-            return service.decide(service.live.router, asked, trace_id, is_admin=is_admin)
+            route_request = parsed or RouteRequest.parse(parse_json(body))
+            return service.decide(service.live.router, route_request, trace_id, is_admin=is_admin)
 
-        decision = await lane.run(request, decide)
+        decision = await queue.run(request, decide)
         log_decision(request, decision)
         return Response(to_json(decision), media_type="application/json")
 
     async def route_batch(request: Request) -> Response:
         """The decisions that these requests would each get alone, in the same order."""
         is_admin, trace_id = service.keys.authenticate(request), request.state.trace_id
-        with lanes.bulk.arriving():
-            body = await service.body_of(request)
-        asked = await lanes.bulk.run(
+        with queues.bulk.reserve():
+            body = await service.read_body(request)
+        batch = await queues.bulk.run(
             request, partial(_parse_batch, body, service.settings.max_batch)
         )
         router = service.live.router
         answers: list[bytes] = []
 
-        def decide_some() -> None:
-            end = time.monotonic() + _BATCH_TURN_S
-            while len(answers) < len(asked) and time.monotonic() < end:
-                one = asked[len(answers)]
-                answers.append(to_json(service.decide(router, one, trace_id, is_admin=is_admin)))
+        def decide_slice() -> None:
+            end = time.monotonic() + _BATCH_SLICE_S
+            while len(answers) < len(batch) and time.monotonic() < end:
+                decision = service.decide(router, batch[len(answers)], trace_id, is_admin=is_admin)
+                answers.append(to_json(decision))
 
-        while len(answers) < len(asked):
-            await lanes.bulk.run(request, decide_some, accepted=True)
+        while len(answers) < len(batch):
+            await queues.bulk.run(request, decide_slice, accepted=True)
         request.state.log_fields["decisions"] = len(answers)
         return Response(b'{"decisions":[%b]}' % b",".join(answers), media_type="application/json")
 
-    app.add_middleware(Shortcut, route=route)
-    for prefix in ("", "/v1"):
-        for path, handler, body, answer in (
-            ("/route", route, RouteRequest, Decision),
-            ("/route/batch", route_batch, Batch, Decisions),
-        ):
-            app.post(
-                prefix + path,
-                response_model=answer,
-                responses=refusals(400, 401, 413, 422, 503),
-                openapi_extra=takes(body),
-            )(handler)
+    app.add_middleware(DirectRouteMiddleware, route=route)
+    add_post(app, "/route", route, RouteRequest, Decision)
+    add_post(app, "/route/batch", route_batch, Batch, Decisions)
 
 
 def _parse_batch(body: bytearray, limit: int) -> list[RouteRequest]:
-    batch = json_of(body)
-    listed = batch.get("requests") if isinstance(batch, dict) else None
-    if isinstance(listed, list) and len(listed) > limit:
+    batch = parse_json(body)
+    requests = batch.get("requests") if isinstance(batch, dict) else None
+    if isinstance(requests, list) and len(requests) > limit:
         raise ApiError(413, "batch_too_large", f"The limit on a batch is {limit:,} requests.")
     return validated(Batch, batch).requests
 
 
-def add_describing(app: FastAPI, service: Service) -> None:
-    @app.get("/agents", responses=refusals(401))
+def add_info_routes(app: FastAPI, service: Service) -> None:
+    @app.get("/agents", responses=error_responses(401))
     async def agents(request: Request) -> Agents:
         """The agents that the model knows."""
         service.keys.authenticate(request)
         router = service.live.router
         return Agents(agents=list(router.agents), default_agent=router.policy.rules.default_agent)
 
-    @app.get("/model", responses=refusals(401))
+    @app.get("/model", responses=error_responses(401))
     async def model(request: Request) -> ModelInfo:
         """The bundle in service."""
         service.keys.authenticate(request)
@@ -107,7 +106,7 @@ def add_describing(app: FastAPI, service: Service) -> None:
             reload_error=service.live.error,
         )
 
-    @app.get("/metrics", response_class=PlainTextResponse, responses=refusals(401))
+    @app.get("/metrics", response_class=PlainTextResponse, responses=error_responses(401))
     async def prometheus(request: Request) -> Response:
         """Prometheus metrics of all workers."""
         service.keys.authenticate(request)

@@ -1,8 +1,9 @@
 """The bodies that only the service has, and the OpenAPI description of all of them."""
 
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Self
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.openapi.utils import get_openapi
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.json_schema import models_json_schema
@@ -13,6 +14,7 @@ from router_model.schema.request import MAX_MESSAGES
 from router_model.text.normalisation import is_blank
 from serving.platform.errors import ErrorBody
 
+_Handler = Callable[[Request], Awaitable[object]]
 _REFERENCE = "#/components/schemas/{model}"
 
 DECISION_EXAMPLE = {
@@ -48,13 +50,13 @@ class Decisions(BaseModel):
     decisions: list[Decision]
 
 
-def _label(name: str) -> str:
+def _canonical_label(name: str) -> str:
     if is_blank(name):
         raise ValueError(f'name an agent, or "{OUT_OF_SCOPE}"')
     return OUT_OF_SCOPE if is_out_of_scope(name.strip()) else name.strip()
 
 
-Label = Annotated[str, Field(max_length=256), AfterValidator(_label)]
+Label = Annotated[str, Field(max_length=256), AfterValidator(_canonical_label)]
 DecisionId = Annotated[str, Field(max_length=64)]
 
 
@@ -72,7 +74,7 @@ class Feedback(BaseModel):
     session_id: str | None = None
 
     @model_validator(mode="after")
-    def _names_a_request(self) -> Self:
+    def _require_request(self) -> Self:
         if self.decision_id is None and self.text is None and self.messages is None:
             raise ValueError('give "decision_id", "text" or "messages"')
         return self
@@ -116,17 +118,25 @@ class Status(BaseModel):
     status: str
 
 
-def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+def error_responses(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": ErrorBody} for status in statuses}
 
 
-def takes(body: type[BaseModel]) -> dict[str, Any]:
-    """Routes parse their own bodies, off the event loop, so FastAPI cannot infer this."""
-    schema = {"$ref": _REFERENCE.format(model=body.__name__)}
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+def add_post(
+    app: FastAPI, path: str, handler: _Handler, body: type[BaseModel], answer: type, *errors: int
+) -> None:
+    """Also under /v1. Handlers parse their own bodies, so FastAPI cannot infer their schemas."""
+    content = {"application/json": {"schema": {"$ref": _REFERENCE.format(model=body.__name__)}}}
+    for prefix in ("", "/v1"):
+        app.post(
+            prefix + path,
+            response_model=answer,
+            responses=error_responses(*sorted((400, 401, 413, 422, 503, *errors))),
+            openapi_extra={"requestBody": {"required": True, "content": content}},
+        )(handler)
 
 
-def describe_api(app: FastAPI, *, needs_keys: bool) -> dict[str, Any]:
+def openapi_document(app: FastAPI, *, needs_keys: bool) -> dict[str, Any]:
     api = get_openapi(title=app.title, version=app.version, routes=app.routes)
     _, bodies = models_json_schema(
         [(Batch, "validation"), (Feedback, "validation")], ref_template=_REFERENCE

@@ -1,4 +1,4 @@
-"""Refused requests that ask for the same thing: each cluster may be a missing agent."""
+"""Out-of-scope requests that ask for the same thing: each cluster may be a missing agent."""
 
 import threading
 from collections import Counter
@@ -9,24 +9,24 @@ import numpy as np
 
 from router_model.bundle.contents import Bundle
 from router_model.model.arrays import Floats, Integers
-from serving.console.keywords import readable, terms_of
+from serving.console.keywords import display_term, extract_terms
 from serving.store.database import Connection
 
-_RECENT = 20_000  # refusals, among which the commonest shapes are taken
-_SHAPES = 1000
-_READ = 500  # characters
-_ALIKE = 0.65  # cosine
+_RECENT = 20_000  # out-of-scope decisions, of which the most frequent shapes are clustered
+_MAX_SHAPES = 1000
+_MAX_CHARACTERS = 500
+_MIN_SIMILARITY = 0.65  # cosine
 _MIN_SIZE = 3  # different requests
 _MAX_CLUSTERS = 30
 _KEYWORDS = 4
 
 
 class Clusterer:
-    """Keeps the last embeddings, so that only the first look after a reload takes seconds."""
+    """Caches embeddings, so that only the first call after a reload takes seconds."""
 
     def __init__(self) -> None:
         self._embeddings: dict[tuple[str, str], Floats] = {}
-        self._one_at_a_time = threading.Lock()
+        self._lock = threading.Lock()
 
     def clusters(self, connection: Connection, bundle: Bundle) -> dict[str, Any]:
         rows = connection.execute(
@@ -36,23 +36,23 @@ class Clusterer:
             "  ) AS refused WHERE NOT EXISTS (SELECT 1 FROM labels WHERE shape = refused.shape)"
             "  GROUP BY shape"
             ") AS newest USING (id) ORDER BY seen DESC, at DESC LIMIT ?",
-            (_RECENT, _SHAPES),
+            (_RECENT, _MAX_SHAPES),
         ).fetchall()
-        terms = [terms_of(row["text"]) for row in rows]
-        everywhere = Counter(term for found in terms for term in found)
-        found = [
+        terms = [extract_terms(row["text"]) for row in rows]
+        overall = Counter(term for found in terms for term in found)
+        groups = [
             {
-                "seen": sum(rows[at]["seen"] for at in members),
-                "keywords": _keywords([terms[at] for at in members], everywhere),
-                "members": [dict(rows[at]) for at in members],
+                "seen": sum(rows[index]["seen"] for index in members),
+                "keywords": _keywords([terms[index] for index in members], overall),
+                "members": [dict(rows[index]) for index in members],
             }
-            for members in clusters_of(self._embedded([row["text"] for row in rows], bundle))
+            for members in greedy_clusters(self._embed([row["text"] for row in rows], bundle))
         ]
-        return {"refused": len(rows), "clusters": sorted(found, key=lambda at: -at["seen"])}
+        return {"refused": len(rows), "clusters": sorted(groups, key=lambda group: -group["seen"])}
 
-    def _embedded(self, texts: list[str], bundle: Bundle) -> Floats:
-        keys = [(bundle.manifest.model_version, text[:_READ]) for text in texts]
-        with self._one_at_a_time:
+    def _embed(self, texts: list[str], bundle: Bundle) -> Floats:
+        keys = [(bundle.manifest.model_version, text[:_MAX_CHARACTERS]) for text in texts]
+        with self._lock:
             known = self._embeddings
             self._embeddings = {
                 key: known[key] if key in known else bundle.model.read_whole(key[1]).embedding
@@ -61,11 +61,11 @@ class Clusterer:
             return np.array([self._embeddings[key] for key in keys])
 
 
-def clusters_of(embeddings: Floats) -> Iterator[Integers]:
-    """The request with most neighbours gathers them, again and again. The most typical first."""
+def greedy_clusters(embeddings: Floats) -> Iterator[Integers]:
+    """Repeatedly take the request with most neighbours, and sort them by centrality."""
     if len(embeddings) < _MIN_SIZE:
         return
-    near = embeddings @ embeddings.T >= _ALIKE
+    near = embeddings @ embeddings.T >= _MIN_SIMILARITY
     for _ in range(_MAX_CLUSTERS):
         members = np.flatnonzero(near[near.sum(axis=1).argmax()])
         if len(members) < _MIN_SIZE:
@@ -75,8 +75,8 @@ def clusters_of(embeddings: Floats) -> Iterator[Integers]:
         near[:, members] = False
 
 
-def _keywords(terms: list[set[str]], everywhere: Counter[str]) -> list[str]:
-    """Common in the cluster, and rare outside it."""
+def _keywords(terms: list[set[str]], overall: Counter[str]) -> list[str]:
+    """Pick terms that are common in the cluster and rare outside it."""
     inside = Counter(term for found in terms for term in found)
-    ranked = sorted(inside, key=lambda term: (-(inside[term] ** 2) / everywhere[term], term))
-    return [readable(term) for term in ranked[:_KEYWORDS] if inside[term] > 1]
+    ranked = sorted(inside, key=lambda term: (-(inside[term] ** 2) / overall[term], term))
+    return [display_term(term) for term in ranked[:_KEYWORDS] if inside[term] > 1]

@@ -1,4 +1,4 @@
-"""What the console's pages ask for. Internal: these routes change with the pages."""
+"""The routes behind the console's pages. Internal: these routes change with the pages."""
 
 import asyncio
 from typing import Annotated, Any, Literal
@@ -12,40 +12,40 @@ from router_model.schema.request import validated
 from serving.api.feedback import label_decisions
 from serving.api.schemas import DecisionId, Label
 from serving.console.clusters import Clusterer
-from serving.console.disagreements import disagreements
 from serving.console.drift import drift
 from serving.console.review import review_queue
 from serving.console.traffic import traffic
 from serving.platform.console import add_static_files
-from serving.runtime.service import Service, json_of
+from serving.runtime.service import Service, parse_json
 from serving.store import labels
+from serving.store.shadow import disagreements
 
-_MAX_AT_ONCE = 1000
+_MAX_IDS = 1000
 
 
-class _Labelling(BaseModel):
-    decision_ids: Annotated[list[DecisionId], Field(min_length=1, max_length=_MAX_AT_ONCE)]
+class _LabelBody(BaseModel):
+    decision_ids: Annotated[list[DecisionId], Field(min_length=1, max_length=_MAX_IDS)]
     agent: Label
 
 
-class _Undoing(BaseModel):
-    label_ids: Annotated[
-        list[Annotated[int, Field(ge=0, lt=2**63)]], Field(max_length=_MAX_AT_ONCE)
-    ]
+class _UndoBody(BaseModel):
+    label_ids: Annotated[list[Annotated[int, Field(ge=0, lt=2**63)]], Field(max_length=_MAX_IDS)]
 
 
 def add_console(app: FastAPI, service: Service) -> None:
-    async def admit(request: Request) -> None:
+    async def authorize(request: Request) -> None:
         request.state.is_admin = service.keys.authorize_admin(request)
 
-    api = APIRouter(prefix="/console/api", dependencies=[Depends(admit)], include_in_schema=False)
-    _add_reading(api, service)
-    _add_acting(api, service)
+    api = APIRouter(
+        prefix="/console/api", dependencies=[Depends(authorize)], include_in_schema=False
+    )
+    _add_queries(api, service)
+    _add_actions(api, service)
     app.include_router(api)
     add_static_files(app, __package__)
 
 
-def _add_reading(api: APIRouter, service: Service) -> None:
+def _add_queries(api: APIRouter, service: Service) -> None:
     """FastAPI runs these in threads, since they are not `async`."""
     clusterer = Clusterer()
 
@@ -66,8 +66,8 @@ def _add_reading(api: APIRouter, service: Service) -> None:
     @api.get("/traffic")
     def traffic_page(hours: Annotated[int, Query(ge=1, le=24 * 366)] = 24) -> Response:
         with service.recorder.store.reading() as connection:
-            seen = traffic(connection, hours)
-            return JSONResponse(seen | {"drift": drift(connection, seen, service.live.bundle)})
+            totals = traffic(connection, hours)
+            return JSONResponse(totals | {"drift": drift(connection, totals, service.live.bundle)})
 
     @api.get("/clusters")
     def clusters() -> Response:
@@ -78,36 +78,36 @@ def _add_reading(api: APIRouter, service: Service) -> None:
     def shadow() -> dict[str, Any] | None:
         if service.shadow is None:
             return None
-        live, other = (at.router.manifest for at in (service.live, service.shadow.live))
+        live, other = service.live.router.manifest, service.shadow.live.router.manifest
         with service.recorder.store.reading() as connection:
             return disagreements(connection, live.model_version, other.model_version)
 
     @api.get("/export")
     def export(form: Literal["jsonl", "csv"]) -> Response:
-        text = "".join(labels.exported(service.recorder.store, form))
+        text = "".join(labels.export(service.recorder.store, form))
         return Response(text, media_type="application/octet-stream")
 
 
-def _add_acting(api: APIRouter, service: Service) -> None:
+def _add_actions(api: APIRouter, service: Service) -> None:
     @api.post("/try")
     async def try_out(request: Request) -> dict[str, Any]:
-        """Not traffic: neither counted nor recorded."""
-        asked = RouteRequest.parse(json_of(await service.body_of(request)))
+        """This is no live traffic, so it is neither counted nor recorded."""
+        route_request = RouteRequest.parse(parse_json(await service.read_body(request)))
         router, is_admin = service.live.router, request.state.is_admin
-        decision = await service.lanes.medium.run(
-            request, lambda: router.route(asked, explain=True, split=True, reveal_examples=is_admin)
+        decision = await service.queues.medium.run(
+            request,
+            lambda: router.route(route_request, explain=True, split=True, reveal_examples=is_admin),
         )
         return decision.to_dict()
 
     @api.post("/label")
     async def label(request: Request) -> dict[str, list[int]]:
-        given = validated(_Labelling, json_of(await service.body_of(request)))
-        return {
-            "label_ids": await label_decisions(service.recorder, given.decision_ids, given.agent)
-        }
+        body = validated(_LabelBody, parse_json(await service.read_body(request)))
+        label_ids = await label_decisions(service.recorder, body.decision_ids, body.agent)
+        return {"label_ids": label_ids}
 
     @api.post("/undo")
     async def undo(request: Request) -> dict[str, int]:
-        given = validated(_Undoing, json_of(await service.body_of(request)))
+        body = validated(_UndoBody, parse_json(await service.read_body(request)))
         store = service.recorder.store
-        return {"undone": await asyncio.to_thread(labels.undo, store, given.label_ids)}
+        return {"undone": await asyncio.to_thread(labels.undo, store, body.label_ids)}

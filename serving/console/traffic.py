@@ -11,7 +11,7 @@ _STEPS_S = (60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86_400, 7 * 86_400)
 
 
 def traffic(connection: Connection, hours: int) -> dict[str, Any]:
-    """From the full hour before, since totals by agent are kept by the hour."""
+    """The period starts on a full hour, since the totals by agent are hourly."""
     now = int(time.time())
     since = (now // 3600 - hours) * 3600
     (first,) = connection.execute(

@@ -16,9 +16,13 @@ class ApiKeys:
     admin: tuple[str, ...]
     loopback_only: bool = True  # applies only when no keys are set
 
+    @property
+    def required(self) -> bool:
+        return bool(self.routing or self.admin)
+
     def authenticate(self, request: HTTPConnection) -> bool:
         """Reject a caller who needs a key and has none. Return whether the key is an admin's."""
-        if not (self.routing or self.admin):
+        if not self.required:
             return False
         # Behind a proxy, Authorization is the end user's and is meant for the agent.
         offered = (request.headers.get("x-reach-key") or bearer_token(request)).encode("latin-1")
@@ -31,23 +35,21 @@ class ApiKeys:
     def authorize_write(self, request: HTTPConnection) -> bool:
         """Also reject other sites' pages, which could post here whenever no keys are set."""
         is_cross_site = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        if is_cross_site and not (self.routing or self.admin):
-            raise ApiError(
-                403, "forbidden", "A page of another site may not do this without a key."
-            )
+        if is_cross_site and not self.required:
+            message = "A page of another site may not do this without a key."
+            raise ApiError(403, "forbidden", message)
         return self.authenticate(request)
 
     def authorize_admin(self, request: HTTPConnection) -> bool:
         """Require an admin key or, when no keys are set, a loopback host name."""
         is_admin = self.authorize_write(request)
-        if self.routing or self.admin:
+        if self.required:
             allowed = is_admin
         else:  # a site whose name is pointed at 127.0.0.1 would pass for our own
             allowed = not self.loopback_only or is_loopback(request.url.hostname or "")
         if not allowed:
-            raise ApiError(
-                403, "forbidden", "This needs an admin key, or with no keys set, a loopback name."
-            )
+            message = "This needs an admin key, or with no keys set, a loopback name."
+            raise ApiError(403, "forbidden", message)
         return is_admin
 
 

@@ -54,10 +54,9 @@ def error_response(error: Exception) -> Response:
     return Response(body, api_error.status_code, api_error.headers, "application/json")
 
 
-async def _handle(request: Request, error: Exception) -> Response:
-    return error_response(error)
-
-
 def add_error_handlers(app: FastAPI) -> None:
+    async def handle(request: Request, error: Exception) -> Response:
+        return error_response(error)
+
     for kind in HANDLED_ERRORS:
-        app.add_exception_handler(kind, _handle)
+        app.add_exception_handler(kind, handle)

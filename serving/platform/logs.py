@@ -6,8 +6,7 @@ import sys
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -52,11 +51,9 @@ def log_access(message: str, fields: dict[str, Any]) -> None:
     _lines.append((time.time(), message, fields))
 
 
-@contextmanager
-def background_access_log() -> Iterator[None]:
+def background_access_log() -> AbstractContextManager[None]:
     """Write from a thread, so that a slow reader of the log costs lines and not requests."""
-    with periodically(_FLUSH_INTERVAL_S, _flush, final_run_s=_FINAL_FLUSH_S):
-        yield
+    return periodically(_FLUSH_INTERVAL_S, _flush, final_run_s=_FINAL_FLUSH_S)
 
 
 def _flush() -> None:

@@ -7,8 +7,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 
 from router_model import Decision
 
-_SERIES = 4096
-_SECONDS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_CACHED_SERIES = 4096
+_LATENCY_BUCKETS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
 class Metrics:
@@ -21,7 +21,7 @@ class Metrics:
             "reach_request_seconds",
             "Time to answer.",
             ["route"],
-            buckets=_SECONDS,
+            buckets=_LATENCY_BUCKETS,
             registry=registry,
         )
         self._decisions = Counter(
@@ -37,24 +37,24 @@ class Metrics:
             "reach_unrecorded_decisions", "Dropped while the store failed.", registry=registry
         )
         # Finding a series by its labels takes longer than counting in it.
-        self._requests_of = lru_cache(_SERIES)(self._requests.labels)
-        self._seconds_of = lru_cache(_SERIES)(self._seconds.labels)
-        self._decisions_of = lru_cache(_SERIES)(self._decisions.labels)
+        self._requests_series = lru_cache(_CACHED_SERIES)(self._requests.labels)
+        self._seconds_series = lru_cache(_CACHED_SERIES)(self._seconds.labels)
+        self._decisions_series = lru_cache(_CACHED_SERIES)(self._decisions.labels)
 
     def count_unrecorded(self) -> None:
         self._unrecorded.inc()
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
-        self._requests_of(route, status).inc()
-        self._seconds_of(route).observe(seconds)
+        self._requests_series(route, status).inc()
+        self._seconds_series(route).observe(seconds)
 
     def count_decision(self, decision: Decision) -> None:
-        self._decisions_of(decision.agent or "-", decision.source, decision.reason).inc()
+        self._decisions_series(decision.agent or "-", decision.source, decision.reason).inc()
         self._confidence.observe(decision.confidence)
 
     def render(self) -> bytes:
         if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
             return generate_latest(self._registry)
-        of_all_workers = CollectorRegistry()
-        multiprocess.MultiProcessCollector(of_all_workers)  # type: ignore[no-untyped-call]
-        return generate_latest(of_all_workers)
+        all_workers = CollectorRegistry()
+        multiprocess.MultiProcessCollector(all_workers)  # type: ignore[no-untyped-call]
+        return generate_latest(all_workers)

@@ -1,4 +1,4 @@
-"""The model in service, which follows its folder, its rules file and the added agents."""
+"""The model in service, reloaded when its folder, its rules file or the added agents change."""
 
 import ctypes
 import gc
@@ -32,17 +32,16 @@ class LiveRouter:
     def __init__(
         self, folder: Path, rules: Path | None, threshold: float | None, store: Store | None
     ) -> None:
-        """`store` holds the added agents."""
         files = [folder / name for name in (MANIFEST, *CONTENTS)]
-        self._model = Watched(lambda: files, lambda: _warmed(read_bundle(folder)))
+        self._model = Watched(lambda: files, lambda: _warm_up(read_bundle(folder)))
         self._rules = Watched(
             lambda: [rules] if rules else [], lambda: load_rules(rules) if rules else None
         )
-        self._threshold, self._store = threshold, store
+        self._threshold, self._store = threshold, store  # the store holds the added agents
         self._added: list[Capability] = []
-        self._stamp: object = None
-        self._changing = threading.Lock()
-        self._take_model()
+        self._fingerprint: object = None
+        self._lock = threading.Lock()
+        self._rebuild_overlay()
         self.refresh_added()
 
     @property
@@ -50,37 +49,37 @@ class LiveRouter:
         return self._model.error or self._rules.error
 
     @contextmanager
-    def following(self) -> Iterator[None]:
+    def watching(self) -> Iterator[None]:
         with periodically(POLL_S, self._refresh), periodically(_ADDED_POLL_S, self.refresh_added):
             yield
 
     def refresh_added(self) -> None:
         """While the store fails, the agents stay as they are."""
-        with self._changing, suppress(StoreUnavailable):
-            if self._store and (stamp := agents.stamp(self._store)) != self._stamp:
-                self._added, self._stamp = agents.added(self._store), stamp
-                self._put_in_service()
+        with self._lock, suppress(StoreUnavailable):
+            if self._store and (latest := agents.fingerprint(self._store)) != self._fingerprint:
+                self._added, self._fingerprint = agents.load_all(self._store), latest
+                self._rebuild_router()
 
     def _refresh(self) -> None:
         if self._model.refresh() | self._rules.refresh():
-            with self._changing:
-                self._take_model()
+            with self._lock:
+                self._rebuild_overlay()
             _release_memory()
 
-    def _take_model(self) -> None:
+    def _rebuild_overlay(self) -> None:
         bundle = self._model.value.overridden(self._rules.value, self._threshold)
         self._overlay = Overlay(bundle)
         self.trained_names = {agent.name for agent in bundle.agents}
-        self._put_in_service()
+        self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
         logger.info("Loaded model %s, with %d rules", version, len(rules))
 
-    def _put_in_service(self) -> None:
+    def _rebuild_router(self) -> None:
         self.bundle = self._overlay.over(self._added)
         self.router = Router(self.bundle)
 
 
-def _warmed(bundle: Bundle) -> Bundle:
+def _warm_up(bundle: Bundle) -> Bundle:
     Router(bundle).route("warm up 预热")
     return bundle
 

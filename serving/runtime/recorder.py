@@ -10,36 +10,30 @@ from itertools import islice
 from router_model import Decision, RouteRequest
 from serving.platform.periodic import periodically
 from serving.platform.sqlite_file import StoreUnavailable
+from serving.runtime.settings import Settings
 from serving.store.database import Store
-from serving.store.decisions import Values, expire, insert, values_of
+from serving.store.decisions import DecisionRow, decision_row, expire, insert
 
 logger = logging.getLogger(__name__)
 
-_PAUSE_S = 0.1
-_PATIENCE_S = 0.5
+_FLUSH_INTERVAL_S = 0.1
+_LOCK_TIMEOUT_S = 0.5
 _EXPIRE_EVERY_S = 60
-_MAX_UNWRITTEN_CHARACTERS = 16 << 20
-_ROWS_A_TRANSACTION = 2000
+_MAX_BUFFERED_CHARACTERS = 16 << 20
+_ROWS_PER_TRANSACTION = 2000
 
 
 class Recorder:
     """While the store cannot be written, the newest decisions wait, and the oldest are dropped."""
 
-    def __init__(
-        self,
-        store: Store,
-        *,
-        masked: bool,
-        retention_days: float,
-        on_drop: Callable[[], None],
-    ) -> None:
+    def __init__(self, store: Store, settings: Settings, on_drop: Callable[[], None]) -> None:
         self.store = store
-        self.masked = masked
+        self.masked = settings.mask
         self.failure: str | None = None  # why the last write failed
-        self._retention_s = retention_days * 86_400
+        self._retention_s = settings.retention_days * 86_400
         self._on_drop = on_drop
         self._incoming: deque[tuple[RouteRequest, Decision, float]] = deque()
-        self._unwritten: deque[Values] = deque()
+        self._buffer: deque[DecisionRow] = deque()
         self._characters = 0
         self._next_expiry = 0.0
 
@@ -48,16 +42,16 @@ class Recorder:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with periodically(_PAUSE_S, self._write):
+        with periodically(_FLUSH_INTERVAL_S, self._flush):
             yield
-        self._write()
+        self._flush()
 
-    def _write(self) -> None:
-        self._take_in()
+    def _flush(self) -> None:
+        self._buffer_incoming()
         try:
-            while self._unwritten:
-                rows = list(islice(self._unwritten, _ROWS_A_TRANSACTION))
-                with self.store.writing(patience_s=_PATIENCE_S, synced=False) as connection:
+            while self._buffer:
+                rows = list(islice(self._buffer, _ROWS_PER_TRANSACTION))
+                with self.store.writing(patience_s=_LOCK_TIMEOUT_S, synced=False) as connection:
                     insert(connection, rows)
                 for _ in rows:
                     self._remove_oldest()
@@ -69,25 +63,25 @@ class Recorder:
         else:
             self.failure = None
 
-    def _take_in(self) -> None:
+    def _buffer_incoming(self) -> None:
         for _ in range(len(self._incoming)):
-            self._unwritten.append(values_of(*self._incoming.popleft(), masked=self.masked))
-            self._characters += _size(self._unwritten[-1])
-            while self._characters > _MAX_UNWRITTEN_CHARACTERS:
+            self._buffer.append(decision_row(*self._incoming.popleft(), masked=self.masked))
+            self._characters += _size(self._buffer[-1])
+            while self._characters > _MAX_BUFFERED_CHARACTERS:
                 self._remove_oldest()
                 self._on_drop()
 
     def _remove_oldest(self) -> None:
-        self._characters -= _size(self._unwritten.popleft())
+        self._characters -= _size(self._buffer.popleft())
 
     def _expire(self) -> None:
         if time.monotonic() < self._next_expiry:
             return
-        with self.store.writing(patience_s=_PATIENCE_S, synced=False) as connection:
+        with self.store.writing(patience_s=_LOCK_TIMEOUT_S, synced=False) as connection:
             more = expire(connection, time.time() - self._retention_s)
         if not more:
             self._next_expiry = time.monotonic() + min(_EXPIRE_EVERY_S, self._retention_s)
 
 
-def _size(row: Values) -> int:
+def _size(row: DecisionRow) -> int:
     return sum(len(value) for value in row if isinstance(value, str))

@@ -1,10 +1,10 @@
-"""What the routes of one worker share."""
+"""The state that the routes of one worker share."""
 
 import gc
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from fastapi import Request
 
@@ -17,47 +17,42 @@ from serving.platform.limits import read_body
 from serving.platform.logs import background_access_log
 from serving.platform.metrics import Metrics
 from serving.runtime.live_router import LiveRouter
-from serving.runtime.queues import Lanes
+from serving.runtime.queues import RequestQueues
 from serving.runtime.recorder import Recorder
 from serving.runtime.settings import Settings
 from serving.runtime.shadow import Shadow
 from serving.store.database import Store, open_store
 
-# A decision lets go of the interpreter several times, and each time a busy thread keeps it so long.
-_SWITCH_S = 0.0005
+# A decision releases the GIL several times, and each time a busy thread may hold it this long.
+_SWITCH_INTERVAL_S = 0.0005
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         store = open_store(settings.store) if settings.store else None
-        self._added = open_store(settings.scratch_store) if settings.scratch_store else store
-        self.live = LiveRouter(settings.model, settings.rules, settings.threshold, self._added)
-        self.keys = ApiKeys(
-            settings.api_keys, settings.admin_keys, loopback_only=not settings.no_auth
+        self._agent_store = open_store(settings.scratch_store) if settings.scratch_store else store
+        self.live = LiveRouter(
+            settings.model, settings.rules, settings.threshold, self._agent_store
         )
+        self.keys = ApiKeys(settings.api_keys, settings.admin_keys, not settings.no_auth)
         self.metrics = Metrics()
         self.shadow: Shadow | None = None
         self._recorder: Recorder | None = None
-        self.lanes = Lanes(settings.max_wait_ms / 1000)
+        self.queues = RequestQueues(settings.max_wait_ms / 1000)
         if store:
-            self._recorder = Recorder(
-                store,
-                masked=settings.mask,
-                retention_days=settings.retention_days,
-                on_drop=self.metrics.count_unrecorded,
-            )
+            self._recorder = Recorder(store, settings, self.metrics.count_unrecorded)
             if settings.shadow:
                 shadow = LiveRouter(settings.shadow, settings.rules, settings.threshold, store)
                 self.shadow = Shadow(shadow, store)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        sys.setswitchinterval(_SWITCH_S)
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
         gc.freeze()  # a full collection over all the libraries would stall requests
         with ExitStack() as stack:
             stack.enter_context(background_access_log())
-            stack.enter_context(self.live.following())
+            stack.enter_context(self.live.watching())
             if self._recorder:
                 stack.enter_context(self._recorder.running())
             if self.shadow:
@@ -66,43 +61,41 @@ class Service:
 
     @property
     def recorder(self) -> Recorder:
-        if self._recorder is None:
-            raise _no_store()
-        return self._recorder
+        return self._recorder or _raise_no_store()
 
     @property
-    def added_store(self) -> Store:
-        if self._added is None:
-            raise _no_store()
-        return self._added
+    def agent_store(self) -> Store:
+        return self._agent_store or _raise_no_store()
 
-    async def body_of(self, request: Request) -> bytearray:
+    async def read_body(self, request: Request) -> bytearray:
         return await read_body(request, self.settings.max_body_bytes)
 
     def decide(
-        self, router: Router, asked: RouteRequest, trace_id: str, *, is_admin: bool = False
+        self, router: Router, route_request: RouteRequest, trace_id: str, *, is_admin: bool = False
     ) -> Decision:
-        """Decide live traffic: count it, record it, and show it to the shadow."""
-        decision = router.route(asked, trace_id=trace_id, reveal_examples=is_admin)
+        """Decide live traffic: count it, record it, and pass it to the shadow model."""
+        decision = router.route(route_request, trace_id=trace_id, reveal_examples=is_admin)
         if self.shadow:
-            self.shadow.offer(asked, decision)
-        return self._noted(asked, decision)
+            self.shadow.offer(route_request, decision)
+        return self._record(route_request, decision)
 
-    def decide_by_rules(self, asked: RouteRequest, trace_id: str) -> Decision:
-        return self._noted(asked, without_model(asked, self.live.router.policy, trace_id))
+    def decide_by_rules(self, route_request: RouteRequest, trace_id: str) -> Decision:
+        return self._record(
+            route_request, without_model(route_request, self.live.router.policy, trace_id)
+        )
 
-    def _noted(self, asked: RouteRequest, decision: Decision) -> Decision:
+    def _record(self, route_request: RouteRequest, decision: Decision) -> Decision:
         self.metrics.count_decision(decision)
         if self._recorder:
-            self._recorder.record(asked, decision)
+            self._recorder.record(route_request, decision)
         return decision
 
 
-def _no_store() -> ApiError:
-    return ApiError(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
+def _raise_no_store() -> NoReturn:
+    raise ApiError(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
 
 
-def json_of(body: bytearray) -> Any:
+def parse_json(body: bytearray) -> Any:
     try:
         return decode_json(body)
     except ValueError as error:

@@ -49,10 +49,15 @@ class Settings(BaseSettings):
         try:
             settings = cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
-            fault = error.errors()[0]
-            name = str(fault["loc"][0])
-            raise InputError(f"Setting {name} (REACH_{name.upper()}): {fault['msg']}.") from None
-        if not (settings.has_keys or settings.no_auth or is_loopback(settings.host)):
+            first = error.errors()[0]
+            name = str(first["loc"][0])
+            raise InputError(f"Setting {name} (REACH_{name.upper()}): {first['msg']}.") from None
+        if not (
+            settings.api_keys
+            or settings.admin_keys
+            or settings.no_auth
+            or is_loopback(settings.host)
+        ):
             raise InputError(
                 f"Listening on {settings.host} would let anyone use the router. "
                 "Set REACH_API_KEYS, or pass --no-auth if something else guards it."
@@ -61,12 +66,8 @@ class Settings(BaseSettings):
             raise InputError("--shadow keeps its findings in the store. Add --store FILE.")
         return settings
 
-    @property
-    def has_keys(self) -> bool:
-        return bool(self.api_keys or self.admin_keys)
-
     def as_environment(self) -> dict[str, str]:
-        """How worker processes get the same settings."""
+        """Worker processes read the same settings from these variables."""
         return {
             f"REACH_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
             for name, value in self.model_dump(mode="json", exclude_none=True).items()

@@ -10,7 +10,7 @@ from router_model.agents.capabilities import Capability
 from router_model.routing.overlay import MAX_ADDED
 from serving.store.database import Store
 
-_FILE = TypeAdapter(Capability)
+_CAPABILITY = TypeAdapter(Capability)
 
 
 def put(store: Store, file: Capability) -> None:
@@ -21,7 +21,7 @@ def put(store: Store, file: Capability) -> None:
         connection.execute(
             "INSERT INTO agents VALUES (?, ?, ?) "
             "ON CONFLICT (name) DO UPDATE SET at = excluded.at, file = excluded.file",
-            (file.name, time.time(), _FILE.dump_json(file).decode()),
+            (file.name, time.time(), _CAPABILITY.dump_json(file).decode()),
         )
 
 
@@ -30,20 +30,20 @@ def delete(store: Store, name: str) -> bool:
         return bool(connection.execute("DELETE FROM agents WHERE name = ?", (name,)).rowcount)
 
 
-def stamp(store: Store) -> tuple[object, ...]:
-    """Changes whenever the agents do."""
+def fingerprint(store: Store) -> tuple[object, ...]:
+    """This value changes whenever the agents do."""
     with store.reading() as connection:
         return tuple(connection.execute("SELECT count(*), sum(at), max(at) FROM agents").fetchone())
 
 
-def added(store: Store) -> list[Capability]:
+def load_all(store: Store) -> list[Capability]:
     with store.reading() as connection:
         rows = connection.execute("SELECT file FROM agents ORDER BY name").fetchall()
-    return [_FILE.validate_json(text) for (text,) in rows]
+    return [_CAPABILITY.validate_json(text) for (text,) in rows]
 
 
-def exported(store: Store) -> str:
-    """As a capability file for `train --agents`."""
-    files = [_FILE.dump_python(file, mode="json") for file in added(store)]
-    listed = [{key: value for key, value in file.items() if value} for file in files]
-    return yaml.safe_dump({"agents": listed}, allow_unicode=True, sort_keys=False)
+def export(store: Store) -> str:
+    """Write the agents as one capability file, for `train --agents`."""
+    files = [_CAPABILITY.dump_python(file, mode="json") for file in load_all(store)]
+    entries = [{key: value for key, value in file.items() if value} for file in files]
+    return yaml.safe_dump({"agents": entries}, allow_unicode=True, sort_keys=False)

@@ -1,4 +1,4 @@
-"""Opening the store, and what its two kinds have in common. Queries keep to SQL that both speak."""
+"""The interface of a store's backend. Queries keep to SQL that SQLite and PostgreSQL share."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -9,7 +9,7 @@ from router_model import InputError
 from serving.platform.sqlite_file import PATIENCE_S, SqliteFile
 from serving.store.migrations import SQLITE_FORMAT
 
-Row = Any  # its values by place and by name
+Row = Any  # indexed by position or by column name
 
 
 class Connection(Protocol):
@@ -26,15 +26,15 @@ class Store(Protocol):
     def writing(
         self, *, patience_s: float = PATIENCE_S, synced: bool = True
     ) -> AbstractContextManager[Connection]:
-        """One transaction, while no other writes."""
+        """Open one transaction, with all other writers locked out."""
 
 
-def open_store(place: Path | str, *, create: bool = False) -> Store:
-    """`place` is a file, or the URL of a PostgreSQL database."""
-    if str(place).lower().startswith(("postgres://", "postgresql://")):
-        from serving.store.postgres import Postgres  # it needs an extra
+def open_store(location: Path | str, *, create: bool = False) -> Store:
+    """`location` is a file, or the URL of a PostgreSQL database."""
+    if str(location).lower().startswith(("postgres://", "postgresql://")):
+        from serving.store.postgres import PostgresStore  # it needs an extra
 
-        return Postgres(str(place), create=create)
-    if "://" in str(place):
+        return PostgresStore(str(location), create=create)
+    if "://" in str(location):
         raise InputError("A store is a file, or a URL such as postgresql://user@host/database.")
-    return SqliteFile(Path(place), SQLITE_FORMAT, create=create)
+    return SqliteFile(Path(location), SQLITE_FORMAT, create=create)

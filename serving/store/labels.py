@@ -10,29 +10,29 @@ from typing import Any
 
 from router_model.text.spreadsheet import as_text
 from serving.store.database import Connection, Store
-from serving.store.stored_request import Kept
+from serving.store.stored_request import StoredRequest
 
 _CSV_COLUMNS = ("text", "agent", "session_id", "messages", "context", "feedback_at")
 
 
-def find_request(connection: Connection, decision_id: str) -> Kept | None:
+def find_request(connection: Connection, decision_id: str) -> StoredRequest | None:
     row = connection.execute(
         "SELECT * FROM decisions WHERE decision_id = ?", (decision_id,)
     ).fetchone()
-    return Kept.from_row(row) if row else None
+    return StoredRequest.from_row(row) if row else None
 
 
-def add(connection: Connection, kept: Kept, agent: str, decision_id: str | None) -> int:
+def add(connection: Connection, stored: StoredRequest, agent: str, decision_id: str | None) -> int:
     cursor = connection.execute(
-        f"INSERT INTO labels (at, agent, content, decision_id, {','.join(Kept._fields)}) "
+        f"INSERT INTO labels (at, agent, content, decision_id, {','.join(StoredRequest._fields)}) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        (time.time(), agent, kept.content(), decision_id, *kept),
+        (time.time(), agent, stored.content(), decision_id, *stored),
     )
     return int(cursor.fetchall()[0][0])
 
 
 def undo(store: Store, label_ids: Sequence[int]) -> int:
-    """The label before each, if there is one, holds again."""
+    """Delete these labels, so that any earlier label of the same request applies again."""
     with store.writing() as connection:
         ids = [(label_id,) for label_id in label_ids]
         return int(connection.executemany("DELETE FROM labels WHERE id = ?", ids).rowcount)
@@ -46,28 +46,26 @@ def labelled_rows(store: Store, since: datetime | None = None) -> Iterator[dict[
             "AND id IN (SELECT max(id) FROM labels GROUP BY content) ORDER BY id",
             (since.timestamp() if since else 0,),
         ):
-            kept = Kept.from_row(row)
+            stored = StoredRequest.from_row(row)
             rest = {
                 "agent": row["agent"],
-                "session_id": kept.session_id,
-                "context": kept.context and json.loads(kept.context),
+                "session_id": stored.session_id,
+                "context": stored.context and json.loads(stored.context),
                 "feedback_at": datetime.fromtimestamp(row["at"], UTC).isoformat(),
             }
-            yield kept.as_body() | {name: value for name, value in rest.items() if value}
+            yield stored.as_body() | {name: value for name, value in rest.items() if value}
 
 
-def exported(store: Store, form: str, since: datetime | None = None) -> Iterator[str]:
-    """The lines of a log, as `csv` or else as JSON Lines."""
+def export(store: Store, file_format: str, since: datetime | None = None) -> Iterator[str]:
+    """Yield the lines of a log, as `csv` or else as JSON Lines."""
     rows = labelled_rows(store, since)
-    return _as_csv(rows) if form == "csv" else _as_json_lines(rows)
-
-
-def _as_json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    if file_format == "csv":
+        return _as_csv(rows)
     return (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
 def _as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
-    """With a byte order mark, without which Excel garbles Chinese."""
+    """A byte order mark comes first, without which Excel garbles Chinese."""
     yield "\ufeff" + _csv_line(_CSV_COLUMNS)
     for row in rows:
         if "messages" in row:
@@ -81,6 +79,6 @@ def _as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
 
 def _csv_line(cells: Iterable[str]) -> str:
     line = io.StringIO()
-    # All in quotes, or a spreadsheet that expects semicolons would start a new cell inside a text.
+    # Every cell is quoted, or a spreadsheet that expects semicolons would split a text.
     csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
     return line.getvalue()

@@ -68,7 +68,7 @@ def _storable(values: Sequence[Any]) -> list[Any]:
     return [value.replace("\0", "") if isinstance(value, str) else value for value in values]
 
 
-class Postgres:
+class PostgresStore:
     def __init__(self, url: str, *, create: bool) -> None:
         self._url = url
         self._idle: deque[_Connection] = deque(maxlen=_MAX_IDLE)

@@ -1,4 +1,4 @@
-"""What the store keeps of a request."""
+"""The part of a request that is stored."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _DIGITS = re.compile(r"\d+")
 _JSON_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
 
 
-class Kept(NamedTuple):
+class StoredRequest(NamedTuple):
     """Columns that `decisions` and `labels` share."""
 
     session_id: str | None
@@ -27,7 +27,7 @@ class Kept(NamedTuple):
     shape: str | None
 
     @classmethod
-    def from_row(cls, row: Row) -> "Kept":
+    def from_row(cls, row: Row) -> "StoredRequest":
         return cls(*(row[name] for name in cls._fields))
 
     def turns(self) -> list[Turn]:
@@ -37,7 +37,7 @@ class Kept(NamedTuple):
         return digest("\n".join(normalise(turn.text) for turn in self.turns()))
 
     def as_body(self) -> dict[str, Any]:
-        """In the form of a log's row."""
+        """Return the request as a log's row holds it."""
         messages = [
             {"role": "user" if turn.by_user else "assistant", "content": turn.text}
             for turn in self.turns()
@@ -45,13 +45,15 @@ class Kept(NamedTuple):
         return {"messages": messages} if self.earlier else {"text": self.text}
 
 
-def kept_of(request: RouteRequest, *, masked: bool) -> Kept:
-    """System prompts and tool results are not kept, since they never decide."""
+def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
+    """System prompts and tool results are not stored, since they never decide."""
     turns = request.turns()[-KEPT_TURNS:]
     texts = [clipped(mask(clipped(turn.text)) if masked else turn.text) for turn in turns]
     earlier = [(text, turn.by_user) for text, turn in zip(texts, turns, strict=True)][:-1]
-    return Kept(
-        session_id=kept_session(request.session_id, masked=masked) if request.session_id else None,
+    return StoredRequest(
+        session_id=stored_session_id(request.session_id, masked=masked)
+        if request.session_id
+        else None,
         text=texts[-1] if texts else "",
         earlier=json.dumps(earlier, ensure_ascii=False) if earlier else None,
         context=_context(request.context, masked) if request.context else None,
@@ -59,8 +61,8 @@ def kept_of(request: RouteRequest, *, masked: bool) -> Kept:
     )
 
 
-def kept_session(session_id: str, *, masked: bool) -> str:
-    """An id that is itself private, such as an e-mail address, is kept as its digest."""
+def stored_session_id(session_id: str, *, masked: bool) -> str:
+    """An id that is itself private, such as an e-mail address, is stored as its digest."""
     if len(session_id) > _MAX_SESSION_ID or (masked and mask(session_id) != session_id):
         return digest(session_id)
     return well_formed(session_id)

@@ -34,7 +34,7 @@ def test_in_process_and_over_http_agree(tiny_service, tiny_model, tiny_router, b
 def test_rules_decide_while_the_service_hangs_or_is_gone(tiny_model, tiny_workspace):
     def outcomes():
         decisions = both_ways(backend, {"text": "zz-12"})
-        return {(at.agent, at.reason, at.candidates) for at in decisions}
+        return {(decision.agent, decision.reason, decision.candidates) for decision in decisions}
 
     unavailable = {("billing", "router_unavailable", ())}
     rules = tiny_workspace / "rules.yaml"

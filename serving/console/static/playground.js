@@ -5,7 +5,7 @@ import { t } from "./translations.js";
 export async function playground() {
   const text = h("textarea", { rows: 3, placeholder: t("type_a_request"), "aria-label": t("request"), autofocus: "" });
   const result = h("div", { id: "result" });
-  const ask = withErrorNotice(async () => fill(result, shown(await api("try", { text: text.value }))));
+  const ask = withErrorNotice(async () => fill(result, render(await api("try", { text: text.value }))));
   text.onkeydown = (event) => {
     // An input method for Chinese takes Enter to choose a word.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -16,14 +16,14 @@ export async function playground() {
   return h("div", {}, card(null, text, controls), result);
 }
 
-function shown(decision) {
+function render(decision) {
   const { agent, source, reason, rule, threshold, candidates, parts, explanation } = decision;
-  const ranking = candidates.map((at) => [at.agent, bar(at.confidence, threshold), percent(at.confidence)]);
-  const nearest = explanation.nearest.map((at) => [
-    at.text === null ? faint(t("private_text")) : request(at.text), at.agent, at.similarity.toFixed(2),
+  const ranking = candidates.map((candidate) => [candidate.agent, bar(candidate.confidence, threshold), percent(candidate.confidence)]);
+  const nearest = explanation.nearest.map((example) => [
+    example.text === null ? faint(t("private_text")) : request(example.text), example.agent, example.similarity.toFixed(2),
   ]);
-  const tried = explanation.rules.map((at) => [at.rule, at.agent, t(at.matched ? "matched" : "unmatched")]);
-  const pieces = parts.map((at) => [request(at.text), at.agent ?? t("none"), percent(at.confidence)]);
+  const tried = explanation.rules.map((check) => [check.rule, check.agent, t(check.matched ? "matched" : "unmatched")]);
+  const pieces = parts.map((part) => [request(part.text), part.agent ?? t("none"), percent(part.confidence)]);
   return [
     card(
       null,
@@ -33,7 +33,7 @@ function shown(decision) {
       h("p", { class: "faint" }, t("threshold_is", { threshold: percent(threshold) })),
     ),
     parts.length > 1 && card(t("parts"), table(null, pieces)),
-    explanation.words.length > 0 && card(t("words_that_mattered"), tags(explanation.words.map((at) => at.word))),
+    explanation.words.length > 0 && card(t("words_that_mattered"), tags(explanation.words.map((item) => item.word))),
     h(
       "div", { class: "columns" },
       nearest.length > 0 && card(t("nearest"), table([t("request"), t("agent"), t("similarity")], nearest)),

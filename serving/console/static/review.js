@@ -12,13 +12,13 @@ export async function review(overview) {
   const skipped = new Set();
   const agents = new Set(overview.agents);
   // It outlives each drawing, so what is typed while an answer is on its way is not lost.
-  const other = h("input", { list: "agents", placeholder: t("other_agent"), "aria-label": t("other_agent") });
+  const agentInput = h("input", { list: "agents", placeholder: t("other_agent"), "aria-label": t("other_agent") });
   let [groups, labelled, members] = [];
   let previous = Promise.resolve();
 
   // Keys that are pressed quickly each wait for the one before, so none lands on the wrong request.
-  const inTurn = (work) => (...given) => (previous = previous.then(withErrorNotice(async () => {
-    if ((await work(...given)) === false) return;
+  const queued = (action) => (...args) => (previous = previous.then(withErrorNotice(async () => {
+    if ((await action(...args)) === false) return;
     if (!groups.length) await load();
     draw();
   })));
@@ -29,8 +29,8 @@ export async function review(overview) {
     labelled = page.labelled;
   }
 
-  async function give(agent) {
-    const decision_ids = members.ticked();
+  async function submit(agent) {
+    const decision_ids = members.checkedIds();
     if (!groups.length || !agent || !decision_ids.length) return false;
     const { label_ids } = await api("label", { decision_ids, agent });
     if (agent !== "out_of_scope") agents.add(agent);
@@ -38,14 +38,14 @@ export async function review(overview) {
     history.push({ group: groups.shift(), label_ids, agent });
   }
 
-  const label = inTurn(give);
-  const choose = inTurn((place) => give(groups[0]?.candidates[place]?.agent));
-  const skip = inTurn(() => {
+  const label = queued(submit);
+  const choose = queued((rank) => submit(groups[0]?.candidates[rank]?.agent));
+  const skip = queued(() => {
     if (!groups.length) return false;
     skipped.add(groups[0].members[0].text);
     history.push({ group: groups.shift(), label_ids: [] });
   });
-  const undo = inTurn(async () => {
+  const undo = queued(async () => {
     if (!history.length) return false;
     const { group, label_ids } = history.at(-1);
     await api("undo", { label_ids });
@@ -57,13 +57,13 @@ export async function review(overview) {
 
   function labelTyped(event) {
     event.preventDefault();
-    const typed = other.value.trim();
-    const like = [...agents].filter((agent) => agent.toLowerCase().includes(typed.toLowerCase()));
+    const typed = agentInput.value.trim();
+    const matches = [...agents].filter((agent) => agent.toLowerCase().includes(typed.toLowerCase()));
     if (!typed) return;
-    const known = agents.has(typed) ? typed : like.length === 1 && like[0];
-    if (!known && !confirm(t("confirm_new", { agent: typed }))) return notify(like.join(", "));
-    other.value = "";
-    other.blur();
+    const known = agents.has(typed) ? typed : matches.length === 1 && matches[0];
+    if (!known && !confirm(t("confirm_new", { agent: typed }))) return notify(matches.join(", "));
+    agentInput.value = "";
+    agentInput.blur();
     label(known || typed);
   }
 
@@ -72,11 +72,11 @@ export async function review(overview) {
 
   function current(group) {
     members = memberList(group.members, "large");
-    const said = (turn) => h("p", { class: "faint" }, t(turn.by_user ? "user" : "assistant"), request(turn.text));
-    const choice = (at, place) => key(place + 1, [at.agent, " ", faint(percent(at.confidence))], () => choose(place));
+    const renderTurn = (turn) => h("p", { class: "faint" }, t(turn.by_user ? "user" : "assistant"), request(turn.text));
+    const choice = (candidate, rank) => key(rank + 1, [candidate.agent, " ", faint(percent(candidate.confidence))], () => choose(rank));
     return card(
       null,
-      group.earlier.slice(-4).map(said),
+      group.earlier.slice(-4).map(renderTurn),
       members.node,
       h("p", { class: "faint" }, t("went_to", { agent: group.agent ?? t("none"), reason: t(group.reason) })),
       h("div", { class: "row" }, group.candidates.map(choice)),
@@ -84,14 +84,14 @@ export async function review(overview) {
         "form", { class: "row", onsubmit: labelTyped },
         key("0", t("out_of_scope"), () => label("out_of_scope")),
         key("S", t("skip"), skip),
-        h("span", {}, h("kbd", {}, "/"), other),
+        h("span", {}, h("kbd", {}, "/"), agentInput),
         h("datalist", { id: "agents" }, [...agents].map((value) => h("option", { value }))),
       ),
     );
   }
 
   function draw() {
-    const [last, typing] = [history.at(-1), document.activeElement === other];
+    const [last, typing] = [history.at(-1), document.activeElement === agentInput];
     const download = (form) => h("button", { onclick: withErrorNotice(() => save(form)) }, t("download", { form: form.toUpperCase() }));
     fill(
       view,
@@ -102,17 +102,17 @@ export async function review(overview) {
         key("U", t("undo"), undo, !last), download("jsonl"), download("csv"),
       ),
       groups.length ? current(groups[0]) : card(null, t("queue_empty")),
-      groups.length > 1 && card(t("up_next"), groups.slice(1, 6).map((at) => h("p", { class: "faint" }, at.members[0].text.slice(0, 140)))),
+      groups.length > 1 && card(t("up_next"), groups.slice(1, 6).map((group) => h("p", { class: "faint" }, group.members[0].text.slice(0, 140)))),
     );
-    if (typing) other.focus();
+    if (typing) agentInput.focus();
   }
 
   view.onkey = (event) => {
-    if (event.target === other) return event.key === "Escape" && other.blur();
+    if (event.target === agentInput) return event.key === "Escape" && agentInput.blur();
     if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
     const action = {
       1: () => choose(0), 2: () => choose(1), 3: () => choose(2), 0: () => label("out_of_scope"),
-      s: skip, u: undo, "/": () => other.focus(),
+      s: skip, u: undo, "/": () => agentInput.focus(),
     }[event.key.toLowerCase()];
     if (action) event.preventDefault();
     action?.();

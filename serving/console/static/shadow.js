@@ -10,19 +10,19 @@ export async function shadow() {
   return card(
     null,
     h("p", { id: "summary" }, t("shadow_summary", counts)),
-    found.requests.length > 0 && [h("p", {}, faint(t("pick_the_right"))), table(header, found.requests.map(line))],
+    found.requests.length > 0 && [h("p", {}, faint(t("pick_the_right"))), table(header, found.requests.map(renderRow))],
   );
 }
 
-function line(row) {
-  const given = h("span", {}, row.label);
+function renderRow(row) {
+  const label = h("span", {}, row.label);
   const choice = (agent, confidence) => {
     const onclick = withErrorNotice(async () => {
       const answer = agent ?? "out_of_scope";
       await api("label", { decision_ids: [row.decision_id], agent: answer });
-      fill(given, answer);
+      fill(label, answer);
     });
     return h("button", { onclick }, agent ?? t("none"), " ", faint(percent(confidence)));
   };
-  return [request(row.text), choice(row.agent, row.confidence), choice(row.shadow_agent, row.shadow_confidence), given];
+  return [request(row.text), choice(row.agent, row.confidence), choice(row.shadow_agent, row.shadow_confidence), label];
 }

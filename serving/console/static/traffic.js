@@ -8,25 +8,25 @@ export async function traffic() {
   const options = Object.entries(PERIODS).map(([value, name]) => h("option", { value, selected: value === "24" && "" }, t(name)));
   const period = h("select", { "aria-label": t("period") }, options);
   const body = h("div");
-  const load = async () => fill(body, shown(await api(`traffic?hours=${period.value}`)));
+  const load = async () => fill(body, render(await api(`traffic?hours=${period.value}`)));
   period.onchange = withErrorNotice(load);
   await load();
   return h("div", {}, h("div", { class: "row" }, period), body);
 }
 
-function shown(seen) {
-  if (!seen.decisions) return card(null, t("no_traffic"));
-  const share = (name, count) => [name, bar(count / seen.decisions), number(count), percent(count / seen.decisions)];
+function render(summary) {
+  if (!summary.decisions) return card(null, t("no_traffic"));
+  const share = (name, count) => [name, bar(count / summary.decisions), number(count), percent(count / summary.decisions)];
   const shares = (counts) => table(null, Object.entries(counts).map(([name, count]) => share(t(name), count)));
-  const totals = { count: number(seen.decisions), rate: percent(seen.fallbacks / seen.decisions) };
+  const totals = { count: number(summary.decisions), rate: percent(summary.fallbacks / summary.decisions) };
   return [
-    card(t("fallback_rate"), h("p", { id: "totals" }, t("totals", totals)), chart(seen)),
+    card(t("fallback_rate"), h("p", { id: "totals" }, t("totals", totals)), chart(summary)),
     h(
       "div", { class: "columns" },
-      card(t("by_agent"), h("div", { class: "members" }, table(null, seen.agents.map((at) => share(at.agent ?? t("none"), at.decisions))))),
-      h("div", {}, card(t("by_source"), shares(seen.sources)), card(t("by_reason"), shares(seen.reasons))),
+      card(t("by_agent"), h("div", { class: "members" }, table(null, summary.agents.map((row) => share(row.agent ?? t("none"), row.decisions))))),
+      h("div", {}, card(t("by_source"), shares(summary.sources)), card(t("by_reason"), shares(summary.reasons))),
     ),
-    drift(seen.drift),
+    drift(summary.drift),
   ];
 }
 
@@ -39,26 +39,26 @@ function chart({ periods, step }) {
   const rate = (period) => period.fallbacks / period.decisions;
   const most = Math.max(...periods.map((period) => period.decisions));
   const when = (seconds) => new Date(1000 * seconds).toLocaleString(language(), { dateStyle: "short", timeStyle: "short" });
-  const tip = (at) => h("title", {}, `${when(at.start)}: ${number(at.decisions)}, ${percent(rate(at))}`);
-  const thick = Math.min(40, 0.8 * slot);
+  const tip = (period) => h("title", {}, `${when(period.start)}: ${number(period.decisions)}, ${percent(rate(period))}`);
+  const barWidth = Math.min(40, 0.8 * slot);
   return h(
     "svg", { viewBox: "0 0 990 186", role: "img", "aria-label": t("fallback_rate") },
     [0, 0.5, 1].map((share) => [
       h("line", { class: "grid", x1: left, x2: left + width, y1: y(share), y2: y(share) }),
       h("text", { x: left - 6, y: y(share) + 4, "text-anchor": "end" }, `${100 * share}%`),
     ]),
-    periods.map((at) => h("rect", {
-      class: "volume", x: x(at) - thick / 2, y: y(at.decisions / most), width: thick, height: (height * at.decisions) / most,
-    }, tip(at))),
-    h("polyline", { class: "rate", points: periods.map((at) => `${x(at)},${y(rate(at))}`).join(" ") }),
-    periods.map((at) => h("circle", { cx: x(at), cy: y(rate(at)), r: 3 }, tip(at))),
+    periods.map((period) => h("rect", {
+      class: "volume", x: x(period) - barWidth / 2, y: y(period.decisions / most), width: barWidth, height: (height * period.decisions) / most,
+    }, tip(period))),
+    h("polyline", { class: "rate", points: periods.map((period) => `${x(period)},${y(rate(period))}`).join(" ") }),
+    periods.map((period) => h("circle", { cx: x(period), cy: y(rate(period)), r: 3 }, tip(period))),
     h("text", { x: left, y: 180 }, when(first)),
     h("text", { x: left + width, y: 180, "text-anchor": "end" }, when(end)),
   );
 }
 
 function drift({ verdict, signals, moved, shifts, new_words }) {
-  const compared = (name, at) => [name, percent(at.expected), h("span", { class: at.worse ? "warn" : "" }, percent(at.now))];
+  const compared = (name, figure) => [name, percent(figure.expected), h("span", { class: figure.worse ? "warn" : "" }, percent(figure.now))];
   const header = (name) => [name, t("in_training"), t("now")];
   return card(
     t("drift"),
@@ -67,12 +67,12 @@ function drift({ verdict, signals, moved, shifts, new_words }) {
       "div", { class: "columns" },
       h(
         "div", {},
-        signals.length > 0 && table(header(""), signals.map((at) => compared(t(`signal_${at.name}`), at))),
-        new_words.length > 0 && [h("p", {}, faint(t("new_words"))), tags(new_words.map((at) => `${at.word} ×${at.requests}`))],
+        signals.length > 0 && table(header(""), signals.map((signal) => compared(t(`signal_${signal.name}`), signal))),
+        new_words.length > 0 && [h("p", {}, faint(t("new_words"))), tags(new_words.map((item) => `${item.word} ×${item.requests}`))],
       ),
       shifts.length > 0 && h(
         "div", {},
-        table(header(t("agent")), shifts.map((at) => compared(at.agent, at))),
+        table(header(t("agent")), shifts.map((shift) => compared(shift.agent, shift))),
         h("p", {}, faint(t("moved", { share: percent(moved) }))),
       ),
     ),

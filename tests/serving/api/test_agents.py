@@ -18,7 +18,7 @@ PARKING = Capability(
 )
 
 
-def test_every_worker_takes_an_agent_and_lets_it_go(tiny_model):
+def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
     with service(
         tiny_model, "--workers", "2", REACH_API_KEYS="a", REACH_ADMIN_KEYS="root"
     ) as started:

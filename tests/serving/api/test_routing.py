@@ -44,7 +44,7 @@ def test_alone_in_a_batch_and_in_the_library_agree(client, tiny_router):
     ],
     ids=lambda value: str(value)[:14],
 )
-def test_a_refusal_has_a_code_and_a_message(client, path, body, status):
+def test_an_error_has_a_code_and_a_message(client, path, body, status):
     answer = client.post(path, content=body)
     assert (answer.status_code, set(answer.json()["error"])) == (status, {"code", "message"})
 
@@ -100,7 +100,11 @@ def test_workers_share_metrics_log_no_text_and_stop_cleanly(tiny_model):
         assert {answer.json()["source"] for answer in answers} == {"default"}
         lines = httpx.get(f"{started.url}/metrics").text.splitlines()
         assert (
-            sum(float(at.split()[-1]) for at in lines if at.startswith("reach_decisions_total"))
+            sum(
+                float(line.split()[-1])
+                for line in lines
+                if line.startswith("reach_decisions_total")
+            )
             == 20
         )
         started.process.terminate()

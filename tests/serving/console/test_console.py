@@ -46,10 +46,17 @@ def labels(console):
 
 def test_the_queue_puts_close_calls_first_and_groups_near_duplicates(console):
     groups = console.get("/console/api/queue?limit=200").json()["groups"]
-    leads = [at["candidates"][0]["confidence"] - at["candidates"][1]["confidence"] for at in groups]
-    assert max(leads[:3]) < 0.5 < min(leads[-50:])
-    (twins,) = (at for at in groups if any(CLOSE_CALL in one["text"] for one in at["members"]))
-    assert sorted(member["seen"] for member in twins["members"]) == [1, 2]
+    margins = [
+        group["candidates"][0]["confidence"] - group["candidates"][1]["confidence"]
+        for group in groups
+    ]
+    assert max(margins[:3]) < 0.5 < min(margins[-50:])
+    (duplicates,) = (
+        group
+        for group in groups
+        if any(CLOSE_CALL in member["text"] for member in group["members"])
+    )
+    assert sorted(member["seen"] for member in duplicates["members"]) == [1, 2]
 
 
 def test_the_playground_in_both_languages(console):

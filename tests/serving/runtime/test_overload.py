@@ -15,13 +15,13 @@ from tests.support.processes import eventually, service
 SLOW = {"text": "\n\n".join(f"my {word} please" for word in ["rain", "tax", "visa"] * 15)}
 
 
-def sent(started, path, body):
+def send(started, path, body):
     connection = HTTPConnection(started.url.removeprefix("http://"), timeout=60)
     connection.request("POST", path, json.dumps(body))
     return connection
 
 
-def counted(started, series):
+def metric_total(started, series):
     lines = httpx.get(f"{started.url}/metrics", timeout=60).text.splitlines()
     return sum(float(line.split()[-1]) for line in lines if line.startswith(series))
 
@@ -30,47 +30,53 @@ def all_at_once(started, path, count):
     with ExitStack() as stack:
         stack.callback(started.process.send_signal, signal.SIGCONT)
         started.process.send_signal(signal.SIGSTOP)
-        return [sent(started, path, SLOW) for _ in range(count)]
+        return [send(started, path, SLOW) for _ in range(count)]
 
 
 @pytest.fixture(scope="module")
-def impatient(tiny_model):
+def short_queue_service(tiny_model):
     with service(tiny_model, REACH_MAX_WAIT_MS="5") as started:
         yield started
 
 
-def test_past_the_queue_a_request_is_refused_and_told_when_to_come_back(impatient):
-    answers = [one.getresponse() for one in all_at_once(impatient, "/route", 200)]
+def test_past_the_queue_a_request_is_refused_and_told_when_to_come_back(short_queue_service):
+    answers = [
+        connection.getresponse() for connection in all_at_once(short_queue_service, "/route", 200)
+    ]
     assert {answer.status for answer in answers} == {200, 503}
     refused = next(answer for answer in answers if answer.status == 503)
     assert (refused.headers["retry-after"], json.load(refused)["error"]["code"]) == (
         "1",
         "overloaded",
     )
-    assert sent(impatient, "/route", SLOW).getresponse().status == 200
+    assert send(short_queue_service, "/route", SLOW).getresponse().status == 200
 
 
-def test_past_the_queue_a_proxy_gets_the_rules_answer(impatient):
-    answers = [one.getresponse() for one in all_at_once(impatient, "/gateway", 200)]
+def test_past_the_queue_a_proxy_gets_the_rules_answer(short_queue_service):
+    answers = [
+        connection.getresponse() for connection in all_at_once(short_queue_service, "/gateway", 200)
+    ]
     assert {answer.status for answer in answers} == {200}
     ruled = {
-        at.headers["x-agent"] for at in answers if at.headers["x-agent-degraded"] == "overloaded"
+        answer.headers["x-agent"]
+        for answer in answers
+        if answer.headers["x-agent-degraded"] == "overloaded"
     }
     assert ruled == {"general"}
 
 
 def test_a_batch_holds_up_no_small_request_and_stops_when_its_client_goes(tiny_model):
     with service(tiny_model, REACH_MAX_BATCH="100000") as started:
-        batch = sent(
+        batch = send(
             started, "/route/batch", {"requests": [{"text": "qwv", "explain": True}] * 100_000}
         )
-        eventually(lambda: counted(started, "reach_decisions_total"), 60)
+        eventually(lambda: metric_total(started, "reach_decisions_total"), 60)
         assert httpx.post(f"{started.url}/route", json={"text": "rain"}).status_code == 200
         batch.close()
         eventually(
-            lambda: counted(started, 'reach_requests_total{route="/route/batch",status="499"')
+            lambda: metric_total(started, 'reach_requests_total{route="/route/batch",status="499"')
         )
-        assert counted(started, "reach_decisions_total") < 100_000
+        assert metric_total(started, "reach_decisions_total") < 100_000
 
 
 def test_waiting_requests_whose_clients_have_gone_are_not_decided(tiny_model):
@@ -79,14 +85,16 @@ def test_waiting_requests_whose_clients_have_gone_are_not_decided(tiny_model):
         waiting[0].getresponse()
         for connection in waiting:
             connection.close()
-        eventually(lambda: counted(started, 'reach_requests_total{route="/route",status="499"'))
-        assert counted(started, "reach_decisions_total") < len(waiting)
+        eventually(
+            lambda: metric_total(started, 'reach_requests_total{route="/route",status="499"')
+        )
+        assert metric_total(started, "reach_decisions_total") < len(waiting)
 
 
 def test_a_shutdown_finishes_what_was_accepted(tiny_model):
     with service(tiny_model) as started:
-        batch = sent(started, "/route/batch", {"requests": [SLOW] * 1000})
-        eventually(lambda: counted(started, "reach_decisions_total"))
+        batch = send(started, "/route/batch", {"requests": [SLOW] * 1000})
+        eventually(lambda: metric_total(started, "reach_decisions_total"))
         started.process.terminate()
         assert len(json.load(batch.getresponse())["decisions"]) == 1000
         assert started.process.wait(60) == 0

@@ -8,12 +8,12 @@ from router_model import Router
 from tests.support.processes import eventually, service
 
 
-def test_workers_follow_the_model_and_the_rules_and_keep_what_is_good(
+def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
     tiny_model, released_model, tmp_path
 ):
     folder, rules = shutil.copytree(released_model, tmp_path / "model"), tmp_path / "rules.yaml"
     rules.write_text("default_agent: first")
-    old, new = (Router.load(at).manifest.model_version for at in (released_model, tiny_model))
+    old, new = (Router.load(path).manifest.model_version for path in (released_model, tiny_model))
     stop = threading.Event()
     with (
         service(folder, "--workers", "2", "--rules", rules) as started,

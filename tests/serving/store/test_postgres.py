@@ -7,7 +7,7 @@ import pytest
 from router_model import InputError, RouteRequest
 from serving.console.traffic import traffic
 from serving.store.database import open_store
-from serving.store.decisions import expire, insert, values_of
+from serving.store.decisions import decision_row, expire, insert
 from tests.support.processes import eventually, run, service
 from tests.support.servers import postgres
 
@@ -22,7 +22,7 @@ def database():
 def replicas(database, tiny_model, released_model):
     options = ("--store", database.url, "--shadow", released_model)
     with service(tiny_model, *options) as first, service(tiny_model, *options) as second:
-        yield [httpx.Client(base_url=one.url, timeout=60) for one in (first, second)]
+        yield [httpx.Client(base_url=replica.url, timeout=60) for replica in (first, second)]
 
 
 def test_replicas_share_feedback_agents_and_the_console(replicas, database, tmp_path):
@@ -65,7 +65,7 @@ def test_totals_follow_a_repeated_batch_and_expiry_and_a_newer_format_is_refused
     database, tiny_router
 ):
     store, long_ago = open_store(database.url, create=True), time.time() - 20 * 86_400
-    row = values_of(RouteRequest(text="old"), tiny_router.route("old"), long_ago, masked=False)
+    row = decision_row(RouteRequest(text="old"), tiny_router.route("old"), long_ago, masked=False)
     with store.writing() as connection:
 
         def old():

@@ -15,7 +15,7 @@ from training.data.rows import read_log
 
 
 @contextmanager
-def storing(model, store, *options, **variables):
+def service_with_store(model, store, *options, **variables):
     with (
         service(model, "--store", store, *options, **variables) as started,
         # No kept connections, so that requests spread over the workers.
@@ -31,7 +31,7 @@ def decide(client, text, **more):
     )
 
 
-def give(client, agent, **request):
+def post_feedback(client, agent, **request):
     return client.post("/feedback", json={"agent": agent, **request})
 
 
@@ -55,16 +55,16 @@ def store(tmp_path):
 
 
 def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(tiny_model, store):
-    with storing(tiny_model, store, "--workers", "2") as client:
+    with service_with_store(tiny_model, store, "--workers", "2") as client:
 
         def route_and_label(number):
             decision_id = decide(client, f"rain {number}")
-            return give(client, "travel", decision_id=decision_id).status_code
+            return post_feedback(client, "travel", decision_id=decision_id).status_code
 
         with ThreadPoolExecutor(6) as pool:
             assert set(pool.map(route_and_label, range(30))) == {200}
         decide(client, "never labelled")
-        assert not give(client, "新来的", text="RAIN  7").json()["known_agent"]
+        assert not post_feedback(client, "新来的", text="RAIN  7").json()["known_agent"]
         for process in (*client.process.children(), client.process):
             process.kill()
     rows = exported(store)
@@ -75,17 +75,17 @@ def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(tiny_model
 
 
 def test_bad_feedback_is_refused_with_its_cause(tiny_model, tiny_service, store):
-    with storing(tiny_model, store) as client:
+    with service_with_store(tiny_model, store) as client:
         answers = [
-            give(client, "a", decision_id="d-0000000000000000"),
-            give(client, "a", decision_id=decide(client, " ")),
-            give(client, " ", text="rain"),
-            give(client, "a"),
+            post_feedback(client, "a", decision_id="d-0000000000000000"),
+            post_feedback(client, "a", decision_id=decide(client, " ")),
+            post_feedback(client, " ", text="rain"),
+            post_feedback(client, "a"),
             httpx.post(f"{tiny_service.url}/feedback", json={"text": "x", "agent": "a"}),
             client.post("/feedback", json={}, headers={"Sec-Fetch-Site": "cross-site"}),
             client.get("/console/api/queue", headers={"Host": "rebound.example"}),
         ]
-    assert [(at.status_code, at.json()["error"]["code"]) for at in answers] == [
+    assert [(answer.status_code, answer.json()["error"]["code"]) for answer in answers] == [
         (404, "unknown_decision"),
         (422, "no_text"),
         (422, "invalid_request"),
@@ -99,20 +99,20 @@ def test_bad_feedback_is_refused_with_its_cause(tiny_model, tiny_service, store)
 
 def test_masking_and_deletion_leave_no_trace_in_the_file(tiny_model, store):
     keys = {"REACH_API_KEYS": "user", "REACH_ADMIN_KEYS": "root"}
-    with storing(tiny_model, store, "--mask", **keys) as client:
+    with service_with_store(tiny_model, store, "--mask", **keys) as client:
         client.headers["Authorization"] = "Bearer user"
         private = {"session_id": "li@example.cn", "context": {"user": {"phone": 13900001111}}}
-        give(client, "travel", decision_id=decide(client, "zebra 13812345678", **private))
-        give(client, "travel", decision_id=decide(client, "okapi", session_id="a/b"))
+        post_feedback(client, "travel", decision_id=decide(client, "zebra 13812345678", **private))
+        post_feedback(client, "travel", decision_id=decide(client, "okapi", session_id="a/b"))
         assert exported(store)["zebra <phone>"]["context"] == {"user": {"phone": "<phone>"}}
-        assert not any(at in on_disk(store) for at in (b"138123", b"139000", b"example.cn"))
+        assert not any(secret in on_disk(store) for secret in (b"138123", b"139000", b"example.cn"))
 
         assert client.delete("/sessions/li@example.cn").status_code == 403
         assert client.get("/console/api/queue").status_code == 403
         decide(client, "zebra not written yet", session_id="li@example.cn")
         client.headers["Authorization"] = "Bearer root"
         assert client.delete("/sessions/li@example.cn").json()["labels"] == 1
-        give(client, "travel", decision_id=decide(client, "later"))
+        post_feedback(client, "travel", decision_id=decide(client, "later"))
         assert b"zebra" not in on_disk(store)
         assert client.get("/console/api/traffic").json()["decisions"] == 2
         run("forget", "--store", store, "--session", "a/b", cwd=store.parent)
@@ -120,24 +120,24 @@ def test_masking_and_deletion_leave_no_trace_in_the_file(tiny_model, store):
 
 
 def test_decisions_expire_and_labels_stay(tiny_model, store):
-    with storing(tiny_model, store, "--retention-days", str(3 / 86_400)) as client:
-        give(client, "travel", decision_id=decide(client, "rain")).raise_for_status()
+    with service_with_store(tiny_model, store, "--retention-days", str(3 / 86_400)) as client:
+        post_feedback(client, "travel", decision_id=decide(client, "rain")).raise_for_status()
         eventually(lambda: count(store, "decisions") == count(store, "shapes") == 0)
     assert list(exported(store)) == ["rain"]
 
 
 @pytest.mark.parametrize("failing", [locked, full])
 def test_routing_goes_on_while_the_store_fails_and_nothing_is_lost(tiny_model, store, failing):
-    with storing(tiny_model, store) as client:
+    with service_with_store(tiny_model, store) as client:
         with failing(store, client.process):
             decision_id = decide(client, "rain")
             for request in ({"decision_id": decision_id}, {"text": "snow"}):
-                answer = give(client, "travel", **request)
+                answer = post_feedback(client, "travel", **request)
                 assert (answer.status_code, answer.json()["error"]["code"]) == (
                     503,
                     "store_unavailable",
                 )
-        assert give(client, "travel", decision_id=decision_id).status_code == 200
+        assert post_feedback(client, "travel", decision_id=decision_id).status_code == 200
     assert list(exported(store)) == ["rain"]
 
 
@@ -151,9 +151,11 @@ def test_a_spreadsheet_holds_no_formula_and_reads_back_the_same(tiny_model, stor
             ("user", "+1"),
         )
     ]
-    with storing(tiny_model, store) as client:
-        give(client, "@agent", text='=HYPERLINK("x");=1', session_id="-1").raise_for_status()
-        give(client, "天气", messages=talk).raise_for_status()
+    with service_with_store(tiny_model, store) as client:
+        post_feedback(
+            client, "@agent", text='=HYPERLINK("x");=1', session_id="-1"
+        ).raise_for_status()
+        post_feedback(client, "天气", messages=talk).raise_for_status()
     logs = []
     for form in ("csv", "jsonl"):
         printed = run("export", "--store", store, "--format", form, cwd=tmp_path).stdout
