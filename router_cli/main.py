@@ -27,7 +27,7 @@ _EXTRAS = {
         "redis",
         "yarl",
     },
-    "postgres": {"psycopg"},
+    "postgres": {"psycopg", "psycopg_pool"},
     "ray": {"ray"},
 }
 

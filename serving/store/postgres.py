@@ -1,58 +1,53 @@
 """The store in PostgreSQL, which replicas on several machines share."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import atexit
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import psycopg
 from psycopg.types.numeric import IntLoader
+from psycopg_pool import ConnectionPool
 
 from router_model import InputError
 from serving.platform.sqlite_file import PATIENCE_S, StoreUnavailable
 from serving.store.migrations import POSTGRES_SCRIPTS
 
 _SCHEMA = "reach_router"
-_WRITER = int.from_bytes(b"RRDS")  # an advisory lock. Running totals would otherwise deadlock.
-_MAX_IDLE = 4
+_WRITE_LOCK = int.from_bytes(b"RRDS")  # advisory, since running totals would otherwise deadlock
 _SILENCE_S = 10  # after which a connection counts as broken
+_CONNECT_S = 2
+_PROBE_S = 0.1  # how long a caller waits for a connection while the database is down
+_OPTIONS = {
+    "autocommit": True,
+    "connect_timeout": _CONNECT_S,
+    "tcp_user_timeout": 1000 * _SILENCE_S,
+    "client_encoding": "utf8",
+}
+
+# The pool's warnings are no JSON, and may quote the URL. The recorder reports an outage.
+logging.getLogger("psycopg.pool").disabled = True
 
 
-class _Row(tuple[Any, ...]):
-    places: dict[str, int]
+def _row_factory(cursor: psycopg.Cursor[Any]) -> type[tuple[Any, ...]]:
+    positions = {column.name: index for index, column in enumerate(cursor.description or ())}
 
-    def keys(self) -> list[str]:
-        return list(self.places)
+    class Row(tuple[Any, ...]):
+        keys = positions.keys
 
-    def __getitem__(self, at: Any) -> Any:
-        return super().__getitem__(self.places[at] if isinstance(at, str) else at)
+        def __getitem__(self, key: Any) -> Any:
+            return super().__getitem__(positions[key] if isinstance(key, str) else key)
 
-
-def _rows(cursor: psycopg.Cursor[Any]) -> Callable[[Sequence[Any]], _Row]:
-    places = {column.name: at for at, column in enumerate(cursor.description or ())}
-
-    def row(values: Sequence[Any]) -> _Row:
-        made = _Row(values)
-        made.places = places
-        return made
-
-    return row
+    return Row
 
 
+@dataclass(frozen=True)
 class _Connection:
-    def __init__(self, url: str) -> None:
-        self.raw = psycopg.connect(
-            url,
-            autocommit=True,
-            row_factory=_rows,
-            connect_timeout=2,
-            tcp_user_timeout=1000 * _SILENCE_S,
-            client_encoding="utf8",
-        )
-        self.raw.adapters.register_loader("numeric", IntLoader)  # the type of a sum of counts
-        self.raw.execute(f"SET search_path = {_SCHEMA}")
-        # A replica that freezes while it writes must not hold up the others for good.
-        self.raw.execute(f"SET idle_in_transaction_session_timeout = '{_SILENCE_S}s'")
+    """Gives psycopg the placeholders and the methods of sqlite3."""
+
+    raw: psycopg.Connection[Any]
 
     def execute(self, statement: str, values: Sequence[Any] = (), /) -> Any:
         return self.raw.execute(statement.replace("?", "%s"), _storable(values))
@@ -64,16 +59,34 @@ class _Connection:
 
 
 def _storable(values: Sequence[Any]) -> list[Any]:
-    """Its text cannot hold a NUL, which `normalise` drops too."""
+    """PostgreSQL's text cannot hold a NUL, which `normalise` drops too."""
     return [value.replace("\0", "") if isinstance(value, str) else value for value in values]
 
 
 class PostgresStore:
     def __init__(self, url: str, *, create: bool) -> None:
-        self._url = url
-        self._idle: deque[_Connection] = deque(maxlen=_MAX_IDLE)
+        self._pool: ConnectionPool[Any] = ConnectionPool(
+            url,
+            kwargs=_OPTIONS,
+            configure=self._configure,
+            min_size=0,
+            max_size=16,
+            timeout=_CONNECT_S,
+            reconnect_timeout=0,  # each caller tries anew, so that no backoff delays a recovery
+            reconnect_failed=lambda pool: setattr(pool, "timeout", _PROBE_S),
+            open=True,
+        )
+        atexit.register(self._pool.close)
         with self.writing(patience_s=30) as connection:
             self._migrate(connection, create)
+
+    def _configure(self, connection: psycopg.Connection[Any]) -> None:
+        connection.row_factory = _row_factory
+        connection.adapters.register_loader("numeric", IntLoader)  # the type of a sum of counts
+        connection.execute(f"SET search_path = {_SCHEMA}")
+        # A replica that freezes while it writes must not hold up the others for good.
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{_SILENCE_S}s'")
+        self._pool.timeout = _CONNECT_S
 
     def _migrate(self, connection: _Connection, create: bool) -> None:
         if not connection.execute("SELECT to_regclass('format')").fetchone()[0]:
@@ -94,22 +107,15 @@ class PostgresStore:
 
     @contextmanager
     def reading(self) -> Iterator[_Connection]:
-        connection = None
         try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = _Connection(self._url)
-            yield connection
+            with self._pool.connection() as connection:
+                yield _Connection(connection)
         except psycopg.Error as error:
-            self._idle.clear()  # after a restart of the server, all are broken
-            # Not its message, which callers would see, and which may quote a request or the URL.
+            self._pool.drain()  # after a restart of the server, all connections are broken
+            # Callers see this message, and psycopg's own may quote a request or the URL.
             raise StoreUnavailable(
                 f"The decision store in PostgreSQL cannot be used ({type(error).__name__})."
             ) from error
-        finally:
-            if connection and not connection.raw.closed:
-                self._idle.append(connection)
 
     @contextmanager
     def writing(
@@ -119,7 +125,7 @@ class PostgresStore:
             connection.raw.execute(
                 f"SET LOCAL lock_timeout = {max(1, round(1000 * patience_s))};"
                 + ("" if synced else "SET LOCAL synchronous_commit = off;")
-                + f"SELECT pg_advisory_xact_lock({_WRITER})",
+                + f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})",
                 prepare=False,
             )
             yield connection

@@ -1,11 +1,14 @@
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import pytest
 
 from router_model import InputError, RouteRequest
 from serving.console.traffic import traffic
+from serving.platform.sqlite_file import StoreUnavailable
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, expire, insert
 from tests.support.processes import eventually, run, service
@@ -59,6 +62,39 @@ def test_routing_outlives_the_database_and_feedback_comes_back_with_it(replicas,
     assert first.post("/feedback", json=label).json()["error"]["code"] == "store_unavailable"
     database.start()
     eventually(lambda: first.post("/feedback", json=label).status_code == 200)
+
+
+def test_the_pool_reuses_connections_fails_fast_in_an_outage_and_recovers(database, caplog):
+    store = open_store(database.url, create=True)
+
+    def backend_pid():
+        with store.reading() as connection:
+            return connection.execute("SELECT pg_backend_pid() AS pid").fetchone()["pid"]
+
+    assert backend_pid() == backend_pid()
+    with store.reading(), store.reading(), store.reading():
+        pass  # three idle connections, which the restart breaks
+    database.stop()
+    try:
+        for _ in range(2):  # the first call finds a broken connection, the second finds none
+            with pytest.raises(StoreUnavailable):
+                backend_pid()
+        started = time.monotonic()
+        for _ in range(5):
+            with pytest.raises(StoreUnavailable):
+                backend_pid()
+        assert time.monotonic() - started < 5  # the pool's full timeout would take 10 s
+    finally:
+        database.start()
+
+    def answers():
+        with suppress(StoreUnavailable):
+            return backend_pid()
+
+    eventually(answers, seconds=3)
+    with ThreadPoolExecutor(30) as threads:
+        assert all(threads.map(lambda _: answers(), range(200)))
+    assert not caplog.records
 
 
 def test_totals_follow_a_repeated_batch_and_expiry_and_a_newer_format_is_refused(
