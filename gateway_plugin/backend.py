@@ -22,7 +22,7 @@ from router_model.schema.decision import new_trace_id
 
 logger = logging.getLogger(__name__)
 
-_OUTAGES = (httpx.HTTPError, OSError, ValueError)  # timeouts are OSErrors; nonsense, ValueErrors
+_OUTAGE_ERRORS = (httpx.HTTPError, OSError, ValueError)  # ValueError is a malformed answer
 
 
 class RoutingBackend:
@@ -53,62 +53,62 @@ class RoutingBackend:
             bundle = read_bundle(Path(router)).overridden(rule_set, None)
             self._router, self._overlay = Router(bundle), Overlay(bundle)
         self._added: dict[str, Capability] = {}
-        self._adding = threading.Lock()
+        self._lock = threading.Lock()
 
     def route(self, body: Body, *, trace_id: str | None = None) -> Decision:
         request, trace_id = _read(body, trace_id)
         if isinstance(self._router, Router):
             return self._router.route(request, trace_id=trace_id)
         try:
-            return self._answered(self._router.ask(request, trace_id).result(), trace_id)
-        except _OUTAGES as error:
-            return self._by_rules(request, trace_id, error)
+            future = self._router.submit(self._router.route(request, trace_id))
+            return self._on_success(future.result(), trace_id)
+        except _OUTAGE_ERRORS as error:
+            return self._fall_back(request, trace_id, error)
 
     async def aroute(self, body: Body, *, trace_id: str | None = None) -> Decision:
         request, trace_id = _read(body, trace_id)
         if isinstance(self._router, Router):
             return await asyncio.to_thread(self._router.route, request, trace_id=trace_id)
         try:
-            answer = await asyncio.wrap_future(self._router.ask(request, trace_id))
-            return self._answered(answer, trace_id)
-        except _OUTAGES as error:
-            return self._by_rules(request, trace_id, error)
+            future = self._router.submit(self._router.route(request, trace_id))
+            return self._on_success(await asyncio.wrap_future(future), trace_id)
+        except _OUTAGE_ERRORS as error:
+            return self._fall_back(request, trace_id, error)
 
     async def afeedback(self, about: str | RouteRequest, agent: str) -> bool:
-        """Label a decision's id, or a request. Says whether the service's store has kept it."""
+        """Label a decision's id, or a request. Return whether the service has stored it."""
         if isinstance(self._router, Router):
             return False
-        named = (
+        body = (
             {"decision_id": about}
             if isinstance(about, str)
             else about.model_dump(include={"text", "messages", "session_id"})
         )
         try:
-            return (
-                await asyncio.wrap_future(self._router.tell(named | {"agent": agent}))
-            ).is_success
-        except _OUTAGES:
+            call = self._router.send_feedback(body | {"agent": agent})
+            return await asyncio.wrap_future(self._router.submit(call))
+        except _OUTAGE_ERRORS:
             return False
 
     async def aadd_agents(self, files: Sequence[Mapping[str, Any]]) -> bool:
-        """Make agents routable from their capability files' fields. Says whether that worked.
+        """Make agents routable from their capability files' fields. Return whether that worked.
 
         The service takes them only from an admin key. A malformed file raises `InputError`.
         """
         wanted = [capability_from(dict(file), "a capability file", "") for file in files]
         if isinstance(self._router, Router):
-            return await asyncio.to_thread(self._add_here, wanted)
+            return await asyncio.to_thread(self._add_in_process, wanted)
         changed = {file.name for file in wanted if self._added.get(file.name) != file}
         try:
-            await asyncio.wrap_future(self._router.add(wanted, changed))
-        except _OUTAGES as error:
+            await asyncio.wrap_future(self._router.submit(self._router.add_agents(wanted, changed)))
+        except _OUTAGE_ERRORS as error:
             logger.warning("The routing service did not take an agent (%s).", _cause(error))
             return False
         self._added |= {file.name: file for file in wanted}
         return True
 
-    def _add_here(self, files: Sequence[Capability]) -> bool:
-        with self._adding:
+    def _add_in_process(self, files: Sequence[Capability]) -> bool:
+        with self._lock:
             added = self._added | {file.name: file for file in files}
             if added != self._added and len(added) <= MAX_ADDED:
                 self._router, self._added = Router(self._overlay.over(added.values())), added
@@ -125,12 +125,12 @@ class RoutingBackend:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _answered(self, decision: Decision, trace_id: str) -> Decision:
+    def _on_success(self, decision: Decision, trace_id: str) -> Decision:
         self._in_outage = False
         return replace(decision, trace_id=trace_id)
 
-    def _by_rules(self, request: RouteRequest, trace_id: str, error: Exception) -> Decision:
-        if not self._in_outage:  # once an outage, not once a request
+    def _fall_back(self, request: RouteRequest, trace_id: str, error: Exception) -> Decision:
+        if not self._in_outage:  # one warning is enough for a whole outage
             logger.warning(
                 "The routing service gave no decision (%s), so rules decide.", _cause(error)
             )
@@ -139,8 +139,8 @@ class RoutingBackend:
 
 
 def _cause(error: Exception) -> str:
-    refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
-    return f"status {refused}" if refused else type(error).__name__
+    status_code = isinstance(error, httpx.HTTPStatusError) and error.response.status_code
+    return f"status {status_code}" if status_code else type(error).__name__
 
 
 def _read(body: Body, trace_id: str | None) -> tuple[RouteRequest, str]:

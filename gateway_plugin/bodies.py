@@ -51,7 +51,7 @@ def continues_a2a_task(fields: Mapping[str, Any]) -> bool:
 
 
 def _from_chat(chat: Mapping[str, Any]) -> dict[str, Any]:
-    # Taken by name: a chat request's own top_k is a sampling setting, not ours.
+    # Fields are picked by name, since a chat request's own top_k is a sampling setting.
     context = {key: chat[key] for key in ("model", "user", "metadata") if key in chat}
     return {
         "messages": chat.get("messages"),
@@ -60,15 +60,15 @@ def _from_chat(chat: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _responses_input(given: Any) -> dict[str, Any]:
+def _responses_input(input_field: Any) -> dict[str, Any]:
     """Tool calls and their outputs are items with no role."""
-    if isinstance(given, list):
-        return {"messages": [item for item in given if "role" in _mapping(item)]}
-    return {"text": given}
+    if isinstance(input_field, list):
+        return {"messages": [item for item in input_field if "role" in _mapping(item)]}
+    return {"text": input_field}
 
 
 def _a2a_message(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """In a JSON-RPC call, or bare as the REST binding sends it."""
+    """The message is inside a JSON-RPC call, or bare as the REST binding sends it."""
     message = _mapping((_mapping(fields.get("params")) or fields).get("message"))
     return message if isinstance(message.get("parts"), list) else {}
 
@@ -86,8 +86,8 @@ def _from_a2a(message: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _from_envelope(task: Mapping[str, Any]) -> dict[str, Any]:
-    given = task.get("input")
-    content = {"text": given} if isinstance(given, str) else _mapping(given)
+    input_field = task.get("input")
+    content = {"text": input_field} if isinstance(input_field, str) else _mapping(input_field)
     context = _mapping(task.get("context"))
     session_id = context.get("session_id")
     # Rules may test structured input, but the conversation need not travel twice.

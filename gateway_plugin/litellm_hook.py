@@ -30,7 +30,7 @@ class RouterHook(CustomLogger):  # type: ignore[misc]
     ) -> dict[str, Any]:
         if data.get("model") != self._routed_model:
             return data
-        # Not `metadata`, into which LiteLLM has put the caller's headers and key.
+        # `metadata` is left out, since LiteLLM has put the caller's headers and key into it.
         body: dict[str, Any] = {
             key: data[key] for key in ("model", "messages", "input", "user") if key in data
         }

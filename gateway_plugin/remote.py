@@ -1,4 +1,4 @@
-"""Asking the routing service, within a deadline."""
+"""The routing service's HTTP client, whose calls have a deadline."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from router_model import Decision, InputError, RouteRequest
 from router_model.agents.capabilities import Capability
 
 _DECISION = TypeAdapter(Decision)
-_SIDE_TIMEOUT_S = 5  # for all but decisions
+_OTHER_TIMEOUT_S = 5  # for every call but a decision
 
 _Result = TypeVar("_Result")
 
@@ -33,7 +33,6 @@ class RemoteRouter:
             self._route_url = httpx.URL(f"{url.rstrip('/')}/route")
         except httpx.InvalidURL as error:
             raise InputError(f"{url}: not a valid address ({error}).") from error
-        self._feedback_url = self._route_url.join("feedback")
         self._timeout_s = timeout_s
         self._headers = {"Content-Type": "application/json"}
         if api_key:
@@ -51,42 +50,35 @@ class RemoteRouter:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
 
-    def ask(self, request: RouteRequest, trace_id: str) -> Future[Decision]:
-        return self._run(self._post(request, trace_id))
-
-    def tell(self, feedback: dict[str, Any]) -> Future[httpx.Response]:
-        return self._run(self._send(feedback))
-
-    def add(self, files: Sequence[Capability], changed: Collection[str]) -> Future[None]:
-        """Send those that have changed, and those that the service lacks."""
-        return self._run(self._add(files, changed))
-
-    async def _add(self, files: Sequence[Capability], changed: Collection[str]) -> None:
-        url = self._route_url.join("agents")
-        listed = await self._client.get(url, timeout=_SIDE_TIMEOUT_S)
-        known = {agent["name"] for agent in listed.raise_for_status().json().get("agents", ())}
-        for file in files:
-            if file.name in changed or file.name not in known:
-                own = f"{url}/{quote(file.name, safe='')}"
-                answer = await self._client.put(own, json=asdict(file), timeout=_SIDE_TIMEOUT_S)
-                answer.raise_for_status()
-
-    async def _send(self, body: dict[str, Any]) -> httpx.Response:
-        return await self._client.post(self._feedback_url, json=body, timeout=_SIDE_TIMEOUT_S)
-
-    def _run(self, call: Coroutine[Any, Any, _Result]) -> Future[_Result]:
+    def submit(self, call: Coroutine[Any, Any, _Result]) -> Future[_Result]:
+        """Run one of the coroutines below, all of which need this object's event loop."""
         with self._lock:
             if self._pid != os.getpid():  # closed, or forked: a thread does not survive a fork
                 self._start()
             return asyncio.run_coroutine_threadsafe(call, self._loop)
 
-    async def _post(self, request: RouteRequest, trace_id: str) -> Decision:
+    async def route(self, request: RouteRequest, trace_id: str) -> Decision:
         async with asyncio.timeout(self._timeout_s):
             body = json.dumps(request.model_dump(exclude_none=True), default=str)
             can_be_header = trace_id.isascii() and trace_id.isprintable()
             headers = {"X-Trace-Id": trace_id.strip()} if can_be_header else {}
             response = await self._client.post(self._route_url, content=body, headers=headers)
         return _DECISION.validate_json(response.raise_for_status().content)
+
+    async def send_feedback(self, body: dict[str, Any]) -> bool:
+        url = self._route_url.join("feedback")
+        return (await self._client.post(url, json=body, timeout=_OTHER_TIMEOUT_S)).is_success
+
+    async def add_agents(self, files: Sequence[Capability], changed: Collection[str]) -> None:
+        """Send the files that have changed, and those that the service lacks."""
+        url = self._route_url.join("agents")
+        listed = await self._client.get(url, timeout=_OTHER_TIMEOUT_S)
+        known = {agent["name"] for agent in listed.raise_for_status().json().get("agents", ())}
+        for file in files:
+            if file.name in changed or file.name not in known:
+                target = f"{url}/{quote(file.name, safe='')}"
+                answer = await self._client.put(target, json=asdict(file), timeout=_OTHER_TIMEOUT_S)
+                answer.raise_for_status()
 
     def close(self) -> None:
         with self._lock:
