@@ -82,8 +82,8 @@ def tiny_service(tiny_model):
 
 @pytest.fixture(scope="session")
 def released_model():
-    """A bundle as the first release wrote it. It is also a second model of the same agents."""
-    return ROOT / "tests" / "released" / "bundle-1"
+    """A second model of the tiny agents, as the first release wrote it."""
+    return ROOT / "tests" / "released" / "tiny-bundle"
 
 
 @pytest.fixture(scope="session")

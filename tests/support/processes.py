@@ -50,10 +50,10 @@ class Service:
 
 
 @contextmanager
-def server(*arguments, port=None, **variables):
+def server(*arguments, port=None, program=(BIN / "reach-router",), **variables):
     port = port or free_port()
     with tempfile.NamedTemporaryFile() as log:
-        command = [BIN / "reach-router", *arguments, "--port", str(port)]
+        command = [*program, *arguments, "--port", str(port)]
         process = subprocess.Popen(command, env=environment(**variables), stderr=log)
         started = Service(f"http://127.0.0.1:{port}", process, Path(log.name))
         try:
