@@ -106,7 +106,12 @@ def test_a_new_subject_moves(example_router, turn):
 
 
 @pytest.mark.parametrize(
-    ("text", "other"), [("sales report", REPORT), ("competitor sales numbers", "research_agent")]
+    ("text", "other"),
+    [
+        ("the report numbers", REPORT),
+        ("sales report", REPORT),
+        ("competitor sales numbers", "research_agent"),
+    ],
 )
 def test_two_agents_share_a_request_that_fits_both(example_router, text, other):
     decision = example_router.route(text)

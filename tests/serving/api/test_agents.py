@@ -75,10 +75,31 @@ def test_an_agent_that_brings_its_file_is_routable_at_once(tiny_model, tmp_path,
         assert load_capabilities(tmp_path / "added.yaml")[0].examples == ("qqq zzz", "xxx qqq")
 
 
-def test_an_added_agent_gets_its_own_requests_and_no_others(example_model, example_router):
-    router = Router(Overlay(read_bundle(example_model)).over([PARKING]))
-    for text in ("where can I park my car tomorrow", "还有空的停车位吗"):
-        assert router.route(text).agent == "parking_agent"
+@pytest.fixture(scope="module")
+def with_parking(example_model):
+    return Router(Overlay(read_bundle(example_model)).over([PARKING]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "where can I park my car tomorrow",
+        "还有空的停车位吗",
+        pytest.param(
+            "公司的停车证怎么办理",
+            marks=pytest.mark.xfail(
+                strict=True,
+                reason="An added agent misses a Chinese request that its file words in English.",
+            ),
+        ),
+    ],
+)
+def test_an_added_agent_gets_its_own_requests(with_parking, text):
+    assert with_parking.route(text).agent == "parking_agent"
+
+
+def test_an_added_agent_gets_no_other_requests(with_parking, example_router):
+    router = with_parking
     rows = read_log([ROOT / "data" / "test"], print).rows
     assert (
         sum(router.route(row.text).agent != example_router.route(row.text).agent for row in rows)

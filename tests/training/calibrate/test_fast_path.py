@@ -126,6 +126,7 @@ def test_both_ways_give_the_same_agent_and_confidence(model):
     "text",
     [
         "qwv xkcd zzz",
+        "refund invoice tax of the roman empire",
         "refund tax in ancient rome under emperor nero",
         "invoice flight",
         f"{EASY} счёт",

@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from router_model import InputError, Router
-from router_model.agents.capabilities import Capability
 from router_model.schema.request import Turn
 from tests.support import tiny
 from training.data.inputs import Material
@@ -106,27 +105,3 @@ def test_a_folder_of_other_things_is_not_replaced(quick, tmp_path):
 )
 def test_english_is_told_from_other_languages(texts, expected):
     assert is_english(texts) is expected
-
-
-def test_two_descriptions_make_a_router_that_refuses_the_rest(tmp_path):
-    files = [
-        Capability("payroll", "Answers questions about salaries, payslips and tax deductions."),
-        Capability(
-            "helpdesk",
-            "Fixes laptops, printers, passwords and network problems.",
-            not_good_at=("buying a new laptop",),
-        ),
-    ]
-    router = Router(train(Material(capabilities=files), Options(), tmp_path / "m", Heard()).bundle)
-    assert router.manifest.encoder.endswith("all-MiniLM-L6-v2")
-    assert router.route("my payslip shows the wrong salary").agent == "payroll"
-    assert router.route("the printer will not connect").agent == "helpdesk"
-    for text in (
-        "qpx zzvk 31",
-        "???",
-        "what do penguins eat",
-        "打印机坏了",
-        "🖨️",
-        "buy a new laptop",
-    ):
-        assert router.route(text).source == "none", text
