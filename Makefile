@@ -3,8 +3,11 @@ PORT ?= 8080
 VENV := .venv
 BIN := $(abspath $(VENV))/bin
 TORCH := torch==2.13.0
+# The tests start Python hundreds of times, so it may keep its bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 "$(BIN)/pytest" \
+	--numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-gateways install benchmark
+.PHONY: demo test test-quick test-gateways programs lint types pytest install benchmark
 
 install: $(VENV)/dev-installed
 
@@ -19,12 +22,31 @@ demo: $(VENV)/train-installed
 	@printf 'The accuracy report is in MLflow:\n  cd demo && ../.venv/bin/mlflow ui --backend-store-uri sqlite:///mlflow.db\n\n'
 	@"$(BIN)/reach-router" serve demo/model --port $(PORT)
 
-test: $(VENV)/dev-installed
+# mypy runs beside the tests at a low priority, in the time that they spend waiting.
+test:
+	@echo "make test installs the Python packages into $(VENV), and downloads two encoders (0.6 GB)."
+	@tests/install-programs.sh --plan
+	@$(MAKE) --no-print-directory --jobs 2 programs install
+	@$(MAKE) --no-print-directory lint
+	@$(MAKE) --no-print-directory --jobs 2 types pytest
+
+# The tests that need no server, no download and no model of their own.
+test-quick: install
+	$(PYTEST) --quick
+
+programs:
+	@tests/install-programs.sh
+
+lint: install
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
-	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses 2 --dist loadgroup
+
+types: install
+	nice "$(BIN)/mypy"
+
+pytest: install
+	$(PYTEST)
 
 benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)"
@@ -44,10 +66,12 @@ test-gateways: $(VENV)/dev-installed
 # A build that pip finds locally is taken. Otherwise uv picks the one that suits this machine.
 $(VENV)/torch-installed:
 	$(PYTHON) -m venv "$(VENV)"
-	"$(BIN)/pip" install -q --no-index --no-deps $(TORCH) 2>/dev/null || \
+	"$(BIN)/pip" install -q --no-index --no-deps --no-compile $(TORCH) 2>/dev/null || \
 		{ "$(BIN)/pip" install -q uv && "$(BIN)/uv" pip install -q --python "$(BIN)/python" --torch-backend=auto $(TORCH); }
 	touch $@
 
+# pip would compile on one core. Some packages hold files that are not meant to compile.
 $(VENV)/train-installed $(VENV)/dev-installed: $(VENV)/%-installed: pyproject.toml $(VENV)/torch-installed
-	"$(BIN)/pip" install -q -e ".[$*]"
+	"$(BIN)/pip" install -q --no-compile -e ".[$*]"
+	"$(BIN)/python" -m compileall -qq -j 0 -x /tests/ "$(VENV)/lib" 2>/dev/null || true
 	touch $@

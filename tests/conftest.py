@@ -7,7 +7,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from router_model import Router
-from tests.support import tiny
+from tests.support import quick, tiny
 from tests.support.processes import ROOT, run, service
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -18,14 +18,44 @@ def pytest_addoption(parser):
     parser.addoption(
         "--example-model", type=Path, help="a model of the example, such as demo/model"
     )
+    parser.addoption("--quick", action="store_true", help=quick.__doc__)
+
+
+def pytest_configure(config):
+    if config.getoption("--quick"):
+        os.environ[quick.VARIABLE] = "1"
+        # A test that downloads and lacks the fixture `downloads` fails, whatever is cached.
+        os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=os.devnull, PIP_NO_INDEX="1")
+
+
+def is_slow(item):
+    """It downloads, or it trains with the tiny encoder instead of sharing the tiny model."""
+    fixtures = item._fixtureinfo
+    asked = [*fixtures.argnames]
+    for name, definitions in fixtures.name2fixturedefs.items():
+        if name != "tiny_workspace":
+            asked += definitions[-1].argnames
+    return "downloads" in item.fixturenames or "tiny_encoder" in asked
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """In a parallel run a file stays in one process, as do all tests of the example's model."""
+def pytest_collection_modifyitems(config, items):
+    """In a parallel run a file stays in one process, as do all tests of the example's model.
+
+    The longest groups start first, so that the processes finish together.
+    """
+
+    def group_of(item):
+        return "example" if "example_model" in item.fixturenames else item.path.stem
+
+    slow = [item for item in items if is_slow(item)]
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+    slow_groups = set(map(group_of, slow))
+    items.sort(key=lambda item: (group_of(item) != "example", group_of(item) not in slow_groups))
     for item in items:
-        group = "example" if "example_model" in item.fixturenames else item.path.stem
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
 
 
 def made_once(tmp_path_factory, name, make):
@@ -38,6 +68,11 @@ def made_once(tmp_path_factory, name, make):
             make(folder)
             made.touch()
     return folder
+
+
+@pytest.fixture(scope="session")
+def downloads():
+    """A test or a fixture asks for this if it fetches an encoder or a package."""
 
 
 @pytest.fixture(scope="session")
@@ -87,7 +122,7 @@ def released_model():
 
 
 @pytest.fixture(scope="session")
-def example_model(request, tmp_path_factory):
+def example_model(downloads, request, tmp_path_factory):
     """The example workspace, trained with the real encoder."""
     if given := request.config.getoption("--example-model"):
         return given

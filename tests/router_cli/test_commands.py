@@ -65,7 +65,7 @@ def test_dvc_repeats_only_what_changed(tiny_encoder, tmp_path):
     run("init", ".", cwd=tmp_path)
     tiny.write_rows(tmp_path / "logs" / "requests.jsonl", tiny.rows(300))
     with (tmp_path / "params.yaml").open("a") as parameters:
-        parameters.write(f"  encoder: {tiny_encoder}\n")
+        parameters.write(f"  encoder: {tiny_encoder}\n  no-fast-path: true\n")
 
     def stages_run():
         lines = run("repro", program="dvc", cwd=tmp_path).stdout.splitlines()

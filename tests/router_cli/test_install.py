@@ -4,9 +4,12 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.support.processes import ROOT, run
 
 
+@pytest.mark.usefixtures("downloads")
 def test_a_plain_install_routes_and_says_how_to_train(tiny_model, tmp_path):
     subprocess.run([sys.executable, "-m", "build", "-w", "-o", tmp_path, ROOT], check=True)
     wheel = next(tmp_path.glob("*.whl"))

@@ -7,9 +7,12 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from tests.support.quick import skip_if_quick
+
 
 @contextmanager
 def page_at(url, locale="en-US"):
+    skip_if_quick()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(locale=locale, viewport={"width": 1200, "height": 800})

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.quick import skip_if_quick
+
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 # One process, and no second port that another test's server might want.
@@ -51,6 +53,7 @@ class Service:
 
 @contextmanager
 def server(*arguments, port=None, program=(BIN / "reach-router",), **variables):
+    skip_if_quick()
     port = port or free_port()
     with tempfile.NamedTemporaryFile() as log:
         command = [*program, *arguments, "--port", str(port)]
@@ -69,14 +72,16 @@ def service(model, *options, **variables):
 
 
 def _wait_until_ready(started):
-    for _ in range(600):
-        assert started.process.poll() is None, started.log.read_text()
-        try:
-            httpx.get(f"{started.url}/readyz").raise_for_status()
-        except httpx.TransportError:
-            time.sleep(0.2)
-        else:
-            return
+    deadline = time.monotonic() + 120
+    with httpx.Client() as client:  # each new client would read the CA certificates again
+        while time.monotonic() < deadline:
+            assert started.process.poll() is None, started.log.read_text()
+            try:
+                client.get(f"{started.url}/readyz").raise_for_status()
+            except httpx.TransportError:
+                time.sleep(0.05)
+            else:
+                return
     raise TimeoutError(started.log.read_text())
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support.processes import eventually, free_port
+from tests.support.quick import skip_if_quick
 
 
 class Daemon:
@@ -20,6 +21,7 @@ class Daemon:
         self.url, self._command, self._is_up, self._options = url, command, is_up, options
 
     def start(self):
+        skip_if_quick()
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self._process = subprocess.Popen(self._command, **quiet, **self._options)
         eventually(self._is_up)
@@ -50,6 +52,7 @@ def redis(folder, *more):
 @contextmanager
 def postgres():
     """It refuses to run as root. Debian keeps its programs off the PATH."""
+    skip_if_quick()
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
     programs, port = Path(found[-1]).parent, free_port()
     url = f"postgresql://reach@127.0.0.1:{port}/postgres"

@@ -35,6 +35,7 @@ def test_the_export_matches_torch_as_it_is_now(tiny_encoder, tmp_path, family):
         assert b"site-packages" not in (tmp_path / "graph.onnx").read_bytes()
 
 
+@pytest.mark.usefixtures("downloads")
 def test_a_trimmed_vocabulary_reads_latin_chinese_and_the_teams_scripts_as_before(tmp_path):
     network = load_network(MULTILINGUAL_ENCODER)
     vocabulary = trimmed(network.tokenizer, ["καλημέρα"])

@@ -101,7 +101,10 @@ def trained(tiny_encoder, tmp_path):
     def bundle(rows):
         material = Material(rows[::2], validation=rows[1::2])
         return train(
-            material, Options(encoder=str(tiny_encoder)), tmp_path / "m", Listener()
+            material,
+            Options(encoder=str(tiny_encoder), fast_path=False),
+            tmp_path / "m",
+            Listener(),
         ).bundle
 
     return bundle

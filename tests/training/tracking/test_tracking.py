@@ -48,7 +48,15 @@ def test_the_registered_model_routes(store, tiny_router):
 
 def test_the_bundle_is_kept_when_mlflow_is_down(tiny_encoder, tmp_path):
     tiny.write_rows(tmp_path / "logs.jsonl", tiny.rows(300))
-    options = ["--logs", "logs.jsonl", "--encoder", tiny_encoder, "--out", "model"]
+    options = [
+        "--logs",
+        "logs.jsonl",
+        "--encoder",
+        tiny_encoder,
+        "--no-fast-path",
+        "--out",
+        "model",
+    ]
     done = run(
         "train", *options, cwd=tmp_path, MLFLOW_TRACKING_URI=f"http://127.0.0.1:{free_port()}"
     )
