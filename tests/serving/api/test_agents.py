@@ -89,7 +89,7 @@ def with_parking(example_model):
             "公司的停车证怎么办理",
             marks=pytest.mark.xfail(
                 strict=True,
-                reason="An added agent misses a Chinese request that its file words in English.",
+                reason="The added agent ranks first, but stays under the threshold.",
             ),
         ),
     ],
