@@ -15,9 +15,10 @@ from tests.support.processes import service
 
 SAMPLES = sorted(Path(__file__).parent.glob("format-*"))
 
-# Processors round floats differently, which now and then tips an int8 activation over a step.
-# So a rare figure may move by TIPPED, while the usual one stays within ROUNDED.
-TIPPED, ROUNDED = 0.005, 1e-5
+# The samples were recorded on an AMD EPYC. On Haswell and Nehalem, emulated by QEMU, no confidence
+# moved by more than 1.1e-6. Rounding can still tip an int8 activation over a step, so a rare one
+# may move by TIPPED, which is less than any decision's distance from its threshold.
+TIPPED, ROUNDED = 1e-3, 1e-5
 
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 

@@ -7,6 +7,7 @@ from router_model import InputError
 from router_model.config.files import read_lines
 from tests.support import tiny
 from tests.support.processes import run
+from tests.support.quick import skip_if_quick
 from training.data.rows import read_requests
 
 
@@ -57,6 +58,7 @@ def test_a_value_that_spans_many_stretches_and_the_line_after_it(tmp_path):
 
 
 def test_ray_gives_the_same_decisions_in_the_same_order(tiny_model, tmp_path):
+    skip_if_quick()  # Ray starts a cluster
     (tmp_path / "archive").mkdir()
     for seed in range(2):
         tiny.write_rows(
