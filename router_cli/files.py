@@ -6,20 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from router_cli.parameters import (
-    Agents,
-    Encoder,
-    Fields,
-    Json,
-    Logs,
-    MoreLogs,
-    Rules,
-    all_logs,
-    labelled,
-)
+from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
 
-_SKIPPED_LISTED = 1000
+_MAX_SKIPPED_LISTED = 1000
 
 
 def init(folder: Annotated[Path, Argument(help="Where to put it.")]) -> None:
@@ -38,19 +28,19 @@ def init(folder: Annotated[Path, Argument(help="Where to put it.")]) -> None:
 
 
 def check(
-    more: MoreLogs = None,
-    logs: Logs = None,
-    agents: Agents = None,
-    rules: Rules = None,
-    fields: Fields = None,
-    as_json: Json = False,
+    more: shared.MoreLogs = None,
+    logs: shared.Logs = None,
+    agents: shared.Agents = None,
+    rules: shared.Rules = None,
+    fields: shared.Fields = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
     from training.data.inputs import read_material
 
     warnings: list[str] = []
     material, log = read_material(
-        all_logs(logs, more), agents, rules, warnings.append, fields or ()
+        shared.all_logs(logs, more), agents, rules, warnings.append, fields or ()
     )
     terminal = Terminal()
     for warning in warnings:
@@ -64,68 +54,59 @@ def check(
                 "agents": dict(sorted(log.counts.items())),
                 "capability_files": sorted(described),
                 "files": log.files,
-                "skipped_rows": [asdict(row) for row in log.skipped[:_SKIPPED_LISTED]],
+                "skipped_rows": [asdict(row) for row in log.skipped[:_MAX_SKIPPED_LISTED]],
                 "warnings": warnings,
             }
         )
         return
     print_text(f"Usable rows: {len(log.rows):,}. Skipped: {len(log.skipped):,}.")
     counts = log.counts
-    print_table(
-        ("agent", "rows", "capability file"),
-        [(n, counts[n], "yes" if n in described else "") for n in sorted({*counts, *described})],
-    )
+    names = sorted({*counts, *described})
+    table = [(name, counts[name], "yes" if name in described else "") for name in names]
+    print_table(("agent", "rows", "capability file"), table)
 
 
 def prepare(
     out: Annotated[Path, Option(help="The JSON Lines file to write.")],
-    more: MoreLogs = None,
-    logs: Logs = None,
-    fields: Fields = None,
+    more: shared.MoreLogs = None,
+    logs: shared.Logs = None,
+    fields: shared.Fields = None,
 ) -> None:
     """Gather the usable rows of logs in any format into one clean file."""
     from router_model import InputError
 
-    sources = all_logs(logs, more)
+    sources = shared.all_logs(logs, more)
     if any(out.resolve().is_relative_to(source.resolve()) for source in sources):
         raise InputError(f"{out}: lies among the logs that it is made from. Choose another --out.")
-    rows = labelled(logs, more, fields)
+    rows = shared.labelled(logs, more, fields)
     write_file(out, "".join(f"{row.to_json()}\n" for row in rows))
     print_text(f"Wrote {len(rows):,} rows to {out}.")
 
 
 def audit(
-    logs: Logs,
-    more: MoreLogs = None,
+    logs: shared.Logs,
+    more: shared.MoreLogs = None,
     top: Annotated[
         int | None, Option(min=1, help="List this many rows. By default, those likelier wrong.")
     ] = None,
-    encoder: Encoder = None,
-    fields: Fields = None,
-    as_json: Json = False,
+    encoder: shared.Encoder = None,
+    fields: shared.Fields = None,
+    as_json: shared.Json = False,
 ) -> None:
     """List the rows that are probably mislabelled, with the likely label."""
-    rows = labelled(logs, more, fields)
+    rows = shared.labelled(logs, more, fields)
 
-    from training.evaluate.audit import audit as suspects_among
+    from training.evaluate.audit import audit as rank_suspects
 
-    ranked = suspects_among(rows, encoder, Terminal())
+    ranked = rank_suspects(rows, encoder, Terminal())
     listed = ranked[:top] if top else [suspect for suspect in ranked if suspect.suspicion > 0]
     if as_json:
         print_json({"rows": len(ranked), "suspects": [suspect.to_dict() for suspect in listed]})
         return
     print_text(f"{len(listed):,} of {len(ranked):,} rows to check, the most suspect first.")
-    if listed:
-        print_table(
-            ("place", "request", "label", "likely label", "chance"),
-            [
-                (
-                    at.row.place,
-                    at.row.text[:200],
-                    at.row.agent,
-                    at.likely,
-                    f"{at.likely_chance:.2f}",
-                )
-                for at in listed
-            ],
-        )
+    table = []
+    for suspect in listed:
+        row, probability = suspect.row, f"{suspect.likely_chance:.2f}"
+        table.append((row.place, row.text[:200], row.agent, suspect.likely, probability))
+    if table:
+        print_table(("place", "request", "label", "likely label", "chance"), table)

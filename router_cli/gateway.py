@@ -8,7 +8,7 @@ from typer import Argument, Option
 from router_cli.parameters import Json, NoAuth
 from router_cli.terminal import print_json, print_table
 
-_USUAL = Path("gateway.yaml")
+_DEFAULT_CONFIG = Path("gateway.yaml")
 _Config = Annotated[
     Path | None, Option(envvar="REACH_GATEWAY_CONFIG", help="Default: gateway.yaml, if it exists.")
 ]
@@ -28,11 +28,13 @@ def gateway(
     """Deliver tasks to agents, over HTTP and WebSocket."""
     from agent_reach.gateway.server import run_gateway
 
-    run_gateway(_found(config), host, port, no_auth=no_auth, admin=admin, admin_port=admin_port)
+    run_gateway(
+        _config_path(config), host, port, no_auth=no_auth, admin=admin, admin_port=admin_port
+    )
 
 
-def _found(config: Path | None) -> Path | None:
-    return config or (_USUAL if _USUAL.exists() else None)
+def _config_path(config: Path | None) -> Path | None:
+    return config or (_DEFAULT_CONFIG if _DEFAULT_CONFIG.exists() else None)
 
 
 def trace(
@@ -44,17 +46,22 @@ def trace(
     from agent_reach.gateway.config.loader import load_setup
     from agent_reach.gateway.telemetry.timeline import stored_timeline
 
-    spans = stored_timeline(load_setup(_found(config)), trace_id)
+    spans = stored_timeline(load_setup(_config_path(config)), trace_id)
     if as_json:
         print_json({"spans": spans})
     else:
-        print_table(("start ms", "took ms", "step", "outcome", ""), map(_line, spans))
+        print_table(("start ms", "took ms", "step", "outcome", ""), map(_timeline_row, spans))
 
 
-def _line(span: dict[str, Any]) -> tuple[str, ...]:
-    facts = (
-        f"{k}={v:.2f}" if isinstance(v, float) else f"{k}={v}"
-        for k, v in span["attributes"].items()
+def _timeline_row(span: dict[str, Any]) -> tuple[str, ...]:
+    attributes = (
+        f"{name}={value:.2f}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in span["attributes"].items()
     )
     times = (f"{span[name]:.1f}" for name in ("start_ms", "duration_ms"))
-    return (*times, "  " * span["depth"] + span["name"], span["error"] or "ok", " ".join(facts))
+    return (
+        *times,
+        "  " * span["depth"] + span["name"],
+        span["error"] or "ok",
+        " ".join(attributes),
+    )

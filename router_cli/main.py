@@ -10,22 +10,16 @@ from typing import Annotated
 import typer
 
 from router_cli import files, gateway, models, promotion, routing, store
-from router_cli.terminal import plain
+from router_cli.terminal import printable
 
-_TRAIN_EXTRA = {
-    *("datasets", "jinja2", "markupsafe", "mlflow", "onnx", "onnxscript", "openpyxl"),
-    *("pyarrow", "scipy", "sklearn", "torch", "transformers"),
-}
-_EXTRAS = {
-    "train": _TRAIN_EXTRA,
+_EXTRAS = {  # the modules that each extra installs
+    "train": {
+        *("datasets", "jinja2", "markupsafe", "mlflow", "onnx", "onnxscript", "openpyxl"),
+        *("pyarrow", "scipy", "sklearn", "torch", "transformers"),
+    },
     "gateway": {
-        "aiohttp",
-        "filelock",
-        "fsspec",
-        "jsonpath_rfc9535",
-        "opentelemetry",
-        "redis",
-        "yarl",
+        *("aiohttp", "filelock", "fsspec", "jsonpath_rfc9535"),
+        *("opentelemetry", "redis", "yarl"),
     },
     "postgres": {"psycopg", "psycopg_pool"},
     "ray": {"ray"},
@@ -43,8 +37,8 @@ for command in (
     app.command()(command)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         print(version("reach-router"))
         raise typer.Exit
 
@@ -64,13 +58,13 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        if (message := _users_mistake(error)) is None:
+        if (message := _user_error_message(error)) is None:
             raise
-        print(f"error: {plain(message)}", file=sys.stderr)
+        print(f"error: {printable(message)}", file=sys.stderr)
         sys.exit(2)
 
 
-def _users_mistake(error: Exception) -> str | None:
+def _user_error_message(error: Exception) -> str | None:
     from router_model import RouterError
 
     if isinstance(error, RouterError):
@@ -88,7 +82,7 @@ def _users_mistake(error: Exception) -> str | None:
 
 
 def _requirement(extra: str) -> str:
-    """From where this copy came: the same name on a package index may be somebody else's."""
+    """Name this copy's origin, since the same name on a package index may be somebody else's."""
     origin = json.loads(distribution("reach-router").read_text("direct_url.json") or "{}")
     if not origin:
         return f"reach-router[{extra}]"

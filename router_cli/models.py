@@ -14,7 +14,7 @@ from router_cli.terminal import Terminal, print_json, print_table, print_text, w
 if TYPE_CHECKING:
     from training.pipeline.runs import Result
 
-_STORE_GIVEN = bool(os.environ.get("MLFLOW_TRACKING_URI"))  # read early, since MLflow sets it too
+_HAS_URI = bool(os.environ.get("MLFLOW_TRACKING_URI"))  # read early, since MLflow sets it too
 
 
 def train(
@@ -82,7 +82,7 @@ def train(
         terminal.say(f"Learning {len(roster):,} agents from {len(material.rows):,} rows.")
         result = training_run(material, test_rows, options, out, terminal)
         terminal.say(f"Wrote the model to {out}.")
-    _show(result, report, as_json)
+    _print_result(result, report, as_json)
 
 
 def evaluate(
@@ -98,27 +98,22 @@ def evaluate(
 
     from training.pipeline.runs import evaluation_run
 
-    _show(evaluation_run(model, rows, Terminal()), report, as_json)
+    _print_result(evaluation_run(model, rows, Terminal()), report, as_json)
 
 
-def _show(result: "Result", report: Path | None, as_json: bool) -> None:
+def _print_result(result: "Result", report: Path | None, as_json: bool) -> None:
     from training.evaluate.display import MEANINGS, shown
 
     if as_json:
         print_json(result.to_dict())
     else:
         print_text(result.evaluation.basis)
-        figures = [(n, v) for n, v in result.evaluation.metrics.items() if v is not None]
+        measured = [item for item in result.evaluation.metrics.items() if item[1] is not None]
+        figures = [(name, shown(name, value), MEANINGS[name]) for name, value in measured]
         if figures:
-            print_table(
-                ("figure", "value", ""), [(n, shown(n, v), MEANINGS[n]) for n, v in figures]
-            )
+            print_table(("figure", "value", ""), figures)
     if report:
         write_file(report, result.page)
     if result.run_id:
-        hint = (
-            ""
-            if _STORE_GIVEN
-            else " Open it with: mlflow ui --backend-store-uri sqlite:///mlflow.db"
-        )
-        Terminal().say(f"MLflow run {result.run_id}.{hint}")
+        hint = " Open it with: mlflow ui --backend-store-uri sqlite:///mlflow.db"
+        Terminal().say(f"MLflow run {result.run_id}.{'' if _HAS_URI else hint}")

@@ -17,7 +17,7 @@ _Tolerance = Annotated[float, Option(help="The fall in accuracy that the gate pu
 _Retired = Annotated[
     list[str] | None, Option("--retire", help="An agent that is meant to be gone. May repeat.")
 ]
-_CHANGES_SHOWN = 30
+_MAX_CHANGES_LISTED = 30
 
 
 def compare(
@@ -57,17 +57,16 @@ def promote(
     """Make a model the champion, if it passes the gate. Exits with 1 if it does not."""
     rows = shared.labelled(logs, more, fields)
 
-    from training.tracking.promotion import promote as put_forward
+    from training.tracking.promotion import promote as promote_model
 
-    done = put_forward(model, rows, Terminal(), tolerance, retired or ())
+    result = promote_model(model, rows, Terminal(), tolerance, retired or ())
+    verdict, champion = result.verdict, result.champion
     if as_json:
-        print_json(done.verdict.to_dict() | {"previous": done.previous, "champion": done.champion})
+        print_json(verdict.to_dict() | {"previous": result.previous, "champion": champion})
     else:
-        _print_verdict(done.verdict)
-        print_text(
-            f"Version {done.champion} is the champion." if done.verdict.passed else "Not promoted."
-        )
-    raise Exit(0 if done.verdict.passed else 1)
+        _print_verdict(verdict)
+        print_text(f"Version {champion} is the champion." if verdict.passed else "Not promoted.")
+    raise Exit(0 if verdict.passed else 1)
 
 
 def rollback() -> None:
@@ -75,8 +74,8 @@ def rollback() -> None:
     from training.tracking.registry import registry
 
     with registry() as models:
-        undone, champion = models.roll_back()
-    print_text(f"Version {champion} is the champion again, in place of version {undone}.")
+        unresult, champion = models.roll_back()
+    print_text(f"Version {champion} is the champion again, in place of version {unresult}.")
 
 
 def _print_verdict(verdict: "Verdict") -> None:
@@ -91,29 +90,23 @@ def _print_comparison(found: "Comparison") -> None:
     from training.evaluate.display import points, shown
 
     print_text(f"{found.old_version} against {found.new_version}, on {found.rows:,} rows.")
-    figures = [
-        (
-            at.name,
-            shown("", at.old / at.rows),
-            shown("", at.new / at.rows),
-            points(at.change),
-            points(*at.interval),
-        )
-        for at in found.figures
-    ]
+    figures = []
+    for figure in found.figures:
+        old, new = (shown("", right / figure.rows) for right in (figure.old, figure.new))
+        figures.append((figure.name, old, new, points(figure.change), points(*figure.interval)))
     for name in ("coverage", "routed_precision", "calibration_error"):
-        old, new = (shown(name, at[name]) for at in (found.old_metrics, found.new_metrics))
+        old, new = (shown(name, side[name]) for side in (found.old_metrics, found.new_metrics))
         figures.append((name, old, new, "", ""))
     print_table(("figure", "old", "new", "points", "95% interval"), figures)
     if found.worse_agents:
         print()
-        worse = [(at.name, at.rows, at.old, at.new) for at in found.worse_agents]
+        worse = [(agent.name, agent.rows, agent.old, agent.new) for agent in found.worse_agents]
         print_table(("got worse", "rows", "right before", "right now"), worse)
     if found.changes:
         print_text(f"\nRequests that changed agent: {len(found.changes):,}. --json lists all.")
         changes = [
-            (at.effect, at.text[:200], at.label, at.old_agent or "-", at.new_agent or "-")
-            for at in found.changes[:_CHANGES_SHOWN]
+            (row.effect, row.text[:200], row.label, row.old_agent or "-", row.new_agent or "-")
+            for row in found.changes[:_MAX_CHANGES_LISTED]
         ]
         print_table(("", "request", "label", "old", "new"), changes)
     print()

@@ -4,10 +4,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold
-from router_cli.terminal import Terminal, print_counted, print_json, print_table, print_text
+from router_cli.terminal import Terminal, print_json, print_table, print_text, print_with_progress
 
 if TYPE_CHECKING:
     from router_model import Decision, Explanation
@@ -46,7 +46,7 @@ def route(
         order = Order(folder, rules, threshold, top_k, explain, split)
         if requests:
             rows = read_requests(requests, Terminal().warn, fields or ())
-            print_counted(
+            print_with_progress(
                 on_ray.decided(order, rows, ray) if ray else local.decided(order, rows, workers)
             )
             return
@@ -59,6 +59,7 @@ def route(
 
 
 def serve(
+    context: Context,
     model: Annotated[
         Path | None, Argument(help="A folder or models:/NAME@ALIAS to follow, or REACH_MODEL.")
     ] = None,
@@ -89,25 +90,14 @@ def serve(
     from serving.runtime.settings import Settings
     from training.tracking.sources import on_disk
 
-    settings = Settings.load(
-        model=model,
-        host=host,
-        port=port,
-        workers=workers,
-        rules=rules,
-        threshold=threshold,
-        store=store,
-        retention_days=retention_days,
-        mask=mask or None,
-        shadow=shadow,
-        trust_target=trust_target or None,
-        no_auth=no_auth or None,
-    )
+    # The parameters are named like the settings. A flag that is off defers to the environment.
+    given = {name: value for name, value in context.params.items() if value is not False}
+    settings = Settings.load(**given)
     with ExitStack() as stack:
         folders = {
-            name: stack.enter_context(on_disk(named, following=True))
-            for name, named in (("model", settings.model), ("shadow", settings.shadow))
-            if named
+            name: stack.enter_context(on_disk(source, following=True))
+            for name, source in (("model", settings.model), ("shadow", settings.shadow))
+            if source
         }
         server.serve(settings.model_copy(update=folders))
 
@@ -116,11 +106,12 @@ def _print_decision(decision: "Decision") -> None:
     source = f'rule "{decision.rule}"' if decision.rule else decision.source
     print_text(f"{decision.agent or 'no agent'}  (by {source}: {decision.reason})")
     if decision.candidates:
-        ranking = [(at.agent, f"{at.confidence:.3f}") for at in decision.candidates]
+        ranking = [(top.agent, f"{top.confidence:.3f}") for top in decision.candidates]
         print_table(("candidate", "confidence"), ranking)
     if decision.parts:
         parts = [
-            (at.text, at.agent or "", at.source, f"{at.confidence:.3f}") for at in decision.parts
+            (part.text, part.agent or "", part.source, f"{part.confidence:.3f}")
+            for part in decision.parts
         ]
         print_table(("part", "agent", "source", "confidence"), parts)
     if decision.explanation:
@@ -130,10 +121,12 @@ def _print_decision(decision: "Decision") -> None:
 def _print_explanation(explanation: "Explanation") -> None:
     print_text(explanation.why)
     if explanation.words:
-        print_text("Words that mattered: " + ", ".join(at.word for at in explanation.words))
+        print_text("Words that mattered: " + ", ".join(item.word for item in explanation.words))
     if explanation.nearest:
-        nearest = [(at.text or "", at.agent, f"{at.similarity:.2f}") for at in explanation.nearest]
+        nearest = [
+            (row.text or "", row.agent, f"{row.similarity:.2f}") for row in explanation.nearest
+        ]
         print_table(("nearest example", "agent", "similarity"), nearest)
     if explanation.rules:
-        tried = [(at.rule, at.agent, "yes" if at.matched else "no") for at in explanation.rules]
+        tried = [(row.rule, row.agent, "yes" if row.matched else "no") for row in explanation.rules]
         print_table(("rule tried", "agent", "matched"), tried)

@@ -28,9 +28,8 @@ def export(
     from serving.store.database import open_store
 
     database = open_store(store)
-    sys.stdout.writelines(
-        [agents.export(database)] if added else labels.export(database, form, since)
-    )
+    lines = [agents.export(database)] if added else labels.export(database, form, since)
+    sys.stdout.writelines(lines)
 
 
 def forget(

@@ -13,25 +13,25 @@ from pathlib import Path
 from training.progress import Listener
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LINES_OF_PROGRESS = 10  # in a log file, where a bar cannot be redrawn
+_PROGRESS_LINES = 10  # in a log file, where a bar cannot be redrawn
 _REDRAW_S = 0.5
 _REPORT_S = 5
 
 
-def plain(text: object) -> str:
+def printable(text: object) -> str:
     """A request or a label must not be able to send commands to the terminal."""
     return _CONTROL.sub("\ufffd", str(text))
 
 
 def print_text(text: str) -> None:
-    print(plain(text))
+    print(printable(text))
 
 
 def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False))
 
 
-def print_counted(chunks: Iterable[Sequence[str]]) -> None:
+def print_with_progress(chunks: Iterable[Sequence[str]]) -> None:
     """Print the lines as they come, and on standard error how far it has got."""
     in_place = sys.stderr.isatty() and not sys.stdout.isatty()
     pause = _REDRAW_S if in_place else _REPORT_S
@@ -60,7 +60,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
-        table.add_row(*map(plain, row))
+        table.add_row(*map(printable, row))
     width = None if sys.stdout.isatty() else 120
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
@@ -80,7 +80,7 @@ class Terminal(Listener):
         self._started = 0.0
 
     def say(self, message: str) -> None:
-        print(plain(message), file=sys.stderr, flush=True)
+        print(printable(message), file=sys.stderr, flush=True)
 
     def warn(self, message: str) -> None:
         self.say(f"warning: {message}")
@@ -97,7 +97,7 @@ class Terminal(Listener):
         if self._done == self._steps:
             self.close()
             self.say("Fine-tuned. Exporting, calibrating and measuring.")
-        elif not sys.stderr.isatty() and self._done % (self._steps // _LINES_OF_PROGRESS + 1) == 0:
+        elif not sys.stderr.isatty() and self._done % (self._steps // _PROGRESS_LINES + 1) == 0:
             left = (time.monotonic() - self._started) * (self._steps / self._done - 1)
             self.say(f"Fine-tuning: {self._done / self._steps:.0%}, about {left:.0f} s left.")
 

@@ -9,11 +9,12 @@ from fastapi import FastAPI
 
 from serving.api.agents import add_agent_routes
 from serving.api.feedback import add_feedback_routes
+from serving.api.info import add_info_routes
 from serving.api.proxy import add_proxy_routes
-from serving.api.routing import add_info_routes, add_routing_routes
+from serving.api.routing import add_routing_routes
 from serving.api.schemas import openapi_document
 from serving.console.routes import add_console
-from serving.platform.errors import add_error_handlers
+from serving.platform.errors import HANDLED_ERRORS, error_response
 from serving.platform.tracing import TracingMiddleware
 from serving.runtime.service import Service
 from serving.runtime.settings import Settings
@@ -32,6 +33,7 @@ def create_app(settings: Settings) -> FastAPI:
         title="Agent-Reach Router",
         version=version("reach-router"),
         lifespan=lifespan,
+        exception_handlers=dict.fromkeys(HANDLED_ERRORS, error_response),
         docs_url=None,
         redoc_url=None,
     )
@@ -41,7 +43,6 @@ def create_app(settings: Settings) -> FastAPI:
     add_proxy_routes(app, service)
     add_feedback_routes(app, service)
     add_console(app, service)
-    add_error_handlers(app)
     app.add_middleware(TracingMiddleware, metrics=service.metrics)
     describe = partial(openapi_document, app, needs_keys=service.keys.required)
     app.openapi = cache(describe)  # type: ignore[method-assign]

@@ -23,9 +23,10 @@ class DirectRouteMiddleware:
         if scope.get("method") != "POST" or scope["path"] not in _ROUTES:
             return await self._app(scope, receive, send)
         scope["route"] = _ROUTES[scope["path"]]
+        request = Request(scope, receive)
         try:
-            response = await self._route(Request(scope, receive))
+            response = await self._route(request)
         except HANDLED_ERRORS as error:
-            response = error_response(error)
+            response = await error_response(request, error)
             scope["state"]["unlogged"] = isinstance(error, Overloaded)  # they would flood the log
         return await response(scope, receive, send)

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from fastapi import FastAPI, Request
@@ -13,10 +12,11 @@ from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.schema.request import validated
 from serving.api.schemas import Deleted, Feedback, Labelled, add_post, error_responses
 from serving.platform.errors import ApiError
-from serving.platform.sqlite_file import PATIENCE_S, StoreUnavailable
+from serving.platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
 from serving.runtime.recorder import Recorder
 from serving.runtime.service import Service, parse_json
 from serving.store import labels
+from serving.store.database import Connection
 from serving.store.decisions import delete_session
 from serving.store.stored_request import StoredRequest, to_stored
 
@@ -27,7 +27,7 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
     async def feedback(request: Request) -> Labelled:
         """Say which agent a request belongs to. The answer comes once the label is on disk."""
         service.keys.authorize_write(request)
-        recorder, deadline = service.recorder, time.monotonic() + PATIENCE_S
+        recorder, deadline = service.recorder, time.monotonic() + LOCK_TIMEOUT_S
         body = await service.read_body(request)
         parsed = await asyncio.to_thread(lambda: validated(Feedback, parse_json(body)))
         if parsed.decision_id is None:
@@ -35,11 +35,8 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
         else:
             (label_id,) = await label_decisions(recorder, [parsed.decision_id], parsed.agent)
         router = service.live.router
-        known = {
-            OUT_OF_SCOPE,
-            *router.policy.rules.agents,
-            *(agent.name for agent in router.agents),
-        }
+        known = {agent.name for agent in router.agents}
+        known |= {OUT_OF_SCOPE, *router.policy.rules.agents}
         return Labelled(label_id=label_id, agent=parsed.agent, known_agent=parsed.agent in known)
 
     add_post(app, "/feedback", feedback, Feedback, Labelled, 403, 404, 409)
@@ -52,32 +49,29 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
         return Deleted(**await asyncio.to_thread(delete_session, store, session_id))
 
 
-def _label_text(recorder: Recorder, feedback: Feedback, deadline: float) -> int:
-    request = RouteRequest(
-        text=feedback.text, messages=feedback.messages, session_id=feedback.session_id
-    )
+def _label_text(recorder: Recorder, body: Feedback, deadline: float) -> int:
+    request = RouteRequest(text=body.text, messages=body.messages, session_id=body.session_id)
     stored = _require_text(to_stored(request, masked=recorder.masked))
-    with recorder.store.writing(patience_s=deadline - time.monotonic()) as connection:
-        return labels.add(connection, stored, feedback.agent, None)
+    with recorder.store.writing(timeout_s=deadline - time.monotonic()) as connection:
+        return labels.add(connection, stored, body.agent, None)
 
 
 async def label_decisions(recorder: Recorder, decision_ids: Sequence[str], agent: str) -> list[int]:
     """Label all decisions or none, waiting for a worker that has not written its batch yet."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + LOCK_TIMEOUT_S
+
+    def find_all(connection: Connection) -> Iterator[StoredRequest | None]:
+        return (labels.find_request(connection, decision_id) for decision_id in decision_ids)
 
     def attempt() -> list[int] | None:
         last_try = time.monotonic() >= deadline
         with recorder.store.reading() as connection:
-            find = partial(labels.find_request, connection)
-            if not (last_try or all(map(find, decision_ids))):
+            if not (last_try or all(find_all(connection))):
                 return None
         # The last try takes the lock in any case, to tell a locked store from an unknown id.
-        patience_s = max(deadline - time.monotonic(), 10 * _RETRY_S)
-        with recorder.store.writing(patience_s=patience_s) as connection:
-            find = partial(labels.find_request, connection)
-            found = [
-                find(decision_id) or _raise_not_found(recorder) for decision_id in decision_ids
-            ]
+        timeout_s = max(deadline - time.monotonic(), 10 * _RETRY_S)
+        with recorder.store.writing(timeout_s=timeout_s) as connection:
+            found = [stored or _raise_not_found(recorder) for stored in find_all(connection)]
             return [
                 labels.add(connection, _require_text(stored), agent, decision_id)
                 for decision_id, stored in zip(decision_ids, found, strict=True)

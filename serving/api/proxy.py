@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _MAX_DRAINED = 256 << 20
 _NO_REQUEST = RouteRequest(text="")
+# The body is the end user's, who must not narrow the choice or order costly extras.
+_FIXED_OPTIONS = {"agents": None, "explain": False, "split": False, "top_k": 3}
 
 # The request, the agent that it names, and why the model cannot decide it.
 _Parsed = tuple[RouteRequest, str | None, str | None]
@@ -94,10 +96,7 @@ def _parse(body: bytes | None) -> _Parsed:
         route_request, _ = read_body(fields)
     except RequestError:
         return _NO_REQUEST, None, "unreadable_body"
-    # This body is the end user's, who must not narrow the choice or order costly extras.
-    route_request = route_request.model_copy(
-        update={"agents": None, "explain": False, "split": False, "top_k": 3}
-    )
+    route_request = route_request.model_copy(update=_FIXED_OPTIONS)
     # The task's owner must get such a message, and no word in it says who that is.
     return route_request, named_target(fields), "a2a_task" if continues_a2a_task(fields) else None
 

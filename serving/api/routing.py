@@ -1,26 +1,14 @@
-"""The routes that decide, and those that describe the router."""
+"""The routes that decide."""
 
-import asyncio
 import time
-from functools import partial
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic_core import to_json
 
 from router_model import Decision, RouteRequest
 from router_model.schema.request import validated
 from serving.api.direct_route import DirectRouteMiddleware
-from serving.api.schemas import (
-    Agents,
-    Batch,
-    Decisions,
-    ModelInfo,
-    Status,
-    add_post,
-    error_responses,
-)
+from serving.api.schemas import Batch, Decisions, add_post
 from serving.platform.errors import ApiError
 from serving.platform.limits import declared_size
 from serving.platform.tracing import log_decision
@@ -30,7 +18,7 @@ _BATCH_SLICE_S = 0.05  # a batch yields to the next one after this long
 
 
 def add_routing_routes(app: FastAPI, service: Service) -> None:
-    queues = service.queues
+    queues, max_batch = service.queues, service.settings.max_batch
 
     async def route(request: Request) -> Response:
         """Which agent should take this request."""
@@ -55,9 +43,7 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
         is_admin, trace_id = service.keys.authenticate(request), request.state.trace_id
         with queues.bulk.reserve():
             body = await service.read_body(request)
-        batch = await queues.bulk.run(
-            request, partial(_parse_batch, body, service.settings.max_batch)
-        )
+        batch = await queues.bulk.run(request, lambda: _parse_batch(body, max_batch))
         router = service.live.router
         answers: list[bytes] = []
 
@@ -83,42 +69,3 @@ def _parse_batch(body: bytearray, limit: int) -> list[RouteRequest]:
     if isinstance(requests, list) and len(requests) > limit:
         raise ApiError(413, "batch_too_large", f"The limit on a batch is {limit:,} requests.")
     return validated(Batch, batch).requests
-
-
-def add_info_routes(app: FastAPI, service: Service) -> None:
-    @app.get("/agents", responses=error_responses(401))
-    async def agents(request: Request) -> Agents:
-        """The agents that the model knows."""
-        service.keys.authenticate(request)
-        router = service.live.router
-        return Agents(agents=list(router.agents), default_agent=router.policy.rules.default_agent)
-
-    @app.get("/model", responses=error_responses(401))
-    async def model(request: Request) -> ModelInfo:
-        """The bundle in service."""
-        service.keys.authenticate(request)
-        router = service.live.router
-        return ModelInfo(
-            **vars(router.manifest),
-            threshold=router.policy.threshold,
-            agents=len(router.agents),
-            rules=len(router.policy.rules.rules),
-            reload_error=service.live.error,
-        )
-
-    @app.get("/metrics", response_class=PlainTextResponse, responses=error_responses(401))
-    async def prometheus(request: Request) -> Response:
-        """Prometheus metrics of all workers."""
-        service.keys.authenticate(request)
-        text = await asyncio.to_thread(service.metrics.render)
-        return Response(text, media_type=CONTENT_TYPE_LATEST)
-
-    @app.get("/healthz")
-    async def healthz() -> Status:
-        """The process is alive."""
-        return Status(status="ok")
-
-    @app.get("/readyz")
-    async def readyz() -> Status:
-        """The model is loaded and warm. A worker does not listen before that."""
-        return Status(status="ready")

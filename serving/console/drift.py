@@ -67,9 +67,8 @@ def _new_words(connection: Connection, since: int, bundle: Bundle) -> list[dict[
     recent = connection.execute(
         "SELECT shape, text FROM decisions WHERE at >= ? ORDER BY at DESC LIMIT ?", (since, _RECENT)
     )
-    uses = Counter(
-        term for text in dict(map(tuple, recent)).values() for term in extract_terms(text)
-    )
+    texts = dict(map(tuple, recent)).values()  # one of each shape
+    uses = Counter(term for text in texts for term in extract_terms(text))
     new = [
         {"word": display_term(term), "requests": count}
         for term, count in uses.most_common()

@@ -14,9 +14,7 @@ _POOL_FACTOR = 5  # times the length of a page
 _MIN_JACCARD = 0.7  # between the lexical features of near-duplicates
 _MAX_COMPARED = 500  # characters. Longer texts may share a template and differ in the ask.
 _MAX_MEMBERS = 8
-_REPEAT_DISCOUNT = (
-    0.9  # a second close call between the same two agents teaches less than the first
-)
+_REPEAT_DISCOUNT = 0.9  # a second close call between the same two agents teaches less
 
 
 @dataclass
@@ -28,10 +26,8 @@ class _Group:
 
     def resembles(self, other: "_Group") -> bool:
         sizes = len(self.terms), len(other.terms)
-        if (
-            not min(sizes) > _MIN_JACCARD * max(sizes)
-            or self.candidates[0][0] != other.candidates[0][0]
-        ):
+        similar_size = min(sizes) > _MIN_JACCARD * max(sizes)
+        if not (similar_size and self.candidates[0][0] == other.candidates[0][0]):
             return False
         shared = len(self.terms & other.terms)
         return shared >= _MIN_JACCARD * (sum(sizes) - shared)

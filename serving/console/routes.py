@@ -1,6 +1,7 @@
 """The routes behind the console's pages. Internal: these routes change with the pages."""
 
 import asyncio
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
@@ -33,12 +34,10 @@ class _UndoBody(BaseModel):
 
 
 def add_console(app: FastAPI, service: Service) -> None:
-    async def authorize(request: Request) -> None:
+    async def guard(request: Request) -> None:
         request.state.is_admin = service.keys.authorize_admin(request)
 
-    api = APIRouter(
-        prefix="/console/api", dependencies=[Depends(authorize)], include_in_schema=False
-    )
+    api = APIRouter(prefix="/console/api", dependencies=[Depends(guard)], include_in_schema=False)
     _add_queries(api, service)
     _add_actions(api, service)
     app.include_router(api)
@@ -93,12 +92,9 @@ def _add_actions(api: APIRouter, service: Service) -> None:
     async def try_out(request: Request) -> dict[str, Any]:
         """This is no live traffic, so it is neither counted nor recorded."""
         route_request = RouteRequest.parse(parse_json(await service.read_body(request)))
-        router, is_admin = service.live.router, request.state.is_admin
-        decision = await service.queues.medium.run(
-            request,
-            lambda: router.route(route_request, explain=True, split=True, reveal_examples=is_admin),
-        )
-        return decision.to_dict()
+        options = {"explain": True, "split": True, "reveal_examples": request.state.is_admin}
+        route = partial(service.live.router.route, route_request, **options)
+        return (await service.queues.medium.run(request, route)).to_dict()
 
     @api.post("/label")
     async def label(request: Request) -> dict[str, list[int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -48,15 +48,9 @@ def to_api_error(error: Exception) -> ApiError:
     return ApiError(422, "invalid_request", str(error))
 
 
-def error_response(error: Exception) -> Response:
+async def error_response(request: Request, error: Exception) -> Response:
     api_error = to_api_error(error)
     body = to_json({"error": {"code": api_error.code, "message": api_error.detail}})
     return Response(body, api_error.status_code, api_error.headers, "application/json")
 
 
-def add_error_handlers(app: FastAPI) -> None:
-    async def handle(request: Request, error: Exception) -> Response:
-        return error_response(error)
-
-    for kind in HANDLED_ERRORS:
-        app.add_exception_handler(kind, handle)

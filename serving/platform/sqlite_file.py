@@ -11,9 +11,9 @@ from typing import Any
 
 from router_model.errors import InputError, RouterError
 
-PATIENCE_S = 2.0  # for a lock
+LOCK_TIMEOUT_S = 2.0
 
-_ROWS_A_STATEMENT = 200
+_ROWS_PER_STATEMENT = 200
 
 
 class StoreUnavailable(RouterError):
@@ -28,6 +28,14 @@ class Format:
     application_id: int
     scripts: Sequence[str]
 
+    def pending(self, version: int, where: str) -> Sequence[str]:
+        if version > len(self.scripts):
+            raise InputError(
+                f"{where} a {self.name} of format version {version}, newer than this "
+                "release reads. Upgrade reach-router."
+            )
+        return self.scripts[version:]
+
 
 class SqliteFile:
     def __init__(self, path: Path, kind: Format, *, create: bool) -> None:
@@ -40,27 +48,22 @@ class SqliteFile:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(mode=0o600)  # it holds people's requests
         with self.reading() as connection:
-            if self._version(connection) < len(kind.scripts):
+            if self._pending(connection):
                 self._migrate(connection)
 
-    def _version(self, connection: sqlite3.Connection) -> int:
+    def _pending(self, connection: sqlite3.Connection) -> Sequence[str]:
         (owner,) = connection.execute("PRAGMA application_id").fetchone()
         (tables,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
         if tables and owner != self._kind.application_id:
             raise InputError(f"{self.path}: a database, but no {self._kind.name}. Name another.")
-        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(self._kind.scripts):
-            raise InputError(
-                f"{self.path}: a {self._kind.name} of format version {version}, newer than this "
-                "release reads. Upgrade reach-router."
-            )
-        return version
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        return self._kind.pending(version, f"{self.path}:")
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         with self.writing():
-            # Asked again under the lock, since another process may have got here first.
-            for script in self._kind.scripts[self._version(connection) :]:
+            # The version is read again under the lock, since another process may have migrated.
+            for script in self._pending(connection):
                 statement = ""
                 for line in script.splitlines(keepends=True):  # `executescript` would commit
                     if sqlite3.complete_statement(statement := statement + line):
@@ -71,10 +74,10 @@ class SqliteFile:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """This thread's connection."""
+        """Yield this thread's connection."""
         try:
             if not hasattr(self._local, "connection"):
-                connection = sqlite3.connect(self.path, PATIENCE_S, isolation_level=None)
+                connection = sqlite3.connect(self.path, LOCK_TIMEOUT_S, isolation_level=None)
                 connection.row_factory = sqlite3.Row
                 connection.execute("PRAGMA secure_delete = ON")
                 connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
@@ -87,11 +90,11 @@ class SqliteFile:
 
     @contextmanager
     def writing(
-        self, *, patience_s: float = PATIENCE_S, synced: bool = True
+        self, *, timeout_s: float = LOCK_TIMEOUT_S, synced: bool = True
     ) -> Iterator[sqlite3.Connection]:
         """One transaction. It survives a killed process and, if `synced`, a power cut."""
         with self.reading() as connection:
-            connection.execute(f"PRAGMA busy_timeout = {max(0, round(1000 * patience_s))}")
+            connection.execute(f"PRAGMA busy_timeout = {max(0, round(1000 * timeout_s))}")
             connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             connection.execute("BEGIN IMMEDIATE")
             with connection:
@@ -101,9 +104,9 @@ class SqliteFile:
 def insert_rows(connection: Any, start: str, rows: Sequence[Sequence[Any]]) -> None:
     """`start` is the statement up to VALUES.
 
-    Many rows a statement, since `executemany` would queue for the interpreter's lock after each.
+    One statement takes many rows, since `executemany` would wait for the GIL after each row.
     """
-    for first in range(0, len(rows), _ROWS_A_STATEMENT):
-        some = rows[first : first + _ROWS_A_STATEMENT]
-        places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-        connection.execute(f"{start} VALUES {places}", list(chain.from_iterable(some)))
+    for first in range(0, len(rows), _ROWS_PER_STATEMENT):
+        batch = rows[first : first + _ROWS_PER_STATEMENT]
+        placeholders = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
+        connection.execute(f"{start} VALUES {placeholders}", list(chain.from_iterable(batch)))

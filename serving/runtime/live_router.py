@@ -18,6 +18,7 @@ from router_model.routing.overlay import Overlay
 from serving.platform.periodic import periodically
 from serving.platform.sqlite_file import StoreUnavailable
 from serving.platform.watch import POLL_S, Watched
+from serving.runtime.settings import Settings
 from serving.store import agents
 from serving.store.database import Store
 
@@ -29,15 +30,13 @@ _ADDED_POLL_S = 0.3
 class LiveRouter:
     """A request takes `router` once, and so is decided by one model from start to end."""
 
-    def __init__(
-        self, folder: Path, rules: Path | None, threshold: float | None, store: Store | None
-    ) -> None:
-        files = [folder / name for name in (MANIFEST, *CONTENTS)]
+    def __init__(self, folder: Path, settings: Settings, agent_store: Store | None) -> None:
+        files, rules = [folder / name for name in (MANIFEST, *CONTENTS)], settings.rules
         self._model = Watched(lambda: files, lambda: _warm_up(read_bundle(folder)))
         self._rules = Watched(
             lambda: [rules] if rules else [], lambda: load_rules(rules) if rules else None
         )
-        self._threshold, self._store = threshold, store  # the store holds the added agents
+        self._threshold, self._store = settings.threshold, agent_store
         self._added: list[Capability] = []
         self._fingerprint: object = None
         self._lock = threading.Lock()

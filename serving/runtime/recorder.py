@@ -17,7 +17,7 @@ from serving.store.decisions import DecisionRow, decision_row, expire, insert
 logger = logging.getLogger(__name__)
 
 _FLUSH_INTERVAL_S = 0.1
-_LOCK_TIMEOUT_S = 0.5
+_FLUSH_TIMEOUT_S = 0.5
 _EXPIRE_EVERY_S = 60
 _MAX_BUFFERED_CHARACTERS = 16 << 20
 _ROWS_PER_TRANSACTION = 2000
@@ -51,7 +51,7 @@ class Recorder:
         try:
             while self._buffer:
                 rows = list(islice(self._buffer, _ROWS_PER_TRANSACTION))
-                with self.store.writing(patience_s=_LOCK_TIMEOUT_S, synced=False) as connection:
+                with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
                     insert(connection, rows)
                 for _ in rows:
                     self._remove_oldest()
@@ -77,7 +77,7 @@ class Recorder:
     def _expire(self) -> None:
         if time.monotonic() < self._next_expiry:
             return
-        with self.store.writing(patience_s=_LOCK_TIMEOUT_S, synced=False) as connection:
+        with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
             more = expire(connection, time.time() - self._retention_s)
         if not more:
             self._next_expiry = time.monotonic() + min(_EXPIRE_EVERY_S, self._retention_s)

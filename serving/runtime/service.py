@@ -32,9 +32,7 @@ class Service:
         self.settings = settings
         store = open_store(settings.store) if settings.store else None
         self._agent_store = open_store(settings.scratch_store) if settings.scratch_store else store
-        self.live = LiveRouter(
-            settings.model, settings.rules, settings.threshold, self._agent_store
-        )
+        self.live = LiveRouter(settings.model, settings, self._agent_store)
         self.keys = ApiKeys(settings.api_keys, settings.admin_keys, not settings.no_auth)
         self.metrics = Metrics()
         self.shadow: Shadow | None = None
@@ -43,8 +41,7 @@ class Service:
         if store:
             self._recorder = Recorder(store, settings, self.metrics.count_unrecorded)
             if settings.shadow:
-                shadow = LiveRouter(settings.shadow, settings.rules, settings.threshold, store)
-                self.shadow = Shadow(shadow, store)
+                self.shadow = Shadow(LiveRouter(settings.shadow, settings, store), store)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -71,23 +68,21 @@ class Service:
         return await read_body(request, self.settings.max_body_bytes)
 
     def decide(
-        self, router: Router, route_request: RouteRequest, trace_id: str, *, is_admin: bool = False
+        self, router: Router, request: RouteRequest, trace_id: str, *, is_admin: bool = False
     ) -> Decision:
         """Decide live traffic: count it, record it, and pass it to the shadow model."""
-        decision = router.route(route_request, trace_id=trace_id, reveal_examples=is_admin)
+        decision = router.route(request, trace_id=trace_id, reveal_examples=is_admin)
         if self.shadow:
-            self.shadow.offer(route_request, decision)
-        return self._record(route_request, decision)
+            self.shadow.offer(request, decision)
+        return self._record(request, decision)
 
-    def decide_by_rules(self, route_request: RouteRequest, trace_id: str) -> Decision:
-        return self._record(
-            route_request, without_model(route_request, self.live.router.policy, trace_id)
-        )
+    def decide_by_rules(self, request: RouteRequest, trace_id: str) -> Decision:
+        return self._record(request, without_model(request, self.live.router.policy, trace_id))
 
-    def _record(self, route_request: RouteRequest, decision: Decision) -> Decision:
+    def _record(self, request: RouteRequest, decision: Decision) -> Decision:
         self.metrics.count_decision(decision)
         if self._recorder:
-            self._recorder.record(route_request, decision)
+            self._recorder.record(request, decision)
         return decision
 
 

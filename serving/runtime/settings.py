@@ -52,12 +52,8 @@ class Settings(BaseSettings):
             first = error.errors()[0]
             name = str(first["loc"][0])
             raise InputError(f"Setting {name} (REACH_{name.upper()}): {first['msg']}.") from None
-        if not (
-            settings.api_keys
-            or settings.admin_keys
-            or settings.no_auth
-            or is_loopback(settings.host)
-        ):
+        has_keys = settings.api_keys or settings.admin_keys
+        if not (has_keys or settings.no_auth or is_loopback(settings.host)):
             raise InputError(
                 f"Listening on {settings.host} would let anyone use the router. "
                 "Set REACH_API_KEYS, or pass --no-auth if something else guards it."

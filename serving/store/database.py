@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from router_model import InputError
-from serving.platform.sqlite_file import PATIENCE_S, SqliteFile
+from serving.platform.sqlite_file import LOCK_TIMEOUT_S, SqliteFile
 from serving.store.migrations import SQLITE_FORMAT
 
 Row = Any  # indexed by position or by column name
@@ -24,7 +24,7 @@ class Store(Protocol):
     def reading(self) -> AbstractContextManager[Connection]: ...
 
     def writing(
-        self, *, patience_s: float = PATIENCE_S, synced: bool = True
+        self, *, timeout_s: float = LOCK_TIMEOUT_S, synced: bool = True
     ) -> AbstractContextManager[Connection]:
         """Open one transaction, with all other writers locked out."""
 

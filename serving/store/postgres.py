@@ -11,19 +11,17 @@ import psycopg
 from psycopg.types.numeric import IntLoader
 from psycopg_pool import ConnectionPool
 
-from router_model import InputError
-from serving.platform.sqlite_file import PATIENCE_S, StoreUnavailable
-from serving.store.migrations import POSTGRES_SCRIPTS
+from serving.platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
+from serving.store.migrations import POSTGRES_SCHEMA, migrate_postgres
 
-_SCHEMA = "reach_router"
 _WRITE_LOCK = int.from_bytes(b"RRDS")  # advisory, since running totals would otherwise deadlock
-_SILENCE_S = 10  # after which a connection counts as broken
+_IDLE_TIMEOUT_S = 10  # after which a connection counts as broken
 _CONNECT_S = 2
 _PROBE_S = 0.1  # how long a caller waits for a connection while the database is down
 _OPTIONS = {
     "autocommit": True,
     "connect_timeout": _CONNECT_S,
-    "tcp_user_timeout": 1000 * _SILENCE_S,
+    "tcp_user_timeout": 1000 * _IDLE_TIMEOUT_S,
     "client_encoding": "utf8",
 }
 
@@ -77,33 +75,16 @@ class PostgresStore:
             open=True,
         )
         atexit.register(self._pool.close)
-        with self.writing(patience_s=30) as connection:
-            self._migrate(connection, create)
+        with self.writing(timeout_s=30) as connection:
+            migrate_postgres(connection.raw, create=create)
 
     def _configure(self, connection: psycopg.Connection[Any]) -> None:
         connection.row_factory = _row_factory
         connection.adapters.register_loader("numeric", IntLoader)  # the type of a sum of counts
-        connection.execute(f"SET search_path = {_SCHEMA}")
+        connection.execute(f"SET search_path = {POSTGRES_SCHEMA}")
         # A replica that freezes while it writes must not hold up the others for good.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{_SILENCE_S}s'")
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{_IDLE_TIMEOUT_S}s'")
         self._pool.timeout = _CONNECT_S
-
-    def _migrate(self, connection: _Connection, create: bool) -> None:
-        if not connection.execute("SELECT to_regclass('format')").fetchone()[0]:
-            if not create:
-                raise InputError("That database holds no decision store. Check the URL.")
-            if not connection.execute("SELECT current_schema()").fetchone()[0]:
-                connection.execute(f"CREATE SCHEMA {_SCHEMA}")
-            connection.execute("CREATE TABLE format AS SELECT 0 AS version")
-        (version,) = connection.execute("SELECT version FROM format").fetchone()
-        if version > len(POSTGRES_SCRIPTS):
-            raise InputError(
-                f"The database holds a decision store of format version {version}, newer than this "
-                "release reads. Upgrade reach-router."
-            )
-        for script in POSTGRES_SCRIPTS[version:]:
-            connection.raw.execute(script)
-            connection.execute("UPDATE format SET version = version + 1")
 
     @contextmanager
     def reading(self) -> Iterator[_Connection]:
@@ -113,17 +94,16 @@ class PostgresStore:
         except psycopg.Error as error:
             self._pool.drain()  # after a restart of the server, all connections are broken
             # Callers see this message, and psycopg's own may quote a request or the URL.
-            raise StoreUnavailable(
-                f"The decision store in PostgreSQL cannot be used ({type(error).__name__})."
-            ) from error
+            message = f"The decision store in PostgreSQL cannot be used ({type(error).__name__})."
+            raise StoreUnavailable(message) from error
 
     @contextmanager
     def writing(
-        self, *, patience_s: float = PATIENCE_S, synced: bool = True
+        self, *, timeout_s: float = LOCK_TIMEOUT_S, synced: bool = True
     ) -> Iterator[_Connection]:
         with self.reading() as connection, connection.raw.transaction():
             connection.raw.execute(
-                f"SET LOCAL lock_timeout = {max(1, round(1000 * patience_s))};"
+                f"SET LOCAL lock_timeout = {max(1, round(1000 * timeout_s))};"
                 + ("" if synced else "SET LOCAL synchronous_commit = off;")
                 + f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})",
                 prepare=False,

@@ -1,20 +1,30 @@
-"""The scripts that create a store or upgrade an older one. A released script is never edited.
-
-Format version N is what the first N scripts make.
-"""
+"""What creates a store, or upgrades one of an older format. A released script is never edited."""
 
 from importlib.resources import files
+from typing import Any
 
+from router_model import InputError
 from serving.platform.sqlite_file import Format
 
 
-def _scripts(*names: str) -> list[str]:
-    return [files(__package__).joinpath(name).read_text("utf-8") for name in names]
+def _format(*scripts: str) -> Format:
+    texts = [files(__package__).joinpath(name).read_text("utf-8") for name in scripts]
+    return Format(name="decision store", application_id=int.from_bytes(b"RRDS"), scripts=texts)
 
 
-SQLITE_FORMAT = Format(
-    name="decision store",
-    application_id=int.from_bytes(b"RRDS"),
-    scripts=_scripts("schema_1.sql", "schema_2.sql"),
-)
-POSTGRES_SCRIPTS = _scripts("postgres_1.sql")
+SQLITE_FORMAT = _format("schema_1.sql", "schema_2.sql")
+POSTGRES_FORMAT = _format("postgres_1.sql")
+POSTGRES_SCHEMA = "reach_router"
+
+
+def migrate_postgres(connection: Any, *, create: bool) -> None:
+    if not connection.execute("SELECT to_regclass('format')").fetchone()[0]:
+        if not create:
+            raise InputError("That database holds no decision store. Check the URL.")
+        if not connection.execute("SELECT current_schema()").fetchone()[0]:
+            connection.execute(f"CREATE SCHEMA {POSTGRES_SCHEMA}")
+        connection.execute("CREATE TABLE format AS SELECT 0 AS version")
+    (version,) = connection.execute("SELECT version FROM format").fetchone()
+    for script in POSTGRES_FORMAT.pending(version, "The database holds"):
+        connection.execute(script)
+        connection.execute("UPDATE format SET version = version + 1")

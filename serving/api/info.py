@@ -1,0 +1,49 @@
+"""The routes that describe the router: its agents, its model, metrics and health."""
+
+import asyncio
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from serving.api.schemas import Agents, ModelInfo, Status, error_responses
+from serving.runtime.service import Service
+
+
+def add_info_routes(app: FastAPI, service: Service) -> None:
+    @app.get("/agents", responses=error_responses(401))
+    async def agents(request: Request) -> Agents:
+        """The agents that the model knows."""
+        service.keys.authenticate(request)
+        router = service.live.router
+        return Agents(agents=list(router.agents), default_agent=router.policy.rules.default_agent)
+
+    @app.get("/model", responses=error_responses(401))
+    async def model(request: Request) -> ModelInfo:
+        """The bundle in service."""
+        service.keys.authenticate(request)
+        router = service.live.router
+        return ModelInfo(
+            **vars(router.manifest),
+            threshold=router.policy.threshold,
+            agents=len(router.agents),
+            rules=len(router.policy.rules.rules),
+            reload_error=service.live.error,
+        )
+
+    @app.get("/metrics", response_class=PlainTextResponse, responses=error_responses(401))
+    async def prometheus(request: Request) -> Response:
+        """Prometheus metrics of all workers."""
+        service.keys.authenticate(request)
+        text = await asyncio.to_thread(service.metrics.render)
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/healthz")
+    async def healthz() -> Status:
+        """The process is alive."""
+        return Status(status="ok")
+
+    @app.get("/readyz")
+    async def readyz() -> Status:
+        """The model is loaded and warm. A worker does not listen before that."""
+        return Status(status="ready")
