@@ -90,7 +90,7 @@ def _add_queries(api: APIRouter, service: Service) -> None:
 def _add_actions(api: APIRouter, service: Service) -> None:
     @api.post("/try")
     async def try_out(request: Request) -> dict[str, Any]:
-        """This is no live traffic, so it is neither counted nor recorded."""
+        """This is not live traffic, so it is neither counted nor recorded."""
         route_request = RouteRequest.parse(parse_json(await service.read_body(request)))
         options = {"explain": True, "split": True, "reveal_examples": request.state.is_admin}
         route = partial(service.live.router.route, route_request, **options)

@@ -52,5 +52,3 @@ async def error_response(request: Request, error: Exception) -> Response:
     api_error = to_api_error(error)
     body = to_json({"error": {"code": api_error.code, "message": api_error.detail}})
     return Response(body, api_error.status_code, api_error.headers, "application/json")
-
-

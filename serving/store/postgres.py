@@ -15,7 +15,7 @@ from serving.platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
 from serving.store.migrations import POSTGRES_SCHEMA, migrate_postgres
 
 _WRITE_LOCK = int.from_bytes(b"RRDS")  # advisory, since running totals would otherwise deadlock
-_IDLE_TIMEOUT_S = 10  # after which a connection counts as broken
+_IDLE_TIMEOUT_S = 10  # a connection that is silent for this long counts as broken
 _CONNECT_S = 2
 _PROBE_S = 0.1  # how long a caller waits for a connection while the database is down
 _OPTIONS = {
@@ -25,7 +25,7 @@ _OPTIONS = {
     "client_encoding": "utf8",
 }
 
-# The pool's warnings are no JSON, and may quote the URL. The recorder reports an outage.
+# The pool's warnings are not JSON, and may quote the URL. The recorder reports an outage.
 logging.getLogger("psycopg.pool").disabled = True
 
 

@@ -47,13 +47,11 @@ class StoredRequest(NamedTuple):
 
 def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
     """System prompts and tool results are not stored, since they never decide."""
-    turns = request.turns()[-KEPT_TURNS:]
+    turns, session_id = request.turns()[-KEPT_TURNS:], request.session_id
     texts = [clipped(mask(clipped(turn.text)) if masked else turn.text) for turn in turns]
     earlier = [(text, turn.by_user) for text, turn in zip(texts, turns, strict=True)][:-1]
     return StoredRequest(
-        session_id=stored_session_id(request.session_id, masked=masked)
-        if request.session_id
-        else None,
+        session_id=stored_session_id(session_id, masked=masked) if session_id else None,
         text=texts[-1] if texts else "",
         earlier=json.dumps(earlier, ensure_ascii=False) if earlier else None,
         context=_context(request.context, masked) if request.context else None,
