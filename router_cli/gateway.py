@@ -43,10 +43,10 @@ def trace(
     as_json: Json = False,
 ) -> None:
     """Print a trace as a timeline, with the reason for the routing."""
-    from agent_reach.gateway.config.loader import load_setup
+    from agent_reach.gateway.config.loader import load_config
     from agent_reach.gateway.telemetry.timeline import stored_timeline
 
-    spans = stored_timeline(load_setup(_config_path(config)), trace_id)
+    spans = stored_timeline(load_config(_config_path(config)), trace_id)
     if as_json:
         print_json({"spans": spans})
     else:

@@ -1,1 +1,1 @@
-"""The gateway: one dispatcher, and HTTP as its transport. Internal."""
+"""The gateway and broker. Its folders are layers, and all of it is internal."""

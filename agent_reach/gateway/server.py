@@ -13,9 +13,10 @@ from filelock import FileLock, Timeout
 
 from agent_reach.gateway.api.app import create_app
 from agent_reach.gateway.api.websocket import WEBSOCKET_OPTIONS
-from agent_reach.gateway.config.watcher import FollowedConfig
+from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.console.routes import add_console
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.gateway.storage.backends import opened, storage_of
+from agent_reach.gateway.storage.backends import open_storage, storage_location
 from router_model import InputError
 from serving.platform.logs import LOG_CONFIG
 from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
@@ -27,48 +28,47 @@ def run_gateway(
     path: Path | None, host: str, port: int, *, no_auth: bool, admin: bool, admin_port: int | None
 ) -> None:
     logging.config.dictConfig(LOG_CONFIG)
-    followed = FollowedConfig(path, host, no_auth=no_auth)
+    watched = WatchedConfig(path, host, no_auth=no_auth)
     sockets = [listen(host, port)]
     if admin:
         sockets += _console_socket(host, admin_port, port + 1)
     console_port = sockets[1].getsockname()[1] if sockets[1:] else None
-    reachable = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    origin = f"http://[{reachable}]" if ":" in reachable else f"http://{reachable}"
+    hostname = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    origin = f"http://[{hostname}]" if ":" in hostname else f"http://{hostname}"
 
     async def serve() -> None:
-        async with opened(followed.value.setup, create=True) as (state, cluster):
-            app = create_app(Gateway(followed, state, cluster, f"{origin}:{port}"), console_port)
+        async with open_storage(watched.value, create=True) as (store, cluster):
+            app = create_app(gateway := Gateway(watched, store, cluster, f"{origin}:{port}"))
+            add_console(app, gateway, console_port)
             logger.info("The gateway is at %s:%d", origin, port)
             if console_port:
                 logger.info("Its console is at %s:%d", origin, console_port)
-            _collect_less_often()
+            _tune_gc()
             options = uvicorn.Config(app, **SERVER_OPTIONS, **WEBSOCKET_OPTIONS)
             await uvicorn.Server(options).serve(sockets)
 
-    _allow_many_connections()
+    _raise_file_limit()
     exit_quietly_on_signals()
     loop_factory = uvicorn.Config("", log_config=None).get_loop_factory()
-    with (
-        _alone_on(storage_of(followed.value.setup)),
-        asyncio.Runner(loop_factory=loop_factory) as loop,
-    ):
+    location = storage_location(watched.value)
+    with _exclusive_lock(location), asyncio.Runner(loop_factory=loop_factory) as loop:
         loop.run(serve())
 
 
-def _console_socket(host: str, asked: int | None, usual: int) -> list[socket.socket]:
-    """A port that nobody asked for is no reason not to start."""
+def _console_socket(host: str, requested: int | None, default: int) -> list[socket.socket]:
+    """The gateway starts without a console if only the default port is taken."""
     try:
-        return [listen(host, asked or usual)]
+        return [listen(host, requested or default)]
     except (InputError, OverflowError):
-        if asked:
+        if requested:
             raise
-        logger.warning("Port %d is taken, so there is no console. Set --admin-port.", usual)
+        logger.warning("Port %d is taken, so there is no console. Set --admin-port.", default)
         return []
 
 
 @contextmanager
-def _alone_on(storage: Path | str) -> Iterator[None]:
-    """Two gateways on one file would each take up the other's tasks."""
+def _exclusive_lock(storage: Path | str) -> Iterator[None]:
+    """Two gateways on one SQLite file would each recover the other's tasks."""
     if isinstance(storage, str):
         yield
         return
@@ -81,16 +81,16 @@ def _alone_on(storage: Path | str) -> Iterator[None]:
         ) from None
 
 
-def _collect_less_often() -> None:
+def _tune_gc() -> None:
     """Each running task is dozens of objects, which the usual settings would scan over and over."""
     gc.freeze()
     gc.set_threshold(50_000)
 
 
-def _allow_many_connections() -> None:
-    """The usual soft limit of 1,024 open files is fewer than a broker's agents."""
+def _raise_file_limit() -> None:
+    """A broker may have more agents than the usual soft limit of 1,024 open files."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))

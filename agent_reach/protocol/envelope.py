@@ -12,7 +12,7 @@ from agent_reach.protocol.errors import ReachError
 
 VERSION = "1.0"
 MAX_SECONDS = 7 * 86_400
-_LONGEST_PAUSE_S = 300
+_MAX_DELAY_S = 300
 
 TOKEN_HEADER = "x-reach-token"
 GATEWAY_HEADER = "x-reach-gateway"
@@ -23,52 +23,52 @@ Name = Annotated[str, Field(min_length=1, max_length=256)]
 Milliseconds = Annotated[float, Field(gt=0, le=1000 * MAX_SECONDS)]
 
 
-class _Open(BaseModel):
+class _OpenModel(BaseModel):
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _null_is_absent(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or None not in given.values():
-            return given
+    def _null_is_absent(cls, value: Any) -> Any:
+        if not isinstance(value, dict) or None not in value.values():
+            return value
         optional = _optional(cls)
-        return {k: v for k, v in given.items() if v is not None or k not in optional}
+        return {k: v for k, v in value.items() if v is not None or k not in optional}
 
 
 @cache
-def _optional(kind: type[BaseModel]) -> set[str]:
-    return {name for name, field in kind.model_fields.items() if not field.is_required()}
+def _optional(model: type[BaseModel]) -> set[str]:
+    return {name for name, field in model.model_fields.items() if not field.is_required()}
 
 
-class Context(_Open):
+class Context(_OpenModel):
     user_id: str | None = None
     session_id: str | None = None
     expires_in: Annotated[float, Field(gt=0, le=MAX_SECONDS)] | None = None
 
 
-class TaskFields(_Open):
+class TaskFields(_OpenModel):
     id: Name
     type: str | None = None
     input: Any
     context: Context = Field(default_factory=Context)
 
 
-class RetryPolicy(_Open):
+class RetryPolicy(_OpenModel):
     max_retries: Annotated[int, Field(ge=0, le=20)] = 0
     backoff: Literal["exponential", "linear", "fixed"] = "exponential"
-    base_delay_ms: Annotated[float, Field(ge=0, le=1000 * _LONGEST_PAUSE_S)] = 500
+    base_delay_ms: Annotated[float, Field(ge=0, le=1000 * _MAX_DELAY_S)] = 500
 
-    def pause_s(self, retry: int) -> float:
-        """Before the first retry, which is 0, and so on."""
-        times = {"exponential": 2**retry, "linear": retry + 1, "fixed": 1}[self.backoff]
-        return float(min(_LONGEST_PAUSE_S, times * self.base_delay_ms / 1000))
+    def delay_s(self, retry: int) -> float:
+        """Returns the delay before a retry. The first retry is number 0."""
+        factor = {"exponential": 2**retry, "linear": retry + 1, "fixed": 1}[self.backoff]
+        return float(min(_MAX_DELAY_S, factor * self.base_delay_ms / 1000))
 
 
-class Route(_Open):
+class Route(_OpenModel):
     target_agent: str | None = None
     capability: str | None = None
-    intent: str | None = None  # the words to route by, where the input is not them
-    workflow: str | dict[str, Any] | None = None  # a stored one's name, or a definition
+    intent: str | None = None  # the text to route by, if the input has none
+    workflow: str | dict[str, Any] | None = None  # a stored workflow's name, or a definition
     required_traits: dict[str, Any] | None = None
     strategy: Strategy | None = None
     exclusive: bool = False
@@ -82,7 +82,7 @@ class Route(_Open):
     callback_url: str | None = None
 
 
-class Envelope(_Open):
+class Envelope(_OpenModel):
     protocol_version: str
     trace_id: Annotated[str, Field(max_length=256)] = ""
     task: TaskFields
@@ -93,48 +93,48 @@ class Envelope(_Open):
         version = fields.get("protocol_version") if isinstance(fields, dict) else None
         if version is not None and str(version) != VERSION:
             raise ReachError("UNSUPPORTED_VERSION", f'This route speaks protocol "{VERSION}".')
-        envelope = checked(cls, fields)
-        envelope.tool_scope()  # checks it
+        envelope = validate(cls, fields)
+        envelope.tool_scope()  # this validates it
         return envelope
 
     def hints(self, name: str) -> list[Any]:
-        """`agent_role`, `tool_scope` or `context_budget`, wherever the caller has put it."""
-        places = (self.route, self.task.context, self.task, self)
-        extras = (place.model_extra or {} for place in places)
+        """Returns each `agent_role`, `tool_scope` or `context_budget`, wherever it was put."""
+        locations = (self.route, self.task.context, self.task, self)
+        extras = (location.model_extra or {} for location in locations)
         return [extra[name] for extra in extras if extra.get(name) is not None]
 
     def tool_scope(self) -> frozenset[str] | None:
-        """None if the caller has not narrowed the tools."""
+        """Returns the tools that the caller allows, or None if it has not narrowed them."""
         if not (hints := self.hints("tool_scope")):
             return None
-        scopes = [[hint] if isinstance(hint, str) else hint for hint in hints]
-        if not all(isinstance(at, list) and all(isinstance(n, str) for n in at) for at in scopes):
+        scopes = [hint if isinstance(hint, list) else [hint] for hint in hints]
+        if not all(isinstance(name, str) for scope in scopes for name in scope):
             raise ReachError("INVALID_ENVELOPE", "tool_scope: expected a list of tools' names")
         return frozenset.intersection(*map(frozenset, scopes))
 
 
-_Checked = TypeVar("_Checked", bound=BaseModel)
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
-def checked(kind: type[_Checked], fields: Any, code: str = "INVALID_ENVELOPE") -> _Checked:
+def validate(model: type[_Model], fields: Any, code: str = "INVALID_ENVELOPE") -> _Model:
     try:
-        return kind.model_validate(fields)
+        return model.model_validate(fields)
     except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        place = ".".join(map(str, fault["loc"]))
-        message = fault["msg"].removeprefix("Value error, ")
-        raise ReachError(code, f"{place}: {message}" if place else message) from None
+        problem = error.errors(include_input=False)[0]
+        location = ".".join(map(str, problem["loc"]))
+        message = problem["msg"].removeprefix("Value error, ")
+        raise ReachError(code, f"{location}: {message}" if location else message) from None
 
 
-def decoded(data: bytes | bytearray | str) -> Any:
-    """Strict, so that whatever comes in can be written out again: no NaN, and 200 levels deep."""
+def decode_json(data: bytes | bytearray | str) -> Any:
+    """Rejects NaN and more than 200 levels, so that whatever comes in can be written out again."""
     try:
         return from_json(data, allow_inf_nan=False)
     except ValueError as error:
         raise ReachError("INVALID_ENVELOPE", f"The body is not valid JSON: {error}.") from None
 
 
-def answer(
+def response_body(
     trace_id: str | None, task_id: str | None, result: Any, metrics: dict[str, Any] | None = None
 ) -> dict[str, Any]:
     """`result` is the output, or a `ReachError`."""
@@ -158,15 +158,13 @@ def as_header(trace_id: str) -> str:
     return trace_id.strip() if trace_id.isascii() and trace_id.isprintable() else quote(trace_id)
 
 
-def text_of(given: Any) -> str:
-    """The user's last words in a task's input."""
-    if not isinstance(given, dict):
-        return given if isinstance(given, str) else ""
-    messages = given["messages"] if isinstance(given.get("messages"), list) else []
-    asked = [
-        at.get("content") for at in messages if isinstance(at, dict) and at.get("role") == "user"
-    ]
-    content = asked[-1] if asked else given.get("text")
+def text_of(value: Any) -> str:
+    """Returns the user's last message in a task's input."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, str) else ""
+    messages = value["messages"] if isinstance(value.get("messages"), list) else []
+    from_user = [item for item in messages if isinstance(item, dict) and item.get("role") == "user"]
+    content = from_user[-1].get("content") if from_user else value.get("text")
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
     return "\n\n".join(text for text in texts if isinstance(text, str))

@@ -35,7 +35,7 @@ class ReachError(Exception):
     def __init__(self, code: str, message: str, output: Any = None) -> None:
         super().__init__(f"{code}: {message}")
         self.code, self.message = code, message
-        self.output = output  # what had been done when it failed
+        self.output = output  # the partial output, if there is one
 
     @property
     def status(self) -> int:
@@ -52,6 +52,6 @@ class NotMine(ReachError):
         super().__init__("NOT_MINE", message)
 
 
-def raised_by_agent(error: BaseException) -> ReachError:
-    """Not its message, which may hold anything."""
+def error_from_exception(error: BaseException) -> ReachError:
+    """The exception's message is left out, since it may hold secrets."""
     return ReachError("AGENT_FAILED", f"The agent raised {type(error).__name__}.")

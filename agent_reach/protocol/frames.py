@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from agent_reach.protocol.envelope import decoded
+from agent_reach.protocol.envelope import decode_json
 from agent_reach.protocol.errors import ReachError
 
 VERSION = "2.0"
@@ -26,9 +26,10 @@ _RPC_CODES = {
     "UNSUPPORTED_VERSION": -32602,
 }
 _OTHER_RPC_CODE = -32000
-_ID_START, _ID_ENDS = str(uuid.uuid4())[:24], count()  # far cheaper than a random one each time
+_ID_PREFIX, _ID_COUNTER = str(uuid.uuid4())[:24], count()  # this is far cheaper than a new UUID
 
 RpcId = str | int | float | None
+Fields = dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -38,13 +39,13 @@ class Frame:
     id: RpcId
     is_reply: bool
     type: str
-    envelope: dict[str, Any]
-    payload: dict[str, Any]
+    envelope: Fields
+    payload: Fields
 
 
 def read_frame(data: str | bytes) -> Frame:
     try:
-        fields = decoded(data)
+        fields = decode_json(data)
     except ReachError:
         raise ReachError("PARSE_ERROR", "The frame is not JSON, or nests too deep.") from None
     if not (
@@ -55,61 +56,59 @@ def read_frame(data: str | bytes) -> Frame:
         raise ReachError("INVALID_REQUEST", "A frame is one JSON-RPC 2.0 object.")
     if is_reply := "method" not in fields:
         if "error" in fields:
-            error = _object(fields["error"])
-            details = {"message": error.get("message")} | _object(error.get("data"))
+            error = _as_dict(fields["error"])
+            details = {"message": error.get("message")} | _as_dict(error.get("data"))
             return Frame(rpc_id, True, "ERROR", {}, details)
         if "result" not in fields:
             raise ReachError("INVALID_REQUEST", "A frame has a method, a result or an error.")
-    envelope = _object(fields.get("result" if is_reply else "params"))
+    envelope = _as_dict(fields.get("result" if is_reply else "params"))
     kind = envelope.get("message_type") if is_reply else fields["method"]
-    return Frame(rpc_id, is_reply, str(kind), envelope, _object(envelope.get("payload")))
+    return Frame(rpc_id, is_reply, str(kind), envelope, _as_dict(envelope.get("payload")))
 
 
-def _object(value: Any) -> dict[str, Any]:
+def _as_dict(value: Any) -> Fields:
     return value if isinstance(value, dict) else {}
 
 
-def envelope_of(kind: str, source: str, payload: dict[str, Any], **more: Any) -> dict[str, Any]:
-    return {
-        "version": VERSION,
-        "message_id": f"{_ID_START}{next(_ID_ENDS):012x}",
-        "message_type": kind,
-        "timestamp": int(1000 * time.time()),
-        "source": source,
-        "payload": payload,
-        **more,
-    }
+def encode_call(kind: str, source: str, payload: Fields, rpc_id: RpcId = None, **extra: Any) -> str:
+    """A call with no id is a notification."""
+    frame = {"jsonrpc": "2.0", "method": kind, "params": _envelope(kind, source, payload) | extra}
+    return _encode(frame if rpc_id is None else frame | {"id": rpc_id})
 
 
-def as_call(envelope: dict[str, Any], rpc_id: RpcId = None) -> str:
-    """With no id, a notification."""
-    frame = {"jsonrpc": "2.0", "method": envelope["message_type"], "params": envelope}
-    if rpc_id is not None:
-        frame["id"] = rpc_id
-    return _text(frame)
-
-
-def as_reply(envelope: dict[str, Any], rpc_id: RpcId) -> str:
-    """What came as a notification is answered with one."""
+def encode_reply(kind: str, source: str, payload: Fields, rpc_id: RpcId, **extra: Any) -> str:
+    """A notification is answered with a notification."""
     if rpc_id is None:
-        return as_call(envelope)
-    return _text({"jsonrpc": "2.0", "id": rpc_id, "result": envelope})
+        return encode_call(kind, source, payload, **extra)
+    envelope = _envelope(kind, source, payload) | extra
+    return _encode({"jsonrpc": "2.0", "id": rpc_id, "result": envelope})
 
 
-def as_error(error: ReachError, rpc_id: RpcId, **details: Any) -> str:
+def encode_error(error: ReachError, rpc_id: RpcId, **details: Any) -> str:
     fields = {
         "code": _RPC_CODES.get(error.code, _OTHER_RPC_CODE),
         "message": str(error),
         "data": error.to_dict() | details,
     }
-    return _text({"jsonrpc": "2.0", "id": rpc_id, "error": fields})
+    return _encode({"jsonrpc": "2.0", "id": rpc_id, "error": fields})
 
 
-def _text(frame: dict[str, Any]) -> str:
+def _envelope(kind: str, source: str, payload: Fields) -> Fields:
+    return {
+        "version": VERSION,
+        "message_id": f"{_ID_PREFIX}{next(_ID_COUNTER):012x}",
+        "message_type": kind,
+        "timestamp": int(1000 * time.time()),
+        "source": source,
+        "payload": payload,
+    }
+
+
+def _encode(frame: Fields) -> str:
     return to_json(frame, inf_nan_mode="null").decode()
 
 
-def referred_path(value: Any) -> str | None:
-    """Where the data is, if this is a reference into the object store."""
+def reference_path(value: Any) -> str | None:
+    """Returns the object's path if the value is a reference into the object store."""
     path = value.get("$ref") if isinstance(value, dict) else None
     return path if isinstance(path, str) and _REFERENCE.fullmatch(path) else None

@@ -1,9 +1,8 @@
-"""An agent, or a mere caller, that speaks protocol 2.0."""
+"""An agent or caller that speaks protocol 2.0."""
 
 import asyncio
 import inspect
 import logging
-import os
 import signal
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
@@ -13,27 +12,18 @@ from typing import Any, Self, TypeVar
 
 from agent_reach.protocol.envelope import new_id
 from agent_reach.protocol.errors import ReachError
-from agent_reach.protocol.frames import Frame, as_error, as_reply, envelope_of
-from agent_reach.sdk.client import Door, http_client
-from agent_reach.sdk.connection import Link
-from agent_reach.sdk.task_runner import Handler, Handling, TaskResult
+from agent_reach.protocol.frames import Frame, encode_error, encode_reply
+from agent_reach.sdk.client import gateway_client
+from agent_reach.sdk.connection import BrokerConnection
+from agent_reach.sdk.task_runner import Handler, TaskResult, TaskRunner
 
 logger = logging.getLogger(__name__)
 
-_REMEMBERED_CALLBACKS = 10_000
+_MAX_SEEN_CALLBACKS = 10_000
 
 OnProgress = Callable[[dict[str, Any]], object]
 _Handler = TypeVar("_Handler", bound=Handler)
 _Callback = TypeVar("_Callback", bound=Callable[[TaskResult], Awaitable[None]])
-
-
-def door_to(broker_url: str | None, token: str | None) -> Door:
-    """From the address of the WebSocket or of the HTTP routes, or else from the environment."""
-    given = broker_url or os.environ.get("REACH_BROKER_URL") or "ws://127.0.0.1:9001"
-    scheme, _, rest = given.rstrip("/").removesuffix("/ws").rpartition("://")
-    secure = "s" if scheme in ("wss", "https") else ""
-    token = token or os.environ.get("REACH_BROKER_TOKEN")
-    return Door(http_client(), f"http{secure}://{rest}", token)
 
 
 class Agent:
@@ -61,40 +51,39 @@ class Agent:
             "max_concurrency": max_concurrency,
             "preferred_weight": preferred_weight,
             "endpoint_traits": {"can_stream": True, "can_callback": True},
-            "capability_file": _described(capability_file),
+            "capability_file": _read_capability_file(capability_file),
             "instance": new_id("instance"),
         }
-        self._door = door = door_to(broker_url, token)
-        socket_url = f"{door.url}/ws".replace("http", "ws", 1)
-        self._link = Link(socket_url, door.token, self._registration, self._take)
-        self._handling = Handling(self.agent_id, self._link, self._door)
+        self._gateway = gateway_client(broker_url, token)
+        self._connection = BrokerConnection(self._gateway, self._registration, self._on_frame)
+        self._runner = TaskRunner(self.agent_id, self._connection, self._gateway)
         self._callbacks: dict[str, Callable[[TaskResult], Awaitable[None]]] = {}
-        self._called_back: OrderedDict[str, None] = OrderedDict()
-        self._watchers: dict[str, OnProgress] = {}
+        self._seen_callbacks: OrderedDict[str, None] = OrderedDict()
+        self._progress_handlers: dict[str, OnProgress] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def register(self, capability: str) -> Callable[[_Handler], _Handler]:
         """Mark the async function that handles this capability."""
 
-        def mark(handler: _Handler) -> _Handler:
+        def decorate(handler: _Handler) -> _Handler:
             is_async: bool = inspect.iscoroutinefunction(handler)
             if not is_async:
                 raise TypeError(f'The handler of "{capability}" must be an `async def`.')
-            self._handling.handlers[capability] = handler
+            self._runner.handlers[capability] = handler
             if capability not in self._registration["capabilities"]:
                 self._registration["capabilities"].append(capability)
             return handler
 
-        return mark
+        return decorate
 
     def callback(self, name: str) -> Callable[[_Callback], _Callback]:
         """Mark the async function that gets results sent to `name`, such as local://app/done."""
 
-        def mark(handler: _Callback) -> _Callback:
+        def decorate(handler: _Callback) -> _Callback:
             self._callbacks[name] = handler
             return handler
 
-        return mark
+        return decorate
 
     def run(self) -> None:
         """Connect, and stay connected until Ctrl-C or SIGTERM."""
@@ -102,22 +91,21 @@ class Agent:
         async def serve() -> None:
             async with self:
                 with suppress(NotImplementedError, RuntimeError):  # Windows, or another thread
-                    asyncio.get_running_loop().add_signal_handler(
-                        signal.SIGTERM, self._linked.cancel
-                    )
-                await self._linked
+                    loop = asyncio.get_running_loop()
+                    loop.add_signal_handler(signal.SIGTERM, self._connection_task.cancel)
+                await self._connection_task
 
         with suppress(KeyboardInterrupt, asyncio.CancelledError):
             asyncio.run(serve())
 
     async def __aenter__(self) -> Self:
         """Waits until the broker has taken the registration."""
-        self._linked = self._spawn(self._link.stay_connected())
-        online = self._spawn(self._link.online.wait())
+        self._connection_task = self._spawn(self._connection.stay_connected())
+        online = self._spawn(self._connection.online.wait())
         try:
-            await asyncio.wait([self._linked, online], return_when=asyncio.FIRST_COMPLETED)
-            if self._linked.done():
-                self._linked.result()
+            await asyncio.wait([self._connection_task, online], return_when=asyncio.FIRST_COMPLETED)
+            if self._connection_task.done():
+                self._connection_task.result()
         except BaseException:
             await self.__aexit__()
             raise
@@ -131,8 +119,8 @@ class Agent:
     async def update(self, **changes: Any) -> None:
         """Change fields of the registration, such as `tags`, for new tasks."""
         if "capability_file" in changes:
-            changes["capability_file"] = _described(changes["capability_file"])
-        await self._link.request("UPDATE_META", changes)
+            changes["capability_file"] = _read_capability_file(changes["capability_file"])
+        await self._connection.request("UPDATE_META", changes)
         self._registration.update(changes)
 
     async def call(
@@ -159,21 +147,21 @@ class Agent:
         An agent's failure is a result. The broker's refusal raises `ReachError`.
         With a `callback`, this returns once the task is stored, and the result goes there.
         """
-        named = {"capability": capability, "agent": agent, "workflow": workflow}
-        kind = next((kind for kind, value in named.items() if value), "intent")
+        targets = {"capability": capability, "agent": agent, "workflow": workflow}
+        kind = next((kind for kind, value in targets.items() if value), "intent")
         task_id = task_id or new_id("task")
         payload = {
             "task_id": task_id,
-            "input_data": await self._door.small(input_data),
+            "input_data": await self._gateway.offload(input_data),
             "context": context,
             "callback": callback,
             "exclusive": exclusive,
         }
-        target = {"type": kind, "value": named.get(kind)}
+        target = {"type": kind, "value": targets.get(kind)}
         if on_progress:
-            self._watchers[task_id] = on_progress
+            self._progress_handlers[task_id] = on_progress
         try:
-            reply = await self._link.request(
+            reply = await self._connection.request(
                 "TASK_REQUEST",
                 payload,
                 target=target | {"required_traits": required_traits, "strategy": strategy},
@@ -183,49 +171,53 @@ class Agent:
                 retry_policy=retry_policy,
             )
         finally:
-            self._watchers.pop(task_id, None)
-        return await self._result_in(reply)
+            self._progress_handlers.pop(task_id, None)
+        return await self._to_result(reply)
 
-    async def _result_in(self, frame: Frame) -> TaskResult:
-        said, error = frame.payload, frame.payload.get("error")
+    async def resolve(self, value: Any) -> Any:
+        """Fetch the data behind a reference to the object store. Other values pass unchanged."""
+        return await self._gateway.resolve(value)
+
+    async def _to_result(self, frame: Frame) -> TaskResult:
+        payload, error = frame.payload, frame.payload.get("error")
         return TaskResult(
             success=not error,
-            output_data=await self._door.whole(said.get("output_data")),
+            output_data=await self._gateway.resolve(payload.get("output_data")),
             error=f"{error['code']}: {error['message']}" if error else None,
-            task_id=said["task_id"],
+            task_id=payload["task_id"],
             trace_id=frame.envelope.get("trace_id"),
         )
 
-    def _take(self, frame: Frame) -> None:
+    def _on_frame(self, frame: Frame) -> None:
         task_id = frame.payload.get("task_id")
         if frame.type == "TASK_REQUEST":
-            self._spawn(self._handling.answer(frame))
+            self._spawn(self._runner.run(frame))
         elif frame.type == "TASK_RESPONSE":
-            self._spawn(self._call_back(frame))
-        elif frame.type == "TASK_PROGRESS" and task_id in self._watchers:
+            self._spawn(self._run_callback(frame))
+        elif frame.type == "TASK_PROGRESS" and task_id in self._progress_handlers:
             try:
-                if inspect.iscoroutine(work := self._watchers[task_id](frame.payload)):
+                if inspect.iscoroutine(work := self._progress_handlers[task_id](frame.payload)):
                     self._spawn(work)
             except Exception:
                 logger.exception("on_progress failed")
         elif frame.type == "ERROR" and frame.payload.get("code") == "TASK_CANCELLED":
-            self._handling.cancel(task_id)
+            self._runner.cancel(task_id)
 
-    async def _call_back(self, frame: Frame) -> None:
-        """Unless it is acknowledged, the broker sends it again."""
+    async def _run_callback(self, frame: Frame) -> None:
+        """The broker resends a result until it is acknowledged."""
         task_id, name = frame.payload["task_id"], frame.payload["callback"]
         try:
-            if task_id not in self._called_back:
-                self._called_back[task_id] = None
-                if len(self._called_back) > _REMEMBERED_CALLBACKS:
-                    self._called_back.popitem(last=False)
-                await self._callbacks[name](await self._result_in(frame))
-            reply = as_reply(envelope_of("TASK_RESPONSE", self.agent_id, {}), frame.id)
+            if task_id not in self._seen_callbacks:
+                self._seen_callbacks[task_id] = None
+                if len(self._seen_callbacks) > _MAX_SEEN_CALLBACKS:
+                    self._seen_callbacks.popitem(last=False)
+                await self._callbacks[name](await self._to_result(frame))
+            reply = encode_reply("TASK_RESPONSE", self.agent_id, {}, frame.id)
         except Exception:
             logger.exception("The callback %s failed, or has no handler", name)
-            self._called_back.pop(task_id, None)
-            reply = as_error(ReachError("AGENT_FAILED", "The callback failed."), frame.id)
-        await self._link.send(reply)
+            self._seen_callbacks.pop(task_id, None)
+            reply = encode_error(ReachError("AGENT_FAILED", "The callback failed."), frame.id)
+        await self._connection.send(reply)
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         self._tasks.add(task := asyncio.create_task(work))
@@ -233,7 +225,7 @@ class Agent:
         return task
 
 
-def _described(file: str | Path | Mapping[str, Any] | None) -> Any:
+def _read_capability_file(file: str | Path | Mapping[str, Any] | None) -> Any:
     """The broker reads a file's text, so that this side needs no parser."""
     if isinstance(file, str | Path):
         return Path(file).read_text(encoding="utf-8-sig")

@@ -12,22 +12,22 @@ from agent_reach.protocol.envelope import (
     GATEWAY_HEADER,
     TOKEN_HEADER,
     Envelope,
-    answer,
-    decoded,
+    decode_json,
     new_id,
+    response_body,
     text_of,
 )
-from agent_reach.protocol.errors import ReachError, raised_by_agent
-from agent_reach.sdk.client import Door, OnBehalf, http_client
-from agent_reach.sdk.log_context import tagged_with
+from agent_reach.protocol.errors import ReachError, error_from_exception
+from agent_reach.sdk.client import GatewayClient, TaskContext, http_client
+from agent_reach.sdk.log_context import log_trace_id
 
 logger = logging.getLogger(__name__)
 
 
-class Task(OnBehalf):
-    """What `handle` gets."""
+class Task(TaskContext):
+    """The task that `handle` receives."""
 
-    def __init__(self, envelope: Envelope, door: Door) -> None:
+    def __init__(self, envelope: Envelope, door: GatewayClient) -> None:
         super().__init__(door, envelope.trace_id)
         self.id = envelope.task.id
         self.type = envelope.task.type
@@ -51,47 +51,47 @@ class BaseAgent:
         self._client = http_client()
 
     async def handle(self, task: Task) -> dict[str, Any]:
-        """The task's output. Raise `NotMine` to hand it on, or `ReachError` to fail."""
+        """Return the task's output. Raise `NotMine` to pass it on, or `ReachError` to fail."""
         raise NotImplementedError
 
     async def _run(self, request: Request) -> Response:
-        headers = request.headers
-        door = Door(self._client, headers.get(GATEWAY_HEADER), headers.get(TOKEN_HEADER))
+        url, token = request.headers.get(GATEWAY_HEADER), request.headers.get(TOKEN_HEADER)
+        gateway = GatewayClient(self._client, url, token)
         try:
-            envelope = Envelope.parse(decoded(await request.body()))
-            envelope.task.input = await door.whole(envelope.task.input)
+            envelope = Envelope.parse(decode_json(await request.body()))
+            envelope.task.input = await gateway.resolve(envelope.task.input)
         except ReachError as error:
-            return _response(answer(None, None, error), error.status)
-        envelope.trace_id = envelope.trace_id or headers.get("x-trace-id") or new_id("tr")
-        task, start = Task(envelope, door), time.perf_counter()
-        with tagged_with(task.trace_id):
+            return _response(response_body(None, None, error), error.status)
+        envelope.trace_id = envelope.trace_id or request.headers.get("x-trace-id") or new_id("tr")
+        task, start = Task(envelope, gateway), time.perf_counter()
+
+        def respond(result: Any, status: int) -> Response:
+            total_ms = 1000 * (time.perf_counter() - start)
+            tool_ms = min(task.tool_ms, total_ms)  # calls may overlap
+            metrics = {"total_ms": total_ms, "agent_ms": total_ms - tool_ms, "tool_ms": tool_ms}
+            return _response(response_body(task.trace_id, task.id, result, metrics), status)
+
+        with log_trace_id(task.trace_id):
             try:
-                return _response(_answer(task, await self._while_wanted(task, request), start), 200)
+                return respond(await self._handle_until_disconnect(task, request), 200)
             except ReachError as error:
-                return _response(_answer(task, error, start), error.status)
+                return respond(error, error.status)
             except Exception as error:
                 logger.exception("%s failed", self.name)
-                return _response(_answer(task, raised_by_agent(error), start), 500)
+                return respond(error_from_exception(error), 500)
 
-    async def _while_wanted(self, task: Task, request: Request) -> Any:
-        """The gateway hangs up when a task is cancelled or its time is up."""
+    async def _handle_until_disconnect(self, task: Task, request: Request) -> Any:
+        """The gateway disconnects when a task is cancelled or times out."""
         work = asyncio.ensure_future(self.handle(task))
-        hung_up: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
+        disconnect: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
-            await asyncio.wait([work, hung_up], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([work, disconnect], return_when=asyncio.FIRST_COMPLETED)
             if not work.done():
                 raise ReachError("TASK_CANCELLED", "The caller has gone.")
             return work.result()
         finally:
             work.cancel()
-            hung_up.cancel()
-
-
-def _answer(task: Task, result: Any, start: float) -> dict[str, Any]:
-    total_ms = 1000 * (time.perf_counter() - start)
-    tool_ms = min(task.tool_ms, total_ms)  # calls may overlap
-    metrics = {"total_ms": total_ms, "agent_ms": total_ms - tool_ms, "tool_ms": tool_ms}
-    return answer(task.trace_id, task.id, result, metrics)
+            disconnect.cancel()
 
 
 def _response(body: dict[str, Any], status: int) -> Response:

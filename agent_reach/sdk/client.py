@@ -1,9 +1,9 @@
-"""What an SDK asks of the gateway over HTTP: tools, other agents, workflows and large data."""
+"""The SDK's HTTP client for the gateway: tools, other agents, workflows and large data."""
 
+import os
 import time
 from dataclasses import dataclass
 from functools import cache
-from ssl import SSLContext
 from typing import Any
 from urllib.parse import quote
 
@@ -12,71 +12,77 @@ from pydantic_core import from_json, to_json
 
 from agent_reach.protocol.envelope import VERSION, as_header, new_id, text_of
 from agent_reach.protocol.errors import ReachError
-from agent_reach.protocol.frames import MAX_INLINE_BYTES, referred_path
+from agent_reach.protocol.frames import MAX_INLINE_BYTES, reference_path
 
-_ROUTED_BY = 2000  # characters at each end of a large text
+_EXCERPT_CHARS = 2000  # characters at each end of a large text
 
 
-@cache
-def _trusted_certificates() -> SSLContext:
-    return httpx.create_ssl_context()  # slow, and a process may hold many agents
+_ssl_context = cache(httpx.create_ssl_context)  # it is slow, and a process may hold many agents
 
 
 def http_client() -> httpx.AsyncClient:
     """The gateway bounds each call. A proxy named in the environment must not see the token."""
     limits = httpx.Limits(max_connections=None, keepalive_expiry=2)
-    verify = _trusted_certificates()
-    return httpx.AsyncClient(timeout=None, trust_env=False, limits=limits, verify=verify)
+    return httpx.AsyncClient(timeout=None, trust_env=False, limits=limits, verify=_ssl_context())
 
 
 @dataclass(frozen=True)
-class Door:
-    """A gateway's address, and the key or token that opens it."""
+class GatewayClient:
+    """A gateway's address, and the key or token to call it with."""
 
-    client: httpx.AsyncClient
+    http: httpx.AsyncClient
     url: str | None
     token: str | None
 
-    async def ask(
-        self, method: str, path: str, body: bytes | None = None, trace_id: str = ""
-    ) -> Any:
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
+    async def request(self, method: str, path: str, body: Any = None, trace_id: str = "") -> Any:
         if not self.url:
             raise ReachError("AGENT_FAILED", "This task did not come through a gateway.")
-        headers = {"X-Trace-Id": as_header(trace_id)} if trace_id else {}
-        headers |= {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        url = self.url + path
+        headers = self.headers | ({"X-Trace-Id": as_header(trace_id)} if trace_id else {})
         try:
-            answer = await self.client.request(
-                method, self.url + path, content=body, headers=headers
-            )
-            fields = from_json(answer.content)
+            response = await self.http.request(method, url, content=body, headers=headers)
+            fields = from_json(response.content)
         except (httpx.TransportError, ValueError) as error:
             raise ReachError("BROKER_UNREACHABLE", "The gateway gave no answer.") from error
-        if answer.is_error:
+        if response.is_error:
             raise ReachError(fields["error"]["code"], fields["error"]["message"])
         return fields
 
-    async def small(self, value: Any) -> Any:
+    async def offload(self, value: Any) -> Any:
         """Large data goes to the object store. Its reference keeps enough text to route by."""
         if len(data := to_json(value, inf_nan_mode="null")) <= MAX_INLINE_BYTES:
             return value
-        text = text_of(value)
-        ends = text if len(text) < 2 * _ROUTED_BY else f"{text[:_ROUTED_BY]}\n{text[-_ROUTED_BY:]}"
-        return await self.ask("POST", "/v1/objects", data) | {"text": ends}
+        if len(text := text_of(value)) >= 2 * _EXCERPT_CHARS:
+            text = f"{text[:_EXCERPT_CHARS]}\n{text[-_EXCERPT_CHARS:]}"
+        return await self.request("POST", "/v1/objects", data) | {"text": text}
 
-    async def whole(self, value: Any) -> Any:
-        return await self.ask("GET", path) if (path := referred_path(value)) else value
+    async def resolve(self, value: Any) -> Any:
+        return await self.request("GET", path) if (path := reference_path(value)) else value
 
 
-class OnBehalf:
-    """Calls that an agent makes for its task. They carry the trace and the user's identity."""
+def gateway_client(broker_url: str | None, token: str | None) -> GatewayClient:
+    """The address may be the WebSocket's or the HTTP one. The environment gives the defaults."""
+    address = broker_url or os.environ.get("REACH_BROKER_URL") or "ws://127.0.0.1:9001"
+    scheme, _, rest = address.rstrip("/").removesuffix("/ws").rpartition("://")
+    secure = "s" if scheme in ("wss", "https") else ""
+    token = token or os.environ.get("REACH_BROKER_TOKEN")
+    return GatewayClient(http_client(), f"http{secure}://{rest}", token)
 
-    def __init__(self, door: Door, trace_id: str) -> None:
+
+class TaskContext:
+    """An agent's calls for its task, which carry the trace and the user's identity."""
+
+    def __init__(self, gateway: GatewayClient, trace_id: str) -> None:
         self.trace_id = trace_id
         self.tool_ms = 0.0
-        self._door = door
+        self._gateway = gateway
 
     async def call_tool(self, name: str, arguments: dict[str, Any] | None = None) -> Any:
-        """The tool's result. Raises `ReachError` if the call is refused or fails."""
+        """Return the tool's result. Raises `ReachError` if the call is denied or fails."""
         start = time.perf_counter()
         try:
             path = f"/v1/tools/{quote(name, safe='')}"
@@ -85,18 +91,18 @@ class OnBehalf:
             self.tool_ms += 1000 * (time.perf_counter() - start)
 
     async def call_agent(self, name: str | None, given: Any) -> Any:
-        """Another agent's output for this input. With no name, the router chooses."""
+        """Return another agent's output for this input. With no name, the router chooses."""
         given = {"text": given} if isinstance(given, str) else given
         return await self._reach({"target_agent": name}, given)
 
     async def call_capability(self, capability: str, given: Any) -> Any:
-        """The output of any agent that has this capability."""
+        """Return the output of any agent that has this capability."""
         return await self._reach({"capability": capability}, given)
 
     async def _reach(self, route: dict[str, Any], given: Any) -> Any:
-        task = {"id": new_id("task"), "input": await self._door.small(given)}
+        task = {"id": new_id("task"), "input": await self._gateway.offload(given)}
         envelope = {"protocol_version": VERSION, "task": task, "route": route}
-        return await self._door.whole(await self._post("/v1/agent/reach", envelope))
+        return await self._gateway.resolve(await self._post("/v1/agent/reach", envelope))
 
     async def _post(self, path: str, body: dict[str, Any]) -> Any:
-        return (await self._door.ask("POST", path, to_json(body), self.trace_id))["output"]
+        return (await self._gateway.request("POST", path, to_json(body), self.trace_id))["output"]

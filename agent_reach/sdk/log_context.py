@@ -13,26 +13,25 @@ _trace_id: ContextVar[str | None] = ContextVar("trace_id", default=None)
 
 
 @contextmanager
-def tagged_with(trace_id: str) -> Iterator[None]:
-    _tag_log_lines()
-    earlier = _trace_id.set(as_header(trace_id))
+def log_trace_id(trace_id: str) -> Iterator[None]:
+    _install_record_factory()
+    previous = _trace_id.set(as_header(trace_id))
     try:
         yield
     finally:
-        _trace_id.reset(earlier)
+        _trace_id.reset(previous)
 
 
 @cache
-def _tag_log_lines() -> None:
-    """In the message itself, so that it shows whatever the format of the agent's log."""
-    plain = logging.getLogRecordFactory()
+def _install_record_factory() -> None:
+    """The id goes into the message itself, so that it shows in any log format."""
+    default_factory = logging.getLogRecordFactory()
 
     def tagged(*arguments: Any, **options: Any) -> logging.LogRecord:
-        record = plain(*arguments, **options)
+        record = default_factory(*arguments, **options)
         if trace_id := _trace_id.get():
-            record.msg = (
-                f"[{trace_id.replace('%', '%%') if record.args else trace_id}] {record.msg}"
-            )
+            escaped = trace_id.replace("%", "%%") if record.args else trace_id
+            record.msg = f"[{escaped}] {record.msg}"
         return record
 
     logging.setLogRecordFactory(tagged)

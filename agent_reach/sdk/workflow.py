@@ -10,9 +10,10 @@ from urllib.parse import quote
 from pydantic_core import to_json
 
 from agent_reach.protocol.errors import ReachError
-from agent_reach.sdk.agent import Agent, OnProgress, door_to
+from agent_reach.sdk.agent import Agent, OnProgress
+from agent_reach.sdk.client import gateway_client
 
-_CONNECT_S = 10
+_CONNECT_TIMEOUT_S = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class WorkflowStep:
 @dataclass(frozen=True)
 class WorkflowResult:
     success: bool
-    outputs: dict[str, Any]  # of each step that has ended well
+    outputs: dict[str, Any]  # the output of each step that succeeded
     error: str | None = None
     trace_id: str | None = None
 
@@ -57,10 +58,11 @@ class Workflow:
 
     async def save(self, inputs: Iterable[str]) -> int:
         """Store it in the gateway. Returns its version there."""
-        door = door_to(self._broker_url, self._token)
-        async with door.client:
+        gateway = gateway_client(self._broker_url, self._token)
+        async with gateway.http:
             path = f"/v1/workflows/{quote(self.name, safe='')}"
-            return int((await door.ask("PUT", path, to_json(self.to_dict(inputs))))["version"])
+            saved = await gateway.request("PUT", path, to_json(self.to_dict(inputs)))
+        return int(saved["version"])
 
     async def run(
         self,
@@ -74,7 +76,7 @@ class Workflow:
         """A step's failure is a result. `through` is a connected agent, which saves connecting."""
         data = dict(initial_data or {})
         async with AsyncExitStack() as stack:
-            caller = through or await self._connected(stack)
+            caller = through or await self._connect(stack)
             try:
                 result = await caller.call(
                     data,
@@ -86,19 +88,19 @@ class Workflow:
             except ReachError as error:
                 if error.output is None:  # no step has run
                     raise
-                return WorkflowResult(False, await _whole(caller, error.output), str(error))
-            outputs = await _whole(caller, result.output_data)
+                return WorkflowResult(False, await _step_outputs(caller, error.output), str(error))
+            outputs = await _step_outputs(caller, result.output_data)
         return WorkflowResult(result.success, outputs, result.error, result.trace_id)
 
-    async def _connected(self, stack: AsyncExitStack) -> Agent:
+    async def _connect(self, stack: AsyncExitStack) -> Agent:
         try:
-            async with asyncio.timeout(_CONNECT_S):
+            async with asyncio.timeout(_CONNECT_TIMEOUT_S):
                 caller = Agent(broker_url=self._broker_url, token=self._token)
                 return await stack.enter_async_context(caller)
         except TimeoutError:
             raise ReachError("BROKER_UNREACHABLE", "There is no connection to it.") from None
 
 
-async def _whole(caller: Agent, outputs: Any) -> dict[str, Any]:
-    steps = await caller._door.whole(outputs or {})
-    return {step: await caller._door.whole(output) for step, output in steps.items()}
+async def _step_outputs(caller: Agent, outputs: Any) -> dict[str, Any]:
+    steps = await caller.resolve(outputs or {})
+    return {step: await caller.resolve(output) for step, output in steps.items()}

@@ -6,7 +6,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from agent_reach.gateway.config.loader import load_setup
+from agent_reach.gateway.config.loader import load_config
 from tests.support.processes import ROOT
 
 DEPLOY = ROOT / "deploy"
@@ -24,7 +24,7 @@ def test_the_embedded_configurations_load(tmp_path):
     secret = yaml.safe_load((DEPLOY / "kubernetes/secret.example.yaml").read_text())
     for text in (compose["configs"]["gateway"]["content"], secret["stringData"]["gateway.yaml"]):
         (tmp_path / "gateway.yaml").write_text(text)
-        assert load_setup(tmp_path / "gateway.yaml").config.api_keys
+        assert load_config(tmp_path / "gateway.yaml").config.api_keys
 
 
 def test_the_image_gets_all_that_the_wheel_is_built_from():

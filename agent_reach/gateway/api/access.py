@@ -1,28 +1,31 @@
-"""Who is asking: a caller with a key, or an agent with its task's token."""
+"""Authentication of callers and agents, and the shape of JSON responses."""
 
 from typing import Any
 
 from fastapi import Request, Response
 from pydantic_core import to_json
+from starlette.requests import HTTPConnection
 
 from agent_reach.gateway.auth.task_tokens import issuer_of
-from agent_reach.gateway.core.job import Pass
+from agent_reach.gateway.core.job import TaskToken
 from agent_reach.gateway.runtime.gateway import Gateway
+from agent_reach.protocol.envelope import response_body
+from agent_reach.protocol.errors import ReachError
 from serving.platform.auth import bearer_token
-from serving.platform.errors import ApiError
+from serving.platform.errors import ApiError, to_api_error
 
 
-def pass_of(gateway: Gateway, request: Request) -> Pass | None:
-    """The right of the agent that calls, or None for an admitted caller."""
+def authenticate(gateway: Gateway, request: Request) -> TaskToken | None:
+    """Returns the task token of a calling agent, or None for a caller with a valid key."""
     if not issuer_of(token := bearer_token(request)):
         gateway.keys.authorize_admin(request)
         return None
-    if (right := gateway.passes.get(token)) is None:
+    if (task_token := gateway.tokens.get(token)) is None:
         raise ApiError(401, "unauthorized", "The task of this token has ended.")
-    return right
+    return task_token
 
 
-def admit_caller(gateway: Gateway, request: Request) -> None:
+def require_caller(gateway: Gateway, request: Request) -> None:
     if issuer_of(bearer_token(request)):
         raise ApiError(403, "forbidden", "This is for the caller's side, and not for an agent.")
     gateway.keys.authorize_admin(request)
@@ -30,3 +33,18 @@ def admit_caller(gateway: Gateway, request: Request) -> None:
 
 def as_json(body: Any, status: int = 200) -> Response:
     return Response(to_json(body), status, media_type="application/json")
+
+
+async def error_response(request: HTTPConnection, error: Exception) -> Response:
+    """Every error has the shape of a failed task."""
+    if isinstance(error, ReachError):
+        status = error.status
+    else:
+        cause = to_api_error(error)
+        status, error = cause.status_code, ReachError(cause.code.upper(), cause.detail)
+    no_task = getattr(request.state, "trace_id", None), None
+    trace_id, task_id = getattr(request.state, "task", no_task)
+    response = as_json(response_body(trace_id, task_id, error), status)
+    if status == 503:
+        response.headers["Retry-After"] = "1"
+    return response

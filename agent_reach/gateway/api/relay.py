@@ -6,11 +6,10 @@ import httpx
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agent_reach.gateway.api.access import as_json
+from agent_reach.gateway.api.access import error_response
 from agent_reach.gateway.auth.task_tokens import issuer_of
-from agent_reach.gateway.cluster.base import Question
+from agent_reach.gateway.cluster.base import RpcRequest
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.protocol.envelope import answer
 from agent_reach.protocol.errors import ReachError
 from serving.platform.auth import bearer_token
 from serving.platform.errors import ApiError
@@ -19,41 +18,32 @@ from serving.platform.limits import read_body
 _RELAYED = ("/v1/tools", "/v1/agent/reach")
 
 
-class Relay:
+class RelayMiddleware:
     def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
         self._app, self._gateway = app, gateway
-        self._inward = httpx.AsyncClient(
-            transport=httpx.ASGITransport(app), base_url="http://relay"
-        )
-        gateway.cluster.handlers["relay"] = self._answer
+        self._local = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://relay")
+        gateway.cluster.handlers["relay"] = self._serve
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         cluster = self._gateway.cluster
-        if not (cluster.others and scope["type"] == "http" and scope["path"].startswith(_RELAYED)):
+        if not (cluster.peers and scope["type"] == "http" and scope["path"].startswith(_RELAYED)):
             await self._app(scope, receive, send)
             return
         request = Request(scope, receive)
-        if (issuer := issuer_of(token := bearer_token(request))) not in cluster.others:
+        if (issuer := issuer_of(token := bearer_token(request))) not in cluster.peers:
             await self._app(scope, receive, send)
             return
         try:
             body = await read_body(request, self._gateway.config.max_body_bytes)
             call = [request.method, scope["raw_path"].decode(), token, body.decode("latin-1")]
-            status, text = await cluster.ask(issuer, "relay", call)
+            status, text = await cluster.call(issuer, "relay", call)
             response = Response(text, status, media_type="application/json")
-        except ApiError as refusal:
-            error = ReachError(refusal.code.upper(), refusal.detail)
-            response = as_json(answer(None, None, error), refusal.status_code)
-        except ReachError as error:
-            response = as_json(answer(None, None, error), error.status)
+        except (ApiError, ReachError) as error:
+            response = await error_response(request, error)
         await response(scope, receive, send)
 
-    async def _answer(self, question: Question) -> list[Any]:
-        method, path, token, body = question.payload
-        response = await self._inward.request(
-            method,
-            path,
-            content=body.encode("latin-1"),
-            headers={"Authorization": f"Bearer {token}"},
-        )
+    async def _serve(self, request: RpcRequest) -> list[Any]:
+        method, path, token, body = request.payload
+        content, headers = body.encode("latin-1"), {"Authorization": f"Bearer {token}"}
+        response = await self._local.request(method, path, content=content, headers=headers)
         return [response.status_code, response.text]

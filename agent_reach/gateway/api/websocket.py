@@ -1,4 +1,4 @@
-"""`/ws`: admitting a connection, and carrying its frames."""
+"""The `/ws` endpoint, which authorizes a connection and runs its read and write loops."""
 
 import asyncio
 from contextlib import suppress
@@ -8,65 +8,63 @@ from urllib.parse import urlsplit
 from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
-from agent_reach.gateway.api.websocket_session import Session
-from agent_reach.gateway.broker.connection import Peer
-from agent_reach.gateway.broker.registration import patterns_of
+from agent_reach.gateway.api.websocket_session import WebSocketSession
+from agent_reach.gateway.auth.policy import id_patterns_for
+from agent_reach.gateway.broker.connection import Connection
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.frames import MAX_FRAME_BYTES
 from serving.platform.auth import bearer_token, is_loopback
 from serving.platform.errors import ApiError
 
-_ON_PURPOSE = (1000, 1001)
-_RESTART = 1012
-_POLICY = 1008
-_FAREWELL_S = 1
+_CLOSE_REASONS = {1000: "left", 1001: "left", 1012: "stopped"}  # by WebSocket close code
+_POLICY_VIOLATION = 1008
+_CLOSE_TIMEOUT_S = 1
 
 
 class _Protocol(WebSocketsSansIOProtocol):
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         """A closing transport would wait for ever for a peer that does not read."""
         super().on_task_complete(task)
-        self.loop.call_later(_FAREWELL_S, self.transport.abort)
+        self.loop.call_later(_CLOSE_TIMEOUT_S, self.transport.abort)
 
 
 WEBSOCKET_OPTIONS: dict[str, Any] = {
     "ws": _Protocol,
     "ws_max_size": MAX_FRAME_BYTES,
     "ws_ping_interval": None,  # the protocol has pings of its own
-    "ws_per_message_deflate": False,  # it costs each connection more memory than all else
+    "ws_per_message_deflate": False,  # compression would dominate a connection's memory
 }
 
 
-def add_broker(app: FastAPI, gateway: Gateway) -> None:
+def add_websocket(app: FastAPI, gateway: Gateway) -> None:
     @app.websocket("/ws")
     async def connect(socket: WebSocket) -> None:
-        peers = gateway.switchboard.peers
-        trusted = _admit(socket, gateway)
+        connections = gateway.pool.connections
+        trusted = _authorize(socket, gateway)
         await socket.accept()
-        peer = Peer()
-        peers[peer.connection] = peer
-        session = Session(gateway, peer, bearer_token(socket), trusted=trusted)
-        sides = [
-            asyncio.create_task(at) for at in (_read(socket, session, peer), _write(socket, peer))
-        ]
+        connection = Connection()
+        connections[connection.id] = connection
+        session = WebSocketSession(gateway, connection, bearer_token(socket), trusted=trusted)
+        reader = asyncio.create_task(_read(socket, session, connection))
+        writer = asyncio.create_task(_write(socket, connection))
         try:
-            await asyncio.wait([peer.closed])
+            await asyncio.wait([connection.closed])
         finally:
-            peer.close("stopped")
-            del peers[peer.connection]
-            for side in sides:
-                side.cancel()
-            session.end(peer.closed.result())
+            connection.close("stopped")
+            del connections[connection.id]
+            reader.cancel()
+            writer.cancel()
+            session.end(reason := connection.closed.result())
         with suppress(TimeoutError, RuntimeError, WebSocketDisconnect):
-            await asyncio.wait_for(socket.close(_POLICY, peer.closed.result()), _FAREWELL_S)
+            await asyncio.wait_for(socket.close(_POLICY_VIOLATION, reason), _CLOSE_TIMEOUT_S)
 
 
-def _admit(socket: WebSocket, gateway: Gateway) -> bool:
-    """Says whether it is a caller's key, and not only an agent's."""
+def _authorize(socket: WebSocket, gateway: Gateway) -> bool:
+    """Returns True for a caller's key, and False for an agent's key."""
     config = gateway.config
-    if len(gateway.switchboard.peers) >= config.max_connections:
+    if len(gateway.pool.connections) >= config.max_connections:
         raise ApiError(503, "broker_overloaded", "The broker has too many connections.")
-    if patterns_of(bearer_token(socket), config):
+    if id_patterns_for(bearer_token(socket), config):
         return False
     gateway.keys.authorize_admin(socket)
     # A browser lets any page open a WebSocket to any address.
@@ -76,17 +74,16 @@ def _admit(socket: WebSocket, gateway: Gateway) -> bool:
     return True
 
 
-async def _read(socket: WebSocket, session: Session, peer: Peer) -> None:
+async def _read(socket: WebSocket, session: WebSocketSession, connection: Connection) -> None:
     reason = "lost"
     try:
         while (message := await socket.receive())["type"] == "websocket.receive":
             await session.receive(message.get("text") or message.get("bytes") or "")
-        code = message.get("code")
-        reason = "left" if code in _ON_PURPOSE else "stopped" if code == _RESTART else "lost"
+        reason = _CLOSE_REASONS.get(message.get("code", 0), "lost")
     finally:
-        peer.close(reason)
+        connection.close(reason)
 
 
-async def _write(socket: WebSocket, peer: Peer) -> None:
-    with suppress(WebSocketDisconnect, RuntimeError):  # the reading side learns why
-        await peer.write_out(socket.send_text)
+async def _write(socket: WebSocket, connection: Connection) -> None:
+    with suppress(WebSocketDisconnect, RuntimeError):  # the read loop records the reason
+        await connection.write_loop(socket.send_text)

@@ -1,4 +1,4 @@
-"""A connected agent: what it says of itself, and how it has been doing."""
+"""A connected agent's registration, load and circuit breaker."""
 
 import time
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_reach.gateway.config.schema import Breaker, Weight, listed
+from agent_reach.gateway.config.schema import Breaker, Weight, as_list
 from agent_reach.protocol.envelope import Name
 
 
@@ -21,7 +21,7 @@ class Registration(BaseModel):
     preferred_weight: Weight = 1
     endpoint_traits: dict[str, Any] = {}
     capability_file: dict[str, Any] | None = None
-    # A secret of one process. With it, that process gets its id and its tasks back after a break.
+    # This secret identifies one process, which reclaims its id and tasks with it after a reconnect.
     instance: Name | None = None
 
     @property
@@ -29,23 +29,23 @@ class Registration(BaseModel):
         return {self.id, self.capability_file["name"]} if self.capability_file else {self.id}
 
     def has_traits(self, required: dict[str, Any]) -> bool:
-        """A list, on either side, stands for any of its entries."""
-        own = self.endpoint_traits | self.tags
+        """A list, on either side, matches if any of its entries does."""
+        traits = self.endpoint_traits | self.tags
         return all(
-            name in own and any(value in listed(own[name]) for value in listed(wanted))
+            name in traits and any(value in as_list(traits[name]) for value in as_list(wanted))
             for name, wanted in required.items()
         )
 
 
 @dataclass(eq=False)
-class Member:
-    """The counts are this replica's own."""
+class ConnectedAgent:
+    """Each replica has its own load count and circuit breaker for an agent."""
 
     registration: Registration
     replica: str
-    connection: str
+    connection_id: str
     running: int = 0
-    failures: int = 0  # in a row
+    failures: int = 0  # consecutive failures
     open_until: float = 0.0
 
     @property
@@ -53,17 +53,21 @@ class Member:
         return self.registration.id
 
     @property
-    def has_room(self) -> bool:
+    def weight(self) -> float:
+        return self.registration.preferred_weight
+
+    @property
+    def has_capacity(self) -> bool:
         return self.running < self.registration.max_concurrency
 
     @property
     def is_open(self) -> bool:
-        """Its circuit breaker. Once that has closed again, one more failure opens it."""
+        """Returns whether the breaker is open. After it closes, one more failure reopens it."""
         return self.open_until > time.monotonic()
 
-    def count(self, succeeded: bool, breaker: Breaker) -> bool:
-        """Says whether this opened the breaker."""
-        self.failures = 0 if succeeded else self.failures + 1
+    def record_failure(self, breaker: Breaker) -> bool:
+        """Returns whether this failure opened the breaker."""
+        self.failures += 1
         if opens := self.failures >= breaker.failures and not self.is_open:
             self.open_until = time.monotonic() + breaker.open_ms / 1000
         return opens

@@ -1,74 +1,73 @@
-"""Which of the connected agents gets a task."""
+"""Load balancing among connected agents."""
 
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent_reach.gateway.broker.agents import Member
-from agent_reach.gateway.transports.json_client import NoAnswer
+from agent_reach.gateway.broker.agents import ConnectedAgent
+from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.protocol.envelope import Strategy
 
-Group = tuple[str, str]  # "name" or "capability", and which
+Group = tuple[str, str]  # "name" or "capability", and the name or capability itself
+Agents = Sequence[ConnectedAgent]
 
-_SAMPLE = 8  # of a large group. The least loaded of so many is nearly as good as of all.
+_SAMPLE_SIZE = 8  # in a large group, the best of so many random agents is nearly the best of all
 
 
 @dataclass(frozen=True)
-class Want:
+class Selector:
     group: Group
     traits: dict[str, Any] | None = None
     strategy: Strategy = "least_load"
-    barred: Collection[str] = ()  # those that are waiting for this task
-    preferred: str | None = None  # is waited for, if it can take the task at all
-    avoided: Collection[str] = ()  # unless there is no other
+    excluded: Collection[str] = ()  # these agents are waiting for this task
+    preferred: str | None = None  # the task waits for this agent if it is usable
+    avoided: Collection[str] = ()  # these agents are used only if there is no other
 
-    def fits(self, member: Member) -> bool:
-        return member.id not in self.barred and (
-            not self.traits or member.registration.has_traits(self.traits)
-        )
+    def matches(self, agent: ConnectedAgent) -> bool:
+        has_traits = not self.traits or agent.registration.has_traits(self.traits)
+        return has_traits and agent.id not in self.excluded
 
 
-def candidates(want: Want, group: Sequence[Member], suspended: Collection[str]) -> list[Member]:
-    """Those that may get the task, now or after a wait. With none, the error says why."""
+def candidates(selector: Selector, group: Agents, suspended: Collection[str]) -> Agents:
+    """Returns the agents that may get the task, now or after a wait, or raises why none may."""
 
-    def usable(members: Sequence[Member]) -> list[Member]:
-        return [at for at in members if not (at.is_open or at.id in suspended) and want.fits(at)]
+    def is_usable(agent: ConnectedAgent) -> bool:
+        return not (agent.is_open or agent.id in suspended) and selector.matches(agent)
 
-    if len(group) > 2 * _SAMPLE and not (want.preferred or want.avoided):
-        sample = usable(random.sample(group, _SAMPLE))
-        if any(member.has_room and member.registration.preferred_weight for member in sample):
+    if len(group) > 2 * _SAMPLE_SIZE and not (selector.preferred or selector.avoided):
+        sample = list(filter(is_usable, random.sample(group, _SAMPLE_SIZE)))
+        if any(agent.has_capacity and agent.weight for agent in sample):
             return sample
-    if not (found := usable(group)):
-        raise _why_none(want, [member for member in group if member.id not in want.barred])
-    if want.preferred and (preferred := [at for at in found if at.id == want.preferred]):
+    if not (found := list(filter(is_usable, group))):
+        raise _no_agent_error(selector, group)
+    if preferred := [agent for agent in found if agent.id == selector.preferred]:
         return preferred
-    found = [member for member in found if member.id not in want.avoided] or found
-    return [member for member in found if member.registration.preferred_weight] or found
+    found = [agent for agent in found if agent.id not in selector.avoided] or found
+    return [agent for agent in found if agent.weight] or found
 
 
-def pick(members: Sequence[Member], strategy: Strategy) -> Member | None:
-    """None if all are full."""
-    free = [member for member in members if member.has_room]
+def pick(agents: Agents, strategy: Strategy) -> ConnectedAgent | None:
+    """Returns None if all agents are at their concurrency limit."""
+    free = [agent for agent in agents if agent.has_capacity]
     if len(free) > 1 and strategy != "random":
-        loads = [at.running / at.registration.max_concurrency / _weight(at) for at in free]
-        least = min(loads)
-        free = [member for member, load in zip(free, loads, strict=True) if load == least]
+        least = min(loads := list(map(_load, free)))
+        free = [agent for agent, load in zip(free, loads, strict=True) if load == least]
     if len(free) > 1:
-        return random.choices(free, list(map(_weight, free)))[0]
+        return random.choices(free, [agent.weight or 1 for agent in free])[0]
     return free[0] if free else None
 
 
-def _weight(member: Member) -> float:
-    return member.registration.preferred_weight or 1
+def _load(agent: ConnectedAgent) -> float:
+    return agent.running / agent.registration.max_concurrency / (agent.weight or 1)
 
 
-def _why_none(want: Want, group: Sequence[Member]) -> NoAnswer:
-    kind, name = want.group
+def _no_agent_error(selector: Selector, group: Agents) -> DeliveryError:
+    kind, name = selector.group
     code, message = "CIRCUIT_BREAKER_OPEN", "It has failed repeatedly, or has been taken out."
-    if not group:
+    if all(agent.id in selector.excluded for agent in group):
         wanted = f'with the capability "{name}"' if kind == "capability" else f'"{name}"'
         code, message = "AGENT_NOT_FOUND", f"There is no agent {wanted}."
-    elif not any(map(want.fits, group)):
+    elif not any(map(selector.matches, group)):
         code, message = "TRAIT_MISMATCH", "No such agent has the required traits."
-    return NoAnswer(message, may_have_started=False, code=code)
+    return DeliveryError(message, code, started=False)

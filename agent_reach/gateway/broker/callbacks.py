@@ -2,35 +2,30 @@
 
 import asyncio
 
-from agent_reach.gateway.broker.connection import BROKER
-from agent_reach.gateway.broker.connection_pool import Ask, Switchboard
-from agent_reach.gateway.broker.messages import callback_of, response_of
-from agent_reach.gateway.broker.registry import Roster
+from agent_reach.gateway.broker.connection import BROKER, Request
+from agent_reach.gateway.broker.connection_pool import ConnectionPool
+from agent_reach.gateway.broker.messages import parse_callback, response_payload
 from agent_reach.gateway.core.records import TaskRecord
-from agent_reach.gateway.storage.objects import Objects
-from agent_reach.protocol.frames import as_call, envelope_of
+from agent_reach.gateway.storage.objects import ObjectStore
+from agent_reach.protocol.frames import encode_call
 
-_ABSENCE_S = 86_400
-_TRIES = 8
-_ACKNOWLEDGE_S = 30
+_MAX_OFFLINE_S = 86_400
+_MAX_ATTEMPTS = 8
+_ACK_TIMEOUT_S = 30
 
 
-class Callbacks:
-    def __init__(self, roster: Roster, switchboard: Switchboard, objects: Objects) -> None:
-        self._roster, self._switchboard, self._objects = roster, switchboard, objects
-
-    async def deliver(self, record: TaskRecord) -> bool:
-        """Says whether the caller has acknowledged it."""
-        source, name = callback_of(record)
-        payload = await response_of(record, self._objects) | {"callback": name}
-        envelope = envelope_of("TASK_RESPONSE", BROKER, payload, trace_id=record.trace_id)
-        key = f"callback {record.id}"
-        ask = Ask(key, as_call(envelope, key), _ACKNOWLEDGE_S, _ACKNOWLEDGE_S, needs_room=False)
-        for tries in range(_TRIES):
-            if (member := await self._roster.arrival(source, _ABSENCE_S, after=None)) is None:
-                break
-            outcome = await self._switchboard.ask(member, ask)
-            if outcome["kind"] == "answer" and outcome["type"] != "ERROR":
-                return True
-            await asyncio.sleep(2**tries / 2)
-        return False
+async def send_callback(record: TaskRecord, pool: ConnectionPool, objects: ObjectStore) -> bool:
+    """Returns whether the caller has acknowledged the result."""
+    source, name = parse_callback(record)
+    payload = await response_payload(record, objects) | {"callback": name}
+    rpc_id = f"callback {record.id}"
+    frame = encode_call("TASK_RESPONSE", BROKER, payload, rpc_id, trace_id=record.trace_id)
+    request = Request(rpc_id, frame, _ACK_TIMEOUT_S, _ACK_TIMEOUT_S, needs_slot=False)
+    for attempt in range(_MAX_ATTEMPTS):
+        if (caller := await pool.registry.wait_for_agent(source, _MAX_OFFLINE_S)) is None:
+            break
+        outcome = await pool.request(caller, request, lambda event: None)
+        if outcome["kind"] == "answer" and outcome["type"] != "ERROR":
+            return True
+        await asyncio.sleep(2**attempt / 2)
+    return False

@@ -1,4 +1,4 @@
-"""One connection: what waits to be sent to it, and the answers that it owes."""
+"""One WebSocket connection, with its send queue and its pending requests."""
 
 import asyncio
 import os
@@ -7,25 +7,34 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_reach.protocol.errors import ReachError
-from agent_reach.protocol.frames import MISSED_PINGS, Frame, as_call, envelope_of
+from agent_reach.protocol.frames import MISSED_PINGS, Frame, encode_call
 
-BROKER = "broker"  # the `source` of its own messages
+BROKER = "broker"  # the `source` of the broker's own messages
 
 _MAX_UNSENT_BYTES = 16 << 20
 
-# Plain data, since it may go to another replica. Its "kind" is "answer", with the message's
-# "type" and "payload"; or "timeout"; or "dropped", with whether the peer "may_return".
+# An outcome is plain data, since it may travel to another replica. Its "kind" is one of these:
+# "answer" has the message's "type" and "payload", "timeout" has nothing more, "dropped" says
+# whether the agent "may_return", and "untouched" has the "code" and "message" of a refusal.
 Outcome = dict[str, Any]
 Emit = Callable[[list[Any]], None]  # takes a message's type and payload
 
 
+class Request(NamedTuple):
+    rpc_id: str
+    frame: str
+    accept_s: float
+    total_s: float
+    needs_slot: bool  # whether it counts against the agent's concurrency limit
+
+
 @dataclass
-class _Owed:
+class _PendingRequest:
     emit: Emit
-    deadline: float  # for one that has been accepted
+    deadline: float  # it applies once the agent has accepted
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     timer: asyncio.TimerHandle | None = None
 
@@ -39,18 +48,15 @@ class _Owed:
         self.timer = asyncio.get_running_loop().call_later(seconds, self.end, {"kind": "timeout"})
 
 
-class Peer:
+class Connection:
     def __init__(self) -> None:
-        self.connection = os.urandom(8).hex()
+        self.id = os.urandom(8).hex()
         self.missed_pings = 0
-        self.closed: asyncio.Future[str] = asyncio.Future()  # with the reason
+        self.closed: asyncio.Future[str] = asyncio.Future()  # its result is the reason
         self._unsent: deque[str] = deque()
         self._unsent_bytes = 0
         self._has_unsent = asyncio.Event()
-        self._owed: dict[str, _Owed] = {}
-
-    def hear_from(self) -> None:
-        self.missed_pings = 0
+        self._pending: dict[str, _PendingRequest] = {}
 
     def ping(self, frame: str) -> None:
         if self.missed_pings >= MISSED_PINGS:
@@ -59,9 +65,9 @@ class Peer:
         self.missed_pings += 1
         self.send(frame)
 
-    def send(self, text: str, *, dispensable: bool = False) -> None:
-        """It never waits. A peer that has stopped reading is closed."""
-        if self.closed.done() or (dispensable and self._unsent_bytes > _MAX_UNSENT_BYTES / 2):
+    def send(self, text: str, *, droppable: bool = False) -> None:
+        """Queues a frame without waiting. A peer that has stopped reading is disconnected."""
+        if self.closed.done() or (droppable and self._unsent_bytes > _MAX_UNSENT_BYTES / 2):
             return
         self._unsent.append(text)
         self._unsent_bytes += sys.getsizeof(text)
@@ -69,7 +75,7 @@ class Peer:
         if self._unsent_bytes > _MAX_UNSENT_BYTES:
             self.close("not_reading")
 
-    async def write_out(self, write: Callable[[str], Awaitable[None]]) -> None:
+    async def write_loop(self, write: Callable[[str], Awaitable[None]]) -> None:
         while await self._has_unsent.wait():
             self._has_unsent.clear()
             while self._unsent:
@@ -80,41 +86,37 @@ class Peer:
         if not self.closed.done():
             self.closed.set_result(reason)
             self._unsent.clear()
-            for owed in self._owed.values():
-                owed.end({"kind": "dropped", "may_return": reason != "left"})
+            for pending in self._pending.values():
+                pending.end({"kind": "dropped", "may_return": reason != "left"})
 
-    async def ask(
-        self, key: str, text: str, accept_s: float, total_s: float, emit: Emit
-    ) -> Outcome:
-        """`key` is the frame's id. Cancelling this tells the peer to stop."""
-        if self.closed.done():
-            return {"kind": "dropped", "may_return": True}
-        if earlier := self._owed.get(key):  # from a replica that has died
+    async def request(self, request: Request, emit: Emit) -> Outcome:
+        """The connection must be open. Cancelling this tells the peer to stop."""
+        key, text, accept_s, total_s, _ = request
+        if earlier := self._pending.get(key):  # a replica that has died sent it
             earlier.end({"kind": "timeout"})
-        owed = self._owed[key] = _Owed(emit, time.monotonic() + total_s)
-        owed.time_out_in(min(accept_s, total_s))
+        pending = self._pending[key] = _PendingRequest(emit, time.monotonic() + total_s)
+        pending.time_out_in(min(accept_s, total_s))
         self.send(text)
         try:
-            return await owed.outcome
+            return await pending.outcome
         except asyncio.CancelledError:
             details = {"code": "TASK_CANCELLED", "message": "It is not wanted now.", "task_id": key}
-            self.send(as_call(envelope_of("ERROR", BROKER, details)))
+            self.send(encode_call("ERROR", BROKER, details))
             raise
         finally:
-            if owed.timer:
-                owed.timer.cancel()
-            if self._owed.get(key) is owed:
-                del self._owed[key]
+            if pending.timer:
+                pending.timer.cancel()
+            if self._pending.get(key) is pending:
+                del self._pending[key]
 
-    def hear(self, frame: Frame) -> None:
-        """Only what was asked of this very connection can be answered through it."""
-        key = (
-            frame.id if frame.is_reply and frame.id in self._owed else frame.payload.get("task_id")
-        )
-        if not (isinstance(key, str) and (owed := self._owed.get(key))):
+    def receive(self, frame: Frame) -> None:
+        """A connection can answer only the requests that were sent through it."""
+        has_id = frame.is_reply and frame.id in self._pending
+        key = frame.id if has_id else frame.payload.get("task_id")
+        if not (isinstance(key, str) and (pending := self._pending.get(key))):
             raise ReachError("TASK_NOT_YOURS", "You have no such task, or no longer.")
         if frame.type in ("TASK_ACCEPTED", "TASK_PROGRESS"):
-            owed.time_out_in(owed.deadline - time.monotonic())
-            owed.emit([frame.type, frame.payload])
+            pending.time_out_in(pending.deadline - time.monotonic())
+            pending.emit([frame.type, frame.payload])
         else:
-            owed.end({"kind": "answer", "type": frame.type, "payload": frame.payload})
+            pending.end({"kind": "answer", "type": frame.type, "payload": frame.payload})

@@ -1,64 +1,59 @@
-"""Asking a connected agent, whichever replica it is connected to."""
+"""Requests to a connected agent, whichever replica holds its connection."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import asyncio
 
-from agent_reach.gateway.broker.agents import Member
-from agent_reach.gateway.broker.balancing import Want
-from agent_reach.gateway.broker.connection import Emit, Outcome, Peer
-from agent_reach.gateway.broker.registry import Roster
-from agent_reach.gateway.cluster.base import Cluster, Question, ReplicaGone
-from agent_reach.gateway.config.schema import Config
-from agent_reach.gateway.transports.json_client import NoAnswer
-
-
-class Ask(NamedTuple):
-    key: str
-    frame: str
-    accept_s: float
-    total_s: float
-    needs_room: bool
+from agent_reach.gateway.broker.agents import ConnectedAgent
+from agent_reach.gateway.broker.balancing import Selector
+from agent_reach.gateway.broker.connection import BROKER, Connection, Emit, Outcome, Request
+from agent_reach.gateway.broker.registry import AgentRegistry
+from agent_reach.gateway.cluster.base import Cluster, ReplicaGone, RpcRequest
+from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.core.errors import DeliveryError
+from agent_reach.protocol.frames import encode_call
 
 
-class Switchboard:
-    def __init__(self, cluster: Cluster, roster: Roster, config: Callable[[], Config]) -> None:
-        self.peers: dict[str, Peer] = {}  # of this replica, by connection
-        self._cluster, self._roster, self._config = cluster, roster, config
-        cluster.handlers["ask agent"] = self._for_another_replica
-        roster.on_replaced = self._close
+class ConnectionPool:
+    def __init__(self, cluster: Cluster, registry: AgentRegistry, watched: WatchedConfig) -> None:
+        self.connections: dict[str, Connection] = {}  # this replica's, by id
+        self._cluster, self.registry, self._watched = cluster, registry, watched
+        cluster.handlers["ask agent"] = self._serve_replica
+        registry.on_replaced = self._close
 
-    def _close(self, connection: str) -> None:
-        if peer := self.peers.get(connection):
-            peer.close("replaced")
+    async def heartbeat(self) -> None:
+        await asyncio.sleep(self._watched.value.config.heartbeat_ms / 1000)
+        frame = encode_call("PING", BROKER, {})
+        for connection in self.connections.values():
+            connection.ping(frame)
 
-    async def ask(self, member: Member, ask: Ask, emit: Emit = lambda event: None) -> Outcome:
-        """Besides a peer's own outcomes, there is "untouched", with a "code" and a "message"."""
-        if member.replica == self._cluster.id:
-            return await self._here(member.connection, ask, emit)
+    async def request(self, agent: ConnectedAgent, request: Request, emit: Emit) -> Outcome:
+        if agent.replica == self._cluster.id:
+            return await self._request_local(agent.connection_id, request, emit)
         try:
-            question = [member.id, member.connection, *ask]
-            outcome: Outcome = await self._cluster.ask(member.replica, "ask agent", question, emit)
+            payload = [agent.id, agent.connection_id, *request]
+            outcome: Outcome = await self._cluster.call(agent.replica, "ask agent", payload, emit)
         except ReplicaGone as gone:
-            return {"kind": "dropped", "may_return": True, "unsent": not gone.may_have_heard}
+            return {"kind": "dropped", "may_return": True, "unsent": not gone.may_have_arrived}
         return outcome
 
-    async def _here(self, connection: str, ask: Ask, emit: Emit) -> Outcome:
-        if (peer := self.peers.get(connection)) is None or peer.closed.done():
-            return {"kind": "dropped", "may_return": True, "unsent": True}
-        return await peer.ask(ask.key, ask.frame, ask.accept_s, ask.total_s, emit)
+    def _close(self, connection_id: str) -> None:
+        if connection := self.connections.get(connection_id):
+            connection.close("replaced")
 
-    async def _for_another_replica(self, question: Question) -> dict[str, Any]:
-        """Only the agent's own replica sees all its tasks, so its limit is kept here."""
-        agent_id, connection, *fields = question.payload
-        ask = Ask(*fields)
-        if not ask.needs_room:
-            return await self._here(connection, ask, question.emit)
-        want = Want(("name", agent_id), preferred=agent_id)
+    async def _request_local(self, connection_id: str, request: Request, emit: Emit) -> Outcome:
+        if (connection := self.connections.get(connection_id)) is None or connection.closed.done():
+            return {"kind": "dropped", "may_return": True, "unsent": True}
+        return await connection.request(request, emit)
+
+    async def _serve_replica(self, call: RpcRequest) -> Outcome:
+        """Only an agent's own replica sees all its tasks, so the concurrency limit is held here."""
+        agent_id, connection_id, *fields = call.payload
+        request, max_queued = Request(*fields), self._watched.value.config.max_queued
+        if not request.needs_slot:
+            return await self._request_local(connection_id, request, call.emit)
+        selector = Selector(("name", agent_id), preferred=agent_id)
         try:
-            member = await self._roster.take(want, ask.accept_s, self._config().max_queued)
-        except NoAnswer as refusal:
-            return {"kind": "untouched", **refusal.to_dict()}
-        try:
-            return await self._here(connection, ask, question.emit)
-        finally:
-            self._roster.release(member)
+            agent = await self.registry.acquire(selector, request.accept_s, max_queued)
+        except DeliveryError as error:
+            return {"kind": "untouched", **error.to_dict()}
+        with self.registry.releasing(agent):
+            return await self._request_local(connection_id, request, call.emit)

@@ -3,16 +3,17 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_reach.gateway.broker.agents import Member, Registration
-from agent_reach.gateway.broker.balancing import Group, Want, candidates, pick
+from agent_reach.gateway.auth.suspensions import Suspensions
+from agent_reach.gateway.broker.agents import ConnectedAgent, Registration
+from agent_reach.gateway.broker.balancing import Agents, Group, Selector, candidates, pick
 from agent_reach.gateway.cluster.base import Cluster
-from agent_reach.gateway.cluster.replicated_map import Mirror
-from agent_reach.gateway.transports.json_client import NoAnswer
+from agent_reach.gateway.cluster.replicated_map import ReplicatedMap
+from agent_reach.gateway.core.errors import DeliveryError
 
 Entry = dict[str, Any]  # a connection's id, and its registration
 
@@ -20,95 +21,96 @@ Entry = dict[str, Any]  # a connection's id, and its registration
 @dataclass(eq=False)
 class _Waiter:
     since: float
-    takes: Collection[Member]
-    # A member whose place it now has, or None: things have changed, so it should look again.
-    woken: asyncio.Future[Member | None] = field(default_factory=asyncio.Future)
+    candidates: Agents
+    # The result is an agent whose slot the waiter now holds, or None if it should select again.
+    woken: asyncio.Future[ConnectedAgent | None] = field(default_factory=asyncio.Future)
 
 
-class Roster:
-    def __init__(self, cluster: Cluster, suspended: Callable[[], Collection[str]]) -> None:
-        self.members: dict[str, Member] = {}
-        self.on_replaced: Callable[[str], None] = lambda connection: None
-        self.entries = Mirror(cluster, "agents", self._changed, _is_same_process)
-        self._suspended = suspended
-        self._groups: dict[Group, list[Member]] = {}
-        self._waiting: defaultdict[Group, dict[_Waiter, None]] = defaultdict(dict)  # in order
+class AgentRegistry:
+    def __init__(self, cluster: Cluster, suspensions: Suspensions) -> None:
+        self.agents: dict[str, ConnectedAgent] = {}
+        self.on_replaced: Callable[[str], None] = lambda connection_id: None
+        self.entries = ReplicatedMap(cluster, "agents", self._on_change, _is_same_process)
+        self.suspensions = suspensions
+        self._groups: dict[Group, list[ConnectedAgent]] = {}
+        self._waiting: defaultdict[Group, dict[_Waiter, None]] = defaultdict(dict)  # FIFO
 
     def has(self, group: Group) -> bool:
         return group in self._groups
 
     def names(self) -> list[str]:
-        """All that a decision of the router may name."""
+        """Returns every name and capability that the router may choose."""
         return [name for _, name in self._groups]
 
-    def queued(self, member: Member) -> int:
-        return sum(len(self._waiting.get(group, ())) for group in _groups_of(member))
+    def queued(self, agent: ConnectedAgent) -> int:
+        return sum(len(self._waiting.get(group, ())) for group in _groups_of(agent))
 
-    async def take(
-        self, want: Want, wait_s: float, max_queued: int, patient_until: float = 0.0
-    ) -> Member:
-        """A member with one more task counted, which `release` takes off again."""
-        since = time.monotonic()
+    async def acquire(
+        self, selector: Selector, wait_s: float, max_queued: int, reconnect_deadline: float = 0.0
+    ) -> ConnectedAgent:
+        """Returns an agent with one of its slots taken. The caller must release that slot."""
+        since, group = time.monotonic(), selector.group
         while True:
             left = since + wait_s - time.monotonic()
             try:
-                found = candidates(want, self._groups.get(want.group, ()), self._suspended())
-            except NoAnswer:
-                if (left := min(left, patient_until - time.time())) <= 0:
+                found = candidates(selector, self._groups.get(group, ()), self.suspensions.agents)
+            except DeliveryError:
+                if (left := min(left, reconnect_deadline - time.time())) <= 0:
                     raise
                 found = []
-            if member := pick(found, want.strategy):
-                member.running += 1
-                return member
-            if left <= 0 or len(self._waiting.get(want.group, ())) >= max_queued:
+            if agent := pick(found, selector.strategy):
+                agent.running += 1
+                return agent
+            if left <= 0 or len(self._waiting.get(group, ())) >= max_queued:
                 message = "It had no room in time." if left <= 0 else "Its queue is full."
-                raise NoAnswer(message, may_have_started=False, code="AGENT_BUSY")
-            if member := await self._wait(want.group, _Waiter(since, found), left):
-                return member
+                raise DeliveryError(message, "AGENT_BUSY", started=False)
+            if agent := await self._wait(group, _Waiter(since, found), left):
+                return agent
 
-    def release(self, member: Member) -> None:
-        member.running -= 1
-        if not self._waiting or not member.has_room or self.members.get(member.id) is not member:
+    def release(self, agent: ConnectedAgent) -> None:
+        agent.running -= 1
+        if not self._waiting or not agent.has_capacity or self.agents.get(agent.id) is not agent:
             return
-        if member.is_open or member.id in self._suspended():
-            self._look_again(member)
+        if agent.is_open or agent.id in self.suspensions.agents:
+            self._wake_waiters(agent)
             return
-        firsts = [first for group in _groups_of(member) if (first := self._first(group, member))]
-        if firsts:
-            member.running += 1
-            min(firsts, key=lambda waiter: waiter.since).woken.set_result(member)
+        firsts = (self._first_waiter(group, agent) for group in _groups_of(agent))
+        if waiters := list(filter(None, firsts)):
+            agent.running += 1
+            min(waiters, key=lambda waiter: waiter.since).woken.set_result(agent)
 
     @contextmanager
-    def occupying(self, member: Member) -> Iterator[None]:
-        """Count a task that the agent already has."""
-        member.running += 1
+    def releasing(self, agent: ConnectedAgent) -> Iterator[ConnectedAgent]:
+        """Releases one of the agent's slots when the block ends."""
         try:
-            yield
+            yield agent
         finally:
-            self.release(member)
+            self.release(agent)
 
-    async def arrival(self, agent_id: str, wait_s: float, after: Member | None) -> Member | None:
-        """The member with this id, as soon as that is another than `after`."""
+    async def wait_for_agent(
+        self, agent_id: str, wait_s: float, after: ConnectedAgent | None = None
+    ) -> ConnectedAgent | None:
+        """Waits until an agent other than `after` has this id. Returns None on a timeout."""
         end = time.monotonic() + wait_s
-        while self.members.get(agent_id, after) is after:
+        while self.agents.get(agent_id, after) is after:
             if (left := end - time.monotonic()) <= 0:
                 return None
             await self._wait(("name", agent_id), _Waiter(end, ()), left)
-        return self.members[agent_id]
+        return self.agents[agent_id]
 
-    def _first(self, group: Group, member: Member) -> _Waiter | None:
-        waiters = self._waiting.get(group, ())
-        return next((at for at in waiters if member in at.takes and not at.woken.done()), None)
+    def _first_waiter(self, group: Group, agent: ConnectedAgent) -> _Waiter | None:
+        waiters = (waiter for waiter in self._waiting.get(group, ()) if not waiter.woken.done())
+        return next((waiter for waiter in waiters if agent in waiter.candidates), None)
 
-    async def _wait(self, group: Group, waiter: _Waiter, seconds: float) -> Member | None:
+    async def _wait(self, group: Group, waiter: _Waiter, seconds: float) -> ConnectedAgent | None:
         self._waiting[group][waiter] = None
         timer = asyncio.get_running_loop().call_later(seconds, _wake, waiter)
         try:
             return await waiter.woken
         except asyncio.CancelledError:
             with suppress(asyncio.CancelledError):
-                if member := waiter.woken.result():  # it got a place in the same moment
-                    self.release(member)
+                if agent := waiter.woken.result():  # it got a slot just as it was cancelled
+                    self.release(agent)
             raise
         finally:
             timer.cancel()
@@ -116,45 +118,43 @@ class Roster:
             if not self._waiting[group]:
                 del self._waiting[group]
 
-    def _look_again(self, member: Member) -> None:
-        for group in _groups_of(member):
+    def _wake_waiters(self, agent: ConnectedAgent) -> None:
+        for group in _groups_of(agent):
             for waiter in self._waiting.get(group, ()):
                 _wake(waiter)
 
-    def look_again(self) -> None:
-        """For what no event announces, such as a breaker that closes."""
+    def wake_all(self) -> None:
+        """Waiters must also notice changes that raise no event, such as a breaker that closes."""
         for waiters in self._waiting.values():
             for waiter in waiters:
                 _wake(waiter)
 
-    def _changed(self, agent_id: str) -> None:
-        before = member = self.members.pop(agent_id, None)
-        if member:
-            self._look_again(member)
-            for group in _groups_of(member):
-                self._groups[group].remove(member)
+    def _on_change(self, agent_id: str) -> None:
+        before = agent = self.agents.pop(agent_id, None)
+        if agent:
+            self._wake_waiters(agent)
+            for group in _groups_of(agent):
+                self._groups[group].remove(agent)
                 if not self._groups[group]:
                     del self._groups[group]
         if held := self.entries.get(agent_id):
             replica, entry = held
             registration = Registration.model_validate(entry["registration"])
-            if member and member.connection == entry["connection"]:
-                member.registration = registration
+            if agent and agent.connection_id == entry["connection"]:
+                agent.registration = registration
             else:
-                member = Member(registration, replica, entry["connection"])
-            self.members[agent_id] = member
-            self._look_again(member)
-            for group in _groups_of(member):
-                self._groups.setdefault(group, []).append(member)
-        if before and before is not self.members.get(agent_id):
-            self.on_replaced(before.connection)
+                agent = ConnectedAgent(registration, replica, entry["connection"])
+            self.agents[agent_id] = agent
+            self._wake_waiters(agent)
+            for group in _groups_of(agent):
+                self._groups.setdefault(group, []).append(agent)
+        if before and before is not self.agents.get(agent_id):
+            self.on_replaced(before.connection_id)
 
 
-def _groups_of(member: Member) -> set[Group]:
-    said = member.registration
-    return {("name", name) for name in said.names} | {
-        ("capability", at) for at in said.capabilities
-    }
+def _groups_of(agent: ConnectedAgent) -> set[Group]:
+    by_name = {("name", name) for name in agent.registration.names}
+    return by_name | {("capability", name) for name in agent.registration.capabilities}
 
 
 def _wake(waiter: _Waiter) -> None:
@@ -164,7 +164,5 @@ def _wake(waiter: _Waiter) -> None:
 
 def _is_same_process(held: Entry, claimed: Entry) -> bool:
     instance = held["registration"]["instance"]
-    return bool(
-        held["connection"] == claimed["connection"]
-        or (instance and instance == claimed["registration"]["instance"])
-    )
+    same_instance = instance and instance == claimed["registration"]["instance"]
+    return bool(same_instance or held["connection"] == claimed["connection"])

@@ -1,4 +1,4 @@
-"""The other replicas, as one of them sees them. This one has none."""
+"""The interface of a cluster. The base class is a cluster of one replica."""
 
 import asyncio
 import os
@@ -11,25 +11,25 @@ from agent_reach.protocol.errors import ReachError
 
 
 class ReplicaGone(ReachError):
-    def __init__(self, *, may_have_heard: bool) -> None:
+    def __init__(self, *, may_have_arrived: bool) -> None:
         super().__init__("AGENT_FAILED", "The replica that had this work has gone.")
-        self.may_have_heard = may_have_heard
+        self.may_have_arrived = may_have_arrived
 
 
 @dataclass(frozen=True)
-class Question:
+class RpcRequest:
     sender: str
     payload: Any
-    emit: Callable[[Any], None]  # tells the sender something ahead of the answer
+    emit: Callable[[Any], None]  # sends the caller an event ahead of the result
 
 
 class Cluster:
     def __init__(self) -> None:
         self.id = os.urandom(6).hex()
-        self.others: set[str] = set()
-        self.handlers: dict[str, Callable[[Question], Awaitable[Any]]] = {}
-        self.on_meeting: list[Callable[[str], None]] = []  # also called again now and then
-        self.on_parting: list[Callable[[str], None]] = []
+        self.peers: set[str] = set()
+        self.handlers: dict[str, Callable[[RpcRequest], Awaitable[Any]]] = {}
+        self.on_join: list[Callable[[str], None]] = []  # these also run at each resync
+        self.on_leave: list[Callable[[str], None]] = []
 
     @property
     def is_reachable(self) -> bool:
@@ -39,17 +39,17 @@ class Cluster:
     async def running(self) -> AsyncIterator[None]:
         yield
 
-    def tell(self, replica: str, name: str, payload: Any) -> None:
-        """Messages to one replica arrive in order, if they arrive."""
+    def notify(self, replica: str, name: str, payload: Any) -> None:
+        """Sends a one-way message. Messages to one replica may be lost, but keep their order."""
 
-    async def ask(
+    async def call(
         self, replica: str, name: str, payload: Any, on_event: Callable[[Any], None] | None = None
     ) -> Any:
-        """What its handler returns. Cancelling this cancels that."""
-        raise ReplicaGone(may_have_heard=False)
+        """Returns the result of the replica's handler. Cancelling the call cancels the handler."""
+        raise ReplicaGone(may_have_arrived=False)
 
-    async def ask_others(self, name: str, payload: Any) -> list[Any]:
-        """The answers of those that are still there."""
-        asked = [self.ask(replica, name, payload) for replica in self.others]
-        answers = await asyncio.gather(*asked, return_exceptions=True) if asked else []
-        return [answer for answer in answers if not isinstance(answer, BaseException)]
+    async def broadcast(self, name: str, payload: Any) -> list[Any]:
+        """Calls every peer, and returns the results of those that answered."""
+        calls = [self.call(replica, name, payload) for replica in self.peers]
+        results = await asyncio.gather(*calls, return_exceptions=True) if calls else []
+        return [result for result in results if not isinstance(result, BaseException)]

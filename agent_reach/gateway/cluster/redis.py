@@ -1,4 +1,4 @@
-"""Replicas that meet in Redis: each renews a lease there, and listens on a channel of its own."""
+"""A cluster over Redis: each replica renews a lease there, and listens on its own channel."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -13,21 +14,21 @@ from pydantic_core import from_json, to_json
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from agent_reach.gateway.cluster.base import Cluster, Question, ReplicaGone
-from agent_reach.gateway.core.background import Chores
+from agent_reach.gateway.cluster.base import Cluster, ReplicaGone, RpcRequest
+from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
 from serving.platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 
-_BEAT_S = 0.5
+_HEARTBEAT_S = 0.5
 _LEASE_S = 5
-_PATIENCE_S = 3
-_MEET_AGAIN_S = 20  # makes up for a message that was lost
+_TIMEOUT_S = 3
+_RESYNC_S = 20  # a periodic resync repairs what a lost message missed
 _CONNECTIONS = 32
 _LEASES = "reach:leases"
-# By Redis's clock, since those of the replicas may differ.
+# Leases use Redis's clock, since the clocks of the replicas may differ.
 _RENEW = (
     "local now = redis.call('TIME')[1] redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1]) "
     "redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now) return redis.call('ZRANGE', KEYS[1], 0, -1)"
@@ -35,82 +36,82 @@ _RENEW = (
 
 
 @contextmanager
-def reachable() -> Iterator[None]:
+def redis_errors() -> Iterator[None]:
     try:
         yield
     except (RedisError, OSError) as error:
-        # Not its message, which callers would see, and which names the server.
+        # The original message names the server, so callers must not see it.
         raise StoreUnavailable(f"Redis cannot be used ({type(error).__name__}).") from error
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _PendingCall:
     replica: str
-    answer: asyncio.Future[Any]
+    result: asyncio.Future[Any]
     on_event: Callable[[Any], None] | None
 
 
 class RedisCluster(Cluster):
     def __init__(self, address: str) -> None:
         super().__init__()
-        waits = dict.fromkeys(("timeout", "socket_timeout", "socket_connect_timeout"), _PATIENCE_S)
+        limits = dict.fromkeys(("timeout", "socket_timeout", "socket_connect_timeout"), _TIMEOUT_S)
         try:
-            pool = BlockingConnectionPool.from_url(address, max_connections=_CONNECTIONS, **waits)
+            pool = BlockingConnectionPool.from_url(address, max_connections=_CONNECTIONS, **limits)
         except ValueError as error:
             raise InputError(f"REACH_STORAGE_DSN is no address of Redis: {error}") from None
         self.redis: Any = Redis.from_pool(pool)
-        self._chores = Chores()
-        self._numbers = count(1)
-        self._asked: dict[int, _Asked] = {}
-        self._answering: dict[tuple[str, int], asyncio.Task[None]] = {}
+        self._background = BackgroundJobs()
+        self._call_ids = count(1)
+        self._pending: dict[int, _PendingCall] = {}
+        self._serving: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._outbox: asyncio.Queue[tuple[str, bytes, int]] = asyncio.Queue()
-        self._heard: dict[str, float] = {}
+        self._last_seen: dict[str, float] = {}
         self._listening_since: float | None = None
-        self._met_at = 0.0
+        self._synced_at = 0.0
 
     @property
     def is_reachable(self) -> bool:
         return self._listening_since is not None
 
     def is_dead(self, replica: str) -> bool:
-        """After an outage, the others first get time to come back."""
+        """After an outage, the peers get one lease period to come back."""
         settled = time.monotonic() - (self._listening_since or float("inf")) > _LEASE_S
-        return settled and replica != self.id and replica not in self.others
+        return settled and replica != self.id and replica not in self.peers
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._chores.repeat(_BEAT_S, self._stay_in_touch)
-        self._chores.repeat(0, self._publish)
+        self._background.repeat(_HEARTBEAT_S, self._listen)
+        self._background.repeat(0, self._publish)
         try:
-            await asyncio.sleep(_BEAT_S / 2)  # to meet the others before the first request
+            await asyncio.sleep(_HEARTBEAT_S / 2)  # peers should be known before the first request
             yield
         finally:
-            self._chores.stop()
+            self._background.stop()
             with suppress(RedisError, OSError):
                 await self.redis.zrem(_LEASES, self.id)
 
-    def tell(self, replica: str, name: str, payload: Any) -> None:
+    def notify(self, replica: str, name: str, payload: Any) -> None:
         self._send(replica, "ask", 0, [name, payload])
 
-    async def ask(
+    async def call(
         self, replica: str, name: str, payload: Any, on_event: Callable[[Any], None] | None = None
     ) -> Any:
-        if replica not in self.others:
-            raise ReplicaGone(may_have_heard=False)
-        number = next(self._numbers)
-        asked = self._asked[number] = _Asked(replica, asyncio.Future(), on_event)
-        self._send(replica, "ask", number, [name, payload])
+        if replica not in self.peers:
+            raise ReplicaGone(may_have_arrived=False)
+        call_id = next(self._call_ids)
+        pending = self._pending[call_id] = _PendingCall(replica, asyncio.Future(), on_event)
+        self._send(replica, "ask", call_id, [name, payload])
         try:
-            return await asked.answer
+            return await pending.result
         except asyncio.CancelledError:
-            self._send(replica, "drop", number, None)
+            self._send(replica, "drop", call_id, None)
             raise
         finally:
-            del self._asked[number]
+            del self._pending[call_id]
 
-    def _send(self, replica: str, kind: str, number: int, body: Any) -> None:
-        message = to_json([self.id, kind, number, body])
-        self._outbox.put_nowait((replica, message, number if kind == "ask" else 0))
+    def _send(self, replica: str, kind: str, call_id: int, body: Any) -> None:
+        message = to_json([self.id, kind, call_id, body])
+        self._outbox.put_nowait((replica, message, call_id if kind == "ask" else 0))
 
     async def _publish(self) -> None:
         sent = [await self._outbox.get()]
@@ -121,98 +122,94 @@ class RedisCluster(Cluster):
         try:
             listeners = await batch.execute()
         except (RedisError, OSError):
-            self._listening_since = None  # so that all start afresh
+            self._listening_since = None  # this makes the listener reconnect and resync
             return
-        for (replica, _, number), heard in zip(sent, listeners, strict=True):
-            if not heard:
-                self._fail(self._asked.get(number), ReplicaGone(may_have_heard=False))
-                self._heard[replica] = 0
+        for (replica, _, call_id), received in zip(sent, listeners, strict=True):
+            if not received:
+                self._fail(self._pending.get(call_id), ReplicaGone(may_have_arrived=False))
+                self._last_seen[replica] = 0
 
-    async def _stay_in_touch(self) -> None:
-        """Until Redis fails. Nothing that was asked before can then be counted on."""
+    async def _listen(self) -> None:
+        """Receives messages until Redis fails, and then fails all pending calls."""
         try:
-            with reachable():
+            with redis_errors():
                 async with self.redis.pubsub(ignore_subscribe_messages=True) as channel:
                     await channel.subscribe(f"reach:replica:{self.id}")
-                    await channel.get_message(timeout=_PATIENCE_S)  # the confirmation
+                    await channel.get_message(timeout=_TIMEOUT_S)  # this confirms the subscription
                     self._listening_since, renew_at = time.monotonic(), 0.0
                     while self._listening_since:
                         if time.monotonic() > renew_at:
                             await self._renew()
-                            renew_at = time.monotonic() + _BEAT_S
-                        if message := await channel.get_message(timeout=_BEAT_S):
+                            renew_at = time.monotonic() + _HEARTBEAT_S
+                        if message := await channel.get_message(timeout=_HEARTBEAT_S):
                             self._receive(*from_json(message["data"]))
         finally:
             self._listening_since = None
-            for replica in list(self.others):
-                self._part_from(replica)
+            for replica in list(self.peers):
+                self._remove_peer(replica)
 
     async def _renew(self) -> None:
-        leased = set(
-            map(bytes.decode, await self.redis.eval(_RENEW, 1, _LEASES, self.id, _LEASE_S))
-        )
-        now = time.monotonic()
-        for replica in self.others - leased:
-            if now - self._heard.get(replica, 0) > 2 * _BEAT_S:
-                self._part_from(replica)
-        again = now - self._met_at > _MEET_AGAIN_S
-        self._met_at = now if again else self._met_at
-        for replica in leased - {self.id} - (set() if again else self.others):
-            self._meet(replica)
+        members = await self.redis.eval(_RENEW, 1, _LEASES, self.id, _LEASE_S)
+        leased, now = set(map(bytes.decode, members)), time.monotonic()
+        for replica in self.peers - leased:
+            if now - self._last_seen.get(replica, 0) > 2 * _HEARTBEAT_S:
+                self._remove_peer(replica)
+        resync = now - self._synced_at > _RESYNC_S
+        self._synced_at = now if resync else self._synced_at
+        for replica in leased - {self.id} - (set() if resync else self.peers):
+            self._add_peer(replica)
 
-    def _meet(self, replica: str, *, greet: bool = True) -> None:
-        if greet and replica not in self.others:
+    def _add_peer(self, replica: str, *, greet: bool = True) -> None:
+        if greet and replica not in self.peers:
             self._send(replica, "hello", 0, None)
-        self.others.add(replica)
-        for listener in self.on_meeting:
+        self.peers.add(replica)
+        for listener in self.on_join:
             listener(replica)
 
-    def _part_from(self, replica: str) -> None:
-        self.others.discard(replica)
-        self._heard.pop(replica, None)
-        self._fail_questions_to(replica)
-        for listener in self.on_parting:
+    def _remove_peer(self, replica: str) -> None:
+        self.peers.discard(replica)
+        self._last_seen.pop(replica, None)
+        self._fail_calls_to(replica)
+        for listener in self.on_leave:
             listener(replica)
 
-    def _fail_questions_to(self, replica: str) -> None:
-        for asked in self._asked.values():
-            if asked.replica == replica:
-                self._fail(asked, ReplicaGone(may_have_heard=True))
+    def _fail_calls_to(self, replica: str) -> None:
+        for pending in self._pending.values():
+            if pending.replica == replica:
+                self._fail(pending, ReplicaGone(may_have_arrived=True))
 
-    def _fail(self, asked: _Asked | None, error: Exception) -> None:
-        if asked and not asked.answer.done():
-            asked.answer.set_exception(error)
+    def _fail(self, pending: _PendingCall | None, error: Exception) -> None:
+        if pending and not pending.result.done():
+            pending.result.set_exception(error)
 
-    def _receive(self, sender: str, kind: str, number: int, body: Any) -> None:
-        self._heard[sender] = time.monotonic()
-        if kind == "hello":  # it had lost touch, and with that perhaps a question or an answer
-            self._fail_questions_to(sender)
-            self._meet(sender, greet=False)
-        elif sender not in self.others:
-            self._meet(sender)
+    def _receive(self, sender: str, kind: str, call_id: int, body: Any) -> None:
+        self._last_seen[sender] = time.monotonic()
+        if kind == "hello":  # the sender has reconnected, and may have lost a call or a result
+            self._fail_calls_to(sender)
+            self._add_peer(sender, greet=False)
+        elif sender not in self.peers:
+            self._add_peer(sender)
         if kind == "ask":
-            work = self._chores.start(self._answer(sender, number, *body))
-            if number:
-                self._answering[sender, number] = work
-                work.add_done_callback(lambda _: self._answering.pop((sender, number)))
-        elif kind == "drop" and (sender, number) in self._answering:
-            self._answering[sender, number].cancel()
-        elif (asked := self._asked.get(number)) and not asked.answer.done():
-            if kind == "event" and asked.on_event:
-                asked.on_event(body)
+            work = self._background.start(self._serve(sender, call_id, *body))
+            if call_id:
+                self._serving[sender, call_id] = work
+                work.add_done_callback(lambda _: self._serving.pop((sender, call_id)))
+        elif kind == "drop" and (sender, call_id) in self._serving:
+            self._serving[sender, call_id].cancel()
+        elif (pending := self._pending.get(call_id)) and not pending.result.done():
+            if kind == "event" and pending.on_event:
+                pending.on_event(body)
             elif kind == "answer":
-                asked.answer.set_result(body)
+                pending.result.set_result(body)
             elif kind == "failure":
-                self._fail(asked, ReachError(**body))
+                self._fail(pending, ReachError(**body))
 
-    async def _answer(self, sender: str, number: int, name: str, payload: Any) -> None:
-        question = Question(
-            sender, payload, lambda event: self._send(sender, "event", number, event)
-        )
+    async def _serve(self, sender: str, call_id: int, name: str, payload: Any) -> None:
+        request = RpcRequest(sender, payload, partial(self._send, sender, "event", call_id))
         try:
-            kind, body = "answer", await self.handlers[name](question)
+            kind, body = "answer", await self.handlers[name](request)
         except Exception:
             logger.exception("Another replica's question failed")
             kind, body = "failure", {"code": "AGENT_FAILED", "message": "The gateway failed."}
-        if number:
-            self._send(sender, kind, number, body)
+        if call_id:
+            self._send(sender, kind, call_id, body)

@@ -1,44 +1,44 @@
-"""A map whose entries each belong to one replica, go with it, and are known to all."""
+"""A map that all replicas see. Each entry belongs to one replica and disappears with it."""
 
 from collections.abc import Callable
 from typing import Any
 
-from agent_reach.gateway.cluster.base import Cluster, Question
+from agent_reach.gateway.cluster.base import Cluster, RpcRequest
 
 
-class Mirror:
+class ReplicatedMap:
     def __init__(
         self,
         cluster: Cluster,
         name: str,
         on_change: Callable[[str], None] = lambda key: None,
-        gives_way: Callable[[Any, Any], bool] = lambda held, claimed: False,
+        is_replaceable: Callable[[Any, Any], bool] = lambda held, claimed: False,
     ) -> None:
-        """`gives_way` says whether an entry yields to a claim of its key."""
+        """`is_replaceable` takes a held value and a claimed one, and says if the claim wins."""
         self._cluster, self._name = cluster, name
-        self._on_change, self._gives_way = on_change, gives_way
-        self._own: dict[str, Any] = {}
-        self._foreign: dict[str, tuple[str, Any]] = {}
-        cluster.handlers |= {f"{name} set": self._on_set, f"{name} all": self._on_all}
-        cluster.on_meeting.append(lambda replica: cluster.tell(replica, f"{name} all", self._own))
-        cluster.on_parting.append(lambda replica: self._replace(replica, {}))
+        self._on_change, self._is_replaceable = on_change, is_replaceable
+        self._local: dict[str, Any] = {}
+        self._remote: dict[str, tuple[str, Any]] = {}
+        cluster.handlers |= {f"{name} set": self._on_set, f"{name} all": self._on_sync}
+        cluster.on_join.append(lambda replica: cluster.notify(replica, f"{name} all", self._local))
+        cluster.on_leave.append(lambda replica: self._replace(replica, {}))
 
     def get(self, key: str) -> tuple[str, Any] | None:
-        """The replica that holds it, and its value."""
-        return (self._cluster.id, self._own[key]) if key in self._own else self._foreign.get(key)
+        """Returns the replica that holds the key, and its value."""
+        return (self._cluster.id, self._local[key]) if key in self._local else self._remote.get(key)
 
     def may_claim(self, key: str, value: Any) -> bool:
         held = self.get(key)
-        return held is None or self._gives_way(held[1], value)
+        return held is None or self._is_replaceable(held[1], value)
 
     async def claim(self, key: str, value: Any) -> bool:
-        """Two that claim a key at the same moment may both be refused, but never both get it."""
-        if key in self._own and not self._gives_way(self._own[key], value):
+        """Two simultaneous claims of a key may both fail, but they never both succeed."""
+        if key in self._local and not self._is_replaceable(self._local[key], value):
             return False
-        self._own[key] = value
+        self._local[key] = value
         granted = False
         try:
-            granted = all(await self._cluster.ask_others(f"{self._name} set", [key, value]))
+            granted = all(await self._cluster.broadcast(f"{self._name} set", [key, value]))
         finally:
             if not granted:
                 self.release(key, value)
@@ -46,36 +46,36 @@ class Mirror:
         return granted
 
     def release(self, key: str, value: Any) -> None:
-        """Unless a later claim has taken its place."""
-        if self._own.get(key) is value:
-            del self._own[key]
+        """Removes the entry, unless a later claim has replaced it."""
+        if self._local.get(key) is value:
+            del self._local[key]
             self._on_change(key)
-            for replica in self._cluster.others:
-                self._cluster.tell(replica, f"{self._name} set", [key, None])
+            for replica in self._cluster.peers:
+                self._cluster.notify(replica, f"{self._name} set", [key, None])
 
-    async def _on_set(self, question: Question) -> bool:
-        key, value = question.payload
+    async def _on_set(self, request: RpcRequest) -> bool:
+        key, value = request.payload
         if value is None:
-            if self._foreign.get(key, (None,))[0] == question.sender:
-                del self._foreign[key]
-        elif key in self._own and not self._gives_way(self._own[key], value):
+            if self._remote.get(key, (None,))[0] == request.sender:
+                del self._remote[key]
+        elif key in self._local and not self._is_replaceable(self._local[key], value):
             return False
         else:
-            self._own.pop(key, None)
-            self._foreign[key] = question.sender, value
+            self._local.pop(key, None)
+            self._remote[key] = request.sender, value
         self._on_change(key)
         return True
 
-    async def _on_all(self, question: Question) -> None:
-        self._replace(question.sender, question.payload)
+    async def _on_sync(self, request: RpcRequest) -> None:
+        self._replace(request.sender, request.payload)
 
     def _replace(self, replica: str, entries: dict[str, Any]) -> None:
-        before = {key: value for key, (holder, value) in self._foreign.items() if holder == replica}
+        before = {key: value for key, (holder, value) in self._remote.items() if holder == replica}
         for key in before.keys() | entries.keys():
             if key not in entries:
-                del self._foreign[key]
+                del self._remote[key]
             elif before.get(key) != entries[key]:
-                self._foreign[key] = replica, entries[key]
+                self._remote[key] = replica, entries[key]
             else:
                 continue
             self._on_change(key)

@@ -1,4 +1,4 @@
-"""Reading a gateway's configuration and the files that it names, with errors that give the line."""
+"""The loader of the configuration and the files that it names. Its errors give the line."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from agent_reach.gateway.config.schema import AgentConfig, Config, Section, ToolUse
 from agent_reach.protocol.envelope import Mode
+from gateway_plugin import RoutingBackend
 from router_model import InputError, RuleSet, load_rules
 from router_model.agents.capabilities import SUFFIXES
 from router_model.agents.other_formats import entries_of
@@ -21,23 +22,26 @@ from router_model.rules.conditions import all_of
 from router_model.rules.loading import conditions_of
 from router_model.rules.policy import Rule
 
-_NAMED = ("agents", "tools", "cohorts", "agent_keys")  # their keys are names, and keep their case
+_NAME_KEYED = ("agents", "tools", "cohorts", "agent_keys")  # their keys are names, and keep case
 
-_Parsed = TypeVar("_Parsed", bound=BaseModel)
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Setup:
+class Snapshot:
+    """A snapshot is one version of the configuration, with everything that it refers to."""
+
     config: Config
     folder: Path  # relative paths start here
     match_rules: RuleSet
     rule_modes: dict[str, Mode]
     rules: RuleSet | None
     tools: dict[str, dict[str, ToolUse]]  # by agent, and by name
-    files: list[Path]  # all that it was made from
+    files: list[Path]  # every file that was read
+    backend: RoutingBackend | None = None  # only a running gateway connects to its router
 
-    def located(self, place: str) -> str:
-        return place if "://" in place else str(self.folder / place)
+    def locate(self, location: str) -> str:
+        return location if "://" in location else str(self.folder / location)
 
 
 class _RuleOptions(Section):
@@ -49,10 +53,10 @@ class _ToolList(BaseModel):
     tools: list[ToolUse]
 
 
-def load_setup(path: Path | None) -> Setup:
-    """With no file, the defaults: a broker for agents that connect."""
+def load_config(path: Path | None) -> Snapshot:
+    """With no file, the defaults apply, which make a broker for agents that connect."""
     if path is None:
-        return Setup(Config(), Path(), RuleSet(), {}, None, {}, [])
+        return Snapshot(Config(), Path(), RuleSet(), {}, None, {}, [])
     documents = read_documents(path)
     if len(documents) != 1:
         raise InputError(f'{path}: expected one document, with the agents under "agents:".')
@@ -62,29 +66,26 @@ def load_setup(path: Path | None) -> Setup:
     nodes = sections["agents"].fields("agents") if "agents" in sections else {}
     for node in nodes.values():
         node.only(AgentConfig.model_fields)
-    config = _parsed(Config, root)
+    config = _validate(Config, root)
     ranked = sorted(
-        (ruled for node in nodes.values() for ruled in _rules_of(node, config.agents[node.key])),
-        key=lambda ruled: (-ruled[0].priority, -config.agents[ruled[0].agent].weight),
+        (entry for node in nodes.values() for entry in _rules_of(node, config.agents[node.key])),
+        key=lambda entry: (-entry[0].priority, -config.agents[entry[0].agent].weight),
     )
-    described = find_files(folder / config.capabilities, SUFFIXES) if config.capabilities else []
-    tools = {name: {tool.name: tool for tool in at.tools} for name, at in config.agents.items()}
-    for name, listed in (found for file in described for found in _tool_lists(file)):
-        tools[name] = {tool.name: tool for tool in listed} | tools.get(name, {})
+    files = find_files(folder / config.capabilities, SUFFIXES) if config.capabilities else []
+    tools = {name: {use.name: use for use in agent.tools} for name, agent in config.agents.items()}
+    for name, listed in (found for file in files for found in _tool_lists(file)):
+        tools[name] = {use.name: use for use in listed} | tools.get(name, {})
     _check_names(config, sections, nodes)
     bundle = config.router and "://" not in config.router and f"{config.router}/{MANIFEST}"
-    return Setup(
+    files += [folder / name for name in (config.rules, config.capabilities, bundle) if name]
+    return Snapshot(
         config=config,
         folder=folder,
         match_rules=RuleSet(tuple(rule for rule, _ in ranked)),
         rule_modes={rule.name: mode for rule, mode in ranked if mode},
         rules=load_rules(folder / config.rules) if config.rules else None,
         tools=tools,
-        files=[
-            path,
-            *described,
-            *(folder / at for at in (config.rules, config.capabilities, bundle) if at),
-        ],
+        files=[path, *files],
     )
 
 
@@ -93,8 +94,8 @@ def _rules_of(node: Node, agent: AgentConfig) -> Iterator[tuple[Rule, Mode | Non
     entries = fields["match_rules"].items() if "match_rules" in fields else []
     for number, entry in enumerate(entries, 1):
         tests = entry.fields("a match rule")
-        own = {key: tests.pop(key) for key in _RuleOptions.model_fields if key in tests}
-        options = _parsed(_RuleOptions, Node(own, entry.place))
+        option_nodes = {key: tests.pop(key) for key in _RuleOptions.model_fields if key in tests}
+        options = _validate(_RuleOptions, Node(option_nodes, entry.place))
         matches = all_of(conditions_of(Node(tests, entry.place)))
         priority = agent.priority if options.priority is None else options.priority
         yield Rule(f"{node.key}#{number}", node.key, matches, priority, pinned=True), options.mode
@@ -104,43 +105,45 @@ def _tool_lists(file: Path) -> Iterator[tuple[str, list[ToolUse]]]:
     for entry in (entry for root in read_documents(file) for entry in entries_of(root)):
         fields = entry.fields("an agent")
         if "tools" in fields and (name := fields.get("name") or fields.get("agent_name")):
-            yield name.text("name").strip(), _parsed(_ToolList, entry).tools
+            yield name.text("name").strip(), _validate(_ToolList, entry).tools
 
 
 def _check_names(config: Config, sections: dict[str, Node], nodes: dict[str, Node]) -> None:
     named = [(sections["default_agent"], config.default_agent)] if config.default_agent else []
-    named += [(at, name) for at in nodes.values() for name in config.agents[at.key].may_call or ()]
+    for node in nodes.values():
+        named += [(node, name) for name in config.agents[node.key].may_call or ()]
     for node, name in named:
-        # Any other name may be that of an agent that connects, so only a likely slip is refused.
-        is_known = name in config.agents or any(fnmatchcase(name, at) for at in config.agent_keys)
+        # Any other name may be that of an agent that connects, so only a likely typo is refused.
+        is_reserved = any(fnmatchcase(name, pattern) for pattern in config.agent_keys)
+        is_known = is_reserved or name in config.agents
         if not is_known and get_close_matches(name, config.agents, cutoff=0.85):
             raise node.error(f'unknown agent "{name}". {suggestion(name, config.agents)}')
 
 
-def _parsed(kind: type[_Parsed], node: Node) -> _Parsed:
+def _validate(model: type[_Model], node: Node) -> _Model:
     try:
-        return kind.model_validate(_plain(node))
+        return model.model_validate(_to_python(node))
     except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        message = fault["msg"].removeprefix("Value error, ").rstrip(".")
-        name = ".".join(map(str, fault["loc"]))
-        raise _nearest(node, fault["loc"]).error(f"{name}: {message}.") from None
+        problem = error.errors(include_input=False)[0]
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        name = ".".join(map(str, problem["loc"]))
+        raise _node_at(node, problem["loc"]).error(f"{name}: {message}.") from None
 
 
-def _plain(node: Node, *, named: bool = False) -> Any:
+def _to_python(node: Node, *, named: bool = False) -> Any:
     """A key with no value is absent."""
     if isinstance(node.value, list):
-        return list(map(_plain, node.value))
+        return list(map(_to_python, node.value))
     if not isinstance(node.value, dict):
         return node.value
     return {
-        child.key if named else key: _plain(child, named=not named and key in _NAMED)
+        child.key if named else key: _to_python(child, named=not named and key in _NAME_KEYED)
         for key, child in node.value.items()
         if named or child.value is not None
     }
 
 
-def _nearest(node: Node, steps: Sequence[int | str]) -> Node:
+def _node_at(node: Node, steps: Sequence[int | str]) -> Node:
     for step in steps:
         if isinstance(node.value, dict) and str(step).lower() in node.value:
             node = node.value[str(step).lower()]

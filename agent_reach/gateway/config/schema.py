@@ -1,4 +1,4 @@
-"""What a gateway's configuration may say. `config_file` reads it."""
+"""The schema of a gateway's configuration."""
 
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
@@ -15,12 +15,12 @@ def _address(text: str) -> str:
     return text
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
 Address = Annotated[str, AfterValidator(_address)]
-Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(listed)]
+Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(as_list)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -35,7 +35,7 @@ class Instance(Section):
 
 
 class ToolUse(Section):
-    """A tool on an agent's list."""
+    """An agent's permission to use one tool."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -45,18 +45,18 @@ class ToolUse(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _no_near_miss(cls, given: Any) -> Any:
-        """Other keys describe the tool, but a misspelt one of ours would drop a safeguard."""
-        for key in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
-            if meant := get_close_matches(key, list(cls.model_fields), n=1, cutoff=0.7):
-                raise ValueError(f'unknown key "{key}". Did you mean "{meant[0]}"?')
-        return {"name": given} if isinstance(given, str) else given
+    def _reject_misspelt_keys(cls, value: Any) -> Any:
+        """Unknown keys may describe the tool, but a misspelt known key would drop a safeguard."""
+        for key in value.keys() - cls.model_fields.keys() if isinstance(value, dict) else ():
+            if matches := get_close_matches(key, list(cls.model_fields), n=1, cutoff=0.7):
+                raise ValueError(f'unknown key "{key}". Did you mean "{matches[0]}"?')
+        return {"name": value} if isinstance(value, str) else value
 
 
 class AgentConfig(Section):
     endpoint: Address | None = None
     endpoints: list[Instance] = []
-    card: str | None = None  # of an A2A agent: an address or a file
+    card: str | None = None  # an A2A agent's card, as an address or a file
     balance: Literal["random", "hash"] = "random"
     match_rules: Any = None
     priority: int = 0
@@ -67,7 +67,7 @@ class AgentConfig(Section):
     tools: list[ToolUse] = []
 
     @model_validator(mode="after")
-    def _is_reachable(self) -> Self:
+    def _check_endpoints(self) -> Self:
         if sum(map(bool, (self.endpoint, self.endpoints, self.card))) != 1:
             raise ValueError("give one of endpoint, endpoints and card")
         if self.endpoints and not any(instance.weight for instance in self.endpoints):
@@ -84,13 +84,13 @@ class Tool(Section):
 
 
 class Merge(Section):
-    order: Texts = []  # agents whose parts come first. The others keep the request's order.
+    order: Texts = []  # these agents' parts come first, and the rest keep the request's order
     conflicts: Literal["list", "first", "last"] = "list"
     template: str = "{summary}"
 
 
 class Breaker(Section):
-    failures: Annotated[int, Field(ge=1)] = 5  # in a row
+    failures: Annotated[int, Field(ge=1)] = 5  # consecutive failures
     open_ms: Milliseconds = 10_000
 
 
@@ -107,7 +107,7 @@ class Config(Section):
     capabilities: str | None = None
     tools: dict[str, Tool] = {}
     api_keys: Texts = []
-    agent_keys: dict[str, Texts] = {}  # by a pattern of the ids that they may register
+    agent_keys: dict[str, Texts] = {}  # keys, by the pattern of ids that they may register
     callback_hosts: Texts = []
     public_url: Address | None = None
     timeout_ms: Milliseconds = 30_000
@@ -122,7 +122,7 @@ class Config(Section):
     breaker: Breaker = Breaker()
     heartbeat_ms: Annotated[float, Field(ge=50, le=600_000)] = 5000
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
-    # These three are read at the start only.
+    # These three settings are read only at the start.
     state: str = "gateway.db"
     objects: str = "objects"
     otlp_endpoint: Address | None = None

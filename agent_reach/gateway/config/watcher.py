@@ -1,35 +1,44 @@
-"""The configuration in force, which follows its files."""
+"""The configuration in force, which is reloaded when its files change."""
 
 import logging
 import threading
-from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
-from agent_reach.gateway.config.loader import load_setup
-from agent_reach.gateway.core.job import Current
+from agent_reach.gateway.config.loader import Snapshot, load_config
 from gateway_plugin import RoutingBackend
 from router_model import InputError
 from serving.platform.auth import is_loopback
-from serving.platform.periodic import periodically
-from serving.platform.watch import POLL_S, Watched
+from serving.platform.watch import Watched
 
 logger = logging.getLogger(__name__)
 
-_OLD_BACKEND_KEPT_S = 60
+_DRAIN_S = 60  # how long running tasks can still use a replaced routing backend
 
 
-class FollowedConfig(Watched[Current]):
+class WatchedConfig(Watched[Snapshot]):
     def __init__(self, path: Path | None, host: str, *, no_auth: bool) -> None:
         self._path, self._host, self.no_auth = path, host, no_auth
-        self._sources = load_setup(path).files
-        super().__init__(lambda: self._sources, self._current)
+        # Only a reading tells which files to watch, so the first one comes before the watch.
+        first = [load_config(path)]
+        self._sources = first[0].files
+        super().__init__(
+            lambda: self._sources,
+            lambda: self._activate(first.pop() if first else load_config(path)),
+        )
 
-    def following(self) -> AbstractContextManager[None]:
-        return periodically(POLL_S, self._reload)
+    def reload(self) -> None:
+        old = self.value.backend
+        if self.refresh():
+            logger.info("Loaded the configuration")
+            if old:
+                closing = threading.Timer(_DRAIN_S, old.close)
+                closing.daemon = True
+                closing.start()
 
-    def _current(self) -> Current:
-        setup = load_setup(self._path)
-        config, self._sources = setup.config, setup.files
+    def _activate(self, snapshot: Snapshot) -> Snapshot:
+        """Checks that the configuration is safe on this host, and connects it to its router."""
+        config, self._sources = snapshot.config, snapshot.files
         if not (config.api_keys or self.no_auth or is_loopback(self._host)):
             raise InputError(
                 f"Listening on {self._host} would let anyone use the agents. "
@@ -43,20 +52,11 @@ class FollowedConfig(Watched[Current]):
                 "With no api_keys, an agent can pose as a caller and grant itself tools."
             )
         if not config.router:
-            return Current(setup, None)
+            return snapshot
         backend = RoutingBackend(
-            setup.located(config.router),
-            rules=setup.rules,
+            snapshot.locate(config.router),
+            rules=snapshot.rules,
             timeout_ms=config.router_timeout_ms,
             api_key=config.router_key,
         )
-        return Current(setup, backend)
-
-    def _reload(self) -> None:
-        old = self.value.backend
-        if self.refresh():
-            logger.info("Loaded the configuration")
-            if old:
-                closing = threading.Timer(_OLD_BACKEND_KEPT_S, old.close)
-                closing.daemon = True
-                closing.start()
+        return replace(snapshot, backend=backend)

@@ -1,1 +1,1 @@
-"""The admin console, in the frame of the router's."""
+"""The admin console, which shares its frame with the router's console."""

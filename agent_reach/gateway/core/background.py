@@ -1,4 +1,4 @@
-"""Work on the event loop that nobody waits for."""
+"""Background jobs on the event loop."""
 
 import asyncio
 import logging
@@ -10,8 +10,8 @@ from serving.platform.sqlite_file import StoreUnavailable
 logger = logging.getLogger(__name__)
 
 
-class Chores:
-    """It holds the tasks, since the event loop does not."""
+class BackgroundJobs:
+    """This class holds references to its tasks, since the event loop keeps only weak ones."""
 
     def __init__(self) -> None:
         self._running: set[asyncio.Task[Any]] = set()
@@ -25,17 +25,17 @@ class Chores:
         return task
 
     def repeat(self, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
-        async def again_and_again() -> None:
+        async def loop() -> None:
             while True:
                 try:
                     await work()
                 except StoreUnavailable:
-                    pass  # the store reports it, once an outage
+                    pass  # the store logs each outage once
                 except Exception:  # one failure must not end the work for good
                     logger.exception("Background work failed")
                 await asyncio.sleep(seconds)
 
-        self.start(again_and_again())
+        self.start(loop())
 
     def stop(self) -> None:
         for task in self._running:

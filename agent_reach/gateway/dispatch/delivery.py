@@ -1,20 +1,15 @@
-"""Getting a task to one agent over either transport: retries, instances, and a token for each."""
+"""The delivery of a task to one agent: retries, failover between instances, and task tokens."""
 
 import asyncio
 import time
-from functools import partial
+from contextlib import aclosing
 from typing import Any
 
-from agent_reach.gateway.auth.suspensions import Oversight
-from agent_reach.gateway.auth.task_tokens import Passes
-from agent_reach.gateway.broker.balancing import Group
-from agent_reach.gateway.broker.registry import Roster
-from agent_reach.gateway.core.job import Job, Pass, Reply
+from agent_reach.gateway.auth.task_tokens import TaskTokens
+from agent_reach.gateway.core.errors import DENIAL_CODES, DeliveryError
+from agent_reach.gateway.core.job import Job, Reply, TaskToken
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
-from agent_reach.gateway.transports.balancing import Balancer
-from agent_reach.gateway.transports.http import Posting
-from agent_reach.gateway.transports.json_client import DENIALS, NoAnswer
-from agent_reach.gateway.transports.websocket import Handover, Send
+from agent_reach.gateway.transports.base import Target, Transport
 from agent_reach.protocol.envelope import RetryPolicy
 from agent_reach.protocol.errors import NotMine, ReachError
 
@@ -22,103 +17,68 @@ _NO_RETRIES = RetryPolicy()
 
 
 class Delivery:
-    def __init__(
-        self,
-        posting: Posting,
-        handover: Handover,
-        roster: Roster,
-        passes: Passes,
-        tracer: Tracer,
-        oversight: Oversight,
-    ) -> None:
-        self._posting, self._handover, self._roster = posting, handover, roster
-        self._passes, self._tracer, self._oversight = passes, tracer, oversight
-        self._balancer = Balancer()
+    """This is the only caller of the transports."""
 
-    async def to_agent(self, job: Job, agent: str, parent: Span) -> Reply:
-        """An agent's own failure is an answer, and is not retried."""
+    def __init__(self, transports: list[Transport], tokens: TaskTokens, tracer: Tracer) -> None:
+        self._transports, self._tokens, self._tracer = transports, tokens, tracer
+
+    def discovered(self) -> list[str]:
+        return [name for transport in self._transports for name in transport.discovered()]
+
+    async def owner_of(self, job: Job) -> str | None:
+        for transport in self._transports:
+            if owner := await transport.owner_of(job):
+                return owner
+        return None
+
+    async def deliver(self, job: Job, agent: str, parent: Span) -> Reply:
+        """A failure that the agent itself reports is final, and is not retried."""
         policy = job.envelope.route.retry_policy or _NO_RETRIES
         for retry in range(policy.max_retries):
             try:
-                return await self._once(job, agent, parent)
-            except NoAnswer as failure:
-                pause_s = policy.pause_s(retry)
-                if not may_go_on(job, failure) or time.time() + pause_s >= job.deadline:
+                return await self._try_targets(job, agent, parent)
+            except DeliveryError as error:
+                delay_s = policy.delay_s(retry)
+                if not may_retry(job, error) or time.time() + delay_s >= job.deadline:
                     raise
-                await asyncio.sleep(pause_s)
-        return await self._once(job, agent, parent)
+                await asyncio.sleep(delay_s)
+        return await self._try_targets(job, agent, parent)
 
-    async def _once(self, job: Job, agent: str, parent: Span) -> Reply:
+    async def _try_targets(self, job: Job, agent: str, parent: Span) -> Reply:
         if time.time() >= job.deadline:
-            raise NoAnswer("The task has expired.", may_have_started=False, code="AGENT_TIMEOUT")
-        if group := self._connected_group(job, agent):
-            return await self._handover.to_group(
-                job, group, partial(self._attempt, job, parent, {})
-            )
-        if agent in self._oversight.suspended:
-            code = "CIRCUIT_BREAKER_OPEN"
-            raise NoAnswer("It has been taken out.", may_have_started=False, code=code)
-        if job.envelope.route.required_traits:
-            code = "TRAIT_MISMATCH"
-            raise NoAnswer("A listed agent has no tags.", may_have_started=False, code=code)
-        return await self._to_instances(job, agent, parent)
+            raise DeliveryError("The task has expired.", "AGENT_TIMEOUT", started=False)
+        transport = next(option for option in self._transports if option.serves(job, agent))
+        async with aclosing(transport.targets(job, agent)) as targets:
+            async for target in targets:
+                try:
+                    return await self._attempt(job, target, parent)
+                except DeliveryError as error:
+                    if not may_retry(job, last_error := error):
+                        break
+        raise last_error
 
-    def _connected_group(self, job: Job, agent: str) -> Group | None:
-        """None for an agent of the configuration."""
-        route, is_listed = job.envelope.route, agent in job.current.setup.config.agents
-        offering, named = ("capability", agent), ("name", agent)
-        if agent == route.capability:
-            return None if is_listed and not self._roster.has(offering) else offering
-        if is_listed:
-            return None
-        # A name that the router chose may be a capability. One that the caller gave is not.
-        given = agent == route.target_agent or agent in route.fallback_agents
-        return named if given or self._roster.has(named) else offering
-
-    async def _to_instances(self, job: Job, agent: str, parent: Span) -> Reply:
-        config, context = job.current.setup.config, job.envelope.task.context
-        cohorts = {name for name, users in config.cohorts.items() if context.user_id in users}
-        if isinstance(named := (context.model_extra or {}).get("cohort"), str):
-            cohorts.add(named)
-        own = config.agents[agent]
-        instances = self._balancer.order(own, context.user_id or context.session_id, cohorts)
-        while True:
-            instance = instances.pop(0)
-            facts = {"instance": own.instances.index(instance), "cohort": instance.cohort}
-            send = partial(self._posting.send, job, agent, instance)
-            try:
-                return await self._attempt(job, parent, facts, agent, send)
-            except NoAnswer as failure:
-                if failure.code == "AGENT_FAILED":
-                    self._balancer.avoid(instance)
-                    self._oversight.alert("agent_unreachable", agent)
-                if not (instances and may_go_on(job, failure)):
-                    raise
-
-    async def _attempt(
-        self, job: Job, parent: Span, facts: dict[str, Any], agent: str, send: Send
-    ) -> Reply:
+    async def _attempt(self, job: Job, target: Target, parent: Span) -> Reply:
+        agent, labels = target.agent, target.attributes
         attempt: dict[str, Any] = {"agent": agent, "status": "failed", "error": None}
         job.attempts.append(attempt)
-        with self._tracer.span("agent", job.trace_id, parent.id, agent=agent, **facts) as span:
+        with self._tracer.span("agent", job.trace_id, parent.id, agent=agent, **labels) as span:
             try:
-                with self._passes.issued(right := Pass(job, agent, span.id)) as token:
-                    output, metrics = await send(span, token)
+                with self._tokens.issue(token := TaskToken(job, agent, span.id)) as secret:
+                    output, metrics = await target.send(span, secret)
                 attempt["status"] = "succeeded"
             except ReachError as error:
                 attempt["error"] = error.to_dict()
                 raise
             finally:
-                attempt.update(
-                    instance=facts.get("instance"), ms=1000 * (time.time() - span.started)
-                )
-        measured = {"agent_ms": max(0, attempt["ms"] - right.tool_ms), "tool_ms": right.tool_ms}
+                elapsed_ms = 1000 * (time.time() - span.started)
+                attempt.update(instance=labels.get("instance"), ms=elapsed_ms)
+        measured = {"agent_ms": max(0, elapsed_ms - token.tool_ms), "tool_ms": token.tool_ms}
         return Reply(agent, output, measured | metrics)
 
 
-def may_go_on(job: Job, failure: ReachError) -> bool:
-    """Whether the task may be delivered once more."""
-    if failure.code in DENIALS or time.time() >= job.deadline - 0.002:
+def may_retry(job: Job, error: ReachError) -> bool:
+    """Returns whether the task may be delivered once more after this error."""
+    if error.code in DENIAL_CODES or time.time() >= job.deadline - 0.002:
         return False
-    untouched = isinstance(failure, NotMine) or not getattr(failure, "may_have_started", True)
-    return untouched or job.envelope.route.idempotent
+    never_started = isinstance(error, NotMine) or not getattr(error, "started", True)
+    return never_started or job.envelope.route.idempotent

@@ -1,4 +1,4 @@
-"""What a workflow's JSON may say, and the order of steps that follows from it."""
+"""The schema of a workflow, and the order of steps that follows from it."""
 
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -9,7 +9,7 @@ from jsonpath_rfc9535.segments import JSONPathChildSegment
 from jsonpath_rfc9535.selectors import NameSelector
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from agent_reach.protocol.envelope import Milliseconds, Name, checked
+from agent_reach.protocol.envelope import Milliseconds, Name, validate
 from agent_reach.protocol.errors import ReachError
 from router_model.config.document import suggestion
 
@@ -35,15 +35,15 @@ class Step(BaseModel):
 
     @cached_property
     def paths(self) -> dict[str, jsonpath.JSONPathQuery]:
-        given = self.input_map.items()
-        return {k: self._compiled(v) for k, v in given if isinstance(v, str) and v.startswith("$")}
+        entries = self.input_map.items()
+        return {k: self._compile(v) for k, v in entries if isinstance(v, str) and v.startswith("$")}
 
     @cached_property
     def reads(self) -> set[str]:
-        """The steps and inputs that its paths begin with."""
+        """Returns the names of the steps and inputs that its paths begin with."""
         return {self._root(path) for path in self.paths.values()}
 
-    def _compiled(self, path: str) -> jsonpath.JSONPathQuery:
+    def _compile(self, path: str) -> jsonpath.JSONPathQuery:
         if len(path) > _MAX_PATH:
             raise ValueError(f'step "{self.step_id}": a path may have {_MAX_PATH} characters.')
         try:
@@ -75,22 +75,22 @@ class Definition(BaseModel):
 
     name: Name
     description: str = ""
-    version: int = 0  # counts its saves
-    inputs: list[str] = []  # the keys of the initial data, which tell them from a misspelt step
+    version: int = 0  # each save raises it by one
+    inputs: list[str] = []  # these keys of the initial data are declared, to catch misspelt steps
     steps: Annotated[list[Step], Field(min_length=1, max_length=_MAX_STEPS)]
 
     @classmethod
     def parse(cls, fields: Any) -> Self:
-        return checked(cls, fields, "INVALID_WORKFLOW")
+        return validate(cls, fields, "INVALID_WORKFLOW")
 
     @cached_property
     def needs(self) -> dict[str, list[str]]:
-        """For each step, the steps that must end before it."""
+        """Maps each step to the steps that must finish before it."""
         ids = {step.step_id for step in self.steps}
-        return {at.step_id: sorted(ids & {*at.reads, *at.depends_on}) for at in self.steps}
+        return {step.step_id: sorted(ids & {*step.reads, *step.depends_on}) for step in self.steps}
 
     @model_validator(mode="after")
-    def _can_run(self) -> Self:
+    def _check_graph(self) -> Self:
         names = [*(step.step_id for step in self.steps), *set(self.inputs)]
         for step in self.steps:
             if names.count(step.step_id) > 1:

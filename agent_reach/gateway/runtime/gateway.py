@@ -1,140 +1,108 @@
-"""The parts of a running gateway, put together."""
+"""The parts of a running gateway, wired together, and their periodic jobs."""
 
 import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
 
 from agent_reach.gateway.auth.grants import Grants
-from agent_reach.gateway.auth.suspensions import Oversight
-from agent_reach.gateway.auth.task_tokens import Passes
-from agent_reach.gateway.broker.callbacks import Callbacks
-from agent_reach.gateway.broker.connection import BROKER
-from agent_reach.gateway.broker.connection_pool import Switchboard
-from agent_reach.gateway.broker.registration import Joining
-from agent_reach.gateway.broker.registry import Roster
+from agent_reach.gateway.auth.suspensions import Suspensions
+from agent_reach.gateway.auth.task_tokens import TaskTokens
+from agent_reach.gateway.broker.connection_pool import ConnectionPool
+from agent_reach.gateway.broker.registration import Registrar
+from agent_reach.gateway.broker.registry import AgentRegistry
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.schema import Config
-from agent_reach.gateway.config.watcher import FollowedConfig
-from agent_reach.gateway.core.background import Chores
-from agent_reach.gateway.core.job import Current
+from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.dispatch.delivery import Delivery
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
 from agent_reach.gateway.dispatch.workflows import Workflows
-from agent_reach.gateway.runtime.tasks import Tasks
-from agent_reach.gateway.runtime.tools import Tools
+from agent_reach.gateway.runtime.tasks import TaskService
+from agent_reach.gateway.runtime.tools import ToolProxy
 from agent_reach.gateway.runtime.webhooks import Webhooks
-from agent_reach.gateway.storage.base import State
-from agent_reach.gateway.storage.objects import Objects
+from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.objects import ObjectStore
+from agent_reach.gateway.telemetry.alerts import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
-from agent_reach.gateway.transports.a2a import A2a
-from agent_reach.gateway.transports.http import Posting
-from agent_reach.gateway.transports.json_client import Courier
-from agent_reach.gateway.transports.websocket import Handover
-from agent_reach.protocol.frames import as_call, envelope_of
+from agent_reach.gateway.transports.factory import create_transports
+from agent_reach.gateway.transports.json_client import JsonClient
 from serving.platform.auth import ApiKeys
 from serving.platform.logs import background_access_log
-
-if TYPE_CHECKING:
-    from agent_reach.gateway.telemetry.otlp import Collector
+from serving.platform.periodic import periodically
+from serving.platform.watch import POLL_S
 
 _FLUSH_S = 0.1
-_LOOK_AROUND_S = 1
+_RECONCILE_S = 1
 _EXPIRE_S = 600
 
 
 class Gateway:
-    """It is made on the event loop that it will run on."""
+    """It must be created on the event loop that it will run on."""
 
-    def __init__(
-        self, followed: FollowedConfig, state: State, cluster: Cluster, own_url: str
-    ) -> None:
-        self.followed, self.state, self.cluster = followed, state, cluster
-        self.objects = objects = Objects(self.current.setup.located(self.config.objects))
-        self._collector = _collector(self.config)
-        tracer = Tracer(state, self._collector.export if self._collector else None)
-        self.oversight = oversight = Oversight(state, cluster)
-        self.passes, self.grants = Passes(cluster), Grants(state, cluster)
+    def __init__(self, watched: WatchedConfig, store: StateStore, cluster: Cluster, url: str):
+        self.watched, self.store, self.cluster = watched, store, cluster
+        self.objects = objects = ObjectStore(watched.value.locate(self.config.objects))
+        self._exporter = None
+        if endpoint := self.config.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
+            from agent_reach.gateway.telemetry.otlp import OtlpExporter  # slow to import
 
-        self.roster = roster = Roster(cluster, lambda: oversight.suspended)
-        self.switchboard = Switchboard(cluster, roster, lambda: self.config)
-        self.joining = Joining(roster, lambda: self.current)
-        handover = Handover(roster, self.switchboard, state, objects, oversight)
-        callbacks = Callbacks(roster, self.switchboard, objects)
+            self._exporter = OtlpExporter(endpoint)
+        tracer = Tracer(store, self._exporter.export if self._exporter else None)
+        self.tokens, self.grants = TaskTokens(cluster), Grants(store, cluster)
+        self.suspensions = Suspensions(store, cluster)
 
-        self._courier = courier = Courier(objects)
-        a2a = A2a(courier, state)
-        posting = Posting(courier, a2a, own_url)
-        self._webhooks = Webhooks(
-            courier.session, callbacks, state, lambda: self.config.callback_hosts
-        )
+        self.registry = AgentRegistry(cluster, self.suspensions)
+        self.pool = ConnectionPool(cluster, self.registry, watched)
+        self.registrar = Registrar(self.registry, watched)
+        self._client = client = JsonClient(objects)
 
-        delivery = Delivery(posting, handover, roster, self.passes, tracer, oversight)
-        self.workflows = Workflows(delivery, state, objects, tracer)
-        dispatcher = Dispatcher(delivery, self.workflows, roster, a2a, tracer, state)
-        self.tasks = Tasks(dispatcher, tracer, state, cluster, self._webhooks, oversight)
-        self.tools = Tools(lambda: self.current.setup, self.grants, courier, tracer, state)
-
-    @property
-    def current(self) -> Current:
-        return self.followed.value
+        delivery = Delivery(create_transports(client, self.pool, store, url), self.tokens, tracer)
+        self.workflows = Workflows(delivery, store, objects, tracer)
+        dispatcher = Dispatcher(delivery, self.workflows, tracer, store)
+        self._webhooks = Webhooks(client, self.pool, store, watched)
+        self.tasks = TaskService(dispatcher, tracer, store, cluster, self._webhooks)
+        self.tools = ToolProxy(watched, self.grants, client, tracer, store)
 
     @property
     def config(self) -> Config:
-        return self.current.setup.config
+        return self.watched.value.config
 
     @property
     def keys(self) -> ApiKeys:
-        """Every caller is trusted with everything, as an admin of the routing service is."""
-        return ApiKeys((), tuple(self.config.api_keys), loopback_only=not self.followed.no_auth)
+        """Every caller's key is an admin key."""
+        return ApiKeys((), tuple(self.config.api_keys), loopback_only=not self.watched.no_auth)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        chores = Chores()
-        with background_access_log(), self.followed.following():
+        background = BackgroundJobs()
+        with background_access_log(), periodically(POLL_S, self.watched.reload):
             async with self.cluster.running():
-                await self._look_around()
-                chores.repeat(_FLUSH_S, self.state.flush)
-                chores.repeat(_LOOK_AROUND_S, self._look_around)
-                chores.repeat(_LOOK_AROUND_S, self.joining.remind_router)
-                chores.repeat(_EXPIRE_S, self._expire)
-                chores.repeat(0, self._ping)
+                await self._reconcile()
+                background.repeat(_FLUSH_S, self.store.flush)
+                background.repeat(_RECONCILE_S, self._reconcile)
+                background.repeat(_RECONCILE_S, self.registrar.sync_router)
+                background.repeat(_EXPIRE_S, self._expire)
+                background.repeat(0, self.pool.heartbeat)
                 yield
-                chores.stop()
+                background.stop()
                 await self.tasks.stop()
                 self._webhooks.stop()
-                await self.state.flush()
-        await self._courier.session.close()
-        if self._collector:
-            self._collector.close()
+                await self.store.flush()
+        await self._client.session.close()
+        if self._exporter:
+            self._exporter.close()
 
-    async def _look_around(self) -> None:
-        self.roster.look_again()
-        if self.followed.error:
-            self.oversight.alert("config_broken")
-        if self.state.failing or not self.cluster.is_reachable:
-            self.oversight.alert("store_failed")
-        await self.oversight.refresh()
+    async def _reconcile(self) -> None:
+        self.registry.wake_all()
+        if self.watched.error:
+            alert(self.store, "config_broken")
+        if self.store.failing or not self.cluster.is_reachable:
+            alert(self.store, "store_failed")
+        await self.suspensions.refresh()
         await self.tools.close_interrupted()
-        await self.tasks.recover(self.current)
-
-    async def _ping(self) -> None:
-        await asyncio.sleep(self.config.heartbeat_ms / 1000)
-        frame = as_call(envelope_of("PING", BROKER, {}))
-        for peer in self.switchboard.peers.values():
-            peer.ping(frame)
+        await self.tasks.recover(self.watched.value)
 
     async def _expire(self) -> None:
-        await self.state.expire(self.config.retention_days)
+        await self.store.expire(self.config.retention_days)
         await asyncio.to_thread(self.objects.expire, self.config.retention_days)
-
-
-def _collector(config: Config) -> "Collector | None":
-    if not (endpoint := config.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")):
-        return None
-    from agent_reach.gateway.telemetry.otlp import (
-        Collector,  # slow to import, and most do not need it
-    )
-
-    return Collector(endpoint)

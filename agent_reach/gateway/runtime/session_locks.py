@@ -1,20 +1,20 @@
-"""Sessions that an exclusive task has to itself."""
+"""Session locks, which exclusive tasks hold."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from agent_reach.gateway.cluster.base import Cluster
-from agent_reach.gateway.cluster.replicated_map import Mirror
+from agent_reach.gateway.cluster.replicated_map import ReplicatedMap
 from agent_reach.gateway.core.job import Job
 from agent_reach.protocol.errors import ReachError
 
 
 class SessionLocks:
     def __init__(self, cluster: Cluster) -> None:
-        self._holders = Mirror(cluster, "locks")  # a task's id, by session
+        self._holders = ReplicatedMap(cluster, "locks")  # a task's id, by session
 
     def check(self, job: Job) -> None:
-        """What an agent asks for on behalf of a running task is part of that task."""
+        """A call that an agent makes for its running task is part of that task, so it passes."""
         session = job.envelope.task.context.session_id
         held = self._holders.get(session) if session and not job.caller else None
         if held and held[1] != job.envelope.task.id:
@@ -22,8 +22,8 @@ class SessionLocks:
 
     @asynccontextmanager
     async def held_by(self, job: Job) -> AsyncIterator[None]:
-        task = job.envelope.task
-        if not (session := task.context.session_id) or job.caller:
+        task, session = job.envelope.task, job.envelope.task.context.session_id
+        if not (session and job.envelope.route.exclusive) or job.caller:
             yield
             return
         if not await self._holders.claim(session, task.id):

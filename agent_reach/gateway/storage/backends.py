@@ -1,4 +1,4 @@
-"""Which store the settings ask for, and opening it."""
+"""The choice of a storage backend from the settings."""
 
 import os
 from collections.abc import AsyncIterator
@@ -6,20 +6,20 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from agent_reach.gateway.cluster.base import Cluster
-from agent_reach.gateway.config.loader import Setup
-from agent_reach.gateway.storage.base import State
-from agent_reach.gateway.storage.sqlite import SqliteState
+from agent_reach.gateway.config.loader import Snapshot
+from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.sqlite import SqliteStore
 from router_model import InputError
 
-_REDIS = ("redis://", "rediss://", "unix://")
+_REDIS_SCHEMES = ("redis://", "rediss://", "unix://")
 
 
-def storage_of(setup: Setup) -> Path | str:
-    """A SQLite file, or the address of Redis."""
-    given, kind = os.environ.get("REACH_STORAGE_DSN"), os.environ.get("REACH_STORAGE_TYPE")
-    place = given or setup.config.state
-    is_redis = place.startswith(_REDIS)
-    file = place.removeprefix("sqlite:///")
+def storage_location(snapshot: Snapshot) -> Path | str:
+    """Returns the path of a SQLite file, or the address of Redis."""
+    dsn, kind = os.environ.get("REACH_STORAGE_DSN"), os.environ.get("REACH_STORAGE_TYPE")
+    location = dsn or snapshot.config.state
+    is_redis = location.startswith(_REDIS_SCHEMES)
+    file = location.removeprefix("sqlite:///")
     if (kind and kind.lower() != ("redis" if is_redis else "sqlite")) or (
         not is_redis and "://" in file
     ):
@@ -27,22 +27,24 @@ def storage_of(setup: Setup) -> Path | str:
             "The gateway's state is a SQLite file or Redis. Set REACH_STORAGE_DSN to a path or to "
             "redis://HOST, and REACH_STORAGE_TYPE, if at all, to sqlite or redis to match."
         )
-    return place if is_redis else Path(file) if given else setup.folder / file
+    return location if is_redis else Path(file) if dsn else snapshot.folder / file
 
 
 @asynccontextmanager
-async def opened(setup: Setup, *, create: bool) -> AsyncIterator[tuple[State, Cluster]]:
-    if isinstance(place := storage_of(setup), Path):
-        yield SqliteState(place, create=create), Cluster()
+async def open_storage(
+    snapshot: Snapshot, *, create: bool
+) -> AsyncIterator[tuple[StateStore, Cluster]]:
+    if isinstance(location := storage_location(snapshot), Path):
+        yield SqliteStore(location, create=create), Cluster()
         return
-    # Slow to import, and most do not need them.
+    # These are slow to import, and most deployments do not need them.
     from agent_reach.gateway.cluster.redis import RedisCluster
-    from agent_reach.gateway.storage.redis import RedisState
+    from agent_reach.gateway.storage.redis import RedisStore
 
-    cluster = RedisCluster(place)
+    cluster = RedisCluster(location)
     try:
-        state = RedisState(cluster, setup.config.retention_days)
-        await state.check_format()
-        yield state, cluster
+        store = RedisStore(cluster, snapshot.config.retention_days)
+        await store.check_format()
+        yield store, cluster
     finally:
         await cluster.redis.aclose()

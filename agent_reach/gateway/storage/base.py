@@ -1,4 +1,4 @@
-"""What both stores offer, and the batching of writes that they share."""
+"""The interface of a state store, and the write batching that all backends share."""
 
 import asyncio
 import logging
@@ -11,44 +11,44 @@ from serving.platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 
-_MAX_WAITING = 20_000  # rows of a table
+_MAX_PENDING = 20_000  # rows for each table
 
 Batch = defaultdict[Table, dict[Any, Row]]  # by key, so only a row's last version is written
 
 
-class State(ABC):
+class StateStore(ABC):
     """Every call may raise `StoreUnavailable`. One batch is written at a time, in order."""
 
     shared = False  # whether other processes use it at the same time
 
     def __init__(self) -> None:
         self.failing = False
-        self._waiting: Batch = defaultdict(dict)
+        self._pending: Batch = defaultdict(dict)
         self._writing: Batch = defaultdict(dict)
-        self._awaited: list[asyncio.Future[None]] = []
+        self._waiters: list[asyncio.Future[None]] = []
         self._synced = False
         self._writer: asyncio.Task[None] | None = None
 
     def put_later(self, table: Table, row: Row) -> None:
-        """With the next batch, and again until that works. Rows past a limit are dropped."""
-        if len(rows := self._waiting[table]) < _MAX_WAITING:
+        """Queues a row for the next batch, and retries it. Rows past a limit are dropped."""
+        if len(rows := self._pending[table]) < _MAX_PENDING:
             rows[table.key_of(row)] = row
 
     async def put(self, table: Table, row: Row, *, synced: bool = True) -> None:
-        """Stored when it returns: against a killed process and, if `synced`, a power cut."""
+        """Returns once the row would survive a killed process and, if `synced`, a power cut."""
         key = table.key_of(row)
-        self._waiting[table][key] = row
+        self._pending[table][key] = row
         self._synced |= synced
         try:
             await self._next_batch()
         except StoreUnavailable:
-            if self._waiting[table].get(key) is row:  # whoever is told "no" must not get it later
-                del self._waiting[table][key]
+            if self._pending[table].get(key) is row:  # a refused row must not be written later
+                del self._pending[table][key]
             raise
 
     async def flush(self) -> None:
-        """Write all that was put. A failure is logged, and tried again by the next call."""
-        if self._writer or any(self._waiting.values()):
+        """Writes all pending rows. A failure is logged, and the next call tries again."""
+        if self._writer or any(self._pending.values()):
             await asyncio.gather(self._next_batch(), return_exceptions=True)
 
     async def get(self, table: Table, key: Any) -> Row | None:
@@ -58,22 +58,22 @@ class State(ABC):
         return self._unwritten(table, key) or row
 
     async def claim(self, table: Table, row: Row) -> Row | None:
-        """The row that already has this key. With none, the key is now this process's."""
+        """Returns the row that already has this key, or None if this process now owns the key."""
         return await self.get(table, table.key_of(row))
 
     def _unwritten(self, table: Table, key: Any) -> Row | None:
-        return self._waiting[table].get(key) or self._writing[table].get(key)
+        return self._pending[table].get(key) or self._writing[table].get(key)
 
     def _next_batch(self) -> asyncio.Future[None]:
-        self._awaited.append(written := asyncio.get_running_loop().create_future())
+        self._waiters.append(written := asyncio.get_running_loop().create_future())
         self._writer = self._writer or asyncio.create_task(self._write_batches())
         return written
 
     async def _write_batches(self) -> None:
-        while self._awaited:
-            awaited, synced, self._awaited, self._synced = self._awaited, self._synced, [], False
-            batch = self._writing = self._waiting
-            self._waiting, failure = defaultdict(dict), None
+        while self._waiters:
+            waiters, synced, self._waiters, self._synced = self._waiters, self._synced, [], False
+            batch = self._writing = self._pending
+            self._pending, failure = defaultdict(dict), None
             try:
                 await self._write({t: list(r.values()) for t, r in batch.items() if r}, synced)
             except StoreUnavailable as error:
@@ -81,15 +81,15 @@ class State(ABC):
                     logger.warning("%s", error)
                 failure = error
                 for table, rows in batch.items():
-                    self._waiting[table] = rows | self._waiting[table]
+                    self._pending[table] = rows | self._pending[table]
             except Exception:  # a row that can never be written must not block those after it
                 logger.exception("Rows could not be written")
                 failure = StoreUnavailable("The gateway's state could not be written.")
             self._writing, self.failing = defaultdict(dict), failure is not None
-            for written in awaited:
+            for written in waiters:
                 if not written.done():
                     written.set_exception(failure) if failure else written.set_result(None)
-            await asyncio.sleep(0)  # those who were refused take their rows back
+            await asyncio.sleep(0)  # refused writers now withdraw their rows
         self._writer = None
 
     @abstractmethod
@@ -104,17 +104,17 @@ class State(ABC):
 
     @abstractmethod
     async def group(self, table: Table, value: str) -> list[Row]:
-        """The written rows whose key begins with this value."""
+        """Returns the written rows whose key begins with this value."""
 
     @abstractmethod
     async def newest(
-        self, table: Table, limit: int, before: float = float("inf"), **wanted: str
+        self, table: Table, limit: int, before: float = float("inf"), **filters: str
     ) -> list[Row]:
-        """Written rows, the newest first."""
+        """Returns written rows, the newest first."""
 
     @abstractmethod
     async def adopt(self, table: Table) -> list[Row]:
-        """The open rows of processes that have died. Each is given out once."""
+        """Returns the open rows of processes that have died. Each row is returned only once."""
 
     @abstractmethod
     async def expire(self, days: float) -> None: ...

@@ -1,64 +1,67 @@
-"""Large outputs, in a folder or wherever else fsspec can write."""
+"""The object store for large data, in a folder or wherever else fsspec can write."""
 
 import asyncio
 import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import fsspec
 from pydantic_core import to_json
 
-from agent_reach.protocol.envelope import decoded
+from agent_reach.protocol.envelope import decode_json
 from agent_reach.protocol.errors import ReachError
-from agent_reach.protocol.frames import MAX_INLINE_BYTES, referred_path
+from agent_reach.protocol.frames import MAX_INLINE_BYTES, reference_path
 from router_model import InputError
 
 _ID = re.compile(r"(\d{8})-[0-9a-f]{32}")
-_CHUNK = 1 << 18
+CHUNK_BYTES = 1 << 18
 
 
-class Objects:
+def reference(object_id: str, size: int) -> dict[str, Any]:
+    return {"$ref": f"/v1/objects/{object_id}", "bytes": size, "media_type": "application/json"}
+
+
+class ObjectStore:
     """Each day has a folder, so that expiring needs no index."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, location: str) -> None:
         try:
-            self._files, self._root = fsspec.url_to_fs(place)
+            self._files, self._root = fsspec.url_to_fs(location)
         except (ImportError, ValueError) as error:
-            raise InputError(f"objects: cannot use {place}: {error}") from error
+            raise InputError(f"objects: cannot use {location}: {error}") from error
 
-    def create(self) -> tuple[str, Any]:
-        """A new id, and the file to write."""
-        day = f"{datetime.now(UTC):%Y%m%d}"
-        self._files.makedirs(f"{self._root}/{day}", exist_ok=True)
-        object_id = f"{day}-{os.urandom(16).hex()}"
-        return object_id, self._files.open(self._path(object_id), "wb")
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[tuple[str, Callable[[bytes], object]]]:
+        """Yields a new object's id and its blocking `write`. If the block fails, it is deleted."""
+        object_id = f"{datetime.now(UTC):%Y%m%d}-{os.urandom(16).hex()}"
+        file = await asyncio.to_thread(self._create, object_id)
+        try:
+            try:
+                yield object_id, file.write
+            finally:
+                await asyncio.to_thread(file.close)
+        except BaseException:
+            self._delete(object_id)
+            raise
 
-    def reference(self, object_id: str, size: int) -> dict[str, Any]:
-        return {"$ref": f"/v1/objects/{object_id}", "bytes": size, "media_type": "application/json"}
-
-    async def small(self, value: Any) -> Any:
-        """The value, or a reference to it if it is too large for a frame."""
+    async def offload(self, value: Any) -> Any:
+        """Returns the value, or a reference to it if it is too large for a frame."""
         if len(data := to_json(value)) <= MAX_INLINE_BYTES:
             return value
-
-        def store() -> dict[str, Any]:
-            object_id, file = self.create()
-            with file:
-                file.write(data)
-            return self.reference(object_id, len(data))
-
         try:
-            return await asyncio.to_thread(store)
+            async with self.writing() as (object_id, write):
+                await asyncio.to_thread(write, data)
+            return reference(object_id, len(data))
         except OSError as error:
             raise ReachError("STORE_UNAVAILABLE", "Large data could not be stored.") from error
 
-    async def whole(self, value: Any, limit: int) -> Any:
-        """What a reference stands for, if that is within the limit. Any other value as it is."""
-        if not (path := referred_path(value)):
+    async def resolve(self, value: Any, limit: int) -> Any:
+        """Loads a referenced object that is within the limit. Other values pass unchanged."""
+        if not (path := reference_path(value)):
             return value
 
         def load() -> Any:
@@ -67,7 +70,7 @@ class Objects:
                 data += chunk
                 if len(data) > limit:
                     return value
-            return decoded(data)
+            return decode_json(data)
 
         return await asyncio.to_thread(load)
 
@@ -77,12 +80,16 @@ class Objects:
 
         def chunks() -> Iterator[bytes]:
             with self._files.open(self._path(object_id), "rb") as file:
-                while chunk := file.read(_CHUNK):
+                while chunk := file.read(CHUNK_BYTES):
                     yield chunk
 
         return chunks()
 
-    def delete(self, object_id: str) -> None:
+    def _create(self, object_id: str) -> Any:
+        self._files.makedirs(f"{self._root}/{object_id[:8]}", exist_ok=True)
+        return self._files.open(self._path(object_id), "wb")
+
+    def _delete(self, object_id: str) -> None:
         with suppress(OSError):
             self._files.rm_file(self._path(object_id))
 
@@ -90,10 +97,10 @@ class Objects:
         oldest = f"{datetime.fromtimestamp(max(0, time.time() - days * 86_400), UTC):%Y%m%d}"
         for folder in self._files.glob(f"{self._root}/{'[0-9]' * 8}"):
             if folder[-8:] < oldest:
-                # Only our own names, since the user may have named a folder that holds more.
+                # The user's folder may hold other files, so only object files are deleted.
                 for path in self._files.glob(f"{folder}/*.json"):
                     if _ID.fullmatch(name := path.rpartition("/")[2].removesuffix(".json")):
-                        self.delete(name)
+                        self._delete(name)
                 with suppress(OSError):
                     self._files.rmdir(folder)
 

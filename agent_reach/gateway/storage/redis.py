@@ -9,14 +9,14 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from agent_reach.gateway.cluster.redis import RedisCluster, reachable
-from agent_reach.gateway.storage.base import State
+from agent_reach.gateway.cluster.redis import RedisCluster, redis_errors
+from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.migrations import REDIS_FORMAT_VERSION
 from agent_reach.gateway.storage.tables import EXPIRING, JSON_COLUMNS, Row, Table
 from router_model import InputError
 
 _PAGE = 500
-_MAX_DOUBTFUL = 1000
+_MAX_UNCONFIRMED = 1000
 _CLAIM = (
     "local first = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') if not first then "
     "redis.call('SADD', KEYS[2], ARGV[2]) redis.call('SADD', KEYS[3], ARGV[3]) end return first"
@@ -27,18 +27,18 @@ _UNCLAIM = (
 )
 
 
-class RedisState(State):
+class RedisStore(StateStore):
     shared = True
 
     def __init__(self, cluster: RedisCluster, retention_days: float) -> None:
         super().__init__()
         self._cluster, self._redis = cluster, cluster.redis
-        self._kept_ms = _milliseconds(retention_days)
-        # Claims that Redis may have taken although no answer came, and that nobody works on.
-        self._doubtful: list[tuple[Any, ...]] = []
+        self._ttl_ms = _milliseconds(retention_days)
+        # Redis may have accepted these claims although no reply came, and nobody works on them.
+        self._unconfirmed: list[tuple[Any, ...]] = []
 
     async def check_format(self) -> None:
-        with reachable():
+        with redis_errors():
             version = await self._redis.set("reach:format", REDIS_FORMAT_VERSION, nx=True, get=True)
         if int(version or 0) > REDIS_FORMAT_VERSION:
             raise InputError(
@@ -50,102 +50,106 @@ class RedisState(State):
         key = row["id"]
         if first := self._unwritten(table, key):
             return first
-        keys = _place(table, key), _open(table, self._cluster.id), _owners(table)
+        keys = _row_key(table, key), _open_key(table, self._cluster.id), _owners_key(table)
         claim = (3, *keys, to_json(row), key, self._cluster.id)
         try:
-            with reachable():
+            with redis_errors():
                 found = await self._redis.eval(_CLAIM, *claim)
         except BaseException:
-            if len(self._doubtful) < _MAX_DOUBTFUL:
-                self._doubtful.append(claim)
+            if len(self._unconfirmed) < _MAX_UNCONFIRMED:
+                self._unconfirmed.append(claim)
             raise
-        return _row(found) if found else None
+        return _decode_row(found) if found else None
 
     async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> None:
-        """How soon it is on Redis's disk is Redis's own setting."""
+        """Redis's own settings decide when the rows reach its disk."""
         batch, own = self._redis.pipeline(), self._cluster.id
-        for table, some in rows.items():
-            for row in some:
+        for table, table_rows in rows.items():
+            for row in table_rows:
                 name, field = _names(table, row)
                 is_open = bool(table.is_open and table.is_open(row))
-                kept_ms = self._kept_ms if table.expires and not is_open else None
+                ttl_ms = self._ttl_ms if table.expires and not is_open else None
                 if table.grouped:
-                    batch.hset(_place(table, name), field, to_json(row))
-                    if kept_ms:
-                        batch.pexpire(_place(table, name), kept_ms)
+                    batch.hset(_row_key(table, name), field, to_json(row))
+                    if ttl_ms:
+                        batch.pexpire(_row_key(table, name), ttl_ms)
                     continue
-                batch.set(_place(table, name), to_json(row), px=kept_ms)
+                batch.set(_row_key(table, name), to_json(row), px=ttl_ms)
                 if table.is_open:
-                    (batch.sadd if is_open else batch.srem)(_open(table, own), name)
+                    (batch.sadd if is_open else batch.srem)(_open_key(table, own), name)
             if table.is_open:
-                batch.sadd(_owners(table), own)
+                batch.sadd(_owners_key(table), own)
             if not table.grouped:
-                batch.zadd(_index(table), {_names(table, row)[0]: row["at"] for row in some})
-        with reachable():
+                batch.zadd(
+                    _index_key(table), {_names(table, row)[0]: row["at"] for row in table_rows}
+                )
+        with redis_errors():
             await batch.execute()
 
     async def _load(self, table: Table, key: Any) -> Row | None:
-        with reachable():
-            found = await self._redis.get(_place(table, key))
-        return _row(found) if found else None
+        with redis_errors():
+            found = await self._redis.get(_row_key(table, key))
+        return _decode_row(found) if found else None
 
     async def delete(self, table: Table, row: Row) -> None:
         name, field = _names(table, row)
         batch = self._redis.pipeline()
         if table.grouped:
-            batch.hdel(_place(table, name), field)
+            batch.hdel(_row_key(table, name), field)
         else:
-            batch.delete(_place(table, name)).zrem(_index(table), name)
-        with reachable():
+            batch.delete(_row_key(table, name)).zrem(_index_key(table), name)
+        with redis_errors():
             await batch.execute()
 
     async def group(self, table: Table, value: str) -> list[Row]:
-        with reachable():
-            return list(map(_row, await self._redis.hvals(_place(table, value))))
+        with redis_errors():
+            return list(map(_decode_row, await self._redis.hvals(_row_key(table, value))))
 
     async def newest(
-        self, table: Table, limit: int, before: float = float("inf"), **wanted: str
+        self, table: Table, limit: int, before: float = float("inf"), **filters: str
     ) -> list[Row]:
         found: list[Row] = []
-        page = _PAGE if wanted else min(limit, _PAGE)
-        with reachable():
+        page = _PAGE if filters else min(limit, _PAGE)
+        with redis_errors():
             while len(found) < limit and (
-                listed := await self._redis.zrevrangebyscore(
-                    _index(table), f"({before!r}", "-inf", 0, page, withscores=True
+                entries := await self._redis.zrevrangebyscore(
+                    _index_key(table), f"({before!r}", "-inf", 0, page, withscores=True
                 )
             ):
-                rows = await self._rows(table, [name for name, _ in listed])
-                found += [row for row in rows if wanted.items() <= row.items()]
-                before = listed[-1][1]
+                rows = await self._rows(table, [name for name, _ in entries])
+                found += [row for row in rows if filters.items() <= row.items()]
+                before = entries[-1][1]
         return found[:limit]
 
     async def _rows(self, table: Table, names: list[bytes]) -> list[Row]:
-        found = await self._redis.mget([_place(table, name.decode()) for name in names])
-        return [_row(one) for one in found if one]
+        found = await self._redis.mget([_row_key(table, name.decode()) for name in names])
+        return [_decode_row(stored) for stored in found if stored]
 
     async def adopt(self, table: Table) -> list[Row]:
         rows: list[Row] = []
-        with reachable():
-            while self._doubtful:
-                await self._redis.eval(_UNCLAIM, *self._doubtful[0])
-                del self._doubtful[0]
-            for owner in map(bytes.decode, await self._redis.smembers(_owners(table))):
+        with redis_errors():
+            while self._unconfirmed:
+                await self._redis.eval(_UNCLAIM, *self._unconfirmed[0])
+                del self._unconfirmed[0]
+            for owner in map(bytes.decode, await self._redis.smembers(_owners_key(table))):
                 if not self._cluster.is_dead(owner):
                     continue
-                # In one step, so that only one survivor gets them, and none is nobody's.
-                theirs, own = _open(table, owner), _open(table, self._cluster.id)
+                # One transaction moves the rows, so that exactly one survivor gets them.
+                theirs, own = _open_key(table, owner), _open_key(table, self._cluster.id)
                 batch = self._redis.pipeline().smembers(theirs).sunionstore(own, [own, theirs])
-                batch.delete(theirs).srem(_owners(table), owner)
-                names, *_ = await batch.sadd(_owners(table), self._cluster.id).execute()
+                batch.delete(theirs).srem(_owners_key(table), owner)
+                names, *_ = await batch.sadd(_owners_key(table), self._cluster.id).execute()
                 rows += await self._rows(table, list(names)) if names else []
         return [row for row in rows if table.is_open and table.is_open(row)]
 
     async def expire(self, days: float) -> None:
-        """The rows go by themselves."""
-        self._kept_ms = _milliseconds(days)
-        with reachable():
+        """Redis expires the rows itself, so only the indexes need trimming."""
+        self._ttl_ms = _milliseconds(days)
+        with redis_errors():
             for table in EXPIRING:
-                await self._redis.zremrangebyscore(_index(table), 0, time.time() - days * 86_400)
+                await self._redis.zremrangebyscore(
+                    _index_key(table), 0, time.time() - days * 86_400
+                )
 
 
 def _milliseconds(days: float) -> int:
@@ -153,29 +157,29 @@ def _milliseconds(days: float) -> int:
 
 
 def _names(table: Table, row: Row) -> tuple[str, str]:
-    """Of the row's key in Redis, and for a grouped row, of its field there."""
+    """Returns the row's name in Redis and, for a grouped row, its field in the hash."""
     first, *rest = (row[name] for name in table.key)
     if table.grouped:
         return first, to_json(rest).decode()
     return (to_json([first, *rest]).decode() if rest else first), ""
 
 
-def _row(stored: bytes) -> Row:
+def _decode_row(stored: bytes) -> Row:
     fields: Row = from_json(stored)
     return fields | {name: fields[name].encode() for name in JSON_COLUMNS if fields.get(name)}
 
 
-def _place(table: Table, name: str) -> str:
+def _row_key(table: Table, name: str) -> str:
     return f"reach:{table.name}:{name}"
 
 
-def _index(table: Table) -> str:
+def _index_key(table: Table) -> str:
     return f"reach:index:{table.name}"
 
 
-def _open(table: Table, replica: str) -> str:
+def _open_key(table: Table, replica: str) -> str:
     return f"reach:open:{table.name}:{replica}"
 
 
-def _owners(table: Table) -> str:
+def _owners_key(table: Table) -> str:
     return f"reach:owners:{table.name}"

@@ -1,4 +1,4 @@
-"""The state in a file, which one gateway has to itself."""
+"""The state in a SQLite file, which only one gateway may use."""
 
 import asyncio
 import time
@@ -7,16 +7,16 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from agent_reach.gateway.storage.base import State
+from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.migrations import SQLITE_FORMAT
 from agent_reach.gateway.storage.tables import EXPIRING, Row, Table
 from serving.platform.sqlite_file import SqliteFile, insert_rows
 
-_EXPIRED_AT_ONCE = 2000
+_EXPIRE_BATCH = 2000
 _MAX_GROUP = 10_000
 
 
-class SqliteState(State):
+class SqliteStore(StateStore):
     def __init__(self, path: Path, *, create: bool) -> None:
         super().__init__()
         self._file = SqliteFile(path, SQLITE_FORMAT, create=create)
@@ -29,7 +29,7 @@ class SqliteState(State):
             found = connection.execute(f"SELECT * FROM {table.name} WHERE {condition}", values)
             return list(map(dict, found))
 
-    async def _change(self, statement: str, *values: Any) -> int:
+    async def _execute(self, statement: str, *values: Any) -> int:
         def run() -> int:
             with self._file.writing() as connection:
                 return connection.execute(statement, values).rowcount
@@ -37,12 +37,14 @@ class SqliteState(State):
         return await asyncio.wrap_future(self._thread.submit(run))
 
     async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> None:
-        values = {t: list(map(itemgetter(*t.columns), some)) for t, some in rows.items()}
+        values = {
+            t: list(map(itemgetter(*t.columns), table_rows)) for t, table_rows in rows.items()
+        }
 
         def run() -> None:
             with self._file.writing(synced=synced) as connection:
-                for table, some in values.items():
-                    insert_rows(connection, f"REPLACE INTO {table.name}", some)
+                for table, table_rows in values.items():
+                    insert_rows(connection, f"REPLACE INTO {table.name}", table_rows)
 
         await asyncio.wrap_future(self._thread.submit(run))
 
@@ -51,22 +53,22 @@ class SqliteState(State):
 
     async def delete(self, table: Table, row: Row) -> None:
         condition = " AND ".join(f"{name} = ?" for name in table.key)
-        await self._change(f"DELETE FROM {table.name} WHERE {condition}", *map(row.get, table.key))
+        await self._execute(f"DELETE FROM {table.name} WHERE {condition}", *map(row.get, table.key))
 
     async def group(self, table: Table, value: str) -> list[Row]:
         return self._read(table, f"{table.key[0]} = ? LIMIT {_MAX_GROUP}", value)
 
     async def newest(
-        self, table: Table, limit: int, before: float = float("inf"), **wanted: str
+        self, table: Table, limit: int, before: float = float("inf"), **filters: str
     ) -> list[Row]:
-        tests = "".join(f" AND {name} = ?" for name in wanted)
-        condition = f"at < ?{tests} ORDER BY at DESC LIMIT ?"
+        clauses = "".join(f" AND {name} = ?" for name in filters)
+        condition = f"at < ?{clauses} ORDER BY at DESC LIMIT ?"
         return await asyncio.to_thread(
-            self._read, table, condition, before, *wanted.values(), limit
+            self._read, table, condition, before, *filters.values(), limit
         )
 
     async def adopt(self, table: Table) -> list[Row]:
-        """Whatever is open at the start is the last process's."""
+        """The rows that are open at the start belong to the previous process."""
         rows = [] if table in self._adopted else self._read(table, table.open_sql)
         self._adopted.add(table)
         return rows
@@ -74,6 +76,6 @@ class SqliteState(State):
     async def expire(self, days: float) -> None:
         for table in EXPIRING:
             old = f"SELECT rowid FROM {table.name} WHERE at < ? AND NOT ({table.open_sql})"
-            statement = f"DELETE FROM {table.name} WHERE rowid IN ({old} LIMIT {_EXPIRED_AT_ONCE})"
-            while await self._change(statement, time.time() - days * 86_400):
+            statement = f"DELETE FROM {table.name} WHERE rowid IN ({old} LIMIT {_EXPIRE_BATCH})"
+            while await self._execute(statement, time.time() - days * 86_400):
                 pass

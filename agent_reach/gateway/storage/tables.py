@@ -1,4 +1,4 @@
-"""The kinds of row that the gateway keeps. The SQL scripts say what each column means."""
+"""The tables of the gateway's state. The scripts in `migrations` explain each column."""
 
 import time
 from collections.abc import Callable
@@ -17,9 +17,9 @@ class Table:
     name: str
     columns: tuple[str, ...]
     key: tuple[str, ...] = ("id",)
-    grouped: bool = False  # read by the first column of its key, and not by time
+    grouped: bool = False  # rows are read by the first column of their key, and not by time
     expires: bool = True
-    # An open row is some process's unfinished work. The same test, in Python and in SQL.
+    # An open row is some process's unfinished work. The test is given in Python and in SQL.
     is_open: Callable[[Row], bool] | None = None
     open_sql: str = "0"
 
@@ -64,17 +64,17 @@ AUDIT = Table(
 FEEDBACK = Table("feedback", ("at", "row"), key=("at", "row"), expires=False)
 A2A_TASKS = Table("a2a_tasks", ("id", "at", "agent"))
 
-_NOTE = ("id", "at", "value")
-WORKFLOWS = Table("workflows", _NOTE, expires=False)
-SUSPENSIONS = Table("suspensions", _NOTE, expires=False)
-SIGHTINGS = Table("sightings", _NOTE)
-ALERTS = Table("alerts", _NOTE)
-AFFINITIES = Table("affinities", _NOTE)
+_KEY_VALUE = ("id", "at", "value")
+WORKFLOWS = Table("workflows", _KEY_VALUE, expires=False)
+SUSPENSIONS = Table("suspensions", _KEY_VALUE, expires=False)
+SIGHTINGS = Table("sightings", _KEY_VALUE)
+ALERTS = Table("alerts", _KEY_VALUE)
+AFFINITIES = Table("affinities", _KEY_VALUE)
 
 EXPIRING = (TASKS, SPANS, A2A_TASKS, SIGHTINGS, ALERTS, AFFINITIES)
 JSON_COLUMNS = {"envelope", "answer", "attributes", "arguments", "result", "row", "value"}  # bytes
 
 
-def note(name: str, value: Any) -> Row:
-    """A row of one of the tables that hold a value by name."""
+def value_row(name: str, value: Any) -> Row:
+    """Returns a row for one of the key-value tables."""
     return {"id": name, "at": time.time(), "value": to_json(value)}

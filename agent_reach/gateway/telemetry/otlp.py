@@ -1,4 +1,4 @@
-"""Sending spans to an OpenTelemetry collector, from a thread of the SDK's."""
+"""The export of spans to an OpenTelemetry collector, from a background thread."""
 
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
@@ -9,7 +9,7 @@ from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 from agent_reach.gateway.telemetry.tracing import Span
 
 
-class Collector:
+class OtlpExporter:
     def __init__(self, endpoint: str) -> None:
         url = endpoint.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
         self._batches = BatchSpanProcessor(

@@ -1,4 +1,4 @@
-"""One trace through the gateway, the router, agents and tools."""
+"""The spans of a trace through the gateway, the router, agents and tools."""
 
 import asyncio
 import hashlib
@@ -12,12 +12,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from agent_reach.gateway.storage.base import State
+from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import SPANS
 from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
 
-_OWN_TRACE_ID = re.compile(r"(?:tr-)?([0-9a-f]{32})")
+_HEX_TRACE_ID = re.compile(r"(?:tr-)?([0-9a-f]{32})")
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Span:
     trace_id: str
     parent_id: str | None
     name: str
-    attributes: dict[str, Any]  # never a request's text
+    attributes: dict[str, Any]  # these never hold a request's text
     id: str = field(default_factory=lambda: random.randbytes(8).hex())
     started: float = field(default_factory=time.time)
     ended: float = 0.0
@@ -33,9 +33,9 @@ class Span:
 
     @property
     def w3c_trace_id(self) -> str:
-        """A caller's own kind of id is hashed into OpenTelemetry's."""
-        own = _OWN_TRACE_ID.fullmatch(self.trace_id)
-        return own[1] if own else hashlib.sha256(self.trace_id.encode()).hexdigest()[:32]
+        """A trace id in another format is hashed into OpenTelemetry's."""
+        match = _HEX_TRACE_ID.fullmatch(self.trace_id)
+        return match[1] if match else hashlib.sha256(self.trace_id.encode()).hexdigest()[:32]
 
     def headers(self) -> dict[str, str]:
         return {
@@ -45,8 +45,8 @@ class Span:
 
 
 class Tracer:
-    def __init__(self, state: State, export: Callable[[Span], None] | None) -> None:
-        self._state, self._export = state, export
+    def __init__(self, store: StateStore, export: Callable[[Span], None] | None) -> None:
+        self._store, self._export = store, export
 
     @contextmanager
     def span(
@@ -73,6 +73,6 @@ class Tracer:
                 "error": span.error,
                 "attributes": to_json(attributes),
             }
-            self._state.put_later(SPANS, row)
+            self._store.put_later(SPANS, row)
             if self._export:
                 self._export(span)

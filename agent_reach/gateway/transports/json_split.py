@@ -1,12 +1,12 @@
-"""Taking one field out of a JSON object that is too large to hold."""
+"""A streaming parser that takes one field out of a JSON object too large to hold in memory."""
 
 import re
 from collections.abc import Callable
 
 _MAX_REST = 1 << 20
 _INSIDE_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
-_AT_THE_TOP = re.compile(rb'[^"{}\[\]:,]*+')
-_DEEPER = re.compile(rb'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
+_TOP_LEVEL = re.compile(rb'[^"{}\[\]:,]*+')
+_NESTED = re.compile(rb'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
 
 
 class FieldSplitter:
@@ -21,21 +21,21 @@ class FieldSplitter:
         self._key, self._write = f'"{name}"'.encode(), write
         self._depth = 0
         self._in_string = self._in_field = False
-        self._held = b""  # a backslash at the end of a chunk
+        self._carry = b""  # a backslash at the end of a chunk
 
     def feed(self, chunk: bytes) -> None:
-        data, start, at = self._held + chunk, 0, 0
+        data, start, position = self._carry + chunk, 0, 0
         while True:
             plain = (
-                _INSIDE_STRING if self._in_string else _DEEPER if self._depth > 1 else _AT_THE_TOP
+                _INSIDE_STRING if self._in_string else _NESTED if self._depth > 1 else _TOP_LEVEL
             )
-            at = plain.match(data, at).end()  # type: ignore[union-attr]
-            mark = data[at : at + 1]
+            position = plain.match(data, position).end()  # type: ignore[union-attr]
+            mark = data[position : position + 1]
             if not mark or mark == b"\\":
                 break
             if self._depth == 1 and not self._in_string and mark in b":,}":
-                self._emit(data[start:at])
-                start = at
+                self._emit(data[start:position])
+                start = position
                 self._in_field = (
                     mark == b":" and self.rest.rstrip().endswith(self._key) and self._is_key()
                 )
@@ -45,12 +45,12 @@ class FieldSplitter:
             if mark == b'"':
                 self._in_string = not self._in_string
             self._depth += (mark in b"{[") - (mark in b"}]")
-            at += 1
-        self._emit(data[start:at])
-        self._held = data[at:]
+            position += 1
+        self._emit(data[start:position])
+        self._carry = data[position:]
 
     def _is_key(self) -> bool:
-        """And not just the end of a longer one that holds a quote."""
+        """The match must be a whole key, and not the end of a longer one that holds a quote."""
         return not self.rest.rstrip().removesuffix(self._key).endswith(b"\\")
 
     def _emit(self, data: bytes) -> None:

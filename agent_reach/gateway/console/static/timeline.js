@@ -6,7 +6,7 @@ import { t } from "./words.js";
 
 const ms = (value) => `${value.toFixed(1)} ms`;
 const end = (span) => span.start_ms + span.duration_ms;
-const whose = (span) => (["agent", "tool"].includes(span.name) ? span.name : "broker");
+const category = (span) => (["agent", "tool"].includes(span.name) ? span.name : "broker");
 
 export async function trace(_, id) {
   const input = h("input", { class: "spread", value: id, "aria-label": t("trace_id"), placeholder: t("trace_id") });
@@ -25,10 +25,10 @@ function timeline(spans) {
   const key = (kind, time) => [h("i", { class: `key ${kind}-time` }), h("span", {}, `${t(`${kind}_time`)} ${ms(time)}`)];
   const tools = covered(spans.filter((span) => span.name === "tool"));
   const line = (span) => {
-    const bar = h("i", { class: `${whose(span)}-time` });
+    const bar = h("i", { class: `${category(span)}-time` });
     Object.assign(bar.style, { left: percent(span.start_ms / length), width: percent(span.duration_ms / length) });
-    const facts = Object.entries(span.attributes).map(([name, value]) => `${name}=${typeof value === "number" ? +value.toFixed(2) : value}`);
-    const name = h("div", {}, t(`span_${span.name}`), " ", span.error && h("span", { class: "warn" }, span.error), " ", h("span", { class: "code faint" }, facts.join(" ")));
+    const attributes = Object.entries(span.attributes).map(([name, value]) => `${name}=${typeof value === "number" ? +value.toFixed(2) : value}`);
+    const name = h("div", {}, t(`span_${span.name}`), " ", span.error && h("span", { class: "warn" }, span.error), " ", h("span", { class: "code faint" }, attributes.join(" ")));
     name.style.paddingLeft = `${16 * span.depth}px`;
     return [name, ms(span.duration_ms).replace(" ", "\u00a0"), h("div", { class: "track" }, bar)];
   };
@@ -38,7 +38,7 @@ function timeline(spans) {
   ];
 }
 
-// Time during which at least one of them ran.
+// Returns the time during which at least one of the spans ran.
 function covered(spans) {
   let [total, reached] = [0, 0];
   for (const span of spans.toSorted((a, b) => a.start_ms - b.start_ms)) {

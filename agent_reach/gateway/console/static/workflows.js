@@ -19,7 +19,7 @@ const pathOf = (name) => `v1/workflows/${encodeURIComponent(name)}`;
 
 export async function workflows(_, name) {
   const { workflows: stored } = await api("v1/workflows");
-  const { version, ...current } = stored.find((one) => one.name === name) ?? STARTER;
+  const { version, ...current } = stored.find((saved) => saved.name === name) ?? STARTER;
   const text = h("textarea", { rows: 26, class: "code", spellcheck: "false", "aria-label": t("definition") }, JSON.stringify(current, null, 2));
   const [picture, verdict] = [h("div", { id: "picture" }), h("p", { id: "verdict", class: "warn", role: "status" })];
   const open = (chosen) => {
@@ -32,7 +32,7 @@ export async function workflows(_, name) {
     const outcome = await (async () => api("v1/workflow-checks", JSON.parse(checked)))().catch((error) => ({ error }));
     if (checked !== text.value) return;
     fill(verdict, outcome.error?.message);
-    if (outcome.needs) fill(picture, drawn(JSON.parse(checked).steps, outcome.needs));
+    if (outcome.needs) fill(picture, diagram(JSON.parse(checked).steps, outcome.needs));
     picture.style.opacity = outcome.error ? 0.3 : 1;
   }
 
@@ -43,7 +43,7 @@ export async function workflows(_, name) {
   };
   const save = withErrorNotice(async () => {
     const definition = JSON.parse(text.value);
-    const replacesAnother = stored.some((one) => one.name === definition.name && one.name !== name);
+    const replacesAnother = stored.some((saved) => saved.name === definition.name && saved.name !== name);
     if (replacesAnother && !confirm(t("really_replace", definition))) return;
     open((await api(pathOf(definition.name ?? ""), definition, "PUT")).name);
   });
@@ -53,7 +53,7 @@ export async function workflows(_, name) {
     open("");
   });
   await check();
-  const choices = stored.map((one) => h("button", { "aria-pressed": one.name === name && "true", onclick: () => open(one.name) }, one.name));
+  const choices = stored.map((saved) => h("button", { "aria-pressed": saved.name === name && "true", onclick: () => open(saved.name) }, saved.name));
   const buttons = [h("button", { onclick: save }, t("save")), version && [h("button", { onclick: remove }, t("delete")), faint(t("version", { version }))]];
   return h(
     "div",
@@ -64,7 +64,7 @@ export async function workflows(_, name) {
 }
 
 // Steps in one row run at the same time.
-function drawn(steps, needs) {
+function diagram(steps, needs) {
   const depths = new Map();
   const depthOf = (id) => depths.get(id) ?? depths.set(id, Math.max(-1, ...needs[id].map(depthOf)) + 1).get(id);
   const rows = [];

@@ -8,7 +8,7 @@ import pytest
 from fastapi import FastAPI, Request, Response
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from agent_reach.gateway.config.loader import load_setup
+from agent_reach.gateway.config.loader import load_config
 from router_model import InputError
 from tests.support.processes import environment, eventually, free_port, run
 from tests.support.reach import Caller, gateway, runs, write_config
@@ -123,7 +123,7 @@ def test_the_configuration_reloads_and_rules_decide_without_the_router(agents, t
 def test_a_mistake_in_the_configuration_is_named(tmp_path, text, message):
     (tmp_path / "gateway.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
-        load_setup(tmp_path / "gateway.yaml")
+        load_config(tmp_path / "gateway.yaml")
 
 
 def test_the_example_starts_with_one_command(example_model, tmp_path):

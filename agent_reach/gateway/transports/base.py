@@ -1,0 +1,38 @@
+"""The one interface through which the dispatcher reaches agents."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from agent_reach.gateway.core.job import Job, Result
+from agent_reach.gateway.telemetry.tracing import Span
+
+
+@dataclass(frozen=True)
+class Target:
+    """One instance of an agent, ready for one attempt."""
+
+    agent: str
+    send: Callable[[Span, str], Awaitable[Result]]  # takes the attempt's span and task token
+    attributes: dict[str, Any]  # for the attempt's span
+
+
+class Transport(ABC):
+    """A transport finds instances and speaks their protocol. The dispatcher retries and records."""
+
+    @abstractmethod
+    def serves(self, job: Job, agent: str) -> bool:
+        """Returns whether this transport is the one that reaches the agent."""
+
+    @abstractmethod
+    def targets(self, job: Job, agent: str) -> AsyncGenerator[Target, None]:
+        """Yields the instances to try, in order. With none, it raises `DeliveryError`."""
+
+    def discovered(self) -> list[str]:
+        """Returns the names that it reaches although the configuration does not list them."""
+        return []
+
+    async def owner_of(self, job: Job) -> str | None:
+        """Returns the agent that must get this task, if it continues one that the agent holds."""
+        return None
