@@ -1,18 +1,18 @@
-// An agent, or a mere caller, that speaks protocol 2.0.
+// An agent or caller that speaks protocol 2.0.
 
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { Door } from "./door.js";
-import { asError, asReply, envelopeOf } from "./frames.js";
+import { GatewayClient } from "./client.js";
+import { encodeError, encodeReply, envelopeOf } from "./frames.js";
 import type { Fields, Frame } from "./frames.js";
-import { Handling, TaskResult } from "./handling.js";
-import type { Handler } from "./handling.js";
-import { Link } from "./link.js";
+import { TaskRunner, TaskResult } from "./task-runner.js";
+import type { Handler } from "./task-runner.js";
+import { BrokerConnection } from "./connection.js";
 
-const REMEMBERED_CALLBACKS = 10_000;
+const MAX_SEEN_CALLBACKS = 10_000;
 
-/** What an agent says of itself, and may change while connected. */
+/** An agent's metadata, which it may change while connected. */
 export interface Meta {
   capabilities?: string[];
   agentType?: string;
@@ -39,7 +39,7 @@ export interface Progress {
   task_id: string;
   agent?: string;
   progress?: any;
-  /** In a workflow. */
+  /** It is set in a workflow. */
   step_id?: string;
   done?: boolean;
 }
@@ -65,15 +65,15 @@ export interface CallOptions {
 
 export class Agent {
   readonly agentId: string;
-  /** @internal */ readonly door: Door;
+  /** @internal */ readonly gateway: GatewayClient;
   #registration: Fields;
-  #link: Link;
-  #handling: Handling;
+  #connection: BrokerConnection;
+  #runner: TaskRunner;
   #callbacks = new Map<string, (result: TaskResult) => unknown>();
-  #calledBack = new Set<string>();
-  #watchers = new Map<string, CallOptions["onProgress"]>();
+  #seenCallbacks = new Set<string>();
+  #progressHandlers = new Map<string, CallOptions["onProgress"]>();
   #stop = new AbortController();
-  #linked?: Promise<void>;
+  #running?: Promise<void>;
 
   constructor(options: AgentOptions = {}) {
     this.agentId = options.agentId ?? `caller-${randomUUID()}`;
@@ -82,15 +82,15 @@ export class Agent {
       capabilities: [],
       endpoint_traits: { can_stream: true, can_callback: true },
       instance: randomUUID(),
-      ...onTheWire(options),
+      ...toRegistration(options),
     };
-    this.door = new Door(options.brokerUrl, options.token);
-    this.#link = new Link(this.door, this.#registration, (frame) => this.#take(frame));
-    this.#handling = new Handling(this.agentId, this.#link, this.door);
+    this.gateway = new GatewayClient(options.brokerUrl, options.token);
+    this.#connection = new BrokerConnection(this.gateway, this.#registration, (frame) => this.#onFrame(frame));
+    this.#runner = new TaskRunner(this.agentId, this.#connection, this.gateway);
   }
 
   register<Input = any>(capability: string, handler: Handler<Input>): this {
-    this.#handling.handlers.set(capability, handler);
+    this.#runner.handlers.set(capability, handler);
     this.#registration.capabilities = [...new Set([...this.#registration.capabilities, capability])];
     return this;
   }
@@ -104,8 +104,8 @@ export class Agent {
   /** Resolves once the broker has taken the registration. It then stays connected until `close`. */
   async connect(): Promise<this> {
     this.#stop = new AbortController();
-    this.#linked = this.#link.stayConnected(this.#stop.signal);
-    await Promise.race([this.#linked, once(this.#link, "online")]);
+    this.#running = this.#connection.stayConnected(this.#stop.signal);
+    await Promise.race([this.#running, once(this.#connection, "online")]);
     return this;
   }
 
@@ -113,19 +113,19 @@ export class Agent {
   async run(): Promise<void> {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => this.close());
     await this.connect();
-    await this.#linked;
+    await this.#running;
   }
 
   async close(): Promise<void> {
     this.#stop.abort();
-    for (const request of this.#handling.running.values()) request.cancelling.abort();
-    await this.#linked?.catch(() => {});
+    for (const request of this.#runner.running.values()) request.cancelling.abort();
+    await this.#running?.catch(() => {});
   }
 
-  /** For new tasks. Running ones are left alone. */
+  /** The changes apply to new tasks, and leave running ones alone. */
   async update(changes: Meta): Promise<void> {
-    const fields = onTheWire(changes);
-    await this.#link.request("UPDATE_META", fields);
+    const fields = toRegistration(changes);
+    await this.#connection.request("UPDATE_META", fields);
     Object.assign(this.#registration, fields);
   }
 
@@ -133,64 +133,64 @@ export class Agent {
   async call<Output = any>(inputData: unknown, options: CallOptions = {}): Promise<TaskResult<Output>> {
     const { taskId = `task-${randomUUID()}`, context, callback, exclusive, strategy, retryPolicy: retry } = options;
     const type = (["capability", "agent", "workflow"] as const).find((kind) => options[kind]);
-    const payload = { task_id: taskId, input_data: await this.door.small(inputData), context, callback, exclusive };
-    this.#watchers.set(taskId, options.onProgress);
+    const payload = { task_id: taskId, input_data: await this.gateway.offload(inputData), context, callback, exclusive };
+    this.#progressHandlers.set(taskId, options.onProgress);
     try {
-      const reply = await this.#link.request("TASK_REQUEST", payload, {
+      const reply = await this.#connection.request("TASK_REQUEST", payload, {
         target: { type: type ?? "intent", value: type && options[type], required_traits: options.requiredTraits, strategy },
         session_id: options.sessionId,
         trace_id: options.traceId,
         timeout_ms: options.timeoutMs,
         retry_policy: retry && { max_retries: retry.maxRetries, backoff: retry.backoff, base_delay_ms: retry.baseDelayMs },
       });
-      return await this.#resultIn(reply);
+      return await this.#toResult(reply);
     } finally {
-      this.#watchers.delete(taskId);
+      this.#progressHandlers.delete(taskId);
     }
   }
 
-  async #resultIn({ envelope, payload }: Frame): Promise<TaskResult> {
+  async #toResult({ envelope, payload }: Frame): Promise<TaskResult> {
     return new TaskResult({
       success: !payload.error,
-      outputData: await this.door.whole(payload.output_data),
+      outputData: await this.gateway.resolve(payload.output_data),
       error: payload.error ? `${payload.error.code}: ${payload.error.message}` : undefined,
       taskId: payload.task_id,
       traceId: envelope.trace_id,
     });
   }
 
-  async #take(frame: Frame): Promise<void> {
+  async #onFrame(frame: Frame): Promise<void> {
     const { task_id: taskId, code } = frame.payload;
     try {
-      if (frame.type === "TASK_REQUEST") await this.#handling.answer(frame);
-      else if (frame.type === "TASK_RESPONSE") await this.#callBack(frame);
-      else if (frame.type === "TASK_PROGRESS") await this.#watchers.get(taskId)?.(frame.payload as Progress);
-      else if (code === "TASK_CANCELLED") this.#handling.running.get(taskId)?.cancelling.abort();
+      if (frame.type === "TASK_REQUEST") await this.#runner.run(frame);
+      else if (frame.type === "TASK_RESPONSE") await this.#runCallback(frame);
+      else if (frame.type === "TASK_PROGRESS") await this.#progressHandlers.get(taskId)?.(frame.payload as Progress);
+      else if (code === "TASK_CANCELLED") this.#runner.running.get(taskId)?.cancelling.abort();
     } catch (error) {
       console.error("A handler of %s failed:", frame.type, error);
     }
   }
 
-  /** Unless it is acknowledged, the broker sends it again. */
-  async #callBack(frame: Frame): Promise<void> {
+  /** The broker resends a result until it is acknowledged. */
+  async #runCallback(frame: Frame): Promise<void> {
     const { task_id: taskId, callback } = frame.payload;
     try {
-      if (!this.#calledBack.has(taskId)) {
-        this.#calledBack.add(taskId);
-        const [oldest] = this.#calledBack;
-        if (this.#calledBack.size > REMEMBERED_CALLBACKS) this.#calledBack.delete(oldest);
-        await this.#callbacks.get(callback)!(await this.#resultIn(frame));
+      if (!this.#seenCallbacks.has(taskId)) {
+        this.#seenCallbacks.add(taskId);
+        const [oldest] = this.#seenCallbacks;
+        if (this.#seenCallbacks.size > MAX_SEEN_CALLBACKS) this.#seenCallbacks.delete(oldest);
+        await this.#callbacks.get(callback)!(await this.#toResult(frame));
       }
     } catch (error) {
-      this.#calledBack.delete(taskId);
-      await this.#link.send(asError("AGENT_FAILED", "The callback failed.", frame.id));
+      this.#seenCallbacks.delete(taskId);
+      await this.#connection.send(encodeError("AGENT_FAILED", "The callback failed.", frame.id));
       throw error;
     }
-    await this.#link.send(asReply(envelopeOf("TASK_RESPONSE", this.agentId, {}), frame.id));
+    await this.#connection.send(encodeReply(envelopeOf("TASK_RESPONSE", this.agentId, {}), frame.id));
   }
 }
 
-function onTheWire({ capabilities, agentType, tags, maxConcurrency, preferredWeight, capabilityFile: file }: Meta): Fields {
+function toRegistration({ capabilities, agentType, tags, maxConcurrency, preferredWeight, capabilityFile: file }: Meta): Fields {
   const fields = {
     capabilities,
     type: agentType,

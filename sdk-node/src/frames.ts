@@ -23,19 +23,19 @@ export function readFrame(text: string): Frame {
   return { id, isReply: !method, type: envelope.message_type, envelope, payload: envelope.payload };
 }
 
-export function envelopeOf(type: string, source: string, payload: Fields, more: Fields = {}): Fields {
-  return { version: "2.0", message_id: randomUUID(), message_type: type, timestamp: Date.now(), source, payload, ...more };
+export function envelopeOf(type: string, source: string, payload: Fields, extra: Fields = {}): Fields {
+  return { version: "2.0", message_id: randomUUID(), message_type: type, timestamp: Date.now(), source, payload, ...extra };
 }
 
-/** With no id, a notification. */
-export function asCall(envelope: Fields, id?: Frame["id"]): string {
+/** A call with no id is a notification. */
+export function encodeCall(envelope: Fields, id?: Frame["id"]): string {
   return JSON.stringify({ jsonrpc: "2.0", id: id ?? undefined, method: envelope.message_type, params: envelope });
 }
 
-export function asReply(envelope: Fields, id: Frame["id"]): string {
-  return id == null ? asCall(envelope) : JSON.stringify({ jsonrpc: "2.0", id, result: envelope });
+export function encodeReply(envelope: Fields, id: Frame["id"]): string {
+  return id == null ? encodeCall(envelope) : JSON.stringify({ jsonrpc: "2.0", id, result: envelope });
 }
 
-export function asError(code: string, message: string, id: Frame["id"]): string {
+export function encodeError(code: string, message: string, id: Frame["id"]): string {
   return JSON.stringify({ jsonrpc: "2.0", id, error: { code: -32000, message, data: { code, message } } });
 }

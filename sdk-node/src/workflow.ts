@@ -20,7 +20,7 @@ export interface RunOptions extends Pick<CallOptions, "sessionId" | "context" | 
 
 export interface WorkflowResult {
   success: boolean;
-  /** Of each step that has ended well. */
+  /** The output of each step that succeeded. */
   outputs: Record<string, any>;
   error?: string;
   traceId?: string;
@@ -41,7 +41,7 @@ export class Workflow {
   /** Store it in the gateway, with the keys of its initial data. Gives its version there. */
   async save(inputs: string[]): Promise<number> {
     const path = `/v1/workflows/${encodeURIComponent(this.name)}`;
-    return (await this.through.door.ask("PUT", path, JSON.stringify(this.#definition(inputs)))).version;
+    return (await this.through.gateway.request("PUT", path, JSON.stringify(this.#definition(inputs)))).version;
   }
 
   /** A step's failure is a result. */
@@ -49,17 +49,17 @@ export class Workflow {
     const workflow = this.steps.length ? this.#definition(Object.keys(initialData)) : this.name;
     try {
       const { success, outputData, error, traceId } = await this.through.call(initialData, { ...options, workflow });
-      return { success, outputs: await this.#whole(outputData), error, traceId };
+      return { success, outputs: await this.#stepOutputs(outputData), error, traceId };
     } catch (error) {
       if (!(error instanceof ReachError && error.output)) throw error; // no step has run
-      return { success: false, outputs: await this.#whole(error.output), error: `${error.code}: ${error.message}` };
+      return { success: false, outputs: await this.#stepOutputs(error.output), error: `${error.code}: ${error.message}` };
     }
   }
 
-  async #whole(outputs: unknown): Promise<Record<string, any>> {
-    const { door } = this.through;
-    const steps = Object.entries((await door.whole(outputs)) ?? {});
-    return Object.fromEntries(await Promise.all(steps.map(async ([step, output]) => [step, await door.whole(output)])));
+  async #stepOutputs(outputs: unknown): Promise<Record<string, any>> {
+    const { gateway } = this.through;
+    const steps = Object.entries((await gateway.resolve(outputs)) ?? {});
+    return Object.fromEntries(await Promise.all(steps.map(async ([step, output]) => [step, await gateway.resolve(output)])));
   }
 
   #definition(inputs: string[]): Record<string, unknown> {

@@ -1,17 +1,17 @@
-// The receiving side of an agent: a task's handler runs once, however often the task comes.
+// The runner of an agent's handlers. Each task runs once, however often it is delivered.
 
 import { randomUUID } from "node:crypto";
-import { Door, textOf } from "./door.js";
+import { GatewayClient, textOf } from "./client.js";
 import { ReachError } from "./errors.js";
-import { MAX_INLINE_BYTES, asCall, asReply, envelopeOf } from "./frames.js";
+import { MAX_INLINE_BYTES, encodeCall, encodeReply, envelopeOf } from "./frames.js";
 import type { Fields, Frame } from "./frames.js";
-import type { Link } from "./link.js";
+import type { BrokerConnection } from "./connection.js";
 
-const REMEMBERED_MS = 300_000;
-const MAX_REMEMBERED_BYTES = 256 << 20;
+const CACHE_TTL_MS = 300_000;
+const MAX_CACHE_BYTES = 256 << 20;
 const OVERHEAD_BYTES = 500;
 
-/** What a call gives. A handler returns one, or just its output. */
+/** The result that a call receives. A handler returns one, or just its output. */
 export class TaskResult<Output = any> {
   readonly success: boolean;
   readonly outputData: Output;
@@ -28,7 +28,7 @@ export class TaskResult<Output = any> {
   }
 }
 
-/** What a handler gets. Calls made through it carry the trace and the user's identity. */
+/** The task that a handler receives. Calls made through it carry the trace and the user's identity. */
 export class TaskRequest<Input = any> {
   readonly taskId: string;
   readonly traceId: string;
@@ -37,13 +37,13 @@ export class TaskRequest<Input = any> {
   readonly source: string;
   inputData: Input;
   context: Record<string, any>;
-  /** @internal */ door!: Door;
+  /** @internal */ gateway!: GatewayClient;
   /** @internal */ accepted = false;
   /** @internal */ readonly cancelling = new AbortController();
-  readonly #tell: (type: string, more: Fields) => Promise<void>;
+  readonly #notify: (type: string, extra: Fields) => Promise<void>;
 
   /** @internal */
-  constructor({ envelope, payload }: Frame, tell: (type: string, more: Fields) => Promise<void>) {
+  constructor({ envelope, payload }: Frame, notify: (type: string, extra: Fields) => Promise<void>) {
     this.taskId = payload.task_id;
     this.traceId = envelope.trace_id;
     this.capability = payload.capability;
@@ -51,7 +51,7 @@ export class TaskRequest<Input = any> {
     this.source = envelope.source;
     this.inputData = payload.input_data;
     this.context = payload.context;
-    this.#tell = tell;
+    this.#notify = notify;
   }
 
   get text(): string {
@@ -62,7 +62,7 @@ export class TaskRequest<Input = any> {
     return this.context.user_id;
   }
 
-  /** Aborted when the task is cancelled. */
+  /** The signal is aborted when the task is cancelled. */
   get signal(): AbortSignal {
     return this.cancelling.signal;
   }
@@ -70,7 +70,7 @@ export class TaskRequest<Input = any> {
   /** Stop the caller's `timeoutMs`, for a task that will take long. */
   accept(): Promise<void> {
     this.accepted = true;
-    return this.#tell("TASK_ACCEPTED", {});
+    return this.#notify("TASK_ACCEPTED", {});
   }
 
   /** Send the caller any JSON value, such as a piece of the answer. It also accepts. */
@@ -79,67 +79,67 @@ export class TaskRequest<Input = any> {
       throw new RangeError(`Progress may have ${MAX_INLINE_BYTES >> 10} KB. Send it in pieces.`);
     }
     this.accepted = true;
-    return this.#tell("TASK_PROGRESS", { progress: data });
+    return this.#notify("TASK_PROGRESS", { progress: data });
   }
 
   async callTool(name: string, given: Record<string, unknown> = {}): Promise<any> {
-    return (await this.door.ask("POST", `/v1/tools/${encodeURIComponent(name)}`, JSON.stringify({ arguments: given }))).output;
+    return (await this.gateway.request("POST", `/v1/tools/${encodeURIComponent(name)}`, JSON.stringify({ arguments: given }))).output;
   }
 
-  /** Another agent's output. With no name, the router chooses. */
+  /** Returns another agent's output. With no name, the router chooses. */
   callAgent(name: string | null, given: unknown): Promise<any> {
     return this.#reach({ target_agent: name }, typeof given === "string" ? { text: given } : given);
   }
 
-  /** The output of any agent that has this capability. */
+  /** Returns the output of any agent that has this capability. */
   callCapability(capability: string, given: unknown): Promise<any> {
     return this.#reach({ capability }, given);
   }
 
   async #reach(route: Fields, given: unknown): Promise<any> {
-    const task = { id: `task-${randomUUID()}`, input: await this.door.small(given) };
-    const answer = await this.door.ask("POST", "/v1/agent/reach", JSON.stringify({ protocol_version: "1.0", task, route }));
-    return this.door.whole(answer.output);
+    const task = { id: `task-${randomUUID()}`, input: await this.gateway.offload(given) };
+    const answer = await this.gateway.request("POST", "/v1/agent/reach", JSON.stringify({ protocol_version: "1.0", task, route }));
+    return this.gateway.resolve(answer.output);
   }
 }
 
 export type Handler<Input = any> = (request: TaskRequest<Input>) => unknown;
 
 /** @internal */
-export class Handling {
+export class TaskRunner {
   readonly handlers = new Map<string, Handler>();
   readonly running = new Map<string, TaskRequest>();
   #results = new Map<string, { ended: number; size: number; payload: Fields }>();
-  #rememberedBytes = 0;
+  #cacheBytes = 0;
 
-  constructor(private id: string, private link: Link, private door: Door) {}
+  constructor(private id: string, private connection: BrokerConnection, private gateway: GatewayClient) {}
 
-  async answer(frame: Frame): Promise<void> {
+  async run(frame: Frame): Promise<void> {
     const taskId: string = frame.payload.task_id;
-    this.#forgetOld();
+    this.#evict();
     let payload = this.#results.get(taskId)?.payload;
     if (!payload) {
       const repeated = this.running.get(taskId);
-      const tell = (type: string, more: Fields) => this.link.send(asCall(envelopeOf(type, this.id, { task_id: taskId, ...more })));
-      const request = repeated ?? new TaskRequest(frame, tell);
-      request.door = new Door(this.door.url, frame.payload.token); // a token ends with its attempt
+      const notify = (type: string, extra: Fields) => this.connection.send(encodeCall(envelopeOf(type, this.id, { task_id: taskId, ...extra })));
+      const request = repeated ?? new TaskRequest(frame, notify);
+      request.gateway = new GatewayClient(this.gateway.url, frame.payload.token); // a token ends with its attempt
       // The answer goes out once, and the broker knows it by the task's id.
       if (repeated) return repeated.accepted ? repeated.accept() : undefined;
       this.running.set(taskId, request);
-      payload = { task_id: taskId, ...(await this.#result(request)) };
+      payload = { task_id: taskId, ...(await this.#runHandler(request)) };
       this.running.delete(taskId);
       if (request.signal.aborted) return;
       const size = JSON.stringify(payload).length + OVERHEAD_BYTES;
       this.#results.set(taskId, { ended: performance.now(), size, payload });
-      this.#rememberedBytes += size;
+      this.#cacheBytes += size;
     }
-    await this.link.send(asReply(envelopeOf("TASK_RESPONSE", this.id, payload), frame.id));
+    await this.connection.send(encodeReply(envelopeOf("TASK_RESPONSE", this.id, payload), frame.id));
   }
 
-  async #result(request: TaskRequest): Promise<Fields> {
+  async #runHandler(request: TaskRequest): Promise<Fields> {
     try {
-      request.inputData = await this.door.whole(request.inputData);
-      request.context = await this.door.whole(request.context);
+      request.inputData = await this.gateway.resolve(request.inputData);
+      request.context = await this.gateway.resolve(request.context);
       // A task that names the agent, and no capability, goes to its first handler.
       const handler = request.capability ? this.handlers.get(request.capability) : [...this.handlers.values()][0];
       if (!handler) throw new ReachError("AGENT_FAILED", "The agent has no handler for this task.");
@@ -148,20 +148,20 @@ export class Handling {
       const isResult = typeof returned?.success === "boolean" && Object.keys(returned).every((key) => key in new TaskResult({}));
       const result = new TaskResult(isResult ? returned : { outputData: returned });
       const error = result.success ? null : { code: "AGENT_FAILED", message: String(result.error ?? "It failed.").slice(0, 1000) };
-      return { success: result.success, output_data: await this.door.small(result.outputData), error };
+      return { success: result.success, output_data: await this.gateway.offload(result.outputData), error };
     } catch (error) {
       if (error instanceof ReachError) return { success: false, error: { code: error.code, message: error.message } };
       if (!request.signal.aborted) console.error("[%s] %s failed:", request.traceId, this.id, error);
-      // Not its message, which may hold anything.
+      // The error's message is left out, since it may hold secrets.
       return { success: false, error: { code: "AGENT_FAILED", message: `The agent raised ${(error as Error)?.name}.` } };
     }
   }
 
-  #forgetOld(): void {
+  #evict(): void {
     for (const [taskId, { ended, size }] of this.#results) {
-      if (performance.now() - ended <= REMEMBERED_MS && this.#rememberedBytes <= MAX_REMEMBERED_BYTES) break;
+      if (performance.now() - ended <= CACHE_TTL_MS && this.#cacheBytes <= MAX_CACHE_BYTES) break;
       this.#results.delete(taskId);
-      this.#rememberedBytes -= size;
+      this.#cacheBytes -= size;
     }
   }
 }
