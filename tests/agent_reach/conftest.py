@@ -41,9 +41,9 @@ def join(caller):
     """Connects and registers. Each test has its own capability, `join.work`."""
     with ExitStack() as stack:
 
-        def joined(works=False, key="key", **said):
+        def joined(works=False, key="key", **fields):
             offered = {"capabilities": [joined.work]} if works else {}
-            return stack.enter_context(Raw(caller.server.url, key)).register(**offered | said)
+            return stack.enter_context(Raw(caller.server.url, key)).register(**offered | fields)
 
         joined.work = f"work-{uuid4().hex}"
         yield joined

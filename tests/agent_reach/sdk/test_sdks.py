@@ -55,7 +55,9 @@ def broker(agents, tmp_path_factory):
 
 
 def listed(broker, name):
-    return next((at for at in broker.get("/v1/agents").json()["agents"] if at["id"] == name), {})
+    return next(
+        (agent for agent in broker.get("/v1/agents").json()["agents"] if agent["id"] == name), {}
+    )
 
 
 @pytest.fixture(scope="module", params=["python", "node"])

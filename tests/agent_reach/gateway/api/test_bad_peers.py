@@ -12,8 +12,10 @@ from tests.support.wire import Raw, message
 
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
-    with gateway(tmp_path_factory.mktemp("broker"), {"heartbeat_ms": 700, "max_tasks": 100}) as one:
-        yield one
+    with gateway(
+        tmp_path_factory.mktemp("broker"), {"heartbeat_ms": 700, "max_tasks": 100}
+    ) as caller:
+        yield caller
 
 
 def call(kind, payload=None, **more):
@@ -23,7 +25,9 @@ def call(kind, payload=None, **more):
 
 
 def alerts(broker):
-    return {(at["kind"], at["subject"]) for at in broker.get("/v1/alerts").json()["alerts"]}
+    return {
+        (alert["kind"], alert["subject"]) for alert in broker.get("/v1/alerts").json()["alerts"]
+    }
 
 
 def test_a_bad_frame_gets_an_error_and_the_connection_lives_on(broker):

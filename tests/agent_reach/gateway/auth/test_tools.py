@@ -82,7 +82,7 @@ def test_what_an_agent_cannot_do_with_its_token(caller, agents):
     def post(path, body):
         return caller.post(path, json=body, headers=token)
 
-    assert [at["name"] for at in caller.get("/v1/tools", headers=token).json()["tools"]] == [
+    assert [tool["name"] for tool in caller.get("/v1/tools", headers=token).json()["tools"]] == [
         "other"
     ]
     assert (

@@ -57,7 +57,9 @@ def test_each_transport_reaches_the_other(join, caller):
 
 
 def test_traits_filter_and_an_update_leaves_running_tasks_alone(join):
-    chinese, english = (join(works=True, tags={"language": at}) for at in (["zh", "yue"], "en"))
+    chinese, english = (
+        join(works=True, tags={"language": language}) for language in (["zh", "yue"], "en")
+    )
     client, wanted = join(), {"required_traits": {"language": "zh"}}
     client.request(join.work, target=wanted)
     running = chinese.next()
@@ -149,7 +151,9 @@ def test_a_breaker_opens_and_closes_and_an_operator_takes_an_agent_out(join, cal
     client.request(join.work)
     assert client.outcome() == "CIRCUIT_BREAKER_OPEN"
     assert {"breaker_open"} == {
-        at["kind"] for at in caller.get("/v1/alerts").json()["alerts"] if at["subject"] == agent.id
+        alert["kind"]
+        for alert in caller.get("/v1/alerts").json()["alerts"]
+        if alert["subject"] == agent.id
     }
     time.sleep(1.5)
     assert served(client, [agent], join.work) == agent.id
@@ -163,12 +167,12 @@ def test_a_breaker_opens_and_closes_and_an_operator_takes_an_agent_out(join, cal
 def test_nobody_takes_anothers_id_or_task(join, caller):
     agent, client, thief = join(works=True, instance="secret"), join(), join()
     with Raw(caller.server.url) as other, Raw(caller.server.url, "agent-key") as keyed:
-        for said in (
+        for fields in (
             {"id": agent.id, "instance": "guess"},
             {"id": "billing"},
             {"id": "x", "capability_file": {"name": agent.id}},
         ):
-            assert code(other.ask("REGISTER", said)) == "AGENT_ID_TAKEN"
+            assert code(other.ask("REGISTER", fields)) == "AGENT_ID_TAKEN"
         assert code(other.ask("REGISTER", {"id": "guarded-1"})) == "FORBIDDEN"
         assert code(keyed.ask("REGISTER", {"id": "unguarded"})) == "FORBIDDEN"
         keyed.register(id="guarded-1").request(join.work, payload={"context": {"user_id": "ann"}})

@@ -73,9 +73,9 @@ def test_while_redis_is_down_errors_are_clear_and_then_all_is_well(pair):
         lambda: (
             "online"
             in {
-                at["status"]
-                for at in pair.here.get("/v1/agents").json().get("agents", ())
-                if at["id"] == "far"
+                agent["status"]
+                for agent in pair.here.get("/v1/agents").json().get("agents", ())
+                if agent["id"] == "far"
             }
         )
     )

@@ -10,8 +10,8 @@ from tests.support.reach import envelope, runs
 
 def tried(answer):
     return [
-        (at["agent"], at["error"] and at["error"]["code"])
-        for at in answer.json()["routing"]["attempts"]
+        (attempt["agent"], attempt["error"] and attempt["error"]["code"])
+        for attempt in answer.json()["routing"]["attempts"]
     ]
 
 
@@ -185,7 +185,7 @@ def test_one_trace_through_router_agent_and_tool(caller, agents, router, caplog)
         "qwv private", context={"user_id": "tracer", "general": {"call": call}}
     ).json()["trace_id"]
     spans = caller.get(f"/v1/traces/{trace_id}").json()["spans"]
-    assert [(at["depth"], at["name"]) for at in spans] == [
+    assert [(span["depth"], span["name"]) for span in spans] == [
         (0, "task"),
         (1, "route"),
         (1, "agent"),

@@ -11,7 +11,7 @@ def step(step_id, **more):
 
 
 @pytest.mark.parametrize(
-    ("steps", "told"),
+    ("steps", "message"),
     [
         ([step("a", input_map={"x": "$.b.y"}), step("b", depends_on=["a"])], "cycle"),
         ([step("a", input_map={"x": "$['a']"})], "cycle: a > a"),
@@ -24,9 +24,9 @@ def step(step_id, **more):
         ([step("a", retries=2)], "retries"),
     ],
 )
-def test_what_is_refused_on_saving(caller, steps, told):
+def test_what_is_refused_on_saving(caller, steps, message):
     answer = caller.put("/v1/workflows/bad", json={"inputs": ["ticket"], "steps": steps})
-    assert (answer.status_code, told in answer.json()["error"]["message"]) == (400, True)
+    assert (answer.status_code, message in answer.json()["error"]["message"]) == (400, True)
     assert caller.get("/v1/workflows/bad").status_code == 404
 
 
@@ -64,7 +64,9 @@ def test_independent_steps_overlap_and_outputs_feed_the_next(caller):
         assert result.outputs["c"] == {"first": 4, "all": [4, 5]}
         assert result.outputs["listed"]["summary"] == "billing: b"
         assert runs[1][1] - runs[0][1] < 1 <= runs[2][1] - runs[0][1]
-        assert [(at["step_id"], at["progress"]) for at in seen if "progress" in at] == [("a", "a")]
+        assert [(event["step_id"], event["progress"]) for event in seen if "progress" in event] == [
+            ("a", "a")
+        ]
 
     with_agent(caller, scenario)
 

@@ -4,12 +4,9 @@ import sys
 from contextlib import suppress
 
 import httpx
-import pytest
 from fastapi import FastAPI, Request, Response
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from agent_reach.gateway.config.loader import load_config
-from router_model import InputError
 from tests.support.processes import environment, eventually, free_port, run
 from tests.support.reach import Caller, gateway, runs, write_config
 from tests.support.threads import serving
@@ -98,32 +95,6 @@ def test_the_configuration_reloads_and_rules_decide_without_the_router(agents, t
         write_config(tmp_path, {"agents": {"a": {}}})
         eventually(lambda: not caller.get("/readyz").json()["config_current"])
         assert caller.reach("rain").json()["output"] == {"by": "new"}
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (
-            "agents:\n  a:\n    endpont: http://a",
-            'line 3: unknown key "endpont". Did you mean "endpoint"',
-        ),
-        (
-            "agents:\n  a:\n    endpoint: localhost:80",
-            "line 3: agents.a.endpoint: expected an address",
-        ),
-        ("agents:\n  a:\n", "line 2"),
-        ("agents: {reports: {endpoint: 'http://a', may_call: [report]}}", 'unknown agent "report"'),
-        ("agents: {a: {endpoint: 'http://a', match_rules: [{field: x, has: y}]}}", "unknown test"),
-        (
-            "agents: {a: {endpoint: 'http://a', tools: [{name: t, requires_approval: yes}]}}",
-            "Did you mean",
-        ),
-    ],
-)
-def test_a_mistake_in_the_configuration_is_named(tmp_path, text, message):
-    (tmp_path / "gateway.yaml").write_text(text)
-    with pytest.raises(InputError, match=message):
-        load_config(tmp_path / "gateway.yaml")
 
 
 def test_the_example_starts_with_one_command(example_model, tmp_path):

@@ -33,7 +33,7 @@ agent.register("node.do", async (request) => {
 async function call({ capability, given, callback }: { capability: string; given: unknown; callback?: string }) {
   const pieces: unknown[] = [];
   try {
-    const result = await agent.call(given, { capability, callback, onProgress: (at) => pieces.push(at.progress) });
+    const result = await agent.call(given, { capability, callback, onProgress: (event) => pieces.push(event.progress) });
     return { output: result.outputData ?? null, pieces };
   } catch (error) {
     if (error instanceof ReachError) return { code: error.code };

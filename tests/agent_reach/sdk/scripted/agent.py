@@ -52,7 +52,7 @@ async def call(capability, given, callback=None):
             given,
             capability=capability,
             callback=callback,
-            on_progress=lambda at: pieces.append(at["progress"]),
+            on_progress=lambda event: pieces.append(event["progress"]),
         )
     except ReachError as error:
         return {"code": error.code}
