@@ -7,7 +7,7 @@ from pathlib import Path
 
 from router_model.agents.capabilities import Capability, load_capabilities
 from router_model.schema.request import Turn
-from training.data.inputs import Material
+from training.data.inputs import TrainingData
 from training.data.rows import Row, read_log
 
 WORK = Path(__file__).parent / ".work"
@@ -54,15 +54,15 @@ def bundles_of(name: str) -> list[Path]:
     return [bundle_of(name, seed) for seed in range(CASES[name].seeds)]
 
 
-def material_of(name: str, data: Path) -> Material:
+def material_of(name: str, data: Path) -> TrainingData:
     """A name such as clinc150_100000 stands for that set, padded out to so many rows."""
     if name not in CASES:
         folder, _, count = name.rpartition("_")
         return _padded(rows_of(data / folder / "train.jsonl"), int(count))
     source = data / CASES[name].folder / CASES[name].source
     if source.suffix == ".yaml":
-        return Material(capabilities=load_capabilities(source))
-    prepare = {"clinc150_files": _with_files, "banking77_noisy": _noisy}.get(name, Material)
+        return TrainingData(capabilities=load_capabilities(source))
+    prepare = {"clinc150_files": _with_files, "banking77_noisy": _noisy}.get(name, TrainingData)
     return prepare(rows_of(source))
 
 
@@ -79,7 +79,7 @@ def flipped(rows: list[Row], share: float) -> list[Row]:
     ]
 
 
-def _noisy(rows: list[Row]) -> Material:
+def _noisy(rows: list[Row]) -> TrainingData:
     """Like real logs: from 100 rows an agent down to 4, and a tenth of the labels wrong."""
     chance = random.Random(0)
     agents = sorted({row.agent for row in rows})
@@ -88,10 +88,10 @@ def _noisy(rows: list[Row]) -> Material:
     for rank, agent in enumerate(agents):
         own = [row for row in rows if row.agent == agent]
         sample += chance.sample(own, min(len(own), 300 // (rank + 3) + 1))
-    return Material(flipped(sample, 0.1))
+    return TrainingData(flipped(sample, 0.1))
 
 
-def _with_files(rows: list[Row]) -> Material:
+def _with_files(rows: list[Row]) -> TrainingData:
     """Fifteen agents lose their logs, and keep a file with three examples."""
     chance = random.Random(0)
     reduced = chance.sample(sorted({row.agent for row in rows}), 15)
@@ -101,14 +101,14 @@ def _with_files(rows: list[Row]) -> Material:
         )
         for name in reduced
     ]
-    return Material([row for row in rows if row.agent not in reduced], files)
+    return TrainingData([row for row in rows if row.agent not in reduced], files)
 
 
-def _padded(rows: list[Row], count: int) -> Material:
+def _padded(rows: list[Row], count: int) -> TrainingData:
     """Each row gets two of the set's words at random, so that no text repeats."""
     chance = random.Random(0)
     words = sorted({word for row in rows for word in row.text.split()})
-    return Material(
+    return TrainingData(
         [
             Row((Turn(" ".join([row.text, *chance.choices(words, k=2)])),), row.agent)
             for row in chance.choices(rows, k=count)

@@ -14,18 +14,18 @@ from pathlib import Path
 def fit(name: str, seed: int, data: Path, out: Path) -> None:
     start = time.monotonic()  # before the imports, which a user waits for too
     from benchmarks.cases import material_of
-    from training.calibrate.threshold import promise_of
+    from training.calibrate.threshold import fit_threshold
     from training.options import Options
     from training.pipeline.train import train
-    from training.progress import Listener
+    from training.progress import Progress
 
-    trained = train(material_of(name, data), Options(seed=seed), out / "model", Listener())
+    trained = train(material_of(name, data), Options(seed=seed), out / "model", Progress())
     facts = {
         "train_minutes": (time.monotonic() - start) / 60,
         "processor_minutes": time.process_time() / 60,
         "train_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
         # `--target-precision` changes nothing but the threshold, so one training serves both.
-        "promises": [asdict(promise_of(trained.traffic, target)) for target in (0.9, 0.95)],
+        "promises": [asdict(fit_threshold(trained.sample, target)) for target in (0.9, 0.95)],
     }
     (out / "training.json").write_text(json.dumps(facts))
 

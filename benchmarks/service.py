@@ -61,12 +61,12 @@ def against_fp32(model: Path, test: Path) -> dict[str, float]:
     """Decisions by the encoder, in int8 and in fp32. Its time does not depend on the weights."""
     from training.export.exporter import Exporter
     from training.export.vocabulary import Vocabulary
-    from training.fit.backbone import load_network
+    from training.fit.backbone import load_backbone
 
     bundle = read_bundle(model)
     bundle = replace(bundle, model=replace(bundle.model, fast_path=None))
     with tempfile.TemporaryDirectory() as folder:
-        network = load_network(bundle.manifest.encoder)
+        network = load_backbone(bundle.manifest.encoder)
         exporter = Exporter(network, Vocabulary(network.tokenizer))
         encoder = exporter.export(Path(folder, "fp32.onnx"), "fp32")
     routers = Router(bundle), Router(replace(bundle, model=replace(bundle.model, encoder=encoder)))

@@ -36,16 +36,16 @@ def check(
     as_json: shared.Json = False,
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
-    from training.data.inputs import read_material
+    from training.data.inputs import read_training_data
 
     warnings: list[str] = []
-    material, log = read_material(
+    data, log = read_training_data(
         shared.all_logs(logs, more), agents, rules, warnings.append, fields or ()
     )
     terminal = Terminal()
     for warning in warnings:
         terminal.warn(warning)
-    described = [capability.name for capability in material.capabilities]
+    described = [capability.name for capability in data.capabilities]
     if as_json:
         print_json(
             {
@@ -106,7 +106,7 @@ def audit(
     print_text(f"{len(listed):,} of {len(ranked):,} rows to check, the most suspect first.")
     table = []
     for suspect in listed:
-        row, probability = suspect.row, f"{suspect.likely_chance:.2f}"
+        row, probability = suspect.row, f"{suspect.likely_probability:.2f}"
         table.append((row.place, row.text[:200], row.agent, suspect.likely, probability))
     if table:
         print_table(("place", "request", "label", "likely label", "chance"), table)

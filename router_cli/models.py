@@ -51,8 +51,7 @@ def train(
     as_json: shared.Json = False,
 ) -> None:
     """Fine-tune a router, export it, calibrate it, and record the run in MLflow."""
-    from training.data.agents import roster_of
-    from training.data.inputs import read_material
+    from training.data.inputs import agents_of, read_training_data
     from training.options import Options
 
     options = Options(
@@ -68,19 +67,19 @@ def train(
     if out_of_scope_share is not None:
         options = replace(options, out_of_scope_share=out_of_scope_share)
     with closing(Terminal()) as terminal:
-        material, _ = read_material(
+        data, _ = read_training_data(
             shared.all_logs(logs, more), agents, rules, terminal.warn, fields or ()
         )
         if validation:
-            material = replace(material, validation=shared.labelled([validation], None, fields))
+            data = replace(data, validation=shared.labelled([validation], None, fields))
         test_rows = shared.labelled([test], None, fields) if test else []
-        roster = roster_of(material)
+        count = len(agents_of(data))
 
         # Only now, so that a mistake in a file is reported without the wait for these libraries.
         from training.pipeline.runs import training_run
 
-        terminal.say(f"Learning {len(roster):,} agents from {len(material.rows):,} rows.")
-        result = training_run(material, test_rows, options, out, terminal)
+        terminal.say(f"Learning {count:,} agents from {len(data.rows):,} rows.")
+        result = training_run(data, test_rows, options, out, terminal)
         terminal.say(f"Wrote the model to {out}.")
     _print_result(result, report, as_json)
 

@@ -11,7 +11,7 @@ from training.evaluate import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
     from training.evaluate.comparison import Comparison
-    from training.evaluate.gate import Verdict
+    from training.evaluate.gate import GateResult
 
 _Tolerance = Annotated[float, Option(help="The fall in accuracy that the gate puts down to noise.")]
 _Retired = Annotated[
@@ -33,10 +33,10 @@ def compare(
     """Set two models side by side, on rows that neither trained on."""
     rows = shared.labelled(logs, more, fields)
 
-    from training.evaluate.gate import judge
+    from training.evaluate.gate import run_gate
     from training.tracking.sources import load
 
-    verdict = judge(load(old), load(new), rows, Terminal(), tolerance, retired or ())
+    verdict = run_gate(load(old), load(new), rows, Terminal(), tolerance, retired or ())
     if as_json:
         print_json(verdict.to_dict())
     else:
@@ -78,7 +78,7 @@ def rollback() -> None:
     print_text(f"Version {champion} is the champion again, in place of version {unresult}.")
 
 
-def _print_verdict(verdict: "Verdict") -> None:
+def _print_verdict(verdict: "GateResult") -> None:
     if verdict.comparison:
         _print_comparison(verdict.comparison)
     print_text(verdict.headline)

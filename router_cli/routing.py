@@ -36,21 +36,21 @@ def route(
     """Decide one request, or every row of a file."""
     from router_model import InputError
     from training.batch import local, on_ray
-    from training.batch.job import Order
+    from training.batch.job import BatchJob
     from training.data.rows import read_requests
     from training.tracking.sources import on_disk
 
     if (text is None) == (requests is None):
         raise InputError("Give either the request's text, or a file of requests with --input.")
     with on_disk(model) as folder:
-        order = Order(folder, rules, threshold, top_k, explain, split)
+        job = BatchJob(folder, rules, threshold, top_k, explain, split)
         if requests:
             rows = read_requests(requests, Terminal().warn, fields or ())
             print_with_progress(
-                on_ray.decided(order, rows, ray) if ray else local.decided(order, rows, workers)
+                on_ray.route_rows(job, rows, ray) if ray else local.route_rows(job, rows, workers)
             )
             return
-        router = order.router()
+        router = job.router()
     decision = router.route(text, top_k=top_k, explain=explain, split=split, reveal_examples=True)
     if as_json:
         print_json(decision.to_dict())

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from training.progress import Listener
+from training.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PROGRESS_LINES = 10  # in a log file, where a bar cannot be redrawn
@@ -70,12 +70,12 @@ def write_file(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-class Terminal(Listener):
+class Terminal(Progress):
     def __init__(self) -> None:
         from rich.console import Console
-        from rich.progress import Progress
+        from rich.progress import Progress as Bar
 
-        self._bar = Progress(console=Console(stderr=True), transient=True)
+        self._bar = Bar(console=Console(stderr=True), transient=True)
         self._steps = self._done = 0
         self._started = 0.0
 

@@ -2,7 +2,7 @@
 
 
 def usable_cores() -> int:
-    """A container's quota and the process's affinity count, which `os.cpu_count` ignores."""
+    """Count a container's quota and the process's affinity, which `os.cpu_count` ignores."""
     import joblib  # slow to import, and a single decision does not need it
 
     return int(joblib.cpu_count())

@@ -1,4 +1,4 @@
-"""Mistakes that a user can mend. Each message names the place, the cause and the remedy."""
+"""Mistakes that a user can fix. Each message names the place, the cause and the remedy."""
 
 
 class RouterError(Exception):
@@ -18,5 +18,5 @@ class RequestError(RouterError, ValueError):
 
 
 def cause_of(error: Exception) -> str:
-    """A library's complaint, short enough to quote in one of ours."""
+    """Return a library's complaint, short enough to quote in one of ours."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:300]

@@ -17,25 +17,25 @@ from serving.console.review import review_queue
 from serving.store import labels
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, insert
-from training.data.inputs import Material
+from training.data.inputs import TrainingData
 from training.data.rows import Row
 from training.evaluate.audit import audit as suspects_among
-from training.evaluate.gate import judge
+from training.evaluate.gate import run_gate
 from training.evaluate.outcomes import outcomes_of
 from training.options import Options
 from training.pipeline.train import train
-from training.progress import Listener
+from training.progress import Progress
 
 
 def _trained(rows: list[Row], scratch: Path, seed: int = 0) -> Bundle:
-    return train(Material(rows), Options(seed=seed), scratch / "model", Listener()).bundle
+    return train(TrainingData(rows), Options(seed=seed), scratch / "model", Progress()).bundle
 
 
 def audit(data: Path, scratch: Path) -> dict[str, float]:
     clean = rows_of(data / "banking77" / "train.jsonl")
     noisy = flipped(clean, 0.05)
     wrong = {row.place for row, before in zip(noisy, clean, strict=True) if row != before}
-    top = suspects_among(noisy, None, Listener())[: len(wrong)]
+    top = suspects_among(noisy, None, Progress())[: len(wrong)]
     return {"found": mean(suspect.row.place in wrong for suspect in top)}
 
 
@@ -97,6 +97,6 @@ def gate(data: Path, scratch: Path) -> dict[str, float]:
     champion, reseeded = (read_bundle(bundle_of("clinc150_10shot", seed)) for seed in (0, 1))
     bad = (_trained(logs, scratch) for logs in (shuffled, lacking))
     return {
-        "refused": mean(not judge(champion, model, test, Listener()).passed for model in bad),
-        "passed": float(judge(champion, reseeded, test, Listener()).passed),
+        "refused": mean(not run_gate(champion, model, test, Progress()).passed for model in bad),
+        "passed": float(run_gate(champion, reseeded, test, Progress()).passed),
     }

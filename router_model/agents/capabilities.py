@@ -2,52 +2,57 @@
 
 import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from router_model.agents.other_formats import entries_of, in_own_terms, is_cut_short
+from pydantic import AfterValidator, Field, PlainSerializer, ValidateAs
+
+from router_model.agents.other_formats import entries_of, is_truncated, with_native_keys
 from router_model.config.document import Node, document_from, documents_in, read_documents
 from router_model.config.files import find_files
+from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
 from router_model.errors import InputError
-from router_model.text.normalisation import words
 
 OUT_OF_SCOPE = "out_of_scope"
 SUFFIXES = (".yaml", ".yml", ".json")
 
-_LISTS = ("good_at", "not_good_at", "data_sources", "scenarios", "examples")
-_KEYS = ("name", "description", "threshold", *_LISTS)
-_SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?;])\s+")
-_WORD_BREAK = re.compile(r"[_./-]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_NO_NAME = 'this agent has no name. Add a line such as "name: my_agent".'
+
+
+def is_out_of_scope(label: str) -> bool:
+    """Tell whether this is the reserved label, however it was capitalised or spaced."""
+    return re.sub(r"[\s-]", "_", label.lower()) == OUT_OF_SCOPE
+
+
+def _unreserved(name: str) -> str:
+    if is_out_of_scope(name):
+        raise ValueError(f'"{name}" is reserved for requests that no agent takes. Rename it.')
+    return name
+
+
+def _stripped(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, texts)))
+
+
+_Texts = Annotated[tuple[str, ...], ONE_OR_MANY, AfterValidator(_stripped)]
+_Paragraph = Annotated[str, ValidateAs(_Texts, " ".join), PlainSerializer(str)]
+_Threshold = Annotated[float, Field(ge=0, le=1), expecting("a number from 0 to 1, such as 0.9")]
 
 
 @dataclass(frozen=True)
 class Capability:
-    name: str
-    description: str = ""
-    good_at: tuple[str, ...] = ()
-    not_good_at: tuple[str, ...] = ()
-    data_sources: tuple[str, ...] = ()
-    scenarios: tuple[str, ...] = ()
-    examples: tuple[str, ...] = ()
-    threshold: float | None = None
+    """One agent's file. The annotations are its schema."""
 
-    @property
-    def spoken_name(self) -> str:
-        return _WORD_BREAK.sub(" ", self.name)
-
-    @property
-    def statements(self) -> list[str]:
-        """What it says that it does, whole and sentence by sentence."""
-        sentences = [s for s in _SENTENCE_END.split(self.description) if len(words(s)) > 2]
-        lists = (*self.good_at, *self.scenarios, *self.data_sources)
-        return [text for text in (self.description, *sentences, *lists) if text]
-
-
-def is_out_of_scope(label: str) -> bool:
-    """Whether this is the reserved label, however it was capitalised or spaced."""
-    return re.sub(r"[\s-]", "_", label.lower()) == OUT_OF_SCOPE
+    name: Annotated[Name, AfterValidator(_unreserved)]
+    description: _Paragraph = ""
+    good_at: _Texts = ()
+    not_good_at: _Texts = ()
+    data_sources: _Texts = ()
+    scenarios: _Texts = ()
+    examples: _Texts = ()
+    threshold: _Threshold | None = None
 
 
 def load_capabilities(
@@ -55,8 +60,8 @@ def load_capabilities(
 ) -> list[Capability]:
     """Read one file, or every YAML and JSON file of a folder."""
     found: dict[str, tuple[Capability, str]] = {}
-    files = {at: read_documents(at) for at in find_files(Path(path), SUFFIXES)}
-    if is_cut_short([root for documents in files.values() for root in documents]):
+    files = {file: read_documents(file) for file in find_files(Path(path), SUFFIXES)}
+    if is_truncated([root for documents in files.values() for root in documents]):
         warn(f'{path}: the list of tools has a "nextCursor". Save its further pages as well.')
     for file, documents in files.items():
         entries = [entry for root in documents for entry in entries_of(root)]
@@ -74,10 +79,9 @@ def load_capabilities(
 
 
 def capability_from(given: Any, source: str, name: str) -> Capability:
-    """From a file's text or its fields. `name` serves where it has none."""
-    roots = (
-        documents_in(given, source) if isinstance(given, str) else [document_from(given, source)]
-    )
+    """Read a file's text or its fields. `name` serves where the file has none."""
+    is_text = isinstance(given, str)
+    roots = documents_in(given, source) if is_text else [document_from(given, source)]
     if len(roots) == 1 and not roots[0].fields("a capability file").keys() & {"name", "agents"}:
         fields = roots[0].fields("a capability file") | {"name": Node(name, source)}
         roots = [replace(roots[0], value=fields)]
@@ -88,35 +92,10 @@ def capability_from(given: Any, source: str, name: str) -> Capability:
 
 
 def _parse(entry: Node, warn: Callable[[str], None]) -> Capability:
-    fields = in_own_terms(entry.fields("an agent"))
-    if "name" not in fields:
-        raise entry.error('this agent has no name. Add a line such as "name: my_agent".')
-    name = fields["name"].text("name").strip()
-    if is_out_of_scope(name):
-        raise entry.error(f'"{name}" is reserved for requests that no agent takes. Rename it.')
-    for key in fields.keys() - {*_KEYS, "confidence_threshold", "score_threshold"}:
-        # Other tools keep their own keys in these files, so only a likely slip is reported.
-        for meant in difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.75):
+    fields, known = with_native_keys(entry.fields("an agent")), Capability.__annotations__
+    capability = validate(Capability, replace(entry, value=fields), {"missing": _NO_NAME})
+    for key in fields.keys() - {*known, "confidence_threshold", "score_threshold"}:
+        # Other tools keep their own keys in these files, so only a likely typo is reported.
+        for meant in difflib.get_close_matches(key, known, n=1, cutoff=0.75):
             warn(f'{fields[key].place}: "{key}" is ignored. Did you mean "{meant}"?')
-    return Capability(
-        name=name,
-        description=" ".join(_texts(fields, "description")),
-        threshold=_threshold(fields["threshold"]) if "threshold" in fields else None,
-        **{key: _texts(fields, key) for key in _LISTS},
-    )
-
-
-def _texts(fields: dict[str, Node], key: str) -> tuple[str, ...]:
-    items = fields[key].items() if key in fields else []
-    return tuple(
-        item.text(f'each entry of "{key}" (quote one that holds ": ")').strip()
-        for item in items
-        if item.value not in (None, "")
-    )
-
-
-def _threshold(node: Node) -> float:
-    text = node.text("threshold").strip()
-    if not re.fullmatch(r"0?\.\d+|0|1(\.0*)?", text):
-        raise node.error(f'threshold must be a number from 0 to 1, such as 0.9, not "{text}".')
-    return float(text)
+    return capability

@@ -6,12 +6,12 @@ _NAMES = ("name", "agent_name")
 
 
 def entries_of(root: Node) -> list[Node]:
-    """One for each agent that a document describes."""
+    """Return one node for each agent that a document describes."""
     if not isinstance(root.value, dict):
         lists = [item for item in root.items() if isinstance(item.value, dict)]
-        return (
-            [at for item in lists for at in entries_of(item)] if lists == root.items() else [root]
-        )
+        if lists != root.items():
+            return [root]
+        return [entry for item in lists for entry in entries_of(item)]
     fields = root.fields("an agent")
     if "agents" in root.value:
         return root.value["agents"].items()
@@ -25,16 +25,17 @@ def entries_of(root: Node) -> list[Node]:
     return [root]
 
 
-def is_cut_short(documents: list[Node]) -> bool:
-    """Whether these are pages of MCP's `tools/list`, and every one points to a next."""
+def is_truncated(documents: list[Node]) -> bool:
+    """Tell whether these are pages of MCP's `tools/list`, and every one points to a next."""
     answers = [item.plain() for root in documents for item in root.items()]
-    results = [at.get("result", at) for at in answers if isinstance(at, dict)]
-    pages = [at for at in results if isinstance(at, dict) and "tools" in at and "name" not in at]
-    return bool(pages) and all(page.get("nextcursor") for page in pages)
+    results = [answer.get("result", answer) for answer in answers if isinstance(answer, dict)]
+    pages = [one for one in results if isinstance(one, dict) and "tools" in one]
+    cursors = [page.get("nextcursor") for page in pages if "name" not in page]
+    return bool(cursors) and all(cursors)
 
 
-def in_own_terms(fields: dict[str, Node]) -> dict[str, Node]:
-    """An entry's fields, with what other tools call skills, tools and utterances added to ours."""
+def with_native_keys(fields: dict[str, Node]) -> dict[str, Node]:
+    """Return an entry's fields, with other tools' skills, tools and utterances added to ours."""
     added: dict[str, list[Node]] = {"good_at": [], "scenarios": [], "examples": []}
     if "utterances" in fields:
         added["examples"] += fields["utterances"].items()

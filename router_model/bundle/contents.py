@@ -33,16 +33,16 @@ class Agent:
 
 
 @dataclass(frozen=True)
-class Example:
-    """What one of the head's example vectors was made from."""
+class Exemplar:
+    """The text behind one of the head's exemplar vectors."""
 
     origin: Literal["log", "capability_file"]
     text: str | None
 
 
 @dataclass(frozen=True)
-class Expectation:
-    """What held-out rows promised of the traffic, against which drift is measured."""
+class DriftBaseline:
+    """The figures of the held-out rows, against which the traffic's drift is measured."""
 
     confidence: float  # mean
     coverage: float
@@ -54,19 +54,16 @@ class Bundle:
     manifest: Manifest
     model: Model
     agents: tuple[Agent, ...]  # in the order of the model's scores
-    examples: tuple[Example, ...]
+    exemplars: tuple[Exemplar, ...]
     policy: Policy
     corrections: Mapping[str, int | None]  # an agent's place, or None for out of scope, by key
-    expectation: Expectation | None
-    learned_rows: Integers | None  # a fingerprint of each; format 1 has none
+    drift_baseline: DriftBaseline | None
+    fingerprints: Integers  # of the rows that it was trained on
 
     def overridden(self, rules: RuleSet | None, threshold: float | None) -> "Bundle":
-        """With the user's rules and threshold, where given, in place of its own."""
-        policy = replace(
-            self.policy,
-            rules=rules or self.policy.rules,
-            threshold=self.policy.threshold if threshold is None else threshold,
-        )
+        """Put the user's rules and threshold, where given, in place of the bundle's own."""
+        threshold = self.policy.threshold if threshold is None else threshold
+        policy = replace(self.policy, rules=rules or self.policy.rules, threshold=threshold)
         return replace(self, policy=policy)
 
 

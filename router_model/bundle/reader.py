@@ -2,27 +2,16 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 from tokenizers import Tokenizer
 
+from router_model.bundle import layout
 from router_model.bundle.contents import Bundle, Manifest, agent_thresholds
-from router_model.bundle.layout import (
-    CONTENTS,
-    FORMAT_VERSION,
-    GRAPH,
-    HEAD,
-    LEARNED_ROWS,
-    LEXICON,
-    MANIFEST,
-    RULES,
-    SETTINGS,
-    STUDENT,
-    TOKENIZER,
-    StoredSettings,
-    checksum,
-)
+from router_model.bundle.layout import FORMAT_VERSION, MANIFEST, StoredSettings, checksum
+from router_model.bundle.legacy import format_1
 from router_model.config.document import document_from
 from router_model.errors import BundleError
 from router_model.model.classifier import Model
@@ -31,8 +20,6 @@ from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon
 from router_model.rules.loading import parse_rules
 from router_model.rules.policy import Policy
-
-_SINCE_FORMAT = {LEARNED_ROWS: 2}
 
 
 def verify_bundle(folder: Path) -> Manifest:
@@ -62,41 +49,45 @@ def verify_bundle(folder: Path) -> Manifest:
 
 
 def _contents(manifest: Manifest) -> list[str]:
-    known = [name for name in CONTENTS if _SINCE_FORMAT.get(name, 1) <= manifest.format_version]
-    return [name for name in known if name != STUDENT or name in manifest.checksums]
+    optional = {layout.STUDENT, layout.FINGERPRINTS} - manifest.checksums.keys()
+    return [name for name in layout.CONTENTS if name not in optional]
 
 
 def read_bundle(folder: Path) -> Bundle:
     manifest = verify_bundle(folder)
     try:
-        stored = TypeAdapter(StoredSettings).validate_json((folder / SETTINGS).read_bytes())
-        rules = parse_rules(document_from(json.loads((folder / RULES).read_bytes()), RULES))
-        tokenizer, contents = Tokenizer.from_file(str(folder / TOKENIZER)), _contents(manifest)
-        with np.load(folder / HEAD) as head, np.load(folder / LEXICON) as lexicon:
-            model = Model(
-                encoder=Encoder(folder / GRAPH, tokenizer),
-                head=Head(**head),
-                lexicon=Lexicon(**lexicon),
-                calibration=stored.calibration,
-                vocabulary=stored.vocabulary,
-                scripts=frozenset(stored.scripts),
-                fast_path=stored.fast_path,
-                student=Encoder(folder / STUDENT, tokenizer) if STUDENT in contents else None,
-            )
-        learned = np.load(folder / LEARNED_ROWS) if LEARNED_ROWS in contents else None
+        return _load(folder, manifest)
     except Exception as error:  # tokenizers and ONNX Runtime raise nothing more specific
         raise _damaged(folder, f"it cannot be loaded ({type(error).__name__})") from error
-    policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents))
-    return Bundle(
-        manifest,
-        model,
-        stored.agents,
-        stored.examples,
-        policy,
-        stored.corrections,
-        stored.expectation,
-        learned,
+
+
+def _load(folder: Path, manifest: Manifest) -> Bundle:
+    fields = layout.renamed(json.loads((folder / layout.SETTINGS).read_bytes()), layout.FIELD_NAMES)
+    stored = TypeAdapter(StoredSettings).validate_python(format_1.completed_settings(fields))
+    rules = parse_rules(document_from(json.loads((folder / layout.RULES).read_bytes()), "rules"))
+    tokenizer, files = Tokenizer.from_file(str(folder / layout.TOKENIZER)), manifest.checksums
+    model = Model(
+        encoder=Encoder(folder / layout.GRAPH, tokenizer),
+        head=Head(**format_1.completed_head(_arrays(folder / layout.HEAD))),
+        lexicon=Lexicon(**_arrays(folder / layout.LEXICON)),
+        calibration=stored.calibration,
+        vocabulary=stored.vocabulary,
+        scripts=frozenset(stored.scripts),
+        fast_path=stored.fast_path,
+        student=Encoder(folder / layout.STUDENT, tokenizer) if layout.STUDENT in files else None,
     )
+    if manifest.format_version == 1:
+        fingerprints = format_1.fingerprints_of(exemplar.text for exemplar in stored.exemplars)
+    else:
+        fingerprints = np.load(folder / layout.FINGERPRINTS)
+    policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents))
+    learned = stored.corrections, stored.drift_baseline, fingerprints
+    return Bundle(manifest, model, stored.agents, stored.exemplars, policy, *learned)
+
+
+def _arrays(file: Path) -> dict[str, Any]:
+    with np.load(file) as arrays:
+        return layout.renamed(arrays, layout.FIELD_NAMES)
 
 
 def _damaged(folder: Path, cause: str) -> BundleError:

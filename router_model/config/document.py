@@ -6,7 +6,7 @@ No scalar is ever typed, so names such as `001` and `no` stay as they were writt
 import difflib
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,27 +40,40 @@ class Node:
         return self.value
 
     def items(self) -> "list[Node]":
-        """A list's entries. A single value stands for a list of one."""
+        """Return a list's entries. A single value stands for a list of one."""
         if self.value is None:
             return []
         return self.value if isinstance(self.value, list) else [self]
 
     def fields(self, what: str) -> "dict[str, Node]":
-        """A mapping's entries that have a value."""
+        """Return a mapping's entries that have a value."""
         if not isinstance(self.value, dict):
             raise self.error(f'{what} must be made of "key: value" lines.')
         return {key: node for key, node in self.value.items() if node.value is not None}
 
-    def plain(self) -> Any:
-        """As dicts, lists and strings."""
-        if isinstance(self.value, dict):
-            return {key: child.plain() for key, child in self.value.items()}
-        return [item.plain() for item in self.value] if isinstance(self.value, list) else self.value
+    def plain(self, *, keep_empty: bool = True) -> Any:
+        """Return the value as dicts, lists and strings."""
+        if isinstance(self.value, list):
+            return [item.plain(keep_empty=keep_empty) for item in self.value]
+        if not isinstance(self.value, dict):
+            return self.value
+        children = self.value if keep_empty else self.fields("a value")
+        return {key: child.plain(keep_empty=keep_empty) for key, child in children.items()}
 
-    def only(self, known: Collection[str], kind: str = "key") -> None:
+    def descendant(self, steps: Iterable[int | str]) -> "Node":
+        """Follow keys and list indices, and pass over a step that the file does not have."""
+        node = self
+        for step in steps:
+            if isinstance(node.value, dict):
+                node = node.value.get(str(step).lower(), node)
+            elif isinstance(node.value, list) and isinstance(step, int):
+                node = node.value[step]
+        return node
+
+    def only(self, known: Collection[str]) -> None:
         for key, node in self.value.items() if isinstance(self.value, dict) else ():
             if key not in known:
-                raise node.error(f'unknown {kind} "{key}". {suggestion(key, known)}')
+                raise node.error(f'unknown key "{key}". {suggestion(key, known)}')
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
@@ -71,7 +84,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
 
 
 def read_documents(path: Path) -> list[Node]:
-    """Every document of the file that is not empty."""
+    """Return every document of the file that is not empty."""
     text = read_text(path, MAX_BYTES)
     if path.suffix.lower() in (".json", ".jsonl"):
         text = text.replace("\t", " ")  # JSON may be indented with tabs, and YAML may not
@@ -98,7 +111,7 @@ def documents_in(text: str, path: str) -> list[Node]:
 
 
 def document_from(data: Any, source: str) -> Node:
-    """The same view of settings that are already in memory."""
+    """Wrap settings that are already in memory as nodes."""
     root = yaml.compose(json.dumps(data), Loader=yaml.SafeLoader)
     assert root is not None  # JSON is never an empty document
     return _convert(root, source, 0, iter(range(MAX_VALUES)))

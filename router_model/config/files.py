@@ -8,11 +8,11 @@ import charset_normalizer
 
 from router_model.errors import InputError
 
-_STRETCH = 2 << 20
+_CHUNK = 2 << 20
 
 
 def find_files(path: Path, suffixes: Collection[str]) -> list[Path]:
-    """The file itself, or a folder's files of these kinds, less hidden and Office lock files."""
+    """Return the file, or a folder's files of these kinds, less hidden and Office lock files."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
     if not path.is_dir():
@@ -57,10 +57,10 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """With their line ends as they are, and without holding the file in memory."""
+    """Stream the decoded lines, with their line ends as they are."""
     with readable(path):
         match = charset_normalizer.from_bytes(
-            _telling_part(path), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]
+            _encoding_sample(path), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]
         ).best()
         if match is None:
             raise _not_text(path)
@@ -69,12 +69,12 @@ def read_lines(path: Path) -> Iterator[str]:
             yield from lines
 
 
-def _telling_part(path: Path) -> bytes:
-    """Whole lines, from the first stretch of the file that is not plain ASCII."""
+def _encoding_sample(path: Path) -> bytes:
+    """Return whole lines from the first chunk of the file that is not plain ASCII."""
     with path.open("rb") as file:
-        part = first = file.read(_STRETCH) + file.readline()
+        part = first = file.read(_CHUNK) + file.readline()
         while part.isascii() and part:
-            part = file.read(_STRETCH) + file.readline()
+            part = file.read(_CHUNK) + file.readline()
     part = part or first
     return part.removesuffix(b"\n") if len(part) % 2 else part  # half a line end of UTF-16
 

@@ -1,4 +1,4 @@
-"""From scores to chances. `training.calibrate` fits the numbers."""
+"""From scores to probabilities. `training.calibrate` fits the numbers."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,58 +8,58 @@ import numpy as np
 from router_model.model.arrays import Floats
 from router_model.text.normalisation import is_terse
 
-_CLEARLY = 8  # a power, so that only a runner-up that is surely in scope counts as a rival
-OWN_WORD = 0.4  # the lexicon's score for a text that holds a word typical of the agent
-_ALL_BUT_EVEN = 1 - 1e-6  # keeps the order of the two
+_TIE_EXPONENT = 8  # a power, so that only a runner-up that is surely in scope can make a tie
+KEYWORD_SCORE = 0.4  # the lexicon's score for a text that holds a word typical of the agent
+_NEAR_TIE = 1 - 1e-6  # keeps the order of the two
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What the model saw in one text."""
+class Scores:
+    """The uncalibrated scores of one text."""
 
     text: str  # as the encoder got it
     embedding: Floats
-    closeness: Floats  # by agent
-    wording: Floats  # by agent, from the lexicon
+    similarity: Floats  # by agent
+    lexical: Floats  # by agent, from the lexicon
     follow_up: float  # the cosine to follow-ups
-    legibility: float
+    script_coverage: float
     has_letters: bool
-    novelty: float = 0.0  # the share of its wording that the lexicon does not know
-    guess: Floats | None = None  # the student's, at `closeness`. Only training asks for both.
+    oov_rate: float = 0.0  # the share of its features that the lexicon does not know
+    student: Floats | None = None  # the student's similarity, which only training asks for
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A confidence is the chance that some agent fits, times the chance that it is this one.
+    """A confidence is P(some agent fits) times P(it is this agent, given that one fits).
 
     The two are kept apart because a softmax alone always finds a winner, however far off it is.
     """
 
-    scope_midpoint: float  # the closeness at which a request is as likely out of scope as in
+    scope_midpoint: float  # the similarity at which a request is as likely out of scope as in
     scope_slope: float
-    closeness_weight: float
-    wording_weight: float
-    slip: float  # the chance that even the clearest request belongs to another agent
+    similarity_weight: float
+    lexical_weight: float
+    label_noise: float  # the probability that even the clearest request belongs to another agent
     follow_bias: float
     follow_slope: float
-    loyalty: float  # how much a turn that several agents fit favours the one so far
-    rivalry: float = 0.0  # the chance of a toss-up when the runner-up clearly fits as well
+    stickiness: float  # how much a turn that several agents fit favours the one so far
+    tie_rate: float  # the probability of a tie when the runner-up clearly fits as well
 
-    def in_scope(self, best_closeness: Any) -> Any:
-        return _sigmoid(self.scope_slope * (best_closeness - self.scope_midpoint))
+    def in_scope(self, best_similarity: Any) -> Any:
+        return _sigmoid(self.scope_slope * (best_similarity - self.scope_midpoint))
 
-    def shares(self, closeness: Floats, wording: Floats, *, terse: bool = False) -> Floats:
-        """Which agent, given that one fits. Takes one row of scores or many."""
-        logits = self.closeness_weight * closeness + self.wording_weight * wording
+    def given_in_scope(self, similarity: Floats, lexical: Floats, *, terse: bool = False) -> Floats:
+        """Return each agent's probability, given that one fits, for one row of scores or many."""
+        logits = self.similarity_weight * similarity + self.lexical_weight * lexical
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
         softmax = odds / odds.sum(axis=-1, keepdims=True)
-        if self.rivalry:
-            self._even_out_rivals(softmax, closeness, wording, terse)
-        shares: Floats = (1 - self.slip) * softmax + self.slip / odds.shape[-1]
-        return shares
+        if self.tie_rate:
+            self._even_out_ties(softmax, similarity, lexical, terse)
+        smoothed: Floats = (1 - self.label_noise) * softmax + self.label_noise / odds.shape[-1]
+        return smoothed
 
-    def _even_out_rivals(
-        self, softmax: Floats, closeness: Floats, wording: Floats, terse: bool
+    def _even_out_ties(
+        self, softmax: Floats, similarity: Floats, lexical: Floats, terse: bool
     ) -> None:
         """A softmax sees only the lead, which says little once both agents are near enough.
 
@@ -67,32 +67,32 @@ class Calibration:
         """
         rows = (np.arange(len(softmax)),) if softmax.ndim > 1 else ()  # one row stays in scalars
         second, first = ((*rows, agents) for agents in softmax.argpartition(-2)[..., -2:].T)
-        fits_too = self.in_scope(closeness[second]) ** _CLEARLY
-        toss_up = self.rivalry * fits_too
+        fits_too = self.in_scope(similarity[second]) ** _TIE_EXPONENT
+        tie = self.tie_rate * fits_too
         if terse:
-            named_too = (fits_too > 0.5) & (wording[second] > OWN_WORD)
-            toss_up = np.where(named_too, _ALL_BUT_EVEN, toss_up)
-        moved = toss_up * (softmax[first] - softmax[second]) / 2
+            named_too = (fits_too > 0.5) & (lexical[second] > KEYWORD_SCORE)
+            tie = np.where(named_too, _NEAR_TIE, tie)
+        moved = tie * (softmax[first] - softmax[second]) / 2
         softmax[first] -= moved
         softmax[second] += moved
 
-    def chances(self, evidence: Evidence) -> Floats:
-        """For each agent, the chance that it is right. The rest of 1 belongs to no agent."""
-        in_scope = evidence.legibility * float(self.in_scope(evidence.closeness.max()))
-        terse = is_terse(evidence.text)
-        return in_scope * self.shares(evidence.closeness, evidence.wording, terse=terse)
+    def probabilities(self, scores: Scores) -> Floats:
+        """Return each agent's probability of being right. The rest of 1 belongs to no agent."""
+        in_scope = scores.script_coverage * float(self.in_scope(scores.similarity.max()))
+        terse = is_terse(scores.text)
+        return in_scope * self.given_in_scope(scores.similarity, scores.lexical, terse=terse)
 
-    def ceiling(self, agent_count: int) -> float:
-        """The confidence in the clearest request."""
-        return 1 - self.slip + self.slip / agent_count
+    def max_confidence(self, agent_count: int) -> float:
+        """Return the confidence in the clearest request."""
+        return 1 - self.label_noise + self.label_noise / agent_count
 
-    def follows(self, evidence: Evidence) -> float:
-        """The chance that a turn carries on the conversation and names no subject of its own."""
-        if not evidence.has_letters:
+    def follow_up_probability(self, scores: Scores) -> float:
+        """Return the probability that a turn goes on with the subject of the turns before it."""
+        if not scores.has_letters:
             return 1.0  # a thumbs-up, or a number that the assistant asked for
-        own_subject = max(float(evidence.closeness.max()), NO_AGENT_COSINE)
-        lead = evidence.follow_up - own_subject
-        return float(_sigmoid(self.follow_bias + self.follow_slope * lead)) * evidence.legibility
+        best_agent = max(float(scores.similarity.max()), NO_AGENT_COSINE)
+        lead = scores.follow_up - best_agent
+        return float(_sigmoid(self.follow_bias + self.follow_slope * lead)) * scores.script_coverage
 
 
 # In training, "no agent" competes with this fixed score, which pushes off-topic text below it.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from router_model.model.arrays import Floats
-from router_model.model.calibration import Calibration, Evidence
+from router_model.model.calibration import Calibration, Scores
 from router_model.schema.request import Turn
 
 MAX_LOOK_BACK = 16  # user turns
@@ -12,34 +12,35 @@ _NEGLIGIBLE = 0.02  # of the answer; turns that could move it less than this are
 _UNEXPLAINED = 0.5
 
 
-def chances_after(
-    turns: Sequence[Turn], read: Callable[[str], Evidence], calibration: Calibration
+def conversation_probabilities(
+    turns: Sequence[Turn], score: Callable[[str], Scores], calibration: Calibration
 ) -> Floats:
-    """Each agent's chance. A follow-up inherits from the turns before it, and a new subject not."""
+    """Return each agent's probability. Only a follow-up inherits from the turns before it."""
 
-    def after_user_turn(at: int, influence: float, depth: int) -> Floats:
-        evidence = read(turns[at].text)
-        own = calibration.chances(evidence)
-        if at == 0 or depth == MAX_LOOK_BACK:
+    def after_user_turn(index: int, influence: float, depth: int) -> Floats:
+        scores = score(turns[index].text)
+        own = calibration.probabilities(scores)
+        if index == 0 or depth == MAX_LOOK_BACK:
             return own
-        follows = calibration.follows(evidence)
-        influence *= follows + (1 - follows) * float(own.sum() - own.max())
+        follow_up = calibration.follow_up_probability(scores)
+        influence *= follow_up + (1 - follow_up) * float(own.sum() - own.max())
         if influence < _NEGLIGIBLE:
             return own
-        earlier = before(at, influence, depth + 1)
-        favoured = own * (1 + calibration.loyalty * earlier)
+        earlier = before(index, influence, depth + 1)
+        favoured = own * (1 + calibration.stickiness * earlier)
         favoured *= own.sum() / max(float(favoured.sum()), 1e-12)
-        return (1 - follows) * favoured + follows * earlier
+        return (1 - follow_up) * favoured + follow_up * earlier
 
-    def before(at: int, influence: float, depth: int) -> Floats:
-        last_user = next((i for i in reversed(range(at)) if turns[i].by_user), None)
+    def before(index: int, influence: float, depth: int) -> Floats:
+        last_user = next((i for i in reversed(range(index)) if turns[i].by_user), None)
+        offer = turns[index - 1].text
         if last_user is None:
-            return calibration.chances(read(turns[at - 1].text))
-        chances = after_user_turn(last_user, influence, depth)
-        unexplained = 1 - float(chances.sum())
-        if last_user < at - 1 and unexplained > _UNEXPLAINED:
+            return calibration.probabilities(score(offer))
+        probabilities = after_user_turn(last_user, influence, depth)
+        unexplained = 1 - float(probabilities.sum())
+        if last_user < index - 1 and unexplained > _UNEXPLAINED:
             # The user has named no subject, so "yes, do that" takes up the assistant's offer.
-            return chances + unexplained * calibration.chances(read(turns[at - 1].text))
-        return chances
+            return probabilities + unexplained * calibration.probabilities(score(offer))
+        return probabilities
 
     return after_user_turn(len(turns) - 1, 1.0, 0)

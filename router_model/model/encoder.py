@@ -10,7 +10,7 @@ from router_model.model.arrays import Floats, Integers
 
 
 class Encoder:
-    """One text at a time and on one thread.
+    """An ONNX graph that reads one text at a time, on one thread.
 
     An int8 graph scales its activations by the whole input, so padding or a batch would make a
     request's scores depend on its neighbours.
@@ -36,6 +36,6 @@ class Encoder:
 
 
 def is_one_token(tokenizer: Tokenizer, word: str) -> bool:
-    """Whether the encoder knows this word whole, which marks it as a real and common one."""
+    """Tell whether the encoder knows this word whole, which marks it as a real and common one."""
     # WordPiece, SentencePiece and byte-level vocabularies each mark a word's start differently.
     return any(tokenizer.token_to_id(mark + word) is not None for mark in ("", "\u2581", "\u0120"))

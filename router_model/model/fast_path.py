@@ -1,4 +1,4 @@
-"""Answering an easy request from a small student's guess, without the encoder."""
+"""Answering an easy request from a small student's prediction, without the encoder."""
 
 import math
 from collections.abc import Callable
@@ -7,78 +7,78 @@ from dataclasses import dataclass
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.model.calibration import NO_AGENT_COSINE, OWN_WORD, Calibration
+from router_model.model.calibration import KEYWORD_SCORE, NO_AGENT_COSINE, Calibration
 from router_model.model.head import Head
 from router_model.text.normalisation import is_terse
 
 MAX_CHARACTERS = 240
 
 # Off-topic text that misleads the student may hold an agent's words, but seldom many, and seldom
-# only in pairs that the logs have too. Each unit of such oddity multiplies the doubt by e.
+# only in pairs that the logs have too. Each unit of anomaly multiplies 1 - confidence by e.
 _TYPICAL_SCORE = 1.5  # the lexicon's, for a request in the logs' usual words
 _SHORTFALL_COST = 4.0
-_NOVELTY_COST = 6.0
-_MAX_ODDITY = 3.0  # few odder requests prove easy, so the student's time is saved
+_OOV_COST = 6.0
+_MAX_ANOMALY = 3.0  # few odder requests prove easy, so the student's time is saved
 
 
 @dataclass(frozen=True)
 class FastPath:
-    """The student guesses the encoder's closeness, so one calibration serves both."""
+    """The student predicts the encoder's similarity, so one calibration serves both."""
 
-    floor: float  # the least confidence of an easy request
-    barred: tuple[int, ...] = ()  # agents about which the student can be misled
+    min_confidence: float  # the least confidence of an easy request
+    excluded: tuple[int, ...] = ()  # agents about which the student can be misled
 
-    def chances(
+    def probabilities(
         self,
         text: str,
         ask_student: Callable[[], Floats] | None,
-        wording: Floats,
-        novelty: float,
+        lexical: Floats,
+        oov_rate: float,
         calibration: Calibration,
     ) -> Floats | None:
-        """None unless the student and the lexicon, which err in different ways, are both sure."""
+        """Return None unless both the student and the lexicon, whose errors differ, are sure."""
         if ask_student is None:
             return None
-        first, score, lead = standing(wording)
-        oddity = _NOVELTY_COST * novelty + _SHORTFALL_COST * max(_TYPICAL_SCORE - score, 0)
-        if oddity > _MAX_ODDITY or first in self.barred or is_toss_up(text, score - lead):
+        first, score, lead = top_with_margin(lexical)
+        anomaly = _OOV_COST * oov_rate + _SHORTFALL_COST * max(_TYPICAL_SCORE - score, 0)
+        if anomaly > _MAX_ANOMALY or first in self.excluded or is_tie(text, score - lead):
             return None
-        guess = ask_student()
-        if first != guess.argmax():
+        similarity = ask_student()
+        in_scope = float(calibration.in_scope(float(similarity[first])))
+        if first != similarity.argmax() or in_scope < self.min_confidence:
             return None
-        if (in_scope := float(calibration.in_scope(float(guess[first])))) < self.floor:
-            return None
-        if added := len(wording) - len(guess):  # agents that joined after training
-            guess = np.pad(guess, (0, added))
-        shares, ceiling = calibration.shares(guess, wording), calibration.ceiling(len(guess))
-        share = float(shares[first])
-        confidence = ceiling - (ceiling - in_scope * share) * math.exp(oddity)
-        return shares * (confidence / share) if confidence >= self.floor else None
+        if added := len(lexical) - len(similarity):  # agents that joined after training
+            similarity = np.pad(similarity, (0, added))
+        shares = calibration.given_in_scope(similarity, lexical)
+        share, highest = float(shares[first]), calibration.max_confidence(len(similarity))
+        confidence = highest - (highest - in_scope * share) * math.exp(anomaly)
+        return shares * (confidence / share) if confidence >= self.min_confidence else None
 
-    def tempered(self, chances: Floats, calibration: Calibration) -> Floats:
-        """The encoder's chances for a request that was not easy, kept under the floor.
+    def capped(self, probabilities: Floats, calibration: Calibration) -> Floats:
+        """Keep the encoder's confidence in a request that was not easy under `min_confidence`.
 
         However sure the encoder is of it, such a request goes wrong more often than an easy one.
         """
-        first = int(chances.argmax())
-        confidence = float(chances[first])
-        most = self.floor - (calibration.ceiling(len(chances)) - confidence) / 2
-        if confidence <= most or first in self.barred:
-            return chances
-        return chances * (most / confidence)
+        first = int(probabilities.argmax())
+        confidence = float(probabilities[first])
+        gap = calibration.max_confidence(len(probabilities)) - confidence
+        most = self.min_confidence - gap / 2
+        if confidence <= most or first in self.excluded:
+            return probabilities
+        return probabilities * (most / confidence)
 
 
-def standing(wording: Floats) -> tuple[int, float, float]:
-    """The lexicon's first agent, its score, and its lead."""
-    second, best = np.partition(wording, -2)[-2:].tolist()
-    return int(wording.argmax()), best, best - second
+def top_with_margin(lexical: Floats) -> tuple[int, float, float]:
+    """Return the lexicon's first agent, its score, and its lead."""
+    second, best = np.partition(lexical, -2)[-2:].tolist()
+    return int(lexical.argmax()), best, best - second
 
 
-def is_toss_up(text: str, second_score: float) -> bool:
-    """A few bare words of two agents, as in "sales report", however far one of them leads."""
-    return second_score > OWN_WORD and is_terse(text)
+def is_tie(text: str, second_score: float) -> bool:
+    """Tell whether a terse text holds keywords of two agents, as "sales report" does."""
+    return second_score > KEYWORD_SCORE and is_terse(text)
 
 
 def agents_near(vectors: Floats, head: Head) -> set[int]:
-    """Those whose requests could be taken for ones like `vectors`, which no fast path has met."""
-    return set(np.flatnonzero((head.centres @ vectors.T > NO_AGENT_COSINE).any(axis=1)).tolist())
+    """Return the agents whose requests are like `vectors`, which the student has never seen."""
+    return set(np.flatnonzero((head.centroids @ vectors.T > NO_AGENT_COSINE).any(axis=1)).tolist())

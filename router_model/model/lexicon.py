@@ -17,13 +17,13 @@ _PIECE = 4  # letters
 
 
 def features(text: str) -> list[int]:
-    """Hashes of the words, pairs of words and pieces of words in a normalised text."""
+    """Return hashes of the words, pairs of words and pieces of words in a normalised text."""
     found = words(text)
     names = {*found, *map(" ".join, pairwise(found))}
     for word in found:
         if len(word) >= _PIECE:
             edged = f"<{word}>"
-            names.update(f"#{edged[at : at + _PIECE]}" for at in range(len(edged) - _PIECE + 1))
+            names.update(f"#{edged[i : i + _PIECE]}" for i in range(len(edged) - _PIECE + 1))
     return sorted({crc32(name.encode()) for name in names})
 
 
@@ -32,20 +32,17 @@ class Lexicon:
     """A row for each feature, holding only the few agents that it says most about."""
 
     keys: Integers  # sorted
-    rarity: Floats
+    idf: Floats
     agents: Integers
     weights: Floats
 
     def knows(self, name: str) -> bool:
-        """Whether training met this word, or this pair of words with a space between them."""
+        """Tell whether training met this word, or this pair of words with a space between them."""
         key = self.keys.dtype.type(crc32(name.encode()))
         return bool(self.keys.take(self.keys.searchsorted(key), mode="clip") == key)
 
-    def scores(self, text: str, agent_count: int) -> Floats:
-        return self.read(text, agent_count)[0]
-
-    def read(self, text: str, agent_count: int) -> tuple[Floats, float]:
-        """Each agent's score, and the share of the text's features that training never met.
+    def score(self, text: str, agent_count: int) -> tuple[Floats, float]:
+        """Return each agent's lexical score, and the share of features that are out of vocabulary.
 
         The scores are all zero for a text with no known word, so it has no say in another language.
         """
@@ -54,9 +51,9 @@ class Lexicon:
         rows = rows[self.keys.take(rows, mode="clip") == wanted]
         if not len(rows):
             return np.zeros(agent_count), 1.0
-        rarity = self.rarity.take(rows)
-        # An unknown feature counts toward the length: one known word among ten is weak evidence.
-        length = math.sqrt(float(rarity @ rarity) * len(wanted) / len(rows))
-        weighted = self.weights.take(rows, 0) * (rarity / length)[:, None]
+        idf = self.idf.take(rows)
+        # An unknown feature counts toward the length: one known word among ten is weak scores.
+        length = math.sqrt(float(idf @ idf) * len(wanted) / len(rows))
+        weighted = self.weights.take(rows, 0) * (idf / length)[:, None]
         scores = np.bincount(self.agents.take(rows, 0).ravel(), weighted.ravel(), agent_count)
         return scores.astype(float, copy=False), 1 - len(rows) / len(wanted)

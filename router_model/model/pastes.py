@@ -50,7 +50,7 @@ def _likely_asks(head: str, tail: str) -> Iterator[str]:
 
 
 def _end_of(line: str, end: int) -> str:
-    """The line, or if it is long, its first (0) or last (-1) sentence."""
+    """Return the line, or if it is long, its first (0) or last (-1) sentence."""
     if len(line) > _ASK:
         line = [sentence for sentence in _SENTENCE_END.split(line) if _has_words(sentence)][end]
     return (line[:_ASK] if end == 0 else line[-_ASK:]).strip()

@@ -1,10 +1,10 @@
-"""Mending typos toward the words that the model was trained on."""
+"""Correcting typos toward the words that the model was trained on."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from string import ascii_lowercase
 
-MENDABLE = re.compile(r"(?<![a-z0-9_\u00c0-\u024f])[a-z]{4,20}(?![a-z0-9_\u00c0-\u024f])")
+CORRECTABLE = re.compile(r"(?<![a-z0-9_\u00c0-\u024f])[a-z]{4,20}(?![a-z0-9_\u00c0-\u024f])")
 
 
 class Speller:
@@ -15,21 +15,21 @@ class Speller:
         self._rank = {word: rank for rank, word in enumerate(vocabulary)}
         self._is_real = is_real
 
-    def mend(self, text: str) -> str:
-        return MENDABLE.sub(self._mend_word, text)
+    def correct(self, text: str) -> str:
+        return CORRECTABLE.sub(self._correct_word, text)
 
-    def _mend_word(self, match: re.Match[str]) -> str:
+    def _correct_word(self, match: re.Match[str]) -> str:
         word = match[0]
         if word in self._rank or self._is_real(word):
             return word
-        known = self._rank.keys() & _slips(word)
+        known = self._rank.keys() & _edits(word)
         return min(known, key=self._rank.__getitem__) if known else word
 
 
-def _slips(word: str) -> Iterator[str]:
+def _edits(word: str) -> Iterator[str]:
     """What may have been meant. The shorter the word, the likelier a neighbour is another word."""
-    for at in range(1, len(word) + 1):  # a first letter is rarely the wrong one
-        start, rest = word[:at], word[at:]
+    for offset in range(1, len(word) + 1):  # a first letter is rarely the wrong one
+        start, rest = word[:offset], word[offset:]
         yield start[:-1] + rest[:1] + start[-1] + rest[1:]
         if len(word) >= 5:
             yield start + rest[1:]

@@ -11,43 +11,43 @@ from router_model.schema.request import RouteRequest
 
 
 @dataclass(frozen=True)
-class Opinion:
-    """The model's side: the best of the allowed agents, and the chance that any of them fits."""
+class Ranking:
+    """The best of the allowed agents, and the probability that any allowed agent fits."""
 
-    ranking: Sequence[Candidate]
+    candidates: Sequence[Candidate]
     in_scope: float
 
 
-def opinion_of(chances: Floats, names: Sequence[str], request: RouteRequest) -> Opinion:
-    """An agent that the request rules out is dropped, and its chance goes to no other."""
-    order = (-chances).argsort(kind="stable")
+def ranking_of(probabilities: Floats, names: Sequence[str], request: RouteRequest) -> Ranking:
+    """An agent that the request rules out is dropped, and its probability goes to no other."""
+    order = (-probabilities).argsort(kind="stable")
     if request.agents is not None:
         allowed = set(request.agents)
         order = order[[names[agent] in allowed for agent in order.tolist()]]
     best = order[: max(request.top_k, 2)].tolist()  # the runner-up tells whether two agents fit
-    ranking = [Candidate(names[agent], float(chances[agent])) for agent in best]
-    return Opinion(ranking, in_scope=float(chances[order].sum()))
+    candidates = [Candidate(names[agent], float(probabilities[agent])) for agent in best]
+    return Ranking(candidates, in_scope=float(probabilities[order].sum()))
 
 
-def decide(request: RouteRequest, text: str, opinion: Opinion | Reason, policy: Policy) -> Verdict:
-    """Pinned rules, then the model if it is sure enough, then other rules, then the default agent.
+def decide(request: RouteRequest, text: str, ranking: Ranking | Reason, policy: Policy) -> Verdict:
+    """Try pinned rules, the model if it is confident, other rules, then the default agent.
 
-    `opinion` is a reason where the model has none to give.
+    `ranking` is a reason where the model has none to give.
     """
-    ranking = () if isinstance(opinion, str) else opinion.ranking
-    threshold = policy.threshold_for(ranking[0].agent) if ranking else policy.threshold
-    confidence = ranking[0].confidence if ranking else 0.0
+    candidates = () if isinstance(ranking, str) else ranking.candidates
+    threshold = policy.threshold_for(candidates[0].agent) if candidates else policy.threshold
+    confidence = candidates[0].confidence if candidates else 0.0
     facts = Facts(text, request.context or {})
 
     def verdict(agent: str | None, source: Source, reason: Reason, rule: str | None) -> Verdict:
-        candidates = tuple(ranking[: request.top_k])
-        return Verdict(agent, source, reason, confidence, threshold, candidates, rule)
+        top = tuple(candidates[: request.top_k])
+        return Verdict(agent, source, reason, confidence, threshold, top, rule)
 
     if rule := _first_match(policy.rules, facts, request.agents, pinned=True):
         return verdict(rule.agent, "rule", "pinned", rule.name)
-    if ranking and confidence >= threshold:
-        return verdict(ranking[0].agent, "model", "confident", None)
-    reason = opinion if isinstance(opinion, str) else _doubt(opinion)
+    if candidates and confidence >= threshold:
+        return verdict(candidates[0].agent, "model", "confident", None)
+    reason = ranking if isinstance(ranking, str) else _fallback_reason(ranking)
     if rule := _first_match(policy.rules, facts, request.agents, pinned=False):
         return verdict(rule.agent, "rule", reason, rule.name)
     default = policy.rules.default_agent
@@ -75,10 +75,10 @@ def _first_match(
     return None
 
 
-def _doubt(opinion: Opinion) -> Reason:
-    """Name the likeliest story behind a confidence below the threshold."""
-    if opinion.in_scope < 0.5:
+def _fallback_reason(ranking: Ranking) -> Reason:
+    """Name the likeliest cause of a confidence below the threshold."""
+    if ranking.in_scope < 0.5:
         return "out_of_scope"
-    first, second = [*(candidate.confidence for candidate in opinion.ranking), 0.0][:2]
-    two_agents_fit = second >= first / 3 and first + second >= opinion.in_scope / 2
+    first, second = [*(candidate.confidence for candidate in ranking.candidates), 0.0][:2]
+    two_agents_fit = second >= first / 3 and first + second >= ranking.in_scope / 2
     return "ambiguous" if two_agents_fit else "low_confidence"

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from router_model.bundle.contents import Bundle
-from router_model.model.calibration import Evidence
+from router_model.model.calibration import Scores
 from router_model.model.classifier import Model
-from router_model.routing.corrections import find_correction
 from router_model.routing.decide import is_allowed
 from router_model.rules.conditions import Facts
 from router_model.rules.policy import Policy
 from router_model.schema.decision import Explanation, Neighbour, RuleTrial, Verdict, WordEffect
+from router_model.schema.identity import find_correction
 from router_model.schema.request import RouteRequest
 from router_model.text.normalisation import word_spans
 
 _SHOWN = 5
-_MAX_TRIALS = 32  # each costs a run of the encoder
+_MAX_ABLATIONS = 32  # each costs a run of the encoder
 
-_DOUBTS = {
+_FALLBACK_REASONS = {
     "low_confidence": "The model's confidence is below the threshold",
     "ambiguous": "Two agents fit, and neither reaches the threshold",
     "out_of_scope": "The request is unlike any agent's work",
@@ -27,28 +27,24 @@ _DOUBTS = {
 
 
 def explain(
-    request: RouteRequest, verdict: Verdict, bundle: Bundle, policy: Policy, *, reveal: bool
+    request: RouteRequest, verdict: Verdict, bundle: Bundle, *, reveal: bool
 ) -> Explanation:
     turns = request.turns()
     text = turns[-1].text if turns else ""
-    trials = _rule_trials(request, text, verdict, policy)
+    tried = _rule_trials(request, text, verdict, bundle.policy)
     if not verdict.candidates:
-        return Explanation(_why(verdict), (), (), trials)
-    evidence = bundle.model.read(text)
+        return Explanation(_why(verdict), (), (), tried)
+    scores = bundle.model.score(text)
     why = _why(verdict)
     if find_correction(turns, bundle.corrections):
         why += " This very request was labelled through feedback, which gave the ranking."
-    elif len(turns) > 1 and bundle.model.calibration.follows(evidence) > 0.5:
+    elif len(turns) > 1 and bundle.model.calibration.follow_up_probability(scores) > 0.5:
         why += " The last message is a follow-up, so earlier turns gave the ranking."
     elif len(turns) == 1 and bundle.model.is_easy(text):
         why += " Its words alone were clear enough, so the fast path gave the ranking."
     first = [agent.name for agent in bundle.agents].index(verdict.candidates[0].agent)
-    return Explanation(
-        why=why,
-        nearest=_nearest(evidence, bundle, request.agents, reveal),
-        words=_word_effects(evidence, bundle.model, first),
-        rules=trials,
-    )
+    nearest = _nearest(scores, bundle, request.agents, reveal)
+    return Explanation(why, nearest, _word_effects(scores, bundle.model, first), tried)
 
 
 def _why(verdict: Verdict) -> str:
@@ -62,58 +58,55 @@ def _why(verdict: Verdict) -> str:
         "default": "No rule matches, so the default agent takes it.",
         "none": "No rule matches, and no default agent can take it.",
     }
-    return f"{_DOUBTS[verdict.reason]} ({figures}). {outcome[verdict.source]}"
+    return f"{_FALLBACK_REASONS[verdict.reason]} ({figures}). {outcome[verdict.source]}"
 
 
 def _rule_trials(
     request: RouteRequest, text: str, verdict: Verdict, policy: Policy
 ) -> tuple[RuleTrial, ...]:
-    """The rules that the decision tried, in its order, up to the one that decided."""
+    """Return the rules that the decision tried, in its order, up to the one that decided."""
     facts = Facts(text, request.context or {})
-    trials = []
+    tried = []
     for rule in sorted(policy.rules.rules, key=lambda rule: not rule.pinned):
         if (rule.pinned or verdict.source != "model") and is_allowed(rule.agent, request.agents):
-            trials.append(RuleTrial(rule.name, rule.agent, rule.pinned, rule.matches(facts)))
-            if trials[-1].matched:
+            tried.append(RuleTrial(rule.name, rule.agent, rule.pinned, rule.matches(facts)))
+            if tried[-1].matched:
                 break
-    return tuple(trials)
+    return tuple(tried)
 
 
 def _nearest(
-    evidence: Evidence, bundle: Bundle, allowed: Sequence[str] | None, reveal: bool
+    scores: Scores, bundle: Bundle, allowed: Sequence[str] | None, reveal: bool
 ) -> tuple[Neighbour, ...]:
     head = bundle.model.head
-    similarity = head.examples @ evidence.embedding
+    cosines = head.exemplars @ scores.embedding
     open_to = np.array([is_allowed(agent.name, allowed) for agent in bundle.agents])
-    order = np.argsort(-similarity, kind="stable")
+    order = np.argsort(-cosines, kind="stable")
     neighbours = []
-    for row in order[open_to[head.example_agents[order]]][:_SHOWN]:
-        example = bundle.examples[row]
-        text = example.text if reveal or example.origin != "log" else None
-        agent = bundle.agents[head.example_agents[row]].name
-        neighbours.append(Neighbour(agent, float(similarity[row]), example.origin, text))
+    for row in order[open_to[head.exemplar_agents[order]]][:_SHOWN]:
+        exemplar = bundle.exemplars[row]
+        text = exemplar.text if reveal or exemplar.origin != "log" else None
+        agent = bundle.agents[head.exemplar_agents[row]].name
+        neighbours.append(Neighbour(agent, float(cosines[row]), exemplar.origin, text))
     return tuple(neighbours)
 
 
-def _word_effects(evidence: Evidence, model: Model, agent: int) -> tuple[WordEffect, ...]:
+def _word_effects(scores: Scores, model: Model, agent: int) -> tuple[WordEffect, ...]:
     """Leave out each word in turn, and see how far the request moves from the agent."""
-    text = evidence.text
+    text = scores.text
     effects: dict[str, float] = {}
-    for start, end in _units(text, model)[:_MAX_TRIALS]:
-        without = model.head.closeness(model.encoder.embed(text[:start] + text[end:]))
-        fall = float(evidence.closeness[agent] - without[agent])
+    for start, end in _units(text, model)[:_MAX_ABLATIONS]:
+        without = model.head.similarity(model.encoder.embed(text[:start] + text[end:]))
+        fall = float(scores.similarity[agent] - without[agent])
         effects[text[start:end]] = max(fall, effects.get(text[start:end], 0.0))
     ranked = sorted(effects.items(), key=lambda effect: -effect[1])[:_SHOWN]
     return tuple(WordEffect(word, weight) for word, weight in ranked if weight > 0)
 
 
 def _units(text: str, model: Model) -> list[tuple[int, int]]:
-    """Words. Chinese characters that make one token, such as 销售, stay together."""
-    inside = {
-        at
-        for start, end in model.encoder.tokenizer.encode(text).offsets
-        for at in range(start + 1, end)
-    }
+    """Return the words' spans. Chinese characters of one token, such as 销售, stay together."""
+    tokens = model.encoder.tokenizer.encode(text).offsets
+    inside = {offset for start, end in tokens for offset in range(start + 1, end)}
     units: list[tuple[int, int]] = []
     for start, end in word_spans(text):
         joins = bool(units) and units[-1][1] == start and start in inside

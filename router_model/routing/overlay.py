@@ -1,99 +1,89 @@
 """Agents that are added to a trained model from their capability files, with no training."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from router_model.agents.capabilities import Capability
-from router_model.bundle.contents import Agent, Bundle, Example, agent_thresholds
-from router_model.model.arrays import Floats, Integers
+from router_model.agents.examples import Example, Examples, file_examples
+from router_model.bundle.contents import Agent, Bundle, Exemplar, agent_thresholds
+from router_model.model.agent_vectors import head_of
+from router_model.model.arrays import Floats
 from router_model.model.fast_path import agents_near
-from router_model.model.head import Head, mean_directions
-from router_model.model.spelling import MENDABLE
+from router_model.model.head import Head
+from router_model.model.spelling import CORRECTABLE
 from router_model.text.normalisation import normalise
 
 MAX_ADDED = 2000
 
 _MAX_TEXTS = 48  # of a file, so that adding it takes well under a second
-_MAX_DECLINED = 12
+_MAX_NEGATIVES = 12
 _MAX_CHARACTERS = 500
-# A few texts lie further apart than an agent's learned requests do. On validation rows, this
-# much made up for most of that, and took under 1% of the trained agents' requests.
-_HEAD_START = 0.15
-
-
-@dataclass(frozen=True)
-class _Added:
-    texts: list[str]
-    vectors: Floats
-    declined: Floats
+# The encoder was not fine-tuned on an added agent, so its texts lie further apart. On validation
+# rows, this bias made up for most of that, and took under 1% of the trained agents' requests.
+_CLASS_BIAS = 0.15
 
 
 class Overlay:
-    """It remembers the vectors, so that one more agent costs only its own texts."""
+    """It caches each file's vectors, so that one more agent costs only its own texts."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._known: dict[Capability, _Added] = {}
+        self._known: dict[Capability, tuple[Head, list[Example]]] = {}
 
     def over(self, capabilities: Iterable[Capability]) -> Bundle:
-        """An agent that the model was trained on stays as it is."""
+        """Return the bundle with these agents added. A trained agent stays as it is."""
         bundle, model = self._bundle, self._bundle.model
         trained = {agent.name for agent in bundle.agents}
-        files = sorted(
-            (at for at in capabilities if at.name not in trained), key=lambda at: at.name
-        )
+        files = [file for file in capabilities if file.name not in trained]
+        files.sort(key=lambda file: file.name)
         self._known = {file: self._known.get(file) or self._embedded(file) for file in files}
-        if not (added := list(self._known.values())):
+        if not files:
             return bundle
-        texts = [text for one in added for text in one.texts]
-        newcomers = np.vstack([one.vectors for one in added])
-        head = _extended(model.head, added, newcomers)
-        jargon = (word for text in texts for word in MENDABLE.findall(normalise(text)))
-        model = replace(
-            model.barring(agents_near(newcomers, head)),
-            head=head,
-            vocabulary=tuple(dict.fromkeys((*model.vocabulary, *jargon))),
-        )
-        agents = (
-            *bundle.agents,
-            *(Agent(at.name, at.description, 0, at.threshold) for at in files),
-        )
+        head = _joined([model.head, *(own for own, _ in self._known.values())])
+        exemplars = [exemplar for _, own in self._known.values() for exemplar in own]
+        jargon = (word for exemplar in exemplars for word in CORRECTABLE.findall(exemplar.text))
+        vocabulary = tuple(dict.fromkeys((*model.vocabulary, *jargon)))
+        model = model.excluding(agents_near(head.exemplars[-len(exemplars) :], head))
+        added = tuple(Agent(file.name, file.description, 0, file.threshold) for file in files)
+        texts = tuple(Exemplar("capability_file", exemplar.original) for exemplar in exemplars)
         return replace(
             bundle,
-            model=model,
-            agents=agents,
-            examples=(*bundle.examples, *(Example("capability_file", text) for text in texts)),
-            policy=replace(bundle.policy, agent_thresholds=agent_thresholds(agents)),
+            model=replace(model, head=head, vocabulary=vocabulary),
+            agents=bundle.agents + added,
+            exemplars=bundle.exemplars + texts,
+            policy=replace(bundle.policy, agent_thresholds=agent_thresholds(bundle.agents + added)),
         )
 
-    def _embedded(self, file: Capability) -> _Added:
-        def vectors(texts: Iterable[str]) -> Floats:
-            found = [model.encoder.embed(normalise(text[:_MAX_CHARACTERS])) for text in texts]
-            return np.array(found, np.float32).reshape(-1, model.head.centres.shape[1])
+    def _embedded(self, file: Capability) -> tuple[Head, list[Example]]:
+        """Return a head of this one agent, and its exemplars."""
+        encoder, follow_up = self._bundle.model.encoder, self._bundle.model.head.follow_up
 
-        model = self._bundle.model
-        texts = list(dict.fromkeys((*file.statements[: _MAX_TEXTS // 2], *file.examples)))
-        texts = texts[:_MAX_TEXTS] or [file.spoken_name]
-        return _Added(texts, vectors(texts), vectors(file.not_good_at[:_MAX_DECLINED]))
+        def embed(some: Examples) -> Floats:
+            vectors = [encoder.embed(normalise(one.original[:_MAX_CHARACTERS])) for one in some]
+            return np.array(vectors, np.float32).reshape(-1, len(follow_up))
+
+        by_kind = defaultdict(list)
+        for example in file_examples(file, agent=0, logged=None):
+            # With no fine-tuning, the file's own statements stand in for requests.
+            by_kind[example.kind].append(replace(example, kind="example"))
+        texts = dict.fromkeys(by_kind["description"][: _MAX_TEXTS // 2] + by_kind["example"])
+        exemplars = list(texts)[:_MAX_TEXTS] or by_kind["name"]
+        negatives = [replace(one, kind="negative") for one in by_kind["negative"][:_MAX_NEGATIVES]]
+        head = head_of(exemplars + negatives, exemplars, embed, follow_up)
+        return replace(head, class_bias=head.class_bias + _CLASS_BIAS), exemplars
 
 
-def _extended(head: Head, added: list[_Added], examples: Floats) -> Head:
-    def owners(counts: Iterable[int]) -> Integers:
-        return np.repeat(len(head.centres) + np.arange(len(added)), list(counts))
-
-    agents = owners(len(one.vectors) for one in added)
-    centres = mean_directions(examples, agents - len(head.centres), len(added))
-    head_starts = [_HEAD_START] * len(added)
-    shares = np.broadcast_to(head.example_shares, len(head.centres))
-    return replace(
-        head,
-        centres=np.vstack([head.centres, centres]),
-        head_starts=np.append(head.head_starts, head_starts).astype(np.float32),
-        example_shares=np.append(shares, [0.5] * len(added)).astype(np.float32),
-        examples=np.vstack([head.examples, examples]),
-        example_agents=np.append(head.example_agents, agents),
-        declined=np.vstack([head.declined, *(one.declined for one in added)]),
-        declined_agents=np.append(head.declined_agents, owners(len(at.declined) for at in added)),
-    )
+def _joined(heads: Sequence[Head]) -> Head:
+    """Put the agents of several heads into one, each head's after those of the one before."""
+    offsets = np.cumsum([0, *(len(head.centroids) for head in heads)])
+    arrays: dict[str, Any] = {}
+    for name in ("centroids", "class_bias", "exemplars", "negatives", "exemplar_weights"):
+        arrays[name] = np.concatenate([getattr(head, name) for head in heads])
+    for name in ("exemplar_agents", "negative_agents"):
+        shifted = zip(heads, offsets, strict=False)
+        arrays[name] = np.concatenate([getattr(head, name) + offset for head, offset in shifted])
+    return replace(heads[0], **arrays)

@@ -9,15 +9,17 @@ from router_model.bundle.contents import Agent, Bundle, Manifest
 from router_model.bundle.reader import read_bundle
 from router_model.errors import InputError
 from router_model.model.arrays import Floats
-from router_model.model.conversation import chances_after
-from router_model.routing.corrections import corrected, find_correction
-from router_model.routing.decide import decide, opinion_of
+from router_model.model.conversation import conversation_probabilities
+from router_model.routing.decide import decide, ranking_of
 from router_model.routing.explanation import explain as explanation_of
 from router_model.routing.splitting import split as pieces_of
 from router_model.rules.loading import load_rules
 from router_model.rules.policy import Policy, RuleSet
 from router_model.schema.decision import Decision, Part, Verdict
+from router_model.schema.identity import find_correction
 from router_model.schema.request import Message, RouteRequest, Turn
+
+_MAX_CORRECTION_NOISE = 0.01
 
 
 class Router:
@@ -85,14 +87,13 @@ class Router:
         )
         turns = request.turns()
         verdict = self._verdict(request, turns)
+        explanation = None
+        if request.explain:
+            explanation = explanation_of(request, verdict, self._bundle, reveal=reveal_examples)
         return Decision.of(
             verdict,
             parts=self._parts(request, turns, verdict) if request.split else None,
-            explanation=(
-                explanation_of(request, verdict, self._bundle, self.policy, reveal=reveal_examples)
-                if request.explain
-                else None
-            ),
+            explanation=explanation,
             model_version=self.manifest.model_version,
             trace_id=trace_id,
         )
@@ -100,31 +101,32 @@ class Router:
     def _verdict(self, request: RouteRequest, turns: Sequence[Turn]) -> Verdict:
         if not turns:
             return decide(request, "", "no_text", self.policy)
-        opinion = opinion_of(self._chances(turns), self._names, request)
-        return decide(request, turns[-1].text, opinion, self.policy)
+        ranking = ranking_of(self._probabilities(turns), self._names, request)
+        return decide(request, turns[-1].text, ranking, self.policy)
 
-    def _chances(self, turns: Sequence[Turn]) -> Floats:
+    def _probabilities(self, turns: Sequence[Turn]) -> Floats:
         model = self._bundle.model
         if len(turns) == 1:
-            chances = model.chances(turns[0].text)
+            probabilities = model.probabilities(turns[0].text)
         else:
-            chances = chances_after(turns, cache(model.read), model.calibration)
+            probabilities = conversation_probabilities(turns, cache(model.score), model.calibration)
         corrections = self._bundle.corrections
         if key := find_correction(turns, corrections):
-            return corrected(chances, corrections[key], model.calibration)
-        return chances
+            # The label wins, and the little that is left keeps the model's own ranking.
+            noise = min(model.calibration.label_noise, _MAX_CORRECTION_NOISE)
+            probabilities = noise * probabilities
+            if (agent := corrections[key]) is not None:
+                probabilities[agent] += 1 - noise
+        return probabilities
 
     def _parts(
         self, request: RouteRequest, turns: Sequence[Turn], whole: Verdict
     ) -> tuple[Part, ...]:
-        pieces = pieces_of(turns[-1].text, self._bundle.model.chances) if turns else []
+        pieces = pieces_of(turns[-1].text, self._bundle.model.probabilities) if turns else []
         if len(pieces) < 2:
             return (Part(**vars(whole), text=turns[-1].text if turns else ""),)
-        verdicts = (self._verdict(request, [Turn(piece)]) for piece in pieces)
-        return tuple(
-            Part(**vars(verdict), text=piece)
-            for piece, verdict in zip(pieces, verdicts, strict=True)
-        )
+        verdicts = {piece: self._verdict(request, [Turn(piece)]) for piece in pieces}
+        return tuple(Part(**vars(verdicts[piece]), text=piece) for piece in pieces)
 
 
 def _request(subject: object, **options: object) -> RouteRequest:

@@ -25,27 +25,27 @@ _CUT = re.compile(rf"(?:(?:{_PAUSE}|{_JOINER})[ \t\r]*)+", re.IGNORECASE)
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
-def split(text: str, chances: Callable[[str], Floats]) -> list[str]:
+def split(text: str, probabilities: Callable[[str], Floats]) -> list[str]:
     """Grammar only proposes cuts. One is made where the sides ask for different agents."""
     pieces = [text.strip()]
     if len(text) > MAX_CHARACTERS:
         return pieces
-    chances = cache(chances)
+    probabilities = cache(probabilities)
     while len(pieces) < MAX_PARTS:
         cuts = [
-            (_clarity(chances(left), chances(right)) - needed, at, [left, right])
-            for at, piece in enumerate(pieces)
+            (_separation(probabilities(left), probabilities(right)) - needed, index, [left, right])
+            for index, piece in enumerate(pieces)
             for left, right, needed in _cuts(piece)
         ]
-        margin, at, halves = max(cuts, key=lambda cut: cut[0], default=(0.0, 0, []))
+        margin, index, halves = max(cuts, key=lambda cut: cut[0], default=(0.0, 0, []))
         if margin <= 0:
             break
-        pieces[at : at + 1] = halves
+        pieces[index : index + 1] = halves
     return pieces
 
 
 def _cuts(text: str) -> list[tuple[str, str, float]]:
-    """The two sides of each possible cut, and the clarity that it needs."""
+    """Return the two sides of each possible cut, and the separation that it needs."""
     cuts = []
     for cut in _CUT.finditer(text):
         left, right = text[: cut.start()].strip(), text[cut.end() :].strip()
@@ -58,8 +58,8 @@ def _can_stand_alone(piece: str) -> bool:
     return len(words(piece)) >= (3 if _UNSPACED.search(piece) else 2)
 
 
-def _clarity(left: Floats, right: Floats) -> float:
-    """Roughly, the chance that both sides are in scope, and that no one agent would do for both."""
+def _separation(left: Floats, right: Floats) -> float:
+    """Estimate the probability that both sides are in scope and need different agents."""
     if left.argmax() == right.argmax():
         return 0.0
     return float(min(left.sum(), right.sum()) - np.sqrt(left * right).sum())

@@ -31,7 +31,7 @@ class Facts:
 
 
 def _lookup(context: Mapping[str, Any], path: str) -> Iterator[str]:
-    """Every scalar at a dotted path. A list on the way stands for any of its entries."""
+    """Return every scalar at a dotted path. A list on the way stands for any of its entries."""
     pending: list[tuple[Any, str]] = [(context, path)]
     while pending:
         value, rest = pending.pop()
@@ -98,9 +98,7 @@ def _regex(wanted: Sequence[str]) -> _Check:
         for pattern in wanted
     ]
     return lambda value: any(
-        pattern.search(text.encode())
-        for pattern in patterns
-        for text in (value.written, value.normalised)
+        one.search(text.encode()) for one in patterns for text in (value.written, value.normalised)
     )
 
 
@@ -113,7 +111,13 @@ TESTS: dict[str, Callable[[Sequence[str]], _Check]] = {
 
 
 def field_test(path: str, test: str, wanted: Sequence[str]) -> Condition:
-    check = TESTS[test](wanted)
+    try:
+        check = TESTS[test](wanted)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(
+            f"not a valid regex ({cause}). The syntax is RE2's: no look-around or back-references."
+        ) from error
     return lambda facts: any(map(check, facts.values(path)))
 
 

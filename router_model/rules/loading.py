@@ -1,18 +1,90 @@
-"""Reading a rules file, with errors that name the line."""
+"""The schema of a rules file, and how it becomes a `RuleSet`."""
 
-import re
 from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
 
-import re2
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
 
 from router_model.agents.capabilities import is_out_of_scope
-from router_model.config.document import Node, read_documents
+from router_model.config.document import Node, read_documents, suggestion
+from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
 from router_model.rules.conditions import TESTS, Condition, all_of, any_of, field_test, negation
 from router_model.rules.policy import Rule, RuleSet
 from router_model.text.normalisation import is_blank
 
-_GROUPS = ("any", "all", "not")
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_MESSAGES = {
+    "missing": 'this rule has no "{key}". Every rule needs an agent and a match.',
+    "too_short": "this list is empty. Add a test, such as {{field: text, word: invoice}}.",
+}
+
+
+def _agent(name: str) -> str:
+    if is_out_of_scope(name):
+        raise ValueError(f'"{name}" is a label, not an agent. Name the agent that should answer.')
+    return name
+
+
+def _compiled(values: list[str], info: ValidationInfo) -> Condition:
+    test = str(info.field_name)
+    if not info.data.get("field"):
+        raise ValueError(f'"{test}" needs a field. Add "field: text", or a path into the context.')
+    if not values or any(map(is_blank, values)):
+        raise ValueError(f'"{test}" has no value. Give it one, or a list.')
+    return field_test(info.data["field"], test, values)
+
+
+_Agent = Annotated[Name, AfterValidator(_agent)]
+_Test = Annotated[list[str], ONE_OR_MANY, AfterValidator(_compiled)]
+_Lines = Annotated[list["_Line"], Field(min_length=1), ONE_OR_MANY]
+
+
+class _Entry(BaseModel):
+    key_kind: ClassVar[str] = "key"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                context = {"kind": cls.key_kind, "hint": suggestion(key, known), "key": key}
+                raise PydanticCustomError("unknown_key", 'unknown {kind} "{key}". {hint}', context)
+        return given
+
+
+class _Line(_Entry):
+    """One line of a rule's `match`. All that it holds must be true."""
+
+    key_kind = "test"
+
+    field: Name | None = None
+    equals: _Test | None = None
+    contains: _Test | None = None
+    word: _Test | None = None
+    regex: _Test | None = None
+    any: _Lines | None = None
+    all: _Lines | None = None
+    not_: _Lines | None = Field(None, alias="not")
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        if self.model_fields_set.isdisjoint(TESTS) and (self.field or not self.model_fields_set):
+            raise ValueError("this line tests nothing. Add equals, contains, word or regex.")
+        return self
+
+
+class _Rule(_Entry):
+    name: Name = ""
+    agent: _Agent
+    match: _Lines
+    priority: Annotated[int, expecting("a whole number")] = 0
+    pinned: Annotated[bool, expecting("true or false")] = False
+
+
+class _File(_Entry):
+    default_agent: _Agent | None = None
+    rules: Annotated[list[_Rule], ONE_OR_MANY] = []
 
 
 def load_rules(path: str | Path) -> RuleSet:
@@ -23,80 +95,28 @@ def load_rules(path: str | Path) -> RuleSet:
 
 
 def parse_rules(root: Node) -> RuleSet:
-    fields = root.fields("a rules file")
-    root.only(("default_agent", "rules"))
-    rules: dict[str, Rule] = {}
-    for number, entry in enumerate(fields["rules"].items() if "rules" in fields else [], 1):
-        rule = _rule(entry, f"rule-{number}")
-        if rule.name in rules:
-            raise entry.error(f'two rules are named "{rule.name}". Rename one.')
-        rules[rule.name] = rule
-    return RuleSet(
-        rules=tuple(sorted(rules.values(), key=lambda rule: -rule.priority)),
-        default_agent=_agent(fields["default_agent"]) if "default_agent" in fields else None,
-        source=root.plain(),
-    )
+    root.fields("a rules file")
+    file, rules = validate(_File, root, _MESSAGES), {}
+    for index, rule in enumerate(file.rules):
+        if (name := rule.name or f"rule-{index + 1}") in rules:
+            entry = root.descendant(["rules", index])
+            raise entry.error(f'two rules are named "{name}". Rename one.')
+        matches = all_of(list(map(_condition, rule.match)))
+        rules[name] = Rule(name, rule.agent, matches, rule.priority, rule.pinned)
+    ranked = sorted(rules.values(), key=lambda rule: -rule.priority)
+    return RuleSet(tuple(ranked), file.default_agent, root.plain())
 
 
-def _agent(node: Node) -> str:
-    name = node.text("an agent's name").strip()
-    if is_out_of_scope(name):
-        raise node.error(f'"{name}" is a label, not an agent. Name the agent that should answer.')
-    return name
+def conditions_of(line: Node) -> list[Condition]:
+    """Read one line of a `match` that stands in another kind of file."""
+    return [_condition(validate(_Line, line, _MESSAGES))]
 
 
-def _rule(entry: Node, fallback_name: str) -> Rule:
-    fields = entry.fields("a rule")
-    entry.only(("name", "agent", "match", "priority", "pinned"))
-    for key in ("agent", "match"):
-        if key not in fields:
-            raise entry.error(f'this rule has no "{key}". Every rule needs an agent and a match.')
-    priority = fields["priority"].text("priority").strip() if "priority" in fields else "0"
-    if not re.fullmatch(r"[+-]?\d{1,18}", priority):
-        raise fields["priority"].error(f'priority must be a whole number, not "{priority}".')
-    pinned = fields["pinned"].text("pinned").strip().lower() if "pinned" in fields else "false"
-    if pinned not in _BOOLEANS:
-        raise fields["pinned"].error(f'pinned must be true or false, not "{pinned}".')
-    return Rule(
-        name=fields["name"].text("name").strip() if "name" in fields else fallback_name,
-        agent=_agent(fields["agent"]),
-        matches=all_of(conditions_of(fields["match"])),
-        priority=int(priority),
-        pinned=_BOOLEANS[pinned],
-    )
-
-
-def conditions_of(node: Node) -> list[Condition]:
-    if not node.items():
-        raise node.error("this list is empty. Add a test, such as {field: text, word: invoice}.")
-    return [_condition(item) for item in node.items()]
-
-
-def _condition(node: Node) -> Condition:
-    fields = node.fields("a test")
-    node.only(("field", *TESTS, *_GROUPS), kind="test")
-    conditions = [_test(node, fields, test) for test in TESTS if test in fields]
-    if not conditions and ("field" in fields or not fields):
-        raise node.error("this line tests nothing. Add equals, contains, word or regex.")
-    if "any" in fields:
-        conditions.append(any_of(conditions_of(fields["any"])))
-    if "all" in fields:
-        conditions.extend(conditions_of(fields["all"]))
-    if "not" in fields:
-        conditions.append(negation(all_of(conditions_of(fields["not"]))))
+def _condition(line: _Line) -> Condition:
+    conditions = [getattr(line, test) for test in TESTS if getattr(line, test)]
+    conditions += map(_condition, line.all or ())
+    if line.any:
+        conditions.append(any_of(list(map(_condition, line.any))))
+    if line.not_:
+        conditions.append(negation(all_of(list(map(_condition, line.not_)))))
     return all_of(conditions)
-
-
-def _test(node: Node, fields: dict[str, Node], test: str) -> Condition:
-    if "field" not in fields:
-        raise node.error(f'"{test}" needs a field. Add "field: text", or a path into the context.')
-    wanted = [item.text(f'each value of "{test}"') for item in fields[test].items()]
-    if not wanted or any(map(is_blank, wanted)):
-        raise fields[test].error(f'"{test}" has no value. Give it one, or a list.')
-    try:
-        return field_test(fields["field"].text("field").strip(), test, wanted)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace")
-        raise fields[test].error(
-            f"not a valid regex ({cause}). The syntax is RE2's: no look-around or back-references."
-        ) from error

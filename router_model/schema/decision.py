@@ -106,7 +106,7 @@ class Decision(Verdict):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The same fields as JSON's own types."""
+        """Return the same fields as JSON's own types."""
         return {name: _plain(value) for name, value in vars(self).items()}
 
 

@@ -110,7 +110,7 @@ def turns_of_text(text: str) -> tuple[Turn, ...]:
 
 
 def turns_of(messages: Sequence[Message]) -> tuple[Turn, ...]:
-    """What the user and the assistant said, up to the user's last message.
+    """Return what the user and the assistant said, up to the user's last message.
 
     System prompts and tool results are left out. So is everything, if that message has no text.
     """

@@ -18,7 +18,7 @@ _MAX_PHONE_DIGITS = 14
 
 
 def mask(text: str) -> str:
-    """Errs toward masking: a long order number looks just like a phone number."""
+    """Replace private numbers and addresses. A long order number looks the same, and goes too."""
     return _PRIVATE.sub(_replacement, text)
 
 

@@ -21,7 +21,7 @@ def _converter() -> opencc.OpenCC:
 
 
 class _Simplified(dict[int, str]):
-    """Character by character, so that a keyword folds the same alone and inside a sentence."""
+    """A table by character, so that a keyword folds the same alone and inside a sentence."""
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
@@ -61,7 +61,7 @@ def words(text: str) -> list[str]:
 
 
 def is_terse(text: str) -> bool:
-    """At most three words, where a word of an unspaced script is about two characters."""
+    """Tell whether a text has at most three words. Two unspaced characters count as one."""
     if not 0 < len(text) <= 40:
         return False
     return len(words(text)) - len(_UNSPACED_CHARACTER.findall(text)) / 2 <= 3

@@ -17,11 +17,11 @@ def script_of(letter: str) -> str:
 
 
 def scripts_of(text: str) -> list[str]:
-    """The script of each word that begins with a letter."""
+    """Return the script of each word that begins with a letter."""
     return [script_of(word[0]) for word in words(text) if word[0].isalpha()] or [NO_LETTERS]
 
 
-def legibility(scripts: list[str], readable: Collection[str]) -> float:
-    """From 1 down to 0, as the words that the model can read become a minority."""
+def script_coverage(scripts: list[str], readable: Collection[str]) -> float:
+    """Return a factor that falls from 1 to 0 as the readable words become a minority."""
     share = sum(script in readable for script in scripts) / len(scripts)
     return min(1.0, share / _ENOUGH) ** 4

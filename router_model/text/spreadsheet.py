@@ -11,5 +11,5 @@ def as_text(cell: str) -> str:
 
 
 def as_written(cell: str) -> str:
-    """The inverse of `as_text`."""
+    """Undo `as_text`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

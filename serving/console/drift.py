@@ -35,7 +35,7 @@ def drift(connection: Connection, totals: dict[str, Any], bundle: Bundle) -> dic
 
 
 def _signals(totals: dict[str, Any], reasons: Counter[str], bundle: Bundle) -> list[dict[str, Any]]:
-    if (expected := bundle.expectation) is None:
+    if (expected := bundle.drift_baseline) is None:
         return []
     with_text = reasons.total() - reasons["no_text"]
     open_to_model = max(1, with_text - reasons["pinned"])

@@ -2,18 +2,22 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from router_model import RouteRequest
-from router_model.routing.corrections import KEPT_CHARACTERS, KEPT_TURNS, clipped
+from router_model.schema.identity import (
+    STORED_CHARACTERS,
+    STORED_TURNS,
+    clipped,
+    near_duplicate_key,
+    request_key,
+)
 from router_model.schema.request import Turn
 from router_model.text.masking import mask
-from router_model.text.normalisation import digest, normalise, well_formed, words
+from router_model.text.normalisation import digest, well_formed
 from serving.store.database import Row
 
 _MAX_SESSION_ID = 256
-_DIGITS = re.compile(r"\d+")
 _JSON_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
 
 
@@ -34,7 +38,7 @@ class StoredRequest(NamedTuple):
         return [*(Turn(*turn) for turn in json.loads(self.earlier or "[]")), Turn(self.text)]
 
     def content(self) -> str:
-        return digest("\n".join(normalise(turn.text) for turn in self.turns()))
+        return request_key(self.turns())
 
     def as_body(self) -> dict[str, Any]:
         """Return the request as a log's row holds it."""
@@ -47,7 +51,7 @@ class StoredRequest(NamedTuple):
 
 def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
     """System prompts and tool results are not stored, since they never decide."""
-    turns, session_id = request.turns()[-KEPT_TURNS:], request.session_id
+    turns, session_id = request.turns()[-STORED_TURNS:], request.session_id
     texts = [clipped(mask(clipped(turn.text)) if masked else turn.text) for turn in turns]
     earlier = [(text, turn.by_user) for text, turn in zip(texts, turns, strict=True)][:-1]
     return StoredRequest(
@@ -55,7 +59,7 @@ def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
         text=texts[-1] if texts else "",
         earlier=json.dumps(earlier, ensure_ascii=False) if earlier else None,
         context=_context(request.context, masked) if request.context else None,
-        shape=_shape(texts) if texts else None,
+        shape=near_duplicate_key(map(Turn, texts)) if texts else None,
     )
 
 
@@ -66,17 +70,12 @@ def stored_session_id(session_id: str, *, masked: bool) -> str:
     return well_formed(session_id)
 
 
-def _shape(texts: Sequence[str]) -> str:
-    plain = (_DIGITS.sub("0", normalise(text)) for text in texts)
-    return digest("\n".join(" ".join(words(text)) or text for text in plain))
-
-
 def _context(context: dict[str, Any], masked: bool) -> str | None:
     try:
         text = json.dumps(context, ensure_ascii=False, allow_nan=False, default=str)
     except (ValueError, RecursionError):
         return None
-    if len(text) > KEPT_CHARACTERS:
+    if len(text) > STORED_CHARACTERS:
         return None
     return well_formed(_JSON_SCALAR.sub(_masked_scalar, text) if masked else text)
 

@@ -1,17 +1,21 @@
-"""What is asked of every row, in a form that can be sent to another process."""
+"""A batch job's options and its chunks of rows, which can be sent to another process."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import to_json
 
-from router_model import Router
+from router_model import InputError, Router
 from training.data.rows import Row
+
+_CHUNK = 250  # rows
+_CHUNK_CHARACTERS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Order:
+class BatchJob:
     model: Path
     rules: Path | None = None
     threshold: float | None = None
@@ -23,15 +27,25 @@ class Order:
         return Router.load(self.model, rules=self.rules, threshold=self.threshold)
 
     def lines(self, router: Router, rows: Iterable[Row]) -> list[str]:
-        """Each row's decision as JSON."""
-        decisions = (
-            router.route(
-                row.request(),
-                top_k=self.top_k,
-                explain=self.explain or None,
-                split=self.split or None,
-                reveal_examples=True,
-            )
-            for row in rows
-        )
+        """Return each row's decision as JSON."""
+        options: dict[str, Any] = {"explain": self.explain or None, "split": self.split or None}
+        options |= {"top_k": self.top_k, "reveal_examples": True}
+        decisions = (router.route(row.request(), **options) for row in rows)
         return [to_json(decision).decode() for decision in decisions]
+
+
+def chunks_of(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    chunk: list[Row] = []
+    characters = 0
+    try:
+        for row in rows:
+            chunk.append(row)
+            characters += sum(len(turn.text) for turn in row.turns)
+            if len(chunk) == _CHUNK or characters > _CHUNK_CHARACTERS:
+                yield chunk
+                chunk, characters = [], 0
+    except InputError:
+        yield chunk
+        raise
+    if chunk:
+        yield chunk

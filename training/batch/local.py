@@ -12,20 +12,19 @@ from itertools import islice
 
 from router_model import InputError, Router
 from router_model.cores import usable_cores
-from training.batch.chunks import chunks_of
-from training.batch.job import Order
+from training.batch.job import BatchJob, chunks_of
 from training.data.rows import Row
 
 _OWN_CHUNKS = 4  # a short file is done before other processes could load the model
 _AHEAD = 3  # chunks for each worker
 
 
-def decided(order: Order, rows: Iterator[Row], workers: int | None) -> Iterator[list[str]]:
+def route_rows(job: BatchJob, rows: Iterator[Row], workers: int | None) -> Iterator[list[str]]:
     """A row that cannot be read raises `InputError`, after the decisions of all before it."""
-    router, chunks = order.router(), chunks_of(rows)
+    router, chunks = job.router(), chunks_of(rows)
     workers = workers or usable_cores()
     for chunk in islice(chunks, _OWN_CHUNKS if workers > 1 else None):
-        yield order.lines(router, chunk)
+        yield job.lines(router, chunk)
     del router
     pending: deque[Future[list[str]]] = deque()
     # Processes start only once there is work for them.
@@ -33,7 +32,7 @@ def decided(order: Order, rows: Iterator[Row], workers: int | None) -> Iterator[
     try:
         try:
             for chunk in chunks:
-                pending.append(pool.submit(_decide, order, chunk))
+                pending.append(pool.submit(_decide, job, chunk))
                 if len(pending) > _AHEAD * workers:
                     yield pending.popleft().result()
         except InputError:
@@ -57,9 +56,9 @@ def _follow_parent() -> None:
 
 
 @cache
-def _router(order: Order) -> Router:
-    return order.router()
+def _router(job: BatchJob) -> Router:
+    return job.router()
 
 
-def _decide(order: Order, rows: list[Row]) -> list[str]:
-    return order.lines(_router(order), rows)
+def _decide(job: BatchJob, rows: list[Row]) -> list[str]:
+    return job.lines(_router(job), rows)

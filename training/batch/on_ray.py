@@ -12,42 +12,39 @@ from typing import Any
 
 from router_model import InputError
 from router_model.bundle.layout import CONTENTS, MANIFEST
-from training.batch.chunks import chunks_of
-from training.batch.job import Order
+from training.batch.job import BatchJob, chunks_of
 from training.data.rows import Row
 
 _CHUNKS_A_ROUND = 2000  # half a million rows: what this machine holds at a time
 _CHUNKS_A_BLOCK = 4
 
 
-class _Decider:
+class _RoutingActor:
     """The model travels through Ray, so no other machine needs this one's files."""
 
-    def __init__(self, order: Order, files: Any) -> None:
+    def __init__(self, job: BatchJob, files: Any) -> None:
         import ray
 
         with tempfile.TemporaryDirectory() as folder:
             for name, data in ray.get(files).items():
                 Path(folder, name).write_bytes(data)
-            rules = order.rules and Path(folder, _rules_name(order.rules))
-            self._order, self._router = (
-                order,
-                replace(order, model=Path(folder), rules=rules).router(),
-            )
+            rules = job.rules and Path(folder, _rules_name(job.rules))
+            self._router = replace(job, model=Path(folder), rules=rules).router()
+            self._job = job
 
     def __call__(self, chunk: dict[str, Any]) -> dict[str, Any]:
-        return {"lines": "\n".join(self._order.lines(self._router, pickle.loads(chunk["rows"])))}
+        return {"lines": "\n".join(self._job.lines(self._router, pickle.loads(chunk["rows"])))}
 
 
-def decided(order: Order, rows: Iterator[Row], address: str) -> Iterator[list[str]]:
+def route_rows(job: BatchJob, rows: Iterator[Row], address: str) -> Iterator[list[str]]:
     """The files are read here, by the readers that every other command uses."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     import ray
     import ray.data
 
-    order.router()  # a damaged model is one message here, and not a failure on each worker
-    paths = {name: order.model / name for name in (MANIFEST, *CONTENTS)}
-    paths |= {_rules_name(order.rules): order.rules} if order.rules else {}
+    job.router()  # a damaged model is one message here, and not a failure on each worker
+    paths = {name: job.model / name for name in (MANIFEST, *CONTENTS)}
+    paths |= {_rules_name(job.rules): job.rules} if job.rules else {}
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError) as error:
@@ -65,8 +62,8 @@ def decided(order: Order, rows: Iterator[Row], address: str) -> Iterator[list[st
         while items := [{"rows": pickle.dumps(chunk)} for chunk in islice(chunks, _CHUNKS_A_ROUND)]:
             blocks = 1 + len(items) // _CHUNKS_A_BLOCK
             decisions = ray.data.from_items(items, override_num_blocks=blocks).map(
-                _Decider,
-                fn_constructor_args=(order, files),
+                _RoutingActor,
+                fn_constructor_args=(job, files),
                 compute=ray.data.ActorPoolStrategy(min_size=1, max_size=min(cores, blocks)),
                 num_cpus=1,
             )

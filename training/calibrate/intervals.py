@@ -12,7 +12,7 @@ Interval = tuple[float, float]
 
 
 def wilson_low(share: Any, count: Any, z: float) -> Any:
-    """Takes numbers or arrays."""
+    """Return the lower end of the Wilson interval, for numbers or arrays."""
     spread = z * np.sqrt(np.maximum(share * (1 - share), 0) / count + z**2 / (4 * count**2))
     return (share + z**2 / (2 * count) - spread) / (1 + z**2 / count)
 
@@ -23,7 +23,7 @@ def wilson(share: float, count: int) -> Interval:
 
 
 def paired_difference(gained: int, lost: int, count: int) -> Interval:
-    """Agresti and Min's, for two models on the same rows. Only the rows that changed count."""
+    """Return the Agresti-Min interval for the difference of two models on the same rows."""
     gains, losses, rows = gained + 0.5, lost + 0.5, count + 2
     spread = TWO_SIDED * math.sqrt(gains + losses - (gains - losses) ** 2 / rows) / rows
     middle = (gains - losses) / rows

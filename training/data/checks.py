@@ -9,8 +9,8 @@ from router_model.agents.capabilities import OUT_OF_SCOPE, Capability
 from router_model.errors import InputError
 from router_model.rules.policy import RuleSet
 from router_model.text.normalisation import normalise
-from training.data.corrections import without_overruled
-from training.data.rows import Log, Row, content_of
+from training.data.corrections import without_superseded
+from training.data.rows import Log, Row
 
 MAX_AGENTS = 2000
 FEW_ROWS = 5
@@ -32,7 +32,7 @@ def find_problems(log: Log, capabilities: Sequence[Capability], rules: RuleSet) 
         _lookalikes(counts, described, first),
         _tiny_agents(counts, first),
         _without_logs(described - {rules.default_agent}, counts),
-        _strangers(rules, described | set(counts)),
+        _unknown_agents(rules, described | set(counts)),
     )
     problems: list[str] = []
     for found in map(list, kinds):
@@ -53,10 +53,10 @@ def _skipped(log: Log) -> Iterator[str]:
 
 
 def _conflicts(rows: Sequence[Row]) -> Iterator[str]:
-    seen: dict[tuple[str, ...], dict[str, Row]] = {}
-    for row in without_overruled(rows):
+    seen: dict[str, dict[str, Row]] = {}
+    for row in without_superseded(rows):
         # "Yes" rightly has different labels in different conversations.
-        labels = seen.setdefault(content_of(row), {})
+        labels = seen.setdefault(row.key, {})
         if len(labels) == 1 and row.agent not in labels:
             (other,) = labels.values()
             yield (
@@ -73,14 +73,14 @@ def _lookalikes(counts: Counter[str], described: set[str], first: dict[str, str]
         for common, spelling in zip(names[:index], folded, strict=False):
             if spelling == folded[index] or (
                 # Two well-used names that are merely alike, as light_on and light_off, are meant.
-                counts[name] * 3 <= counts[common] and _one_slip_apart(spelling, folded[index])
+                counts[name] * 3 <= counts[common] and _one_edit_apart(spelling, folded[index])
             ):
                 place = f"{first[name]}: " if name in first else ""
                 yield f'{place}"{name}" has {rows_phrase(counts[name])}. Did you mean "{common}"?'
                 break
 
 
-def _one_slip_apart(first: str, second: str) -> bool:
+def _one_edit_apart(first: str, second: str) -> bool:
     if abs(len(first) - len(second)) > 2 or re.sub(r"\d", "", first) == re.sub(r"\d", "", second):
         return False
     matcher = difflib.SequenceMatcher(a=first, b=second)
@@ -104,7 +104,7 @@ def _without_logs(described: set[str], counts: Counter[str]) -> Iterator[str]:
         yield f'"{name}" has a capability file but no logs, so it is learned from that file alone.'
 
 
-def _strangers(rules: RuleSet, known: set[str]) -> Iterator[str]:
+def _unknown_agents(rules: RuleSet, known: set[str]) -> Iterator[str]:
     for rule in rules.rules:
         if rule.agent not in known and rule.agent != rules.default_agent:
             yield (

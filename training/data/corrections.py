@@ -5,18 +5,18 @@ from dataclasses import replace
 from operator import attrgetter
 
 from router_model.agents.capabilities import OUT_OF_SCOPE
-from router_model.routing.corrections import correction_key, find_correction
+from router_model.schema.identity import correction_key, find_correction
 from training.data.rows import Row
 
 
-def without_overruled(rows: Sequence[Row]) -> list[Row]:
-    """Every row but those whose request has since been given another label."""
+def without_superseded(rows: Sequence[Row]) -> list[Row]:
+    """Return every row but those whose request has since been given another label."""
     latest = _latest_labels(rows)
     keys = (find_correction(row.turns, latest) for row in rows)
     return [row for row, key in zip(rows, keys, strict=True) if not key or latest[key] == row.agent]
 
 
-def with_refusals(rows: Sequence[Row], default_agent: str | None) -> list[Row]:
+def default_as_out_of_scope(rows: Sequence[Row], default_agent: str | None) -> list[Row]:
     """Feedback for a default agent that the logs never name means that no other agent fits."""
     if any(row.agent == default_agent and not row.feedback_at for row in rows):
         return list(rows)
@@ -24,8 +24,8 @@ def with_refusals(rows: Sequence[Row], default_agent: str | None) -> list[Row]:
 
 
 def corrections_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, int | None]:
-    """For the bundle. Fine-tuning alone would treat one row against many alike as a slip."""
-    index = {name: at for at, name in enumerate(names)}
+    """List the bundle's corrections. Fine-tuning would take one row against many as label noise."""
+    index = {name: index for index, name in enumerate(names)}
     return {key: index.get(agent) for key, agent in sorted(_latest_labels(rows).items())}
 
 

@@ -7,11 +7,11 @@ from router_model.errors import InputError
 from training.data.importers.by_content import imported
 from training.data.importers.intent_lists import yaml_records
 from training.data.readers.json_files import json_records
-from training.data.readers.records import Reading, Record
+from training.data.readers.records import ReadOptions, Record
 from training.data.readers.tables import csv_records, parquet_records, xlsx_records
 
 YAML = (".yaml", ".yml")
-READERS: dict[str, Callable[[Path, Reading], Iterator[Record]]] = {
+READERS: dict[str, Callable[[Path, ReadOptions], Iterator[Record]]] = {
     ".jsonl": json_records,
     ".ndjson": json_records,
     ".json": json_records,
@@ -23,10 +23,10 @@ READERS: dict[str, Callable[[Path, Reading], Iterator[Record]]] = {
 }
 
 
-def read_records(path: Path, reading: Reading) -> Iterator[Record]:
+def read_records(path: Path, options: ReadOptions) -> Iterator[Record]:
     reader = READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(
             f"{path}: not a kind of log that can be read. Save it as one of {', '.join(READERS)}."
         )
-    return imported(path, reader(path, reading), reading)
+    return imported(path, reader(path, options), options)

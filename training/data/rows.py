@@ -14,12 +14,13 @@ from typing import Any
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.config.files import check_size, find_files
 from router_model.errors import InputError, RequestError
+from router_model.schema.identity import request_key
 from router_model.schema.request import Message, RouteRequest, Turn, turns_of_text
-from router_model.text.normalisation import is_blank, normalise, well_formed
+from router_model.text.normalisation import is_blank, well_formed
 from training.data.formats import READERS, YAML, read_records
 from training.data.importers.by_content import parse_fields
 from training.data.readers import columns
-from training.data.readers.records import MAX_BYTES, Reading, Record, Warn, decoded, looked_for
+from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, decoded, peek
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,20 +34,22 @@ class Row:
 
     @property
     def text(self) -> str:
-        """The user's last message."""
+        """Return the user's last message."""
         return self.turns[-1].text if self.turns else ""
+
+    @property
+    def key(self) -> str:
+        return request_key(self.turns)
 
     def request(self) -> RouteRequest:
         if len(self.turns) == 1:
             return RouteRequest(text=self.text, context=self.context)
-        messages = [
-            Message(role="user" if turn.by_user else "assistant", content=turn.text)
-            for turn in self.turns
-        ]
+        roles = {True: "user", False: "assistant"}
+        messages = [Message(role=roles[turn.by_user], content=turn.text) for turn in self.turns]
         return RouteRequest(messages=messages, context=self.context)
 
     def to_json(self) -> str:
-        """The row as a line of a clean log."""
+        """Return the row as a line of a clean log."""
         request: dict[str, Any] = {"text": self.text}
         if len(self.turns) > 1:
             request = self.request().model_dump(include={"messages"})
@@ -74,9 +77,9 @@ class Log:
 
 
 def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> Log:
-    """The labelled rows of these files and folders. `fields` are options such as `text=a.b`."""
+    """Read the labelled rows of files and folders. `fields` are options such as `text=a.b`."""
     log = Log([], [], {})
-    for file, stream in _files(paths, Reading(warn, parse_fields(fields)), MAX_BYTES):
+    for file, stream in _files(paths, ReadOptions(warn, parse_fields(fields)), MAX_BYTES):
         before, records = len(log.rows), list(stream)
         if not records:
             warn(f"{file}: holds no rows.")
@@ -93,13 +96,14 @@ def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> L
 
 
 def read_requests(path: Path, warn: Warn, fields: Sequence[str] = ()) -> Iterator[Row]:
-    """Every request, in order, labelled or not. JSON Lines, CSV and Parquet are streamed."""
-    for _, records in _files([path], Reading(warn, parse_fields(fields))):
-        yield from (_row(at, label_columns=()) for at in records if at.values or not at.skipped_for)
+    """Yield every request in order, labelled or not. JSON Lines, CSV and Parquet are streamed."""
+    for _, records in _files([path], ReadOptions(warn, parse_fields(fields))):
+        requests = (record for record in records if record.values or not record.skipped_for)
+        yield from (_row(record, label_columns=()) for record in requests)
 
 
 def _files(
-    paths: Sequence[Path], reading: Reading, max_bytes: int | None = None
+    paths: Sequence[Path], options: ReadOptions, max_bytes: int | None = None
 ) -> Iterator[tuple[Path, Iterator[Record]]]:
     # A file that is named twice, say also through its folder, is read once.
     files = {file.resolve(): file for path in paths for file in find_files(path, READERS)}
@@ -109,15 +113,15 @@ def _files(
         if max_bytes:
             check_size(file, max_bytes)
         try:
-            records = read_records(file, reading)
+            records = read_records(file, options)
             if optional:  # all of it or nothing
                 records = iter(list(records))
         except InputError as error:
             if not optional:
                 raise
-            reading.warn(f"{error} That file was not read.")
+            options.warn(f"{error} That file was not read.")
             continue
-        found, first, records = looked_for(lambda at: columns.has_request(at.values), records)
+        found, first, records = peek(lambda record: columns.has_request(record.values), records)
         if first and not found:
             raise InputError(
                 f'{file}: no row has "text" or "messages". Found {_column_list(first)}. '
@@ -127,13 +131,8 @@ def _files(
             yield file, records
 
 
-def content_of(row: Row) -> tuple[str, ...]:
-    """What makes two rows the same request."""
-    return tuple(normalise(turn.text) for turn in row.turns)
-
-
 def data_digest(rows: Iterable[Row], *others: object) -> str:
-    """Names the content, whatever the order of the rows or the format of their files."""
+    """Hash the content, whatever the order of the rows or the format of their files."""
     digest = hashlib.sha256(repr(others).encode())
     for line in sorted(row.to_json() for row in rows):
         digest.update(line.encode() + b"\n")
@@ -152,7 +151,7 @@ def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[st
             f'{file}: no row has an "agent". Found {_column_list(records[0])}. '
             'Rename the column that holds the label to "agent", or use --field agent=PATH.'
         )
-    elif not any(at.values.get(name) for at in records for name in columns.LABEL):
+    elif not any(record.values.get(name) for record in records for name in columns.LABEL):
         warn(
             f"{file}: no row has a label. If they are there, point to them with --field agent=PATH."
         )

@@ -25,9 +25,7 @@ def create_workspace(folder: Path, example: Path, pipeline: Path) -> None:
     for name in _PIPELINE:
         text = (pipeline / name).read_text(encoding="utf-8")
         (folder / name).write_text(text.replace(": data/", ": "), encoding="utf-8")
-    if not (folder / ".dvc").exists():
-        (folder / ".dvc").mkdir()
-        (folder / ".dvc" / "config").write_text(_DVC_CONFIG, encoding="utf-8")
-        (folder / ".dvc" / ".gitignore").write_text(
-            "/config.local\n/tmp\n/cache\n", encoding="utf-8"
-        )
+    if not (dvc := folder / ".dvc").exists():
+        dvc.mkdir()
+        (dvc / "config").write_text(_DVC_CONFIG, encoding="utf-8")
+        (dvc / ".gitignore").write_text("/config.local\n/tmp\n/cache\n", encoding="utf-8")

@@ -14,18 +14,18 @@ from sklearn.linear_model import LogisticRegression
 from router_model.errors import InputError
 from router_model.model.arrays import Floats, Integers
 from router_model.model.lexicon import features
-from router_model.routing.corrections import clipped
+from router_model.schema.identity import clipped
 from router_model.text.normalisation import normalise
 from training.data.checks import FEW_ROWS
-from training.data.corrections import without_overruled
+from training.data.corrections import without_superseded
 from training.data.rows import Row
-from training.fit.backbone import network_for
-from training.progress import Listener
+from training.fit.backbone import backbone_for
+from training.progress import Progress
 
 FOLDS = 5
 
-_LOOSENESS = 10.0  # scikit-learn's C
-_WORDING = 0.7  # the length of a text's lexical features, beside its unit embedding
+_INVERSE_REGULARISATION = 10.0  # scikit-learn's C
+_LEXICAL_WEIGHT = 0.7  # the length of a text's lexical features, beside its unit embedding
 _MAX_WEIGHTS = 1_500_000  # agents times lexical features
 _MAX_FITTED = 20_000  # rows for each fold's model. More cost time, and find the same rows.
 _STEPS = 60
@@ -35,13 +35,13 @@ _STEPS = 60
 class Suspect:
     row: Row
     likely: str
-    likely_chance: float
-    own_chance: float
+    likely_probability: float
+    own_probability: float
 
     @property
     def suspicion(self) -> float:
-        """Above 0 where another label is likelier than the row's own."""
-        return self.likely_chance - self.own_chance
+        """The margin is above 0 where another label is likelier than the row's own."""
+        return self.likely_probability - self.own_probability
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -49,47 +49,47 @@ class Suspect:
             "text": self.row.text,
             "agent": self.row.agent,
             "likely_agent": self.likely,
-            "likely_chance": self.likely_chance,
-            "own_chance": self.own_chance,
+            "likely_chance": self.likely_probability,
+            "own_chance": self.own_probability,
         }
 
 
-def audit(rows: Sequence[Row], encoder: str | None, listener: Listener) -> list[Suspect]:
-    """Every row that can be judged, the most suspect first.
+def audit(rows: Sequence[Row], encoder: str | None, progress: Progress) -> list[Suspect]:
+    """Return every row that can be judged, the most suspect first.
 
     The judge is a linear model on the frozen encoder. It is a little weaker than the fine-tuned
     one, but five of them take less time than one fine-tuning.
     """
-    rows = _judgeable(rows, listener)
+    rows = _auditable(rows, progress)
     texts = [_text_of(row) for row in rows]
     names, labels = np.unique([row.agent for row in rows], return_inverse=True)
     distinct, places = np.unique(np.array(texts, dtype=object), return_inverse=True)
-    embeddings = network_for(texts, encoder, listener).embed(distinct.tolist())[places]
-    listener.say(f"Judging each of {len(rows):,} rows by models that never saw it.")
+    embeddings = backbone_for(texts, encoder, progress).embed(distinct.tolist())[places]
+    progress.say(f"Judging each of {len(rows):,} rows by models that never saw it.")
+    limit = _MAX_WEIGHTS // len(names)
     vectoriser = TfidfVectorizer(
-        analyzer=lambda text: features(text) or [0],
-        max_features=_MAX_WEIGHTS // len(names),
-        dtype=np.float32,
+        analyzer=lambda text: features(text) or [0], max_features=limit, dtype=np.float32
     )
-    inputs = hstack([csr_matrix(embeddings), _WORDING * vectoriser.fit_transform(texts)]).tocsr()
-    chances = _out_of_fold(inputs, labels, _folds(places, labels))
-    at = np.arange(len(rows))
-    own = chances[at, labels].copy()
-    chances[at, labels] = -1
+    lexical = _LEXICAL_WEIGHT * vectoriser.fit_transform(texts)
+    inputs = hstack([csr_matrix(embeddings), lexical]).tocsr()
+    probabilities = _out_of_fold(inputs, labels, _folds(places, labels))
+    everyone = np.arange(len(rows))
+    own = probabilities[everyone, labels].copy()
+    probabilities[everyone, labels] = -1
     suspects = [
-        Suspect(row, str(names[other.argmax()]), float(other.max()), float(chance))
-        for row, other, chance in zip(rows, chances, own, strict=True)
+        Suspect(row, str(names[other.argmax()]), float(other.max()), float(probability))
+        for row, other, probability in zip(rows, probabilities, own, strict=True)
     ]
     return sorted(suspects, key=lambda suspect: -suspect.suspicion)
 
 
-def _judgeable(rows: Sequence[Row], listener: Listener) -> list[Row]:
-    rows = without_overruled(rows)
+def _auditable(rows: Sequence[Row], progress: Progress) -> list[Row]:
+    rows = without_superseded(rows)
     counts = Counter(row.agent for row in rows)
     if sum(count >= FEW_ROWS for count in counts.values()) < 2:
         raise InputError(f"An audit needs two agents with at least {FEW_ROWS} rows each.")
     if tiny := sorted(agent for agent, count in counts.items() if count < FEW_ROWS):
-        listener.warn(
+        progress.warn(
             f"Rows of an agent with under {FEW_ROWS} have little to be judged by, and may be "
             f"listed wrongly: {', '.join(tiny[:10])}."
         )
@@ -97,7 +97,7 @@ def _judgeable(rows: Sequence[Row], listener: Listener) -> list[Row]:
 
 
 def _text_of(row: Row) -> str:
-    """The newest turn first, so that a follow-up has its subject behind it."""
+    """Join the turns, the newest first, so that a follow-up has its subject behind it."""
     asked = [clipped(turn.text) for turn in row.turns if turn.by_user]
     return normalise(" ".join(asked[:-4:-1]))
 
@@ -113,14 +113,14 @@ def _folds(texts: Integers, labels: Integers) -> Integers:
 
 
 def _out_of_fold(inputs: csr_matrix, labels: Integers, folds: Integers) -> Floats:
-    chances = np.zeros((len(labels), labels.max() + 1), np.float32)
+    probabilities = np.zeros((len(labels), labels.max() + 1), np.float32)
     order = np.random.default_rng(0).permutation(len(labels))
     for fold in np.unique(folds):
-        fitted, judged = order[folds[order] != fold][:_MAX_FITTED], np.flatnonzero(folds == fold)
+        fitted, held_out = order[folds[order] != fold][:_MAX_FITTED], np.flatnonzero(folds == fold)
         if len(set(labels[fitted])) < 2:
             raise InputError("An audit needs more different texts than these logs have.")
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            judge = LogisticRegression(C=_LOOSENESS, max_iter=_STEPS)
-            judge.fit(inputs[fitted], labels[fitted])
-        chances[np.ix_(judged, judge.classes_)] = judge.predict_proba(inputs[judged])
-    return chances
+            model = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=_STEPS)
+            model.fit(inputs[fitted], labels[fitted])
+        probabilities[np.ix_(held_out, model.classes_)] = model.predict_proba(inputs[held_out])
+    return probabilities

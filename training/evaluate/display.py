@@ -24,5 +24,5 @@ def shown(name: str, value: float | None) -> str:
 
 
 def points(*differences: float) -> str:
-    """One difference between two shares, or the two ends of its interval."""
+    """Return one difference between two shares, or the two ends of its interval."""
     return " to ".join(f"{100 * difference:+.1f}" for difference in differences)

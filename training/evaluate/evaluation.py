@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from router_model.bundle.contents import Bundle
-from training.calibrate.folds import Trial
-from training.data.inputs import Material
+from training.calibrate.folds import Fold
+from training.data.inputs import TrainingData
 from training.data.rows import Row, data_digest
 from training.data.splits import unseen
 from training.evaluate.metrics import Metrics, metrics_of
 from training.evaluate.outcomes import Outcome, held_out_outcomes, outcomes_of
 from training.options import Options
-from training.progress import Listener
+from training.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class Evaluation:
     data_digest: str
 
 
-def evaluate(bundle: Bundle, rows: Sequence[Row], listener: Listener) -> Evaluation:
+def evaluate(bundle: Bundle, rows: Sequence[Row], progress: Progress) -> Evaluation:
     known = {agent.name for agent in bundle.agents}
     outcomes = list(outcomes_of(bundle, rows))
-    if strange := [at for at in outcomes if at.in_scope and at.label not in known]:
-        listener.warn(
+    if strange := [one for one in outcomes if one.in_scope and one.label not in known]:
+        progress.warn(
             f'{strange[0].row.place}: the model has no agent "{strange[0].label}". Rows with such '
             f"labels count as wrong ({len(strange):,} in all)."
         )
@@ -36,27 +36,28 @@ def evaluate(bundle: Bundle, rows: Sequence[Row], listener: Listener) -> Evaluat
 
 def evaluate_training(
     bundle: Bundle,
-    trials: Sequence[Trial],
-    material: Material,
+    folds: Sequence[Fold],
+    data: TrainingData,
     test: Sequence[Row],
     options: Options,
-    listener: Listener,
+    progress: Progress,
 ) -> Evaluation:
-    """On the test rows if there are any, and else on rows that a model was kept from."""
+    """Evaluate on the test rows if there are any, and else on the held-out rows."""
     if test:
-        if repeated := len(test) - len(unseen(test, material.rows)):
-            listener.warn(
+        if repeated := len(test) - len(unseen(test, data.rows)):
+            progress.warn(
                 f"{repeated:,} of {len(test):,} test rows are also training rows, "
                 "which flatters the figures."
             )
-        return evaluate(bundle, test, listener)
-    outcomes = list(held_out_outcomes(bundle, trials, options.out_of_scope_share))
+        return evaluate(bundle, test, progress)
+    outcomes = list(held_out_outcomes(bundle, folds, options.out_of_scope_share))
     if not outcomes:
         return Evaluation("No row could be held out. Pass --test to get figures.", [], {}, "")
     basis = (
         f"The shipped model on {len(outcomes):,} validation rows."
-        if material.validation
+        if data.validation
         else f"{len(outcomes):,} held-out rows, scored by the model before it saw them. "
         "The shipped model has since learned them too."
     )
-    return Evaluation(basis, outcomes, metrics_of(outcomes), data_digest(at.row for at in outcomes))
+    digest = data_digest(outcome.row for outcome in outcomes)
+    return Evaluation(basis, outcomes, metrics_of(outcomes), digest)

@@ -11,19 +11,19 @@ from router_model.errors import InputError
 from training.calibrate.intervals import wilson
 from training.data.rows import Row
 from training.evaluate import DEFAULT_TOLERANCE
-from training.evaluate.comparison import Comparison, Difference, compare, fair_rows
+from training.evaluate.comparison import Comparison, Difference, compare, unseen_rows
 from training.evaluate.outcomes import Outcome, outcomes_of
-from training.progress import Listener
+from training.progress import Progress
 
 MIN_ROWS = 30
 
 _AGENT_LOSS = 0.2  # of its rows
-_BY_CHANCE = 0.05
+_P_VALUE = 0.05
 _COLLAPSE = 3  # rows that were right, of which none is left
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateResult:
     comparison: Comparison | None  # None where there is no champion yet
     objections: list[str]
 
@@ -47,51 +47,46 @@ class Verdict:
         verdict = {"passed": self.passed, "headline": self.headline, "objections": self.objections}
         if (found := self.comparison) is None:
             return verdict
-        return (
-            asdict(found)
-            | verdict
-            | {
-                "figures": {figure.name: figure.to_dict() for figure in found.figures},
-                "worse_agents": [agent.to_dict() for agent in found.worse_agents],
-            }
-        )
+        figures = {figure.name: figure.to_dict() for figure in found.figures}
+        worse_agents = [agent.to_dict() for agent in found.worse_agents]
+        return asdict(found) | verdict | {"figures": figures, "worse_agents": worse_agents}
 
 
-def judge(
+def run_gate(
     old: Bundle | None,
     new: Bundle,
     rows: Sequence[Row],
-    listener: Listener,
+    progress: Progress,
     tolerance: float = DEFAULT_TOLERANCE,
     retired: Collection[str] = (),
-) -> Verdict:
+) -> GateResult:
     if not 0 <= tolerance < 1:
         raise InputError(f"--tolerance must be from 0 to 1, such as 0.02, not {tolerance}.")
     rows = [row for row in rows if row.agent not in retired]
-    fair = fair_rows(rows, [new] if old is None else [old, new], listener)
+    fair = unseen_rows(rows, [new] if old is None else [old, new], progress)
     if not fair:
         raise InputError(
             "No row is new to both models, so they cannot be compared. Give --logs labelled "
             "requests that were kept out of training."
         )
-    return verdict_on(old, new, list(outcomes_of(new, fair)), tolerance, retired)
+    return gate_on(old, new, list(outcomes_of(new, fair)), tolerance, retired)
 
 
-def verdict_on(
+def gate_on(
     old: Bundle | None,
     new: Bundle,
     outcomes: Sequence[Outcome],
     tolerance: float = DEFAULT_TOLERANCE,
     retired: Collection[str] = (),
-) -> Verdict:
+) -> GateResult:
     comparison = compare(old, new, outcomes, retired) if old else None
-    objections = list(_against_the_model(outcomes))
+    objections = list(_model_objections(outcomes))
     if comparison:
-        objections += _against_the_change(comparison, tolerance)
-    return Verdict(comparison, objections)
+        objections += _regression_objections(comparison, tolerance)
+    return GateResult(comparison, objections)
 
 
-def _against_the_model(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _model_objections(outcomes: Sequence[Outcome]) -> Iterator[str]:
     inside = [outcome for outcome in outcomes if outcome.in_scope]
     if len(inside) < MIN_ROWS:
         yield (
@@ -109,21 +104,18 @@ def _against_the_model(outcomes: Sequence[Outcome]) -> Iterator[str]:
         )
 
 
-def _against_the_change(comparison: Comparison, tolerance: float) -> Iterator[str]:
+def _regression_objections(comparison: Comparison, tolerance: float) -> Iterator[str]:
     for agent in comparison.missing_agents:
         yield f'The new model has lost the agent "{agent}". If you mean that, use --retire.'
     for figure in comparison.figures:
         if figure.change < -tolerance or figure.interval[1] < 0:
             beyond = "chance" if figure.interval[1] < 0 else f"the {100 * tolerance:g} allowed"
             yield f"{figure.name} falls by {-100 * figure.change:.1f} points, more than {beyond}."
-    for agent_figure in filter(_is_harmed, comparison.worse_agents):
-        yield (
-            f'"{agent_figure.name}" falls from {agent_figure.old} to {agent_figure.new} right, '
-            f"of {agent_figure.rows} rows."
-        )
+    for own in filter(_is_harmed, comparison.worse_agents):
+        yield f'"{own.name}" falls from {own.old} to {own.new} right, of {own.rows} rows.'
 
 
 def _is_harmed(agent: Difference) -> bool:
     """A large total can hide one agent's collapse. A few rows flip at every training, though."""
-    unlikely = binom.cdf(agent.gained, agent.gained + agent.lost, 0.5) < _BY_CHANCE
+    unlikely = binom.cdf(agent.gained, agent.gained + agent.lost, 0.5) < _P_VALUE
     return (unlikely and -agent.change >= _AGENT_LOSS) or (agent.old >= _COLLAPSE and not agent.new)

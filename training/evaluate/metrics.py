@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -11,12 +12,13 @@ from training.evaluate.display import MEANINGS
 from training.evaluate.outcomes import Outcome
 
 BINS = 15
+_NAME = attrgetter("agent")
 
 Metrics = dict[str, float | None]
 
 
 @dataclass(frozen=True)
-class AgentFigures:
+class AgentMetrics:
     agent: str
     rows: int
     precision: float | None
@@ -33,51 +35,49 @@ class Bin:
 
 
 def metrics_of(outcomes: Sequence[Outcome]) -> Metrics:
-    bins = reliability([(at.decision.confidence, at.right) for at in outcomes])
+    bins = reliability([(outcome.confidence, outcome.right) for outcome in outcomes])
     both_kinds = len({outcome.in_scope for outcome in outcomes}) == 2
-    figures = {name: _mean(hits) for name, hits in tallies_of(outcomes).items()} | {
+    figures = {name: _mean(hits) for name, hits in hits_of(outcomes).items()} | {
         "macro_f1": _mean(figures.f1 for figures in by_agent(outcomes)),
         "calibration_error": calibration_error(bins),
-        "latency_ms": float(np.median([at.milliseconds for at in outcomes])),
+        "latency_ms": float(np.median([outcome.milliseconds for outcome in outcomes])),
         "out_of_scope_auroc": _auroc(outcomes) if both_kinds else None,
     }
     return {name: figures[name] for name in MEANINGS}
 
 
-def tallies_of(outcomes: Sequence[Outcome]) -> dict[str, list[bool]]:
-    """For each figure that is a share of rows, whether each of its rows counts for it."""
+def hits_of(outcomes: Sequence[Outcome]) -> dict[str, list[bool]]:
+    """For each metric that is a share of rows, list whether each of its rows is a hit."""
     inside = [outcome for outcome in outcomes if outcome.in_scope]
     return {
-        "accuracy": [at.right for at in inside],
-        "top3_accuracy": [
-            any(at.label == one.agent for one in at.decision.candidates[:3]) for at in inside
-        ],
-        "coverage": [at.routed for at in outcomes],
-        "routed_precision": [at.right for at in outcomes if at.routed],
-        "decision_accuracy": list(map(ends_well, outcomes)),
-        "in_scope_routed_right": [at.routed and at.right for at in inside],
-        "out_of_scope_refused": [not at.routed for at in outcomes if not at.in_scope],
-        "baseline_rules_accuracy": [at.by_rules == at.label for at in inside],
-        "baseline_tfidf_accuracy": [at.by_tfidf == at.label for at in inside],
+        "accuracy": [outcome.right for outcome in inside],
+        "top3_accuracy": [one.label in map(_NAME, one.decision.candidates[:3]) for one in inside],
+        "coverage": [outcome.routed for outcome in outcomes],
+        "routed_precision": [outcome.right for outcome in outcomes if outcome.routed],
+        "decision_accuracy": list(map(is_success, outcomes)),
+        "in_scope_routed_right": [outcome.routed and outcome.right for outcome in inside],
+        "out_of_scope_refused": [not one.routed for one in outcomes if not one.in_scope],
+        "baseline_rules_accuracy": [outcome.by_rules == outcome.label for outcome in inside],
+        "baseline_tfidf_accuracy": [outcome.by_tfidf == outcome.label for outcome in inside],
     }
 
 
-def ends_well(outcome: Outcome) -> bool:
-    """Whether the whole decision, rules included, sent the row where it belongs."""
+def is_success(outcome: Outcome) -> bool:
+    """Tell whether the whole decision, rules included, sent the row where it belongs."""
     if outcome.decision.agent == outcome.row.agent:
         return True
     return not outcome.in_scope and outcome.decision.source in ("default", "none")
 
 
-def by_agent(outcomes: Sequence[Outcome]) -> list[AgentFigures]:
-    """For the first candidate on in-scope rows, the weakest agent first."""
+def by_agent(outcomes: Sequence[Outcome]) -> list[AgentMetrics]:
+    """Measure the first candidate on each agent's in-scope rows, and put the weakest first."""
     inside = [outcome for outcome in outcomes if outcome.in_scope]
-    labelled = Counter(at.label for at in inside)
-    chosen = Counter(at.first for at in inside)
-    right = Counter(at.label for at in inside if at.right)
-    routed = Counter(at.label for at in inside if at.routed)
+    labelled = Counter(outcome.label for outcome in inside)
+    chosen = Counter(outcome.first for outcome in inside)
+    right = Counter(outcome.label for outcome in inside if outcome.right)
+    routed = Counter(outcome.label for outcome in inside if outcome.routed)
     figures = [
-        AgentFigures(
+        AgentMetrics(
             agent=agent,
             rows=rows,
             precision=right[agent] / chosen[agent] if chosen[agent] else None,
@@ -87,34 +87,32 @@ def by_agent(outcomes: Sequence[Outcome]) -> list[AgentFigures]:
         )
         for agent, rows in labelled.items()
     ]
-    return sorted(figures, key=lambda at: (at.f1, at.agent))
+    return sorted(figures, key=lambda agent: (agent.f1, agent.agent))
 
 
 def reliability(answers: Sequence[tuple[float, bool]]) -> list[Bin]:
-    """Answers as (confidence, right), in bins of equal width. Empty bins are left out."""
+    """Put (confidence, right) pairs into bins of equal width, and leave out empty bins."""
     confidence, right = np.array(answers, dtype=float).T
     places = np.minimum((confidence * BINS).astype(int), BINS - 1)
-    members = (places == place for place in np.unique(places))
-    return [
-        Bin(int(at.sum()), float(confidence[at].mean()), float(right[at].mean())) for at in members
-    ]
+    members = ((confidence[places == place], right[places == place]) for place in np.unique(places))
+    return [Bin(len(hits), float(claimed.mean()), float(hits.mean())) for claimed, hits in members]
 
 
 def calibration_error(bins: Sequence[Bin]) -> float:
-    gaps = [abs(at.confidence - at.accuracy) for at in bins]
-    return float(np.average(gaps, weights=[at.rows for at in bins]))
+    gaps = [abs(group.confidence - group.accuracy) for group in bins]
+    return float(np.average(gaps, weights=[group.rows for group in bins]))
 
 
 def coverage_curve(outcomes: Sequence[Outcome]) -> list[tuple[float, float, float]]:
-    """(threshold, coverage, precision) for the model alone, at each threshold that routes a row."""
-    confidence, right = np.array([(at.decision.confidence, at.right) for at in outcomes]).T
+    """List the model's (threshold, coverage, precision) at each threshold that routes a row."""
+    confidence, right = np.array([(outcome.confidence, outcome.right) for outcome in outcomes]).T
     reached = ((step / 100, confidence >= step / 100) for step in range(100))
-    return [(t, float(at.mean()), float(right[at].mean())) for t, at in reached if at.any()]
+    return [(t, float(mask.mean()), float(right[mask].mean())) for t, mask in reached if mask.any()]
 
 
 def _auroc(outcomes: Sequence[Outcome]) -> float:
-    scope = [at.in_scope for at in outcomes]
-    return float(roc_auc_score(scope, [at.decision.confidence for at in outcomes]))
+    scope = [outcome.in_scope for outcome in outcomes]
+    return float(roc_auc_score(scope, [outcome.confidence for outcome in outcomes]))
 
 
 def _mean(values: Iterable[float]) -> float | None:

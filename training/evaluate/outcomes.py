@@ -11,7 +11,7 @@ from router_model.routing.decide import decide
 from router_model.text.normalisation import normalise
 from training.calibrate.confidence import calibrate
 from training.calibrate.fast_path import fit_fast_path
-from training.calibrate.folds import Trial
+from training.calibrate.folds import Fold
 from training.data.rows import Row
 
 _LEXICON_READS = 2000  # characters
@@ -39,6 +39,14 @@ class Outcome:
         return self.first == self.label
 
     @property
+    def confidence(self) -> float:
+        return self.decision.confidence
+
+    @property
+    def misranked(self) -> bool:
+        return self.in_scope and not self.right
+
+    @property
     def routed(self) -> bool:
         return self.decision.source == "model"
 
@@ -54,29 +62,23 @@ def outcomes_of(bundle: Bundle, rows: Sequence[Row]) -> Iterator[Outcome]:
         decision = router.route(request)
         milliseconds = 1000 * (time.perf_counter() - start)
         ruled = decide(request, row.text, "router_unavailable", bundle.policy)
-        wording = bundle.model.lexicon.scores(normalise(row.text[:_LEXICON_READS]), len(names))
-        yield Outcome(
-            row=row,
-            label=OUT_OF_SCOPE if row.agent in catch_all else row.agent,
-            decision=decision,
-            milliseconds=milliseconds,
-            by_rules=ruled.agent if ruled.source == "rule" else None,
-            by_tfidf=names[int(wording.argmax())],
-        )
+        lexical, _ = bundle.model.lexicon.score(normalise(row.text[:_LEXICON_READS]), len(names))
+        label = OUT_OF_SCOPE if row.agent in catch_all else row.agent
+        by_rules = ruled.agent if ruled.source == "rule" else None
+        yield Outcome(row, label, decision, milliseconds, by_rules, names[int(lexical.argmax())])
 
 
-def held_out_outcomes(bundle: Bundle, trials: Sequence[Trial], share: float) -> Iterator[Outcome]:
-    """From the models that never saw the rows. Each half is calibrated on the other half."""
+def held_out_outcomes(bundle: Bundle, folds: Sequence[Fold], share: float) -> Iterator[Outcome]:
+    """Route with the folds' models, and calibrate each half of the rows on the other half."""
     for half in (0, 1):
-        others = [case for trial in trials for case in trial.cases[1 - half :: 2]]
-        off_topic = [evidence for trial in trials for evidence in trial.off_topic]
+        others = [case for fold in folds for case in fold.cases[1 - half :: 2]]
+        off_topic = [scores for fold in folds for scores in fold.off_topic]
         calibration = calibrate(others, off_topic, share)
         fast_path = None
         if shipped := bundle.model.fast_path:
             fitted = fit_fast_path(others, off_topic, calibration, bundle.policy.threshold)
-            fast_path = replace(fitted.fast_path, barred=shipped.barred) if fitted else None
-        for trial in trials:
-            model = replace(trial.model, calibration=calibration, fast_path=fast_path)
-            yield from outcomes_of(
-                replace(bundle, model=model, corrections={}), trial.rows[half::2]
-            )
+            fast_path = replace(fitted.fast_path, excluded=shipped.excluded) if fitted else None
+        for fold in folds:
+            model = replace(fold.model, calibration=calibration, fast_path=fast_path)
+            own = replace(bundle, model=model, corrections={})
+            yield from outcomes_of(own, fold.rows[half::2])

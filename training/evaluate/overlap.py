@@ -5,28 +5,28 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from router_model.agents.examples import Examples
 from router_model.model.calibration import Calibration
-from router_model.model.head import Head, mean_directions
-from training.calibrate.folds import Case
-from training.fit.examples import Lesson
+from router_model.model.head import Head, class_centroids
+from training.calibrate.folds import Cases
 
 _SHOWN = 8
-_MIN_MIX_UPS = 3
+_MIN_CONFUSIONS = 3
 _MIXED_SHARE = 0.15  # of the two agents' held-out rows
-_ALIKE = 0.75  # cosine between the centres of two agents
+_ALIKE = 0.75  # cosine between the centroids of two agents
 
 _Pair = tuple[int, int]
 
 
 def overlap_warnings(
     names: Sequence[str],
-    cases: Sequence[Case],
+    cases: Cases,
     calibration: Calibration,
     head: Head,
-    examples: Sequence[Lesson],
+    exemplars: Examples,
 ) -> list[str]:
-    found = dict(_mixed_up(cases, calibration))
-    for pair, texts in _alike(head, examples):
+    found = dict(_confused(cases, calibration))
+    for pair, texts in _alike(head, exemplars):
         found.setdefault(pair, texts)
     warnings = [
         f'"{names[first]}" and "{names[second]}" overlap: '
@@ -39,25 +39,25 @@ def overlap_warnings(
     return warnings
 
 
-def _mixed_up(cases: Sequence[Case], calibration: Calibration) -> Iterator[tuple[_Pair, list[str]]]:
-    """Pairs whose held-out rows go to each other."""
+def _confused(cases: Cases, calibration: Calibration) -> Iterator[tuple[_Pair, list[str]]]:
+    """Return pairs whose held-out rows go to each other."""
     rows = Counter(case.agent for case in cases)
-    mix_ups: defaultdict[_Pair, list[str]] = defaultdict(list)
+    confusions: defaultdict[_Pair, list[str]] = defaultdict(list)
     for case in cases:
-        chosen = int(case.chances(calibration).argmax())
+        chosen = int(case.probabilities(calibration).argmax())
         if case.agent is not None and chosen != case.agent:
-            mix_ups[min(chosen, case.agent), max(chosen, case.agent)].append(case.row.text)
-    for pair, texts in sorted(mix_ups.items(), key=lambda entry: -len(entry[1])):
-        if len(texts) >= max(_MIN_MIX_UPS, _MIXED_SHARE * (rows[pair[0]] + rows[pair[1]])):
+            confusions[min(chosen, case.agent), max(chosen, case.agent)].append(case.row.text)
+    for pair, texts in sorted(confusions.items(), key=lambda entry: -len(entry[1])):
+        if len(texts) >= max(_MIN_CONFUSIONS, _MIXED_SHARE * (rows[pair[0]] + rows[pair[1]])):
             yield pair, texts
 
 
-def _alike(head: Head, examples: Sequence[Lesson]) -> Iterator[tuple[_Pair, list[str]]]:
-    """Pairs whose examples lie together even after training. This needs no held-out rows."""
-    means = mean_directions(head.examples, head.example_agents, len(head.centres))
+def _alike(head: Head, exemplars: Examples) -> Iterator[tuple[_Pair, list[str]]]:
+    """Yield the pairs whose exemplars lie together after training, which needs no held-out rows."""
+    means = class_centroids(head.exemplars, head.exemplar_agents, len(head.centroids))
     cosines = np.triu(means @ means.T, 1)
     pairs = [(int(first), int(second)) for first, second in np.argwhere(cosines >= _ALIKE)]
     for pair in sorted(pairs, key=lambda pair: -cosines[pair]):
-        own = np.flatnonzero(np.isin(head.example_agents, pair))
-        torn = own[np.argsort(-(head.examples[own] @ means[list(pair)].T).min(axis=1))]
-        yield pair, [examples[at].original for at in torn]
+        own = np.flatnonzero(np.isin(head.exemplar_agents, pair))
+        torn = own[np.argsort(-(head.exemplars[own] @ means[list(pair)].T).min(axis=1))]
+        yield pair, [exemplars[index].original for index in torn]

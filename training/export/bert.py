@@ -6,12 +6,15 @@ tracing takes longer than fine-tuning on a small log.
 
 from typing import Any
 
+import numpy as np
 from transformers import BertModel
 
-from training.export.linear import add_linear, array_of, joined, quantised
+from router_model.model.arrays import Floats, Integers
 from training.export.nodes import EMBEDDING, WORDS, Nodes
 from training.fit.backbone import MAX_TOKENS
 from training.options import Precision
+
+_WEIGHT_RANGE = 63  # 7 bits: with 8, sums overflow on processors that lack VNNI
 
 
 def is_plain_bert(transformer: Any) -> bool:
@@ -26,30 +29,29 @@ def is_plain_bert(transformer: Any) -> bool:
 
 def add_bert(nodes: Nodes, bert: Any, precision: Precision) -> None:
     def linear(value: str, layer: Any) -> str:
-        return add_linear(nodes, value, layer, precision)
+        weight, bias = _joined(layer)
+        if precision == "fp32":
+            return nodes.add("Add", nodes.add("MatMul", value, weight), bias)
+        return nodes.fused("DynamicQuantizeMatMul", value, *_quantised(weight), "", bias)
 
     def attended(value: str, own: Any) -> str:
-        (weight, bias), heads = joined(own.query, own.key, own.value), own.num_attention_heads
+        (weight, bias), heads = _joined(own.query, own.key, own.value), own.num_attention_heads
         if precision == "fp32":
             return nodes.fused("Attention", value, weight, bias, num_heads=heads)
         whole, scale, zero = nodes.quantised(value)
-        codes, scales = quantised(weight)
+        codes, scales = _quantised(weight)
         return nodes.fused(
             "QAttention", whole, codes, bias, scale, scales, "", zero, num_heads=heads
         )
 
     def normed(value: str, skip: str, norm: Any) -> str:
         # After an Add, ONNX Runtime would put in its SkipLayerNormalization, which is slower.
-        both, scale, shift = (
-            nodes.add("Sum", value, skip),
-            array_of(norm.weight),
-            array_of(norm.bias),
-        )
+        both, scale, shift = nodes.add("Sum", value, skip), _array(norm.weight), _array(norm.bias)
         return nodes.add("LayerNormalization", both, scale, shift, epsilon=norm.eps)
 
     start = bert.embeddings
-    places = array_of(start.position_embeddings.weight[:MAX_TOKENS])
-    places = places + array_of(start.token_type_embeddings.weight[0])
+    places = _array(start.position_embeddings.weight[:MAX_TOKENS])
+    places = places + _array(start.token_type_embeddings.weight[0])
     length = nodes.add("Shape", "input_ids", start=1)
     state = normed(WORDS, nodes.add("Slice", places[None], [0], length, [1]), start.LayerNorm)
     for layer in bert.encoder.layer:
@@ -58,3 +60,19 @@ def add_bert(nodes: Nodes, bert: Any, precision: Precision) -> None:
         wide = nodes.add("Gelu", linear(state, layer.intermediate.dense))
         state = normed(linear(wide, layer.output.dense), state, layer.output.LayerNorm)
     nodes.add("LpNormalization", nodes.add("ReduceMean", state, [1], keepdims=0), output=EMBEDDING)
+
+
+def _joined(*layers: Any) -> tuple[Floats, Floats]:
+    """Return the weight and the bias of one layer that does the work of all."""
+    weight = np.concatenate([_array(layer.weight) for layer in layers]).T
+    return weight, np.concatenate([_array(layer.bias) for layer in layers])
+
+
+def _quantised(weight: Floats) -> tuple[Integers, Floats]:
+    scales = np.abs(weight).max(0).clip(1e-9) / _WEIGHT_RANGE
+    return np.rint(weight / scales).astype(np.int8), scales
+
+
+def _array(weight: Any) -> Floats:
+    array: Floats = weight.detach().cpu().numpy()
+    return array

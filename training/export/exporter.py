@@ -11,21 +11,21 @@ from training.export import word_vectors
 from training.export.bert import add_bert, is_plain_bert
 from training.export.nodes import Nodes
 from training.export.vocabulary import Vocabulary
-from training.fit.backbone import Network
+from training.fit.backbone import Backbone
 from training.options import Precision
 
 
 class Exporter:
-    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
-        self._transformer, self._vocabulary = network.transformer, vocabulary
+    def __init__(self, backbone: Backbone, vocabulary: Vocabulary) -> None:
+        self._transformer, self._vocabulary = backbone.transformer, vocabulary
         self._traced = None
-        if not is_plain_bert(network.transformer):
+        if not is_plain_bert(backbone.transformer):
             from training.export.traced import Traced  # slow to import
 
-            self._traced = Traced(network)
+            self._traced = Traced(backbone)
 
     def export(self, file: Path, precision: Precision) -> Encoder:
-        """With the weights as they are now."""
+        """Write the graph with the weights as they are now."""
         nodes = Nodes()
         if precision == "fp32":
             word_vectors.add_whole(nodes, self.table())
@@ -41,7 +41,7 @@ class Exporter:
         return Encoder(file, self._vocabulary.tokenizer)
 
     def table(self) -> Floats:
-        """The word vectors, by the ids of the bundle's tokenizer."""
+        """Return the word vectors, by the ids of the bundle's tokenizer."""
         table: Floats = self._transformer.get_input_embeddings().weight.detach().cpu().numpy()
         return table[self._vocabulary.rows] if self._vocabulary.rows else table
 

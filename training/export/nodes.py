@@ -1,11 +1,20 @@
 """Writing an ONNX graph node by node."""
 
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper
+from onnxruntime.quantization import quantize_dynamic
+
+from training.options import Precision
 
 OPSET = 20
 WORDS = "word_vectors"  # joins the word table to the layers
@@ -30,15 +39,21 @@ class Nodes:
         return self.add(operator, *inputs, domain=_RUNTIME, **attributes)
 
     def quantised(self, value: str) -> list[str]:
-        """Its 8-bit codes, their scale and their zero."""
+        """Return its 8-bit codes, their scale and their zero."""
         return self._node("DynamicQuantizeLinear", [value], list(islice(self._names, 3)))
 
     def _node(self, operator: str, inputs: Any, outputs: list[str], **attributes: Any) -> list[str]:
-        named = [at if isinstance(at, str) else self._constant(at) for at in inputs]
+        named = [item if isinstance(item, str) else self._constant(item) for item in inputs]
         self._nodes.append(helper.make_node(operator, named, outputs, **attributes))
         return outputs
 
-    def include(self, graph: onnx.GraphProto) -> None:
+    def include(self, model: onnx.ModelProto, precision: Precision) -> None:
+        """Add a graph that torch has exported."""
+        del model.graph.value_info[:]
+        graph = (_quantised(model) if precision == "int8" else model).graph
+        parts: list[Any] = [*graph.node, *graph.initializer]
+        for part in parts:
+            del part.metadata_props[:]  # the notes hold this machine's paths
         self._nodes += graph.node
         self._constants += graph.initializer
 
@@ -56,3 +71,23 @@ class Nodes:
     def _constant(self, value: Any) -> str:
         self._constants.append(onnx.numpy_helper.from_array(np.asarray(value), next(self._names)))
         return self._constants[-1].name
+
+
+def _quantised(model: onnx.ModelProto) -> onnx.ModelProto:
+    with tempfile.TemporaryDirectory() as folder, quiet():
+        file = Path(folder) / "int8.onnx"
+        # Without `reduce_range`, sums overflow on processors that lack VNNI.
+        quantize_dynamic(model, file, ["MatMul"], per_channel=True, reduce_range=True)
+        return onnx.load(file)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """The exporter and the quantiser give advice that is not for our users."""
+    earlier = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(earlier)

@@ -15,7 +15,7 @@ _OWN_FILES = {layout.MANIFEST, *layout.CONTENTS}
 
 @contextmanager
 def staging(out: Path) -> Iterator[Path]:
-    """An empty folder that takes the place of `out` if the block ends well."""
+    """Yield an empty folder that takes the place of `out` if the block ends well."""
     target = out.resolve()
     _check_replaceable(out, target)
     try:

@@ -37,12 +37,9 @@ def trimmed(tokenizer: Tokenizer, texts: Iterable[str]) -> Vocabulary:
         return character in own or (is_read and normalise(character) == character)
 
     # The graph and the post-processor know the markers by their ids, so those must not move.
-    marks = [*tokenizer.encode("").ids, model["unk_id"] or 0]
-    rows = [
-        at
-        for at, (piece, _) in enumerate(model["vocab"])
-        if at <= max(marks) or all(map(can_occur, piece))
-    ]
-    model["vocab"] = [model["vocab"][at] for at in rows]
-    described["added_tokens"] = [at for at in described["added_tokens"] if at["id"] <= max(marks)]
+    last_mark = max([*tokenizer.encode("").ids, model["unk_id"] or 0])
+    pieces = enumerate(piece for piece, _ in model["vocab"])
+    rows = [row for row, piece in pieces if row <= last_mark or all(map(can_occur, piece))]
+    model["vocab"] = [model["vocab"][index] for index in rows]
+    described["added_tokens"] = [one for one in described["added_tokens"] if one["id"] <= last_mark]
     return Vocabulary(Tokenizer.from_str(json.dumps(described)), rows)

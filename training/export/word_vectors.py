@@ -60,7 +60,5 @@ def _levels(values: Floats) -> Floats:
     levels = np.linspace(-2.7, 2.7, _LEVELS)
     for _ in range(_ROUNDS):
         groups = np.split(values, values.searchsorted((levels[1:] + levels[:-1]) / 2))
-        levels = np.array(
-            [g.mean() if len(g) else at for g, at in zip(groups, levels, strict=True)]
-        )
+        levels = np.array([g.mean() if len(g) else levels[i] for i, g in enumerate(groups)])
     return levels.astype(np.float32)

@@ -1,6 +1,7 @@
 """The pretrained encoder in torch: which one, how it is loaded, and how it embeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from torch import Tensor, nn
 from router_model.cores import usable_cores
 from router_model.errors import InputError, cause_of
 from router_model.model.arrays import Floats
+from router_model.model.encoder import Encoder
 from training.fit.languages import is_english
-from training.progress import Listener
+from training.progress import Progress
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -25,7 +27,7 @@ _BATCH = 64
 
 
 @dataclass(frozen=True)
-class Network:
+class Backbone:
     name: str
     transformer: Any
     tokenizer: Tokenizer
@@ -35,7 +37,7 @@ class Network:
         return torch.device(self.transformer.device)
 
     def pooled(self, sequences: Sequence[Sequence[int]]) -> Tensor:
-        """The mean of each sequence's token states, at unit length."""
+        """Return the mean of each sequence's token states, at unit length."""
         rows = [torch.tensor(list(ids) or [0]) for ids in sequences]
         padding = getattr(self.transformer.config, "pad_token_id", None) or 0
         ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
@@ -48,15 +50,15 @@ class Network:
         sequences = [encoding.ids for encoding in self.tokenizer.encode_batch(list(texts))]
         order = np.argsort([len(ids) for ids in sequences], kind="stable")
         embeddings = np.zeros((len(texts), self.transformer.config.hidden_size), np.float32)
-        with torch.no_grad(), self.fast_arithmetic():
+        with torch.no_grad(), self.autocast():
             for start in range(0, len(order), _BATCH):
                 batch = order[start : start + _BATCH]
-                pooled = self.pooled([sequences[at] for at in batch])
+                pooled = self.pooled([sequences[index] for index in batch])
                 embeddings[batch] = pooled.cpu().numpy()
         return embeddings
 
-    def fast_arithmetic(self) -> torch.autocast:
-        """bfloat16 where the processor has it. Emulated, it is far slower than float32."""
+    def autocast(self) -> torch.autocast:
+        """Use bfloat16 where the processor has it. Emulated, it is far slower than float32."""
         if self.device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
@@ -64,26 +66,24 @@ class Network:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=native)
 
 
-def network_for(texts: Sequence[str], asked: str | None, listener: Listener) -> Network:
-    """The encoder that was asked for, or else the one for the language of these texts."""
+def backbone_for(texts: Sequence[str], asked: str | None, progress: Progress) -> Backbone:
+    """Return the encoder that was asked for, or else the one for the language of these texts."""
     if asked:
         name, why = asked, "as asked"
     elif is_english(texts):
         name, why = ENGLISH_ENCODER, "since the data is English"
     else:
         name, why = MULTILINGUAL_ENCODER, "since the data is not all English"
-    listener.say(f"Encoder: {name}, {why}.")
-    return load_network(name)
+    progress.say(f"Encoder: {name}, {why}.")
+    return load_backbone(name)
 
 
-def load_network(name: str) -> Network:
+def load_backbone(name: str) -> Backbone:
     """`name` is a folder or a model on the Hugging Face hub. Code that comes with it is not run."""
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    if not Path(name).exists() and f"sentence-transformers/{name}" in (
-        ENGLISH_ENCODER,
-        MULTILINGUAL_ENCODER,
-    ):
+    defaults = ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+    if not Path(name).exists() and f"sentence-transformers/{name}" in defaults:
         name = f"sentence-transformers/{name}"
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     try:
@@ -107,4 +107,10 @@ def load_network(name: str) -> Network:
     transformer.eval().to("cuda" if torch.cuda.is_available() else "cpu")
     # Moving only the words that the logs happen to hold would part them from their synonyms.
     transformer.get_input_embeddings().requires_grad_(False)
-    return Network(name, transformer, tokenizer)
+    return Backbone(name, transformer, tokenizer)
+
+
+def embed_all(encoder: Encoder, texts: Iterable[str]) -> list[Floats]:
+    """Embed on as many threads as fine-tuning has, which a user can limit."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return list(pool.map(encoder.embed, texts))

@@ -5,17 +5,17 @@ Without them the encoder is free to put everything that it has never seen beside
 
 import random
 import string
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from router_model.agents.examples import Example, Examples, example_of
 from router_model.model.arrays import Floats
-from training.fit.backbone import Network
-from training.fit.examples import FOLLOW_UP, NO_AGENT, Lesson, lesson_of, sample_by_agent
+from training.fit.backbone import Backbone
+from training.fit.examples import FOLLOW_UP, NO_AGENT, sample_by_agent
 from training.fit.languages import languages_of, shipped_texts
 
 # A shipped text this close to one of the team's own may well be their work, and is left out.
-_OFF_TOPIC_NEARNESS = 0.5
-_FOLLOW_UP_NEARNESS = 0.7
+_OFF_TOPIC_SIMILARITY = 0.5
+_FOLLOW_UP_SIMILARITY = 0.7
 _COMPARED = 4000
 _HELD_OUT = 200
 _GIBBERISH = 80
@@ -23,51 +23,48 @@ _GIBBERISH = 80
 
 @dataclass(frozen=True)
 class Background:
-    lessons: list[Lesson]
+    examples: list[Example]
     held_out: list[str]  # off topic, and never trained on
 
 
-def background_for(lessons: Sequence[Lesson], network: Network) -> Background:
-    """Only in the team's languages, or the model would learn that the other one is off topic."""
-    own = [lesson for lesson in lessons if lesson.shows_agent and not lesson.may_follow]
-    agents = len({lesson.agent for lesson in own})
-    texts = [lesson.text for lesson in sample_by_agent(own, max(3, _COMPARED // agents))]
+def background_for(examples: Examples, backbone: Backbone) -> Background:
+    """Use only the team's languages, or the model would learn that another one is off topic."""
+    own = [example for example in examples if example.is_positive and not example.may_follow]
+    agents = len({example.agent for example in own})
+    texts = [example.text for example in sample_by_agent(own, max(3, _COMPARED // agents))]
     languages = languages_of(texts)
-    embeddings = network.embed(texts)
+    embeddings = backbone.embed(texts)
 
-    def unlike_own(kind: str, label: int, nearness: float) -> list[Lesson]:
+    def unlike_own(kind: str, label: int, ceiling: float) -> list[Example]:
         shipped = [text for language in languages for text in shipped_texts(kind, language)]
-        found = [lesson_of(text, label, "background") for text in shipped]
-        return _furthest(found, network.embed([at.text for at in found]) @ embeddings.T, nearness)
+        found = [example_of(text, label, "background") for text in shipped]
+        similarity = backbone.embed([example.text for example in found]) @ embeddings.T
+        return _furthest(found, similarity, ceiling)
 
-    chance = random.Random(0)
-    off_topic = unlike_own("off_topic", NO_AGENT, _OFF_TOPIC_NEARNESS)
-    follow_ups = unlike_own("follow_up", FOLLOW_UP, _FOLLOW_UP_NEARNESS)
-    chance.shuffle(off_topic)
+    rng = random.Random(0)
+    off_topic = unlike_own("off_topic", NO_AGENT, _OFF_TOPIC_SIMILARITY)
+    follow_ups = unlike_own("follow_up", FOLLOW_UP, _FOLLOW_UP_SIMILARITY)
+    rng.shuffle(off_topic)
     held_out = min(_HELD_OUT, len(off_topic) // 3)
-    gibberish = [
-        lesson_of(_gibberish(chance, chinese="zh" in languages), NO_AGENT, "background")
-        for _ in range(_GIBBERISH)
-    ]
-    return Background(
-        lessons=off_topic[held_out:] + follow_ups + gibberish,
-        held_out=[lesson.text for lesson in off_topic[:held_out]],
-    )
+    noise = (_gibberish(rng, chinese="zh" in languages) for _ in range(_GIBBERISH))
+    gibberish = [example_of(text, NO_AGENT, "background") for text in noise]
+    texts = [example.text for example in off_topic[:held_out]]
+    return Background(off_topic[held_out:] + follow_ups + gibberish, held_out=texts)
 
 
-def _furthest(lessons: list[Lesson], similarity: Floats, nearness: float) -> list[Lesson]:
+def _furthest(examples: list[Example], similarity: Floats, ceiling: float) -> list[Example]:
     """At least a third stay: some encoders find any two texts alike."""
     nearest = similarity.max(axis=1)
-    limit = max(nearness, sorted(nearest)[len(nearest) // 3])
-    return [lesson for lesson, near in zip(lessons, nearest, strict=True) if near <= limit]
+    limit = max(ceiling, sorted(nearest)[len(nearest) // 3])
+    return [example for example, near in zip(examples, nearest, strict=True) if near <= limit]
 
 
-def _gibberish(chance: random.Random, *, chinese: bool) -> str:
+def _gibberish(rng: random.Random, *, chinese: bool) -> str:
     alphabets = [string.ascii_lowercase, "bcdfghjklmnpqrstvwxz0123456789", "asdfghjkl", "?!.,~#*-"]
     if chinese:
         alphabets += ["".join(map(chr, range(0x4E00, 0x9FA6))), "啊呀哈呵嘿呜哇咦啦嘻"]
-    alphabet = chance.choice(alphabets)
-    if chance.random() < 0.3:
-        return chance.choice(alphabet) * chance.randint(3, 9)
-    lengths = [chance.randint(2, 7) for _ in range(chance.randint(1, 4))]
-    return " ".join("".join(chance.choices(alphabet, k=length)) for length in lengths)
+    alphabet = rng.choice(alphabets)
+    if rng.random() < 0.3:
+        return rng.choice(alphabet) * rng.randint(3, 9)
+    lengths = [rng.randint(2, 7) for _ in range(rng.randint(1, 4))]
+    return " ".join("".join(rng.choices(alphabet, k=length)) for length in lengths)

@@ -1,92 +1,66 @@
-"""Each agent's vectors, taken from the exported encoder."""
+"""The head of a fine-tuned encoder: exemplars, learned centroids and class bias."""
 
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from router_model.agents.examples import Example, Examples
+from router_model.model.agent_vectors import exemplar_candidates, head_of, labels_of, request_counts
 from router_model.model.arrays import Floats
 from router_model.model.encoder import Encoder
-from router_model.model.head import Head, mean_directions
-from training.fit.described import distinctive
-from training.fit.embedding import embed_all
-from training.fit.examples import NO_AGENT, Lesson, request_counts, sample_by_agent
+from router_model.model.head import Head
+from training.fit.backbone import embed_all
+from training.fit.examples import NO_AGENT, sample_by_agent
 
-_MAX_EXAMPLES = 4096  # in all
-_SHORTLIST = 6
-_MIN_EXAMPLES = 8  # for each agent, however many agents there are
+_MAX_EXEMPLARS = 4096  # in all
+_MIN_EXEMPLARS = 8  # for each agent, however many agents there are
 _OFF_TOPIC_SAMPLE = 200
-_MISFIT = 0.2  # an example this much nearer to another centre is probably mislabelled
-_HEAD_START = 0.2  # for an agent with no requests; it shrinks with the root of their number
+_MISLABEL_MARGIN = 0.2  # an example this much nearer to another centroid is probably mislabelled
+_CLASS_BIAS = 0.2  # for an agent with no requests; it shrinks with the root of their number
 
 
 def build_head(
-    encoder: Encoder, vectors: Floats, lessons: Sequence[Lesson], background: Sequence[Lesson]
-) -> tuple[Head, list[Lesson]]:
-    """`vectors` are the agents' centres, then the follow-up vector. Also gives the examples."""
-    width = vectors.shape[1]
-    examples, embeddings = _examples(encoder, vectors, lessons)
-    agents = np.array([lesson.agent for lesson in examples])
-    requests = request_counts(lessons, len(vectors) - 1)
+    encoder: Encoder, vectors: Floats, examples: Examples, background: Examples
+) -> tuple[Head, list[Example]]:
+    """Return the head and its exemplars. `vectors` are the learned centroids, follow-ups last."""
+    known: dict[str, Floats] = {}
 
-    # A centre that was learned from a description alone fits real requests worse than it does.
-    means = mean_directions(embeddings, agents, len(requests))
-    centres = np.where(requests[:, None] > 0, vectors[:-1], means)
-    if len(described := np.flatnonzero(requests == 0)):
-        own = [at for at in lessons if at.shows_agent and not requests[at.agent]]
-        places = described.searchsorted([lesson.agent for lesson in own])
-        centres[described] = distinctive(means[described], _embed(encoder, own, width), places)
+    def embed(some: Examples) -> Floats:
+        new = list({example.text for example in some} - known.keys())
+        known.update(zip(new, embed_all(encoder, new), strict=True))
+        return np.array([known[one.text] for one in some], np.float32).reshape(-1, len(vectors[0]))
 
+    candidates = exemplar_candidates(examples)
+    sample = sample_by_agent(candidates, _quota(candidates))
+    exemplars = _without_mislabelled(sample, embed(sample) @ vectors.T)
+    head = head_of(examples, exemplars, embed, follow_up=vectors[-1])
+    requests = request_counts(examples, len(head.centroids))
+    # A centroid that was learned from a description alone fits requests worse than the text does.
+    centroids = np.where(requests[:, None] > 0, vectors[:-1], head.centroids)
     # A vague description lies near everything, and would take other agents' requests.
-    off_topic = [lesson for lesson in background if lesson.agent == NO_AGENT][:_OFF_TOPIC_SAMPLE]
-    vagueness = centres @ _embed(encoder, off_topic, width).mean(axis=0)
-    head_starts = (_HEAD_START - vagueness + vagueness.mean()) / np.sqrt(1 + requests)
-
-    declined = [lesson for lesson in lessons if lesson.kind == "declined"]
-    head = Head(
-        centres=centres,
-        head_starts=head_starts.astype(np.float32),
-        example_shares=np.where(requests > 0, 0.5, 0.0).astype(np.float32),
-        follow_up=vectors[-1],
-        examples=embeddings,
-        example_agents=agents,
-        declined=_embed(encoder, declined, width),
-        declined_agents=np.array([lesson.agent for lesson in declined], dtype=np.int64),
-        shortlist=_SHORTLIST,
-    )
-    return head, examples
+    off_topic = [example for example in background if example.agent == NO_AGENT]
+    vagueness = centroids @ embed(off_topic[:_OFF_TOPIC_SAMPLE]).mean(axis=0)
+    class_bias = (_CLASS_BIAS - vagueness + vagueness.mean()) / np.sqrt(1 + requests)
+    return replace(head, centroids=centroids, class_bias=class_bias.astype(np.float32)), exemplars
 
 
-def _examples(
-    encoder: Encoder, vectors: Floats, lessons: Sequence[Lesson]
-) -> tuple[list[Lesson], Floats]:
-    """Grouped by agent, and at least one for each."""
-    whole = [at for at in lessons if at.shows_agent and at.kind not in ("excerpt", "name")]
-    covered = {lesson.agent for lesson in whole}
-    whole += [at for at in lessons if at.kind == "name" and at.agent not in covered]
-    sample = sample_by_agent(whole, _quota(whole))
-    embeddings = _embed(encoder, sample, vectors.shape[1])
-    agents = np.array([lesson.agent for lesson in sample])
-    cosines = embeddings @ vectors.T
+def _without_mislabelled(sample: list[Example], cosines: Floats) -> list[Example]:
+    """Each agent keeps at least its best example, and feedback always stays."""
+    agents = labels_of(sample)
     shortfall = cosines.max(1) - cosines[np.arange(len(agents)), agents]
-    least = np.full(len(vectors), np.inf)
+    least = np.full(cosines.shape[1], np.inf)
     np.minimum.at(least, agents, shortfall)
-    kept = shortfall <= np.maximum(_MISFIT, least[agents])
-    kept |= np.array([lesson.from_feedback for lesson in sample])
-    return [lesson for lesson, keep in zip(sample, kept, strict=True) if keep], embeddings[kept]
+    fitting = shortfall <= np.maximum(_MISLABEL_MARGIN, least[agents])
+    return [one for one, fits in zip(sample, fitting, strict=True) if fits or one.from_feedback]
 
 
-def _quota(lessons: Sequence[Lesson]) -> int:
-    """The most examples for one agent. What small agents leave unused goes to the large."""
-    counts = sorted(Counter(lesson.agent for lesson in lessons).values())
-    room = _MAX_EXAMPLES
+def _quota(examples: Examples) -> int:
+    """Return the most exemplars for one agent. What small agents leave goes to the large."""
+    counts = sorted(Counter(example.agent for example in examples).values())
+    room = _MAX_EXEMPLARS
     for served, count in enumerate(counts):
         if count > (share := room // (len(counts) - served)):
-            return max(_MIN_EXAMPLES, share)
+            return max(_MIN_EXEMPLARS, share)
         room -= count
     return counts[-1]
-
-
-def _embed(encoder: Encoder, lessons: Sequence[Lesson], width: int) -> Floats:
-    embeddings = embed_all(encoder, (lesson.text for lesson in lessons))
-    return np.array(embeddings, dtype=np.float32).reshape(len(lessons), width)

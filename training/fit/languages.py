@@ -14,20 +14,16 @@ _IN_USE = 0.05  # of the texts
 
 @cache
 def shipped_texts(kind: str, language: str) -> list[str]:
-    """Model-written requests that come with the package: `off_topic` or `follow_up`."""
+    """Return model-written requests that come with the package: `off_topic` or `follow_up`."""
     file = files(__package__) / "texts" / f"{kind}.{language}.txt"
     return file.read_text(encoding="utf-8").splitlines()
 
 
 def languages_of(texts: Sequence[str]) -> list[str]:
-    """Those of English and Chinese whose script the texts use; English if they use neither."""
+    """Return whichever of English and Chinese the texts use, or English if they use neither."""
     scripts = Counter(_main_script(text) for text in texts)
-    used = [
-        language
-        for script, language in _LANGUAGE_OF_SCRIPT.items()
-        if scripts[script] >= _IN_USE * len(texts)
-    ]
-    return used or ["en"]
+    used = {script for script in _LANGUAGE_OF_SCRIPT if scripts[script] >= _IN_USE * len(texts)}
+    return [code for script, code in _LANGUAGE_OF_SCRIPT.items() if script in used] or ["en"]
 
 
 def is_english(texts: Sequence[str]) -> bool:
@@ -35,13 +31,9 @@ def is_english(texts: Sequence[str]) -> bool:
     scripts = [set(scripts_of(text)) - {"LATIN", NO_LETTERS} for text in texts]
     if sum(map(bool, scripts)) >= 0.01 * len(texts):
         return False
-    everyday = {
-        word for text in shipped_texts("off_topic", "en") for word in words(normalise(text))
-    }
+    everyday = set(words(normalise(" ".join(shipped_texts("off_topic", "en")))))
     sentences = [found for text in texts if len(found := _letter_words(text)) >= 4]
-    foreign = sum(
-        sum(word in everyday for word in found) < 0.25 * len(found) for found in sentences
-    )
+    foreign = sum(sum(word in everyday for word in one) < 0.25 * len(one) for one in sentences)
     return foreign <= 0.1 * len(sentences)
 
 

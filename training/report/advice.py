@@ -9,7 +9,7 @@ from router_model.bundle.contents import Bundle
 from router_model.rules.conditions import Facts
 from training.data.checks import rows_phrase
 from training.data.rows import Row
-from training.evaluate.metrics import ends_well
+from training.evaluate.metrics import is_success
 from training.evaluate.outcomes import Outcome
 
 _OF_A_KIND = 5
@@ -34,24 +34,24 @@ def fixes_for(outcomes: Sequence[Outcome], bundle: Bundle, other_rows: Sequence[
         _confusions(outcomes),
         _short_of_rows(outcomes, bundle),
         _suspect_labels(outcomes),
-        _let_through(outcomes),
+        _false_accepts(outcomes),
         _overruling_rules(outcomes),
         _idle_rules([*(outcome.row for outcome in outcomes), *other_rows], bundle),
         _threshold(outcomes, bundle),
     )
-    best = [fix for kind in kinds for fix in sorted(kind, key=lambda at: -at.gain)[:_OF_A_KIND]]
+    best = [fix for kind in kinds for fix in sorted(kind, key=lambda fix: -fix.gain)[:_OF_A_KIND]]
     return sorted(best, key=lambda fix: -fix.gain)
 
 
 def _fix(outcomes: Sequence[Outcome], finding: str, remedy: str) -> Fix:
-    surest = sorted(outcomes, key=lambda outcome: -outcome.decision.confidence)
+    surest = sorted(outcomes, key=lambda outcome: -outcome.confidence)
     return Fix(len(outcomes), finding, remedy, surest[:_EXAMPLES])
 
 
 def _confusions(outcomes: Sequence[Outcome]) -> Iterator[Fix]:
     pairs: defaultdict[tuple[str, ...], list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
-        if outcome.in_scope and not outcome.right:
+        if outcome.misranked:
             pairs[tuple(sorted((outcome.label, outcome.first)))].append(outcome)
     for (first, second), mixed in pairs.items():
         yield _fix(
@@ -65,7 +65,7 @@ def _short_of_rows(outcomes: Sequence[Outcome], bundle: Bundle) -> Iterator[Fix]
     enough = max(_FEW_ROWS, statistics.median(agent.rows for agent in bundle.agents) / 4)
     missed: defaultdict[str, list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
-        if outcome.in_scope and not ends_well(outcome):
+        if outcome.in_scope and not is_success(outcome):
             missed[outcome.label].append(outcome)
     trained = Counter({agent.name: agent.rows for agent in bundle.agents})
     for name in sorted(trained.keys() | missed.keys()):
@@ -78,7 +78,7 @@ def _short_of_rows(outcomes: Sequence[Outcome], bundle: Bundle) -> Iterator[Fix]
 
 
 def _suspect_labels(outcomes: Sequence[Outcome]) -> Iterator[Fix]:
-    sure = [at for at in outcomes if not at.right and at.decision.confidence >= _SURE]
+    sure = [outcome for outcome in outcomes if not outcome.right and outcome.confidence >= _SURE]
     if sure:
         yield _fix(
             sure,
@@ -87,8 +87,8 @@ def _suspect_labels(outcomes: Sequence[Outcome]) -> Iterator[Fix]:
         )
 
 
-def _let_through(outcomes: Sequence[Outcome]) -> Iterator[Fix]:
-    if routed := [at for at in outcomes if at.routed and not at.in_scope]:
+def _false_accepts(outcomes: Sequence[Outcome]) -> Iterator[Fix]:
+    if routed := [outcome for outcome in outcomes if outcome.routed and not outcome.in_scope]:
         yield _fix(
             routed,
             "Out-of-scope requests get through.",
@@ -101,8 +101,8 @@ def _overruling_rules(outcomes: Sequence[Outcome]) -> Iterator[Fix]:
     helped: Counter[str] = Counter()
     for outcome in outcomes:
         if rule := outcome.decision.rule:
-            helped[rule] += ends_well(outcome) and not outcome.right
-            if outcome.right and not ends_well(outcome):
+            helped[rule] += is_success(outcome) and not outcome.right
+            if outcome.right and not is_success(outcome):
                 harm[rule].append(outcome)
     for rule, overruled in harm.items():
         yield _fix(
@@ -131,21 +131,21 @@ def _threshold(outcomes: Sequence[Outcome], bundle: Bundle) -> Iterator[Fix]:
     policy = bundle.policy
     open_rows = [outcome for outcome in outcomes if outcome.decision.reason != "pinned"]
 
-    def falls_well(outcome: Outcome) -> bool:
+    def falls_back_correctly(outcome: Outcome) -> bool:
         agent = outcome.by_rules or policy.rules.default_agent
         return agent == outcome.row.agent or not (outcome.in_scope or outcome.by_rules)
 
     def tally(threshold: float) -> tuple[int, int]:
-        """Rows that end well, and rows that the model sends to a wrong agent."""
+        """Count the rows that end at the right agent, and those that the model misroutes."""
         tried = replace(policy, threshold=threshold)
         well = misrouted = 0
-        for at in open_rows:
-            routed = at.decision.confidence >= tried.threshold_for(at.first)
-            well += at.right if routed else falls_well(at)
-            misrouted += routed and not at.right
+        for outcome in open_rows:
+            routed = outcome.confidence >= tried.threshold_for(outcome.first)
+            well += outcome.right if routed else falls_back_correctly(outcome)
+            misrouted += routed and not outcome.right
         return well, misrouted
 
-    best = max(_THRESHOLDS, key=lambda at: (tally(at)[0], -abs(at - policy.threshold)))
+    best = max(_THRESHOLDS, key=lambda value: (tally(value)[0], -abs(value - policy.threshold)))
     (well, misrouted), (well_now, misrouted_now) = tally(best), tally(policy.threshold)
     if well - well_now >= max(2, _WORTH_MOVING * len(outcomes)):
         blind = best < policy.threshold and all(outcome.in_scope for outcome in outcomes)

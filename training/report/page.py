@@ -14,14 +14,14 @@ from training.calibrate.intervals import wilson
 from training.data.rows import Row
 from training.evaluate.display import MEANINGS, points, shown
 from training.evaluate.evaluation import Evaluation
-from training.evaluate.gate import Verdict
-from training.evaluate.metrics import by_agent, coverage_curve, tallies_of
+from training.evaluate.gate import GateResult
+from training.evaluate.metrics import by_agent, coverage_curve, hits_of
 from training.evaluate.outcomes import Outcome
 from training.report import plots
 from training.report.advice import fixes_for
 
 _WRONG_ROWS_SHOWN = 200
-_MIX_UPS_SHOWN = 15
+_CONFUSIONS_SHOWN = 15
 _BY_LANGUAGE = ("accuracy", "coverage", "routed_precision")
 _THRESHOLDS_SHOWN = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 
@@ -37,36 +37,35 @@ def plots_of(evaluation: Evaluation, bundle: Bundle) -> dict[str, Markup]:
 
 
 def wrong_rows(outcomes: Sequence[Outcome]) -> list[dict[str, object]]:
-    """The most confident first: those are the likeliest to be mislabelled, or to do harm."""
-    wrong = [at for at in outcomes if not at.right and (at.in_scope or at.routed)]
+    """List the most confident first, since those are the likeliest to be mislabelled or harmful."""
+    wrong = [one for one in outcomes if not one.right and (one.in_scope or one.routed)]
     return [
         {
-            "text": at.row.text[:500],
-            "label": at.row.agent,
-            "first_candidate": at.first,
-            "confidence": at.decision.confidence,
-            "decided_by": at.decision.source,
-            "place": at.row.place,
+            "text": outcome.row.text[:500],
+            "label": outcome.row.agent,
+            "first_candidate": outcome.first,
+            "confidence": outcome.confidence,
+            "decided_by": outcome.decision.source,
+            "place": outcome.row.place,
         }
-        for at in sorted(wrong, key=lambda at: -at.decision.confidence)
+        for outcome in sorted(wrong, key=lambda outcome: -outcome.confidence)
     ]
 
 
 def render(
     evaluation: Evaluation,
     bundle: Bundle,
-    verdict: Verdict | None,
+    verdict: GateResult | None,
     notes: Sequence[str] = (),
     training_rows: Sequence[Row] = (),
 ) -> str:
     """`verdict` is None if the champion could not be fetched."""
     outcomes = evaluation.outcomes
     curve = coverage_curve(outcomes) if outcomes else []
-    tallies = tallies_of(outcomes)
-    mix_ups = Counter((at.label, at.first) for at in outcomes if at.in_scope and not at.right)
-    environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
+    hits_by_metric = hits_of(outcomes)
+    confusions = Counter((one.label, one.first) for one in outcomes if one.misranked)
+    loader = PackageLoader(__package__, ".")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     return environment.get_template("report.html").render(
         manifest=bundle.manifest,
         threshold=bundle.policy.threshold,
@@ -75,7 +74,7 @@ def render(
         verdict=verdict,
         fixes=fixes_for(outcomes, bundle, training_rows),
         figures=[
-            (name, shown(name, value), _interval(tallies.get(name, ())), MEANINGS[name])
+            (name, shown(name, value), _interval(hits_by_metric.get(name, ())), MEANINGS[name])
             for name, value in evaluation.metrics.items()
         ],
         languages=_by_language(outcomes),
@@ -83,7 +82,7 @@ def render(
         plots=plots_of(evaluation, bundle),
         matrix_limit=plots.MAX_MATRIX_AGENTS,
         thresholds=[point for point in curve if point[0] in _THRESHOLDS_SHOWN],
-        mix_ups=mix_ups.most_common(_MIX_UPS_SHOWN),
+        confusions=confusions.most_common(_CONFUSIONS_SHOWN),
         agents=by_agent(outcomes),
         wrong=wrong_rows(outcomes),
         wrong_limit=_WRONG_ROWS_SHOWN,
@@ -102,14 +101,14 @@ def _by_language(outcomes: Sequence[Outcome]) -> list[tuple[str, int, list[tuple
         groups.setdefault(_language_of(outcome.row.text), []).append(outcome)
     rows = []
     for language, own in sorted(groups.items(), key=lambda group: -len(group[1])):
-        hits = itemgetter(*_BY_LANGUAGE)(tallies_of(own))
-        cells = [(shown("", mean(at) if at else None), _interval(at)) for at in hits]
+        hits = itemgetter(*_BY_LANGUAGE)(hits_of(own))
+        cells = [(shown("", mean(found) if found else None), _interval(found)) for found in hits]
         rows.append((language, len(own), cells))
     return rows
 
 
 def _language_of(text: str) -> str:
-    """By script. Chinese requests often hold an English name, so any Chinese counts."""
+    """Go by script. Chinese requests often hold an English name, so any Chinese counts."""
     scripts = set(scripts_of(text[:500]))
     if "CJK" in scripts and not scripts & {"HIRAGANA", "KATAKANA"}:
         return "Chinese"

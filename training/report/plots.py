@@ -16,12 +16,12 @@ _CELL, _MARGIN, _NAME = 30, 210, 28
 
 
 def reliability_plot(outcomes: Sequence[Outcome]) -> Markup:
-    bins = reliability([(at.decision.confidence, at.right) for at in outcomes])
+    bins = reliability([(outcome.confidence, outcome.right) for outcome in outcomes])
     marks = [_line([(0, 0), (1, 1)], "#9ca3af")]
-    for at in bins:
-        radius = 3 + 9 * (at.rows / len(outcomes)) ** 0.5
-        note = f"{at.rows:,} rows: confidence {at.confidence:.2f}, right {at.accuracy:.0%}"
-        marks.append(_dot(at.confidence, at.accuracy, radius, _BLUE, note))
+    for group in bins:
+        radius = 3 + 9 * (group.rows / len(outcomes)) ** 0.5
+        note = f"{group.rows:,} rows: confidence {group.confidence:.2f}, right {group.accuracy:.0%}"
+        marks.append(_dot(group.confidence, group.accuracy, radius, _BLUE, note))
     return _chart(marks, "confidence", "share right", 0.0)
 
 
@@ -29,28 +29,27 @@ def coverage_plot(outcomes: Sequence[Outcome], threshold: float) -> Markup:
     curve = coverage_curve(outcomes)
     floor = min(int(min(precision for *_, precision in curve) * 10) / 10, 0.9)
     points = [(coverage, (precision - floor) / (1 - floor)) for _, coverage, precision in curve]
-    now = min(range(len(curve)), key=lambda at: abs(curve[at][0] - threshold))
+    now = min(range(len(curve)), key=lambda index: abs(curve[index][0] - threshold))
     marks = [_line(points, _BLUE), _dot(*points[now], 5, _RED, f"threshold {threshold:.2f}")]
     return _chart(marks, "coverage", "precision", floor)
 
 
 def confusion_plot(outcomes: Sequence[Outcome]) -> Markup:
     """With many agents, only the pairs that are mixed up most: the rest is an empty diagonal."""
-    counts = Counter((at.label, at.first) for at in outcomes if at.in_scope)
+    counts = Counter((outcome.label, outcome.first) for outcome in outcomes if outcome.in_scope)
     pairs = sorted(counts, key=lambda pair: (pair[0] == pair[1], -counts[pair], pair))
     names = list(dict.fromkeys(name for pair in pairs for name in pair))
     names = sorted(names) if len(names) <= MAX_MATRIX_AGENTS else names[:MAX_MATRIX_AGENTS]
-    rows = Counter(at.label for at in outcomes)
+    rows = Counter(outcome.label for outcome in outcomes)
     marks = []
     for row, label in enumerate(names):
-        at = _MARGIN + _CELL * row + _CELL // 2
+        middle = _MARGIN + _CELL * row + _CELL // 2
         short = _shortened(label)
-        marks.append(_text(_MARGIN - 6, at + 4, short, "end"))
-        marks.append(_text(at + 4, _MARGIN - 6, short, "start", turn=-90))
+        marks.append(_text(_MARGIN - 6, middle + 4, short, "end"))
+        marks.append(_text(middle + 4, _MARGIN - 6, short, "start", turn=-90))
         for column, chosen in enumerate(names):
-            marks.append(
-                _cell(column, row, counts[label, chosen], rows[label], f"{label} → {chosen}")
-            )
+            note = f"{label} → {chosen}"
+            marks.append(_cell(column, row, counts[label, chosen], rows[label], note))
     marks.append(_text(_MARGIN - 6, _MARGIN - 8, "label ↓   first candidate →", "end"))
     side = _MARGIN + _CELL * len(names) + 4
     return _svg(side, side, marks)
@@ -92,9 +91,8 @@ def _place(x: float, y: float) -> tuple[float, float]:
 
 def _line(points: Sequence[tuple[float, float]], colour: str) -> Markup:
     path = " ".join("{},{}".format(*_place(*point)) for point in points)
-    return Markup('<polyline points="{}" fill="none" stroke="{}" stroke-width="1.5"/>').format(
-        path, colour
-    )
+    line = Markup('<polyline points="{}" fill="none" stroke="{}" stroke-width="1.5"/>')
+    return line.format(path, colour)
 
 
 def _dot(x: float, y: float, radius: float, colour: str, note: str) -> Markup:
@@ -104,9 +102,8 @@ def _dot(x: float, y: float, radius: float, colour: str, note: str) -> Markup:
 
 
 def _text(x: float, y: float, text: str, anchor: str, turn: int = 0) -> Markup:
-    return Markup(
-        '<text transform="translate({} {}) rotate({})" text-anchor="{}">{}</text>'
-    ).format(x, y, turn, anchor, text)
+    mark = Markup('<text transform="translate({} {}) rotate({})" text-anchor="{}">{}</text>')
+    return mark.format(x, y, turn, anchor, text)
 
 
 def _svg(width: int, height: int, marks: Sequence[Markup]) -> Markup:

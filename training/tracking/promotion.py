@@ -7,16 +7,15 @@ from pathlib import Path
 from router_model.bundle.contents import Bundle
 from router_model.bundle.reader import read_bundle
 from training.data.rows import Row
-from training.evaluate.gate import Verdict, judge
-from training.progress import Listener
-from training.tracking.registry import registry
+from training.evaluate.gate import GateResult, run_gate
+from training.progress import Progress
+from training.tracking.registry import REGISTERED_MODEL, registry
 from training.tracking.sources import load, on_disk, uri_of
-from training.tracking.store import REGISTERED_MODEL
 
 
 @dataclass(frozen=True)
 class Promotion:
-    verdict: Verdict
+    verdict: GateResult
     previous: str | None  # versions of the registered model
     champion: str | None
 
@@ -28,7 +27,7 @@ def current_champion() -> tuple[str | None, Bundle | None]:
 
 
 def promote(
-    model: Path, rows: Sequence[Row], listener: Listener, tolerance: float, retired: Collection[str]
+    model: Path, rows: Sequence[Row], progress: Progress, tolerance: float, retired: Collection[str]
 ) -> Promotion:
     previous, old = current_champion()
     uri = uri_of(model)
@@ -37,7 +36,7 @@ def promote(
             uri = models.resolve(uri)
     with on_disk(Path(uri) if uri else model) as folder:
         new = read_bundle(folder)
-        verdict = judge(old, new, rows, listener, tolerance, retired)
+        verdict = run_gate(old, new, rows, progress, tolerance, retired)
         if not verdict.passed:
             return Promotion(verdict, previous, previous)
         with registry() as models:
@@ -45,5 +44,5 @@ def promote(
                 version = uri.rpartition("/")[2]
             else:
                 version = models.version_of(folder, new.manifest)
-            models.crown(version, replacing=previous)
+            models.set_champion(version, replacing=previous)
     return Promotion(verdict, previous, version)

@@ -14,10 +14,9 @@ from router_model.bundle.contents import Bundle
 from router_model.errors import cause_of
 from training.evaluate.evaluation import Evaluation
 from training.evaluate.metrics import by_agent
-from training.progress import Listener
+from training.progress import Progress
 from training.report.page import plots_of, wrong_rows
-from training.tracking.registry import register
-from training.tracking.store import EXPERIMENT, connected
+from training.tracking.registry import EXPERIMENT, connected, register
 
 _LOSS_POINTS = 200
 
@@ -33,13 +32,13 @@ class Run:
     register: Path | None = None  # the bundle's folder
 
 
-def record(run: Run, listener: Listener) -> str | None:
-    """The run's id. A failure is only a warning, since the bundle and the figures are there."""
+def record(run: Run, progress: Progress) -> str | None:
+    """Return the run's id. A failure is only a warning, since the bundle and figures are there."""
     try:
         with connected():
             return _log(run)
     except Exception as error:  # each kind of store fails in its own way
-        listener.warn(
+        progress.warn(
             f"MLflow did not record this run: {cause_of(error)} The model is not affected. Check "
             "MLFLOW_TRACKING_URI, and use `reach-router evaluate` to record its figures."
         )
@@ -68,22 +67,18 @@ def _log(run: Run) -> str:
             }
         )
         _log_inputs(run_id, training=manifest.data_digest, evaluation=evaluation.data_digest)
-        _log_figures(run_id, run)
+        _log_metrics(run_id, run)
         if run.register:
             register(run.register, manifest)
     return run_id
 
 
 def _log_inputs(run_id: str, **digests: str) -> None:
-    inputs = [
-        DatasetInput(Dataset(name, digest, "local", "{}"))
-        for name, digest in digests.items()
-        if digest
-    ]
-    mlflow.MlflowClient().log_inputs(run_id, inputs)
+    datasets = [Dataset(name, digest, "local", "{}") for name, digest in digests.items() if digest]
+    mlflow.MlflowClient().log_inputs(run_id, list(map(DatasetInput, datasets)))
 
 
-def _log_figures(run_id: str, run: Run) -> None:
+def _log_metrics(run_id: str, run: Run) -> None:
     metrics, outcomes = run.evaluation.metrics, run.evaluation.outcomes
     now = int(time.time() * 1000)
     points = [Metric(name, value, now, 0) for name, value in metrics.items() if value is not None]

@@ -1,9 +1,13 @@
-"""The registered model in MLflow: its versions, the alias `champion`, and who held it before."""
+"""MLflow's store and the registered model: its versions, `champion`, and earlier champions."""
 
 import json
+import logging
+import os
 import re
+import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
@@ -14,7 +18,6 @@ from mlflow.exceptions import MlflowException
 from router_model.bundle.contents import Manifest
 from router_model.bundle.layout import MANIFEST
 from router_model.errors import InputError, RouterError, cause_of
-from training.tracking.store import EXPERIMENT, REGISTERED_MODEL, connected, store_exists
 
 CHAMPION = "champion"
 
@@ -22,6 +25,10 @@ _URI = re.compile(r"models:/+(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<version>
 _EARLIER = "earlier_champions"  # a tag of the registered model
 _REMEMBERED = 100
 _PYFUNC = Path(__file__).with_name("pyfunc_model.py")
+EXPERIMENT = "reach-router"
+REGISTERED_MODEL = "reach-router"
+
+_DEFAULT_FILE = "mlflow.db"
 
 
 @contextmanager
@@ -37,7 +44,7 @@ def registry() -> Iterator["Registry"]:
 
 
 def register(folder: Path, manifest: Manifest) -> str:
-    """As a new version, within the active run."""
+    """Register the bundle as a new version, within the active run."""
     logged = mlflow.pyfunc.log_model(
         name="router",
         python_model=str(_PYFUNC),
@@ -50,7 +57,7 @@ def register(folder: Path, manifest: Manifest) -> str:
 
 class Registry:
     def resolve(self, uri: str) -> str:
-        """An alias or `latest` as the URI of the version that it means now."""
+        """Turn an alias or `latest` into the URI of the version that it means now."""
         if not (parts := _URI.fullmatch(uri)):
             raise InputError(f"{uri}: expected models:/NAME@ALIAS or models:/NAME/VERSION.")
         name, model = parts["name"], self._model(parts["name"])
@@ -63,11 +70,11 @@ class Registry:
             raise InputError(f"{uri}: no version has this alias. Run `reach-router promote` first.")
         version = model.aliases[parts["alias"]] if parts["alias"] else parts["version"]
         if version == "latest":
-            version = max(int(at.version) for at in model.latest_versions)
+            version = max(int(entry.version) for entry in model.latest_versions)
         return f"models:/{name}/{version}"
 
     def download(self, uri: str, into: Path) -> Path:
-        """The folder of the bundle, somewhere below `into`. `uri` is one that `resolve` gave."""
+        """Return the bundle's folder, somewhere below `into`. `uri` is one that `resolve` gave."""
         mlflow.artifacts.download_artifacts(uri, dst_path=str(into))
         if (manifest := next(into.glob(f"artifacts/*/{MANIFEST}"), None)) is None:
             raise InputError(f"{uri}: holds no bundle of reach-router.")
@@ -83,19 +90,19 @@ class Registry:
             f"name = '{REGISTERED_MODEL}' AND tags.model_version = '{manifest.model_version}'"
         )
         if known:
-            return str(max(int(at.version) for at in known))
+            return str(max(int(entry.version) for entry in known))
         mlflow.set_experiment(EXPERIMENT)
         with mlflow.start_run(run_name=f"register-{manifest.model_version}"):
             return register(folder, manifest)
 
-    def crown(self, version: str, *, replacing: str | None) -> None:
+    def set_champion(self, version: str, *, replacing: str | None) -> None:
         if self.champion() != replacing:
             raise InputError("Another model became champion meanwhile. Run the command again.")
         if version != replacing:
             self._move(version, [*self._earlier(), *filter(None, [replacing])])
 
     def roll_back(self) -> tuple[str | None, str]:
-        """The version that was champion, and the one that now is."""
+        """Return the version that was champion, and the one that now is."""
         champion, earlier = self.champion(), self._earlier()
         while earlier and earlier[-1] == champion:  # the alias was moved by hand
             earlier.pop()
@@ -121,3 +128,24 @@ class Registry:
             if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                 raise
             return None
+
+
+def store_exists() -> bool:
+    """Merely looking into the default store would create it."""
+    return bool(os.environ.get("MLFLOW_TRACKING_URI")) or Path(_DEFAULT_FILE).exists()
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    # By default MLflow retries an unreachable server for minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    # Its default would copy the names of the user's environment variables into the model.
+    os.environ.setdefault("MLFLOW_RECORD_ENV_VARS_IN_MODEL_LOGGING", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    store = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path(_DEFAULT_FILE).resolve()}"
+    # MLflow prints notices and forces warnings, and standard output is for results.
+    with warnings.catch_warnings(record=True), redirect_stdout(sys.stderr):
+        mlflow.set_tracking_uri(store)
+        yield

@@ -27,7 +27,7 @@ def uri_of(model: Path) -> str | None:
 
 @contextmanager
 def on_disk(model: Path, *, following: bool = False) -> Iterator[Path]:
-    """The bundle's folder. If `following`, its contents change when the alias moves."""
+    """Yield the bundle's folder. If `following`, its contents change when the alias moves."""
     if (uri := uri_of(model)) is None:
         yield model
         return
@@ -77,7 +77,6 @@ class _Mirror:
             shutil.rmtree(self._downloads.pop(0))
 
     def follow(self, stopped: threading.Event) -> None:
-
         failing = False
         while not stopped.wait(3 * _POLL_S if failing else _POLL_S):
             try:

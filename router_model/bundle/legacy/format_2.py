@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.model.fast_path import FastPath, is_toss_up, standing
+from router_model.model.fast_path import FastPath, is_tie, top_with_margin
 
-_NOVELTY_COST = 12.0
+_OOV_COST = 12.0
 _STEEPER = 1.25  # the fit is to all requests, and those that pass as easy are safer than they
 _SHARPNESS = 6.0  # of the lexicon's scores, in ranking the other agents
 _IN_SCOPE = 0.5  # of what doubt is left
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordPath(FastPath):
+class LexicalFastPath(FastPath):
     """A logistic regression that predicts the full model's confidence."""
 
     bias: float
@@ -23,21 +23,21 @@ class WordPath(FastPath):
     lead_weight: float  # of its lead over the second
     ceiling: float  # the full model's highest confidence
 
-    def chances(
-        self, text: str, ask_student: object, wording: Floats, novelty: float, calibration: object
+    def probabilities(
+        self, text: str, ask_student: object, lexical: Floats, oov_rate: float, calibration: object
     ) -> Floats | None:
-        """None unless the request is easy."""
-        first, score, lead = standing(wording)
+        """Return None unless the request is easy."""
+        first, score, lead = top_with_margin(lexical)
         logit = self.bias + self.score_weight * score + self.lead_weight * lead
-        is_hard = logit - _NOVELTY_COST * novelty < self.floor or first in self.barred
-        if is_hard or is_toss_up(text, score - lead):
+        is_hard = logit - _OOV_COST * oov_rate < self.min_confidence or first in self.excluded
+        if is_hard or is_tie(text, score - lead):
             return None
         confidence = self.ceiling * (1 + math.tanh(_STEEPER * logit / 2)) / 2
-        chances: Floats = np.exp(_SHARPNESS * (wording - (score - lead)))
-        chances[first] = 0
-        chances *= _IN_SCOPE * (1 - confidence) / chances.sum()
-        chances[first] = confidence
-        return chances
+        probabilities: Floats = np.exp(_SHARPNESS * (lexical - (score - lead)))
+        probabilities[first] = 0
+        probabilities *= _IN_SCOPE * (1 - confidence) / probabilities.sum()
+        probabilities[first] = confidence
+        return probabilities
 
-    def tempered(self, chances: Floats, calibration: object) -> Floats:
-        return chances
+    def capped(self, probabilities: Floats, calibration: object) -> Floats:
+        return probabilities

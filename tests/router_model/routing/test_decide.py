@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from router_model import RouteRequest, load_rules
-from router_model.routing.decide import decide, opinion_of
+from router_model.routing.decide import decide, ranking_of
 from router_model.rules.policy import Policy
 
 RULES = """\
@@ -18,16 +18,16 @@ rules:
 def verdict(tmp_path):
     (tmp_path / "rules.yaml").write_text(RULES)
 
-    def decided(text, chances, agent_thresholds=None, **fields):
+    def decided(text, probabilities, agent_thresholds=None, **fields):
         request = RouteRequest(text=text, **fields)
         policy = Policy(load_rules(tmp_path / "rules.yaml"), 0.5, agent_thresholds or {})
-        return decide(request, text, opinion_of(np.array(chances), "abc", request), policy)
+        return decide(request, text, ranking_of(np.array(probabilities), "abc", request), policy)
 
     return decided
 
 
 @pytest.mark.parametrize(
-    ("text", "chances", "expected"),
+    ("text", "probabilities", "expected"),
     [
         ("pin key", [0.9, 0.05, 0], ("c", "rule", "pinned", "pin")),
         ("key", [0.5, 0.05, 0], ("a", "model", "confident", None)),
@@ -36,8 +36,8 @@ def verdict(tmp_path):
         ("other", [0.1, 0.05, 0], ("general", "default", "out_of_scope", None)),
     ],
 )
-def test_order_of_sources(verdict, text, chances, expected):
-    found = verdict(text, chances)
+def test_order_of_sources(verdict, text, probabilities, expected):
+    found = verdict(text, probabilities)
     assert (found.agent, found.source, found.reason, found.rule) == expected
     assert [candidate.agent for candidate in found.candidates] == ["a", "b", "c"]
 

@@ -5,6 +5,8 @@ import pytest
 from router_model import InputError, load_rules
 from router_model.rules.conditions import Facts
 
+MATCH = "match: {field: text, word: a}"
+
 
 def matches(tmp_path, match, text, context=None):
     file = tmp_path / "rules.yaml"
@@ -51,11 +53,33 @@ def test_nesting_and_context(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("condition", "named"),
-    [("{field: text, contain: a}", "contain"), ("{field: text, regex: '('}", "regex")],
+    ("lines", "message"),
+    [
+        ("match:\n      - {field: text, contain: a}", 'line 5: unknown test "contain". Did you'),
+        ("match:\n      - {field: text, regex: '('}", "line 5: not a valid regex"),
+        ("match:\n      not:\n        any:\n          - word: a", 'line 7: "word" needs a field'),
+        ("match:\n      - {field: text, word: []}", 'line 5: "word" has no value'),
+        ("match:\n      - {field: text}", "line 5: this line tests nothing"),
+        ("match:\n      - invoice", 'line 5: each entry of "match" must be made of "key: value"'),
+        ("match: []", "line 4: this list is empty"),
+        ("priority: 1", 'line 2: this rule has no "match"'),
+        (f"{MATCH}\n    priority: high", 'line 5: priority must be a whole number, not "high"'),
+        (f"{MATCH}\n    pinned: maybe", 'line 5: pinned must be true or false, not "maybe"'),
+        (f"{MATCH}\n    pined: true", 'line 5: unknown key "pined". Did you mean "pinned"'),
+        (f"{MATCH}\n  - {{name: r, agent: b, {MATCH}}}", 'line 5: two rules are named "r"'),
+        (f"{MATCH}\ndefault_agent: Out of scope", 'line 5: "Out of scope" is a label'),
+    ],
 )
-def test_a_mistake_names_its_line(tmp_path, condition, named):
+def test_a_mistake_names_its_line(tmp_path, lines, message):
     file = tmp_path / "rules.yaml"
-    file.write_text(f"rules:\n  - name: r\n    agent: a\n    match:\n      - {condition}\n")
-    with pytest.raises(InputError, match=rf"rules.yaml, line 5.*{named}"):
+    file.write_text(f"rules:\n  - name: r\n    agent: a\n    {lines}\n")
+    with pytest.raises(InputError, match=f"rules.yaml, {message}"):
         load_rules(file)
+
+
+def test_single_values_empty_keys_and_loose_spellings_are_read(tmp_path):
+    file = tmp_path / "rules.yaml"
+    text = f"default_agent:\nrules:\n  Agent: 001\n  priority: １０\n  pinned: Yes\n  {MATCH}\n"
+    file.write_text(text, encoding="utf-8")
+    (rule,) = load_rules(file).rules
+    assert (rule.name, rule.agent, rule.priority, rule.pinned) == ("rule-1", "001", 10, True)

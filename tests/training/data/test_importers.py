@@ -30,7 +30,7 @@ def saved(folder, name, content):
 
 
 def read(file, *fields):
-    return [(at.text, at.agent, at.session_id) for at in read_log([file], print, fields).rows]
+    return [(row.text, row.agent, row.session_id) for row in read_log([file], print, fields).rows]
 
 
 CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "订酒店"}]
@@ -166,7 +166,7 @@ def test_label_studio_tasks(tmp_path, name):
     ]
     log = read_log([saved(tmp_path, name, tasks)], print)
     assert [(row.text, row.agent) for row in log.rows] == [("kept", "b")]
-    assert [at.reason for at in log.skipped] == [
+    assert [skip.reason for skip in log.skipped] == [
         "only cancelled annotations",
         "several labels",
         "no label",
@@ -207,7 +207,7 @@ ROUTES = {"routes": [{"name": "billing", "utterances": ["refund me"], "descripti
 def test_semantic_router_routes_as_logs_or_agents(tmp_path, name):
     file = saved(tmp_path, name, ROUTES)
     assert read(file) == [("refund me", "billing", "")]
-    assert [(at.name, at.examples) for at in load_capabilities(file)] == [
+    assert [(capability.name, capability.examples) for capability in load_capabilities(file)] == [
         ("billing", ("refund me",))
     ]
 
@@ -243,7 +243,10 @@ def test_pages_of_mcp_tools(tmp_path):
         {"jsonrpc": "2.0", "id": 2, "result": {"tools": [{"name": "b", "inputSchema": {}}]}},
     ]
     for name in ("a.json", "a.jsonl"):
-        assert [at.name for at in load_capabilities(saved(tmp_path, name, pages), pytest.fail)] == [
+        assert [
+            capability.name
+            for capability in load_capabilities(saved(tmp_path, name, pages), pytest.fail)
+        ] == [
             "a",
             "b",
         ]

@@ -7,10 +7,10 @@ import pytest
 from router_model import Router
 from router_model.agents.capabilities import Capability
 from tests.support.processes import ROOT
-from training.data.inputs import Material
+from training.data.inputs import TrainingData
 from training.options import Options
 from training.pipeline.train import train
-from training.progress import Listener
+from training.progress import Progress
 
 # These requests are model-written.
 ENGLISH = {
@@ -88,7 +88,7 @@ def english_router(downloads, tmp_path_factory):
         ),
     ]
     out = tmp_path_factory.mktemp("english") / "model"
-    train(Material(capabilities=files), Options(), out, Listener())
+    train(TrainingData(capabilities=files), Options(), out, Progress())
     return Router.load(out)
 
 

@@ -15,14 +15,14 @@ from router_model.schema.request import Turn
 from tests.support import tiny
 from tests.support.processes import eventually, run, service
 from training.calibrate.intervals import paired_difference, wilson
-from training.data.corrections import with_refusals
-from training.data.inputs import Material
+from training.data.corrections import default_as_out_of_scope
+from training.data.inputs import TrainingData
 from training.data.rows import Row, read_log
 from training.evaluate.audit import audit
-from training.evaluate.gate import judge
+from training.evaluate.gate import run_gate
 from training.options import Options
 from training.pipeline.train import train
-from training.progress import Listener
+from training.progress import Progress
 
 ROWS = [Row((Turn(line["text"]),), line["agent"]) for line in tiny.rows(120)]
 NEW_ROWS = [Row((Turn(line["text"]),), line["agent"]) for line in tiny.rows(30, seed=11)]
@@ -99,12 +99,12 @@ def test_the_weekly_loop(tiny_encoder, tiny_model, tmp_path):
 @pytest.fixture
 def trained(tiny_encoder, tmp_path):
     def bundle(rows):
-        material = Material(rows[::2], validation=rows[1::2])
+        data = TrainingData(rows[::2], validation=rows[1::2])
         return train(
-            material,
+            data,
             Options(encoder=str(tiny_encoder), fast_path=False),
             tmp_path / "m",
-            Listener(),
+            Progress(),
         ).bundle
 
     return bundle
@@ -113,31 +113,31 @@ def trained(tiny_encoder, tmp_path):
 def test_the_gate_refuses_shuffled_labels_with_or_without_a_champion(trained, tiny_model):
     agents = random.Random(0).sample([row.agent for row in ROWS], len(ROWS))
     shuffled = trained([replace(row, agent=agent) for row, agent in zip(ROWS, agents, strict=True)])
-    verdict = judge(read_bundle(tiny_model), shuffled, NEW_ROWS, Listener())
+    verdict = run_gate(read_bundle(tiny_model), shuffled, NEW_ROWS, Progress())
     assert any("accuracy falls" in objection for objection in verdict.objections)
     assert len(verdict.comparison.worse_agents) == 3
     assert verdict.comparison.changes[0].effect == "worse"
-    assert "guessing" in judge(None, shuffled, NEW_ROWS, Listener()).objections[0]
+    assert "guessing" in run_gate(None, shuffled, NEW_ROWS, Progress()).objections[0]
 
 
 def test_the_gate_refuses_a_lost_agent_that_no_test_row_shows(trained, tiny_model):
     old, new = read_bundle(tiny_model), trained([row for row in ROWS if row.agent != "天气"])
     rows = [row for row in NEW_ROWS if row.agent != "天气"]
-    (objection,) = judge(old, new, rows, Listener()).objections
+    (objection,) = run_gate(old, new, rows, Progress()).objections
     assert 'lost the agent "天气"' in objection
-    assert judge(old, new, NEW_ROWS, Listener(), retired=["天气"]).passed
+    assert run_gate(old, new, NEW_ROWS, Progress(), retired=["天气"]).passed
     with pytest.raises(InputError, match="No row is new"):
-        judge(old, new, ROWS, Listener())
+        run_gate(old, new, ROWS, Progress())
 
 
 def test_feedback_for_the_default_agent_does_not_make_it_a_candidate():
     logged = replace(ROWS[0], agent="general")
     given = replace(logged, feedback_at=datetime.now(UTC))
-    assert [row.agent for row in with_refusals([given, ROWS[1]], "general")] == [
+    assert [row.agent for row in default_as_out_of_scope([given, ROWS[1]], "general")] == [
         "out_of_scope",
         "billing",
     ]
-    assert with_refusals([given, logged], "general") == [given, logged]
+    assert default_as_out_of_scope([given, logged], "general") == [given, logged]
 
 
 def test_intervals_against_published_values():
@@ -148,10 +148,10 @@ def test_intervals_against_published_values():
 
 def test_the_audit_finds_flipped_rows_even_when_they_repeat(tiny_encoder):
     flipped = [replace(row, agent="travel") for row in ROWS[:3]]
-    ranked = audit([*flipped, *[flipped[0]] * 5, *ROWS[3:]], str(tiny_encoder), Listener())
+    ranked = audit([*flipped, *[flipped[0]] * 5, *ROWS[3:]], str(tiny_encoder), Progress())
     listed = [suspect for suspect in ranked if suspect.suspicion > 0]
     assert {(suspect.row, suspect.likely) for suspect in listed} == {
-        (at, "billing") for at in flipped
+        (row, "billing") for row in flipped
     }
 
 

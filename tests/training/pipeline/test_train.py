@@ -5,17 +5,17 @@ import pytest
 from router_model import InputError, Router
 from router_model.schema.request import Turn
 from tests.support import tiny
-from training.data.inputs import Material
+from training.data.inputs import TrainingData
 from training.data.rows import Row
 from training.export import word_vectors
 from training.export.staging import staging
 from training.fit.languages import is_english
 from training.options import Options
 from training.pipeline.train import train
-from training.progress import Listener
+from training.progress import Progress
 
 
-class Heard(Listener):
+class Recorded(Progress):
     def __init__(self):
         self.warnings = []
 
@@ -32,12 +32,12 @@ def quick(tiny_encoder, tmp_path):
     """With validation rows, only one model is trained."""
 
     def trained(logs, name="model", **options):
-        heard = Heard()
-        material = Material(logs, validation=rows(30, seed=7))
+        recorded = Recorded()
+        data = TrainingData(logs, validation=rows(30, seed=7))
         result = train(
-            material, Options(encoder=str(tiny_encoder), **options), tmp_path / name, heard
+            data, Options(encoder=str(tiny_encoder), **options), tmp_path / name, recorded
         )
-        return result.bundle, heard.warnings
+        return result.bundle, recorded.warnings
 
     return trained
 

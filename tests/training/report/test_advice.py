@@ -18,7 +18,10 @@ def test_fixes_come_in_the_order_of_their_gain(tiny_model, tmp_path):
     bundle = read_bundle(tiny_model).overridden(load_rules(tmp_path / "rules.yaml"), None)
     labelled = [("rain frost snow", "天气")] * 5 + [("invoice refund tax", "travel")] * 3
     rows = [Row((Turn(text),), agent) for text, agent in [*labelled, ("visa hotel", "legal")]]
-    fixes = [(at.gain, at.finding) for at in fixes_for(list(outcomes_of(bundle, rows)), bundle, [])]
+    fixes = [
+        (outcome.gain, outcome.finding)
+        for outcome in fixes_for(list(outcomes_of(bundle, rows)), bundle, [])
+    ]
     assert fixes == [
         (5, 'Rule "greedy" overrules right answers. It mends 0 wrong ones.'),
         (4, "Suspect labels: the model is sure of another agent."),

@@ -14,38 +14,38 @@ from training.data.importers.intent_lists import from_route
 from training.data.importers.nested import ABSENT, at_path, request_in
 from training.data.importers.traces import from_trace
 from training.data.readers import columns
-from training.data.readers.records import Fields, Reading, Record, looked_for
+from training.data.readers.records import Fields, ReadOptions, Record, peek
 
-_POINTABLE = ("text", "agent", "session_id")
+_FIELD_NAMES = ("text", "agent", "session_id")
 # A row with one of these is an ordinary one, whatever else it holds. Traces use the other two.
 _PLAIN_REQUEST = {*columns.TEXT, "messages"} - {"input", "request"}
 
 
 def parse_fields(options: Sequence[str]) -> Fields:
-    """From options such as `text=input.query`."""
+    """Read options such as `text=input.query`."""
     fields = {}
     for option in options:
         name, _, path = (part.strip() for part in option.partition("="))
         if not path:
             raise InputError(f'--field takes NAME=PATH, such as text=input.query, not "{option}".')
-        if name.lower() not in _POINTABLE:
-            raise InputError(f'--field: unknown name "{name}". {suggestion(name, _POINTABLE)}')
+        if name.lower() not in _FIELD_NAMES:
+            raise InputError(f'--field: unknown name "{name}". {suggestion(name, _FIELD_NAMES)}')
         fields[name.lower()] = path
     return fields
 
 
-def imported(file: Path, records: Iterator[Record], reading: Reading) -> Iterator[Record]:
+def imported(file: Path, records: Iterator[Record], options: ReadOptions) -> Iterator[Record]:
     """A path counts in the files that have it, so exports and plain logs can be given together."""
-    _, first, records = looked_for(bool, records)
+    _, first, records = peek(bool, records)
     if first is None:
         return
     paths = {}
-    for name, path in reading.fields.items():
-        found, _, records = looked_for(partial(_has, path), records)
+    for name, path in options.fields.items():
+        found, _, records = peek(partial(_has, path), records)
         if found:
             paths[name] = path
         else:
-            reading.warn(f'{file}: no row has "{path}", so --field {name} is not used there.')
+            options.warn(f'{file}: no row has "{path}", so --field {name} is not used there.')
     pairs: Iterable[tuple[Record, Record]]
     if label_studio.is_flat_export(first):
         whole = list(records)  # a later annotation overrules an earlier one
@@ -54,7 +54,7 @@ def imported(file: Path, records: Iterator[Record], reading: Reading) -> Iterato
     else:
         pairs = ((original, made) for original in records for made in _converted(original, file))
     for original, record in pairs:
-        yield _pointed(record, original.values, paths) if paths and record.values else record
+        yield _with_paths(record, original.values, paths) if paths and record.values else record
 
 
 def _has(path: str, record: Record) -> bool:
@@ -73,7 +73,7 @@ def _converted(record: Record, file: Path) -> list[Record]:
     return [label_studio.from_task(record) or from_trace(record) or record]
 
 
-def _pointed(record: Record, original: dict[str, Any], paths: Fields) -> Record:
+def _with_paths(record: Record, original: dict[str, Any], paths: Fields) -> Record:
     values = dict(record.values)
     for name, path in paths.items():
         found = at_path(original, path)

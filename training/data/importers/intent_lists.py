@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from router_model.config.document import Node, read_documents
-from training.data.readers.records import Reading, Record
+from training.data.readers.records import ReadOptions, Record
 
 # [words](entity), [words]{"entity": ...} and [words][{"entity": ...}, ...]
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]*\)|\{[^{}]*\}|\[\s*\{[^\[\]]*\])")
 
 
-def yaml_records(path: Path, reading: Reading) -> Iterator[Record]:
-    """Nothing for YAML of another kind, such as the stories beside Rasa's NLU data."""
+def yaml_records(path: Path, options: ReadOptions) -> Iterator[Record]:
+    """Yield nothing for YAML of another kind, such as the stories beside Rasa's NLU data."""
     for root in read_documents(path):
         sections = root.value if isinstance(root.value, dict) else {}
         for entry in sections["nlu"].items() if "nlu" in sections else ():
@@ -29,10 +29,7 @@ def _intent(fields: dict[str, Node]) -> Iterator[Record]:
         lines = (line.strip() for line in examples.value.splitlines())
         texts = [line.removeprefix("-") for line in lines if line and not line.startswith("#")]
     else:
-        nodes = (
-            at.value.get("text", at) if isinstance(at.value, dict) else at
-            for at in examples.items()
-        )
+        nodes = (item.descendant(["text"]) for item in examples.items())
         texts = [node.text("an example") for node in nodes]
     for number, text in enumerate(texts, 1):
         values = {"text": _ENTITY.sub(r"\1", text).strip(), "agent": agent}

@@ -21,11 +21,11 @@ def from_task(record: Record) -> Record | None:
         return None
     annotations = objects(values["annotations"])
     request = request_in(data) | {"session_id": first_text([data], columns.SESSION), "agent": None}
-    if not (standing := [at for at in annotations if not _is_set(at, "was_cancelled")]):
+    if not (standing := [one for one in annotations if not _is_set(one, "was_cancelled")]):
         return Record(record.place, request, _CANCELLED if annotations else "")
     results = objects(max(standing, key=_rank).get("result"))
     # With several questions for each task, the one that is named like a label is ours.
-    named = [at for at in results if columns.column_name(str(at.get("from_name"))) in columns.LABEL]
+    named = [r for r in results if columns.column_name(str(r.get("from_name"))) in columns.LABEL]
     choices = [choice for result in named or results for choice in _choices(result.get("value"))]
     return _labelled(record, request, choices)
 
@@ -35,7 +35,7 @@ def is_flat_export(first: Record) -> bool:
 
 
 def from_flat_export(records: Sequence[Record], label: str | None) -> list[Record]:
-    """A row for each annotation, whose label stands under the name of the project's control."""
+    """Read one row for each annotation. Its label stands under the name of the control."""
     names = list(dict.fromkeys(name for record in records for name in record.values))
     others = [name for name in names if name and name not in _OWN_COLUMNS | columns.KNOWN]
     label = label or next((name for name in columns.LABEL if name in names), None)
@@ -45,10 +45,8 @@ def from_flat_export(records: Sequence[Record], label: str | None) -> list[Recor
             f"Say which, as in --field agent={others[0]}."
         )
     label = label or next(iter(others), "")
-    standing = sorted(
-        (at for at in records if not _is_set(at.values, "was_cancelled")),
-        key=lambda record: _rank(record.values),
-    )
+    standing = [record for record in records if not _is_set(record.values, "was_cancelled")]
+    standing.sort(key=lambda record: _rank(record.values))
     latest = {str(record.values.get("id", record.place)): record for record in standing}
 
     def converted(record: Record) -> Record:

@@ -9,22 +9,13 @@ from training.data.readers.records import decoded
 ABSENT = object()
 
 _MAX_DEPTH = 8
-_ROLES = (
-    "user",
-    "human",
-    "assistant",
-    "ai",
-    "system",
-    "tool",
-    "function",
-    "function_call",
-    "function_call_output",
-)
+_TOOL_ROLES = ("tool", "function", "function_call", "function_call_output")
+_ROLES = ("user", "human", "assistant", "ai", "system", *_TOOL_ROLES)
 _WRAPPERS = ("inputs", "kwargs", "args", "body", "data", "payload")
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    """By column name. Empty for anything that is no object."""
+    """Return an object's values by column name, and nothing for any other value."""
     value = decoded(value)
     return {columns.column_name(k): v for k, v in value.items()} if isinstance(value, dict) else {}
 
@@ -35,7 +26,7 @@ def objects(value: Any) -> list[dict[str, Any]]:
 
 
 def at_path(value: Any, path: str) -> Any:
-    """`a.b.0.c`, through JSON that is kept as text. A key may itself hold dots."""
+    """Follow a path such as `a.b.0.c`, also through JSON in a string. A key may hold dots."""
     steps = path.split(".")
     while steps:
         value = decoded(value)
@@ -55,13 +46,13 @@ def at_path(value: Any, path: str) -> Any:
 
 
 def first_text(places: Sequence[Any], names: Sequence[str]) -> str | None:
-    """The first of these names that has a plain value, in the first place that has one."""
+    """Return the first plain value under one of these names, in the first place that has one."""
     values = (fields.get(name) for fields in map(mapping, places) for name in names)
     return next((str(v) for v in values if isinstance(v, str | int) and v != ""), None)
 
 
 def request_in(given: Any) -> dict[str, Any]:
-    """`text` or `messages`. Where no request can be made out, a string stays the text."""
+    """Return `text` or `messages`. A string in which no request is found stays the text."""
     return _request(given, 0) or {"text": given if isinstance(given, str) else None}
 
 
@@ -85,7 +76,7 @@ def _request(value: Any, depth: int) -> dict[str, Any] | None:
 
 
 def _message(item: Any) -> dict[str, Any] | None:
-    """In OpenAI's form, in either of LangChain's, or as a pair of role and text."""
+    """Read a message in OpenAI's form, in either of LangChain's, or as a (role, text) pair."""
     if isinstance(item, list) and len(item) == 2 and item[0] in _ROLES:
         return {"role": item[0], "content": item[1]}
     if not isinstance(item, dict):

@@ -54,12 +54,12 @@ def _mlflow(record: Record) -> Record:
     values = record.values
     info = values | mapping(values.get("info"))
     spans = objects((values | mapping(values.get("data"))).get("spans"))
-    root = next((at for at in spans if not (at.get("parent_span_id") or at.get("parent_id"))), {})
-    attributes = mapping(root.get("attributes"))
+    roots = (span for span in spans if not (span.get("parent_span_id") or span.get("parent_id")))
+    attributes = mapping(next(roots, {}).get("attributes"))
     expected = {
-        at.get("assessment_name") or at.get("name") or "": at_path(at, "expectation.value")
-        for at in objects(info.get("assessments"))
-        if at.get("valid") is not False and "expectation" in at
+        note.get("assessment_name") or note.get("name") or "": at_path(note, "expectation.value")
+        for note in objects(info.get("assessments"))
+        if note.get("valid") is not False and "expectation" in note
     }
     notes = [values, expected, info.get("tags"), info.get("trace_metadata")]
     given = attributes.get("mlflow.spaninputs") or values.get("request")

@@ -9,20 +9,20 @@ from typing import Any
 from router_model.config.files import read_lines
 from router_model.errors import InputError
 from training.data.readers.columns import column_name, has_label
-from training.data.readers.records import MAX_BYTES, Reading, Record, record_of
+from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record_of
 
-_STRETCH = 1 << 16  # characters
+_CHUNK = 1 << 16  # characters
 _SPACE = re.compile(r"[\s\ufeff]*")
 # Numbers stay as they were written, so the label 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
 def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
-    """Every top-level value and its line. This reads JSON and JSON Lines alike."""
+    """Return every top-level value and its line. This reads JSON and JSON Lines alike."""
     lines = read_lines(path)
     text, line = "", 1
     # A value that is still open takes in as much again, so a long one is not parsed too often.
-    while more := _taken(lines, max(_STRETCH, len(text))):
+    while more := _taken(lines, max(_CHUNK, len(text))):
         text += more
         if len(text) > MAX_BYTES:
             raise InputError(
@@ -56,9 +56,9 @@ def _whole_values(
                 return text[counted:], line
             # An object that is cut short is only noticed on the line after it.
             is_one_line = text[counted] == "{" and path.suffix.lower() != ".json"
-            at = line if is_one_line else first_line + error.lineno - 1
+            bad_line = line if is_one_line else first_line + error.lineno - 1
             raise InputError(
-                f"{path}, line {at}: not valid JSON ({error.msg}). Mend or remove that line."
+                f"{path}, line {bad_line}: not valid JSON ({error.msg}). Mend or remove that line."
             ) from error
         except RecursionError as error:
             raise InputError(f"{path}, line {line}: nested too deeply. Flatten it.") from error
@@ -66,9 +66,9 @@ def _whole_values(
     return "", line + text.count("\n", counted)
 
 
-def json_records(path: Path, reading: Reading) -> Iterator[Record]:
+def json_records(path: Path, options: ReadOptions) -> Iterator[Record]:
     for line, value in _json_values(path):
-        rows = _wrapped_rows(value, reading) if isinstance(value, dict) else value
+        rows = _wrapped_rows(value, options) if isinstance(value, dict) else value
         if isinstance(rows, list):
             for number, row in enumerate(rows, 1):
                 yield record_of(f"{path}, row {number}", row)
@@ -76,10 +76,10 @@ def json_records(path: Path, reading: Reading) -> Iterator[Record]:
             yield record_of(f"{path}, line {line}", value)
 
 
-def _wrapped_rows(value: dict[str, Any], reading: Reading) -> list[Any] | None:
-    """The rows of an export such as {"total": 2, "data": [...]}."""
+def _wrapped_rows(value: dict[str, Any], options: ReadOptions) -> list[Any] | None:
+    """Return the rows of an export such as {"total": 2, "data": [...]}."""
     names = [column_name(key) for key in value]
-    if reading.names_request(names) or has_label(names) or _is_one_exported_record(value):
+    if options.names_request(names) or has_label(names) or _is_one_exported_record(value):
         return None
     if isinstance(value.get("traces"), list):  # a Langfuse session, which has comments too
         return list(value["traces"])
@@ -88,6 +88,6 @@ def _wrapped_rows(value: dict[str, Any], reading: Reading) -> list[Any] | None:
 
 
 def _is_one_exported_record(value: dict[str, Any]) -> bool:
-    """A trace, a run or a task, whose lists of objects are its details and no rows."""
+    """Tell whether this is a trace, a run or a task, whose lists are details and not rows."""
     wraps_request = any(isinstance(value.get(key), dict) for key in ("trace", "inputs", "data"))
     return wraps_request and not value.keys().isdisjoint({"trace", "inputs", "annotations"})

@@ -23,7 +23,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How the files of one command are read."""
 
     warn: Warn
@@ -53,10 +53,10 @@ def decoded(value: Any) -> Any:
         return value
 
 
-def looked_for(
+def peek(
     wanted: Callable[[Record], bool], records: Iterator[Record]
 ) -> tuple[bool, Record | None, Iterator[Record]]:
-    """Whether any record is wanted, the first record, and all of them again.
+    """Return whether any record is wanted, the first record, and all of the records again.
 
     It reads no further than it must, so a file can be streamed.
     """

@@ -12,7 +12,7 @@ from typing import Any
 from router_model.config.files import read_bytes, read_lines
 from router_model.errors import InputError
 from training.data.readers.columns import KNOWN, column_name, has_label
-from training.data.readers.records import MAX_BYTES, Reading, Record, record_of
+from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record_of
 
 HEADER_WITHIN = 100  # rows
 _HEADER_LENGTH = 1 << 16  # characters
@@ -20,20 +20,17 @@ _HEADER_LENGTH = 1 << 16  # characters
 _Cells = tuple[str, Sequence[str]]  # a place, and the row there
 
 
-def _header_rank(cells: Sequence[str], reading: Reading) -> tuple[bool, bool, int]:
+def _header_rank(cells: Sequence[str], options: ReadOptions) -> tuple[bool, bool, int]:
     names = [column_name(cell[:100]) for cell in cells]
     # In LangSmith's export, the request lies inside "inputs".
-    return (
-        reading.names_request(names) or "inputs" in names,
-        has_label(names),
-        len(KNOWN.intersection(names)),
-    )
+    has_request = options.names_request(names) or "inputs" in names
+    return has_request, has_label(names), len(KNOWN.intersection(names))
 
 
-def _table(rows: Iterator[_Cells], reading: Reading) -> Iterator[Record] | None:
-    """The records below the header, or None if there is no header."""
+def _table(rows: Iterator[_Cells], options: ReadOptions) -> Iterator[Record] | None:
+    """Return the records below the header, or None if there is no header."""
     top = list(islice(rows, HEADER_WITHIN))
-    ranks = [_header_rank(cells, reading)[:2] for _, cells in top]
+    ranks = [_header_rank(cells, options)[:2] for _, cells in top]
     if not ranks or not max(ranks)[0]:
         return None
     start = ranks.index(max(ranks))
@@ -66,17 +63,17 @@ def _no_header(path: Path) -> InputError:
     )
 
 
-def csv_records(path: Path, reading: Reading) -> Iterator[Record]:
+def csv_records(path: Path, options: ReadOptions) -> Iterator[Record]:
     lines = read_lines(path)
     csv.field_size_limit(MAX_BYTES)
     top = list(islice(lines, HEADER_WITHIN))
 
     def fit(separator: str) -> tuple[bool, bool, int]:
         rows = (next(csv.reader([line[:_HEADER_LENGTH]], delimiter=separator), []) for line in top)
-        return max((_header_rank(cells, reading) for cells in rows), default=(False, False, 0))
+        return max((_header_rank(cells, options) for cells in rows), default=(False, False, 0))
 
     separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=fit)
-    records = _table(_csv_rows(path, chain(top, lines), separator), reading)
+    records = _table(_csv_rows(path, chain(top, lines), separator), options)
     if records is None:
         raise _no_header(path)
     return records
@@ -104,7 +101,7 @@ def _cell_text(cell: Any) -> str:
     return str(cell.value)
 
 
-def xlsx_records(path: Path, reading: Reading) -> Iterator[Record]:
+def xlsx_records(path: Path, options: ReadOptions) -> Iterator[Record]:
     import openpyxl
 
     data = io.BytesIO(read_bytes(path, MAX_BYTES))
@@ -121,16 +118,16 @@ def xlsx_records(path: Path, reading: Reading) -> Iterator[Record]:
             ]
     except Exception as error:  # openpyxl lets the errors of zip, zlib and XML through
         raise InputError(f"{path}: not a readable workbook. Save it again as .xlsx.") from error
-    tables = {title: _table(iter(rows), reading) for title, rows in sheets.items() if rows}
+    tables = {title: _table(iter(rows), options) for title, rows in sheets.items() if rows}
     if not any(tables.values()):
         raise _no_header(path)
     for title, records in tables.items():
         if records is None:
-            reading.warn(f'{path}: sheet "{title}" has no "text" column, and was not read.')
+            options.warn(f'{path}: sheet "{title}" has no "text" column, and was not read.')
         yield from records or ()
 
 
-def parquet_records(path: Path, reading: Reading) -> Iterator[Record]:
+def parquet_records(path: Path, options: ReadOptions) -> Iterator[Record]:
     import pyarrow
     import pyarrow.parquet
 

@@ -1,1 +1,1 @@
-"""The fast path's student: a small network that learns to guess what the encoder would find."""
+"""The fast path's student: a small network that predicts the encoder's similarities."""

@@ -1,47 +1,51 @@
-"""Teaching students the closeness that the finished model finds in each lesson."""
+"""Distilling the finished model's similarities into a student."""
 
 import random
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from router_model.agents.examples import Examples
 from router_model.model.arrays import Floats
 from router_model.model.classifier import Model
 from router_model.model.fast_path import MAX_CHARACTERS
+from router_model.text.scripts import NO_LETTERS, scripts_of
+from training.fit.backbone import embed_all
 from training.fit.batches import student_batches
-from training.fit.embedding import embed_all
-from training.fit.examples import Lesson
 from training.fit.student.network import UNKNOWN, Student
-from training.fit.student.tokens import known_tokens
 
-_MAX_LESSONS = 30_000  # more would add time, and few easy requests
+_MAX_EXAMPLES = 30_000  # more would add time, and few easy requests
 _RATE = 3e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP = 0.05
 _SCALE = 10
-_SCOPE_EDGE = 0.5  # the closeness of "no agent", in comparing the two rankings
-_ALL_WEIGHT = 20  # of the error in every agent's closeness
+_SCOPE_EDGE = 0.5  # the similarity of "no agent", in comparing the two rankings
+_ALL_WEIGHT = 20  # of the error in every agent's similarity
 _FIRST_WEIGHT = 5  # of that in the first agent's, which decides whether a text is in scope
+_PER_SCRIPT = 16_000
+_IN_USE = 0.05  # of the logs' tokens
 
 
-class Teacher:
-    """The model reads each text once, however many students are taught."""
+class Distiller:
+    """The model reads each text once, however many students are distilled."""
 
     def __init__(
         self,
         model: Model,
         table: Floats,
-        lessons: Sequence[Lesson],
-        background: Sequence[Lesson],
-        chance: random.Random,
+        examples: Examples,
+        background: Examples,
+        rng: random.Random,
     ) -> None:
         """`table` holds the encoder's word vectors."""
-        short = [lesson for lesson in lessons if len(lesson.text) <= MAX_CHARACTERS]
-        sample = chance.sample(short, min(len(short), _MAX_LESSONS))
-        texts = sorted({lesson.text for lesson in (*sample, *background)})
-        self._background, self._chance = background, chance
+        short = [example for example in examples if len(example.text) <= MAX_CHARACTERS]
+        sample = rng.sample(short, min(len(short), _MAX_EXAMPLES))
+        texts = sorted({example.text for example in (*sample, *background)})
+        self._background, self._rng = background, rng
         self._tokenizer = model.encoder.tokenizer
         sequences = [model.encoder.ids_of(text)[0].tolist() for text in texts]
         known = known_tokens(self._tokenizer, sequences)
@@ -49,42 +53,63 @@ class Teacher:
         self.row_of_id[known] = 1 + np.arange(len(known))
         vectors = table[known] - table[known].mean(0)
         self._table = torch.from_numpy(np.pad(vectors / vectors.std(), ((1, 0), (0, 0))))
-        self._places = {text: at for at, text in enumerate(texts)}
+        self._places = {text: index for index, text in enumerate(texts)}
         self._rows = [torch.from_numpy(self.row_of_id[ids]) for ids in sequences]
-        closeness = list(map(model.head.closeness, embed_all(model.encoder, texts)))
-        self._closeness = torch.from_numpy(np.array(closeness, np.float32))
+        similarity = list(map(model.head.similarity, embed_all(model.encoder, texts)))
+        self._closeness = torch.from_numpy(np.array(similarity, np.float32))
 
-    def teach(self, lessons: Sequence[Lesson]) -> Student:
-        """A new student, which sees no lessons but these and the background."""
-        read = [lesson for lesson in lessons if lesson.text in self._places]
-        batches = student_batches(read, self._background, self._chance)
+    def distil(self, examples: Examples) -> Student:
+        """Fit a new student, which sees only these examples and the background."""
+        read = [example for example in examples if example.text in self._places]
+        batches = student_batches(read, self._background, self._rng)
         student = Student(self._table, self._closeness.shape[1])
         optimiser = torch.optim.AdamW(
             student.parameters(), _RATE, weight_decay=_WEIGHT_DECAY, fused=True
         )
         steps = len(batches)
         rates = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda at: min((at + 1) / (_WARM_UP * steps + 1), 1 - at / (steps + 1))
+            optimiser, lambda step: min((step + 1) / (_WARM_UP * steps + 1), 1 - step / (steps + 1))
         )
         for batch in batches:
-            places = [self._places[lesson.text] for lesson in batch]
-            rows = [self._rows[at] for at in places]
+            places = [self._places[example.text] for example in batch]
+            rows = [self._rows[index] for index in places]
             padded = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=UNKNOWN)
-            _loss(student(padded), self._closeness[places]).backward()  # type: ignore[no-untyped-call]
+            predicted = student(student.narrow(self._table[padded]), (padded != UNKNOWN)[..., None])
+            _loss(predicted, self._closeness[places]).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
             rates.step()
             optimiser.zero_grad()
         return student
 
 
-def _loss(guess: Tensor, closeness: Tensor) -> Tensor:
+def _loss(predicted: Tensor, similarity: Tensor) -> Tensor:
     def ranking(scores: Tensor) -> Tensor:
         return _SCALE * nn.functional.pad(scores, (0, 1), value=_SCOPE_EDGE)
 
-    errors = (guess - closeness).square()
-    firsts = torch.stack([closeness.argmax(1), guess.argmax(1)], dim=1)
+    errors = (predicted - similarity).square()
+    firsts = torch.stack([similarity.argmax(1), predicted.argmax(1)], dim=1)
     return (
-        nn.functional.cross_entropy(ranking(guess), ranking(closeness).softmax(1))
+        nn.functional.cross_entropy(ranking(predicted), ranking(similarity).softmax(1))
         + _ALL_WEIGHT * errors.mean()
         + _FIRST_WEIGHT * errors.gather(1, firsts).mean()
     )
+
+
+def known_tokens(tokenizer: Tokenizer, sequences: Iterable[Iterable[int]]) -> list[int]:
+    """List the logs' tokens, and each used script's commonest, which vocabularies put first."""
+
+    def script_of(token: int) -> str:
+        return scripts_of(tokenizer.id_to_token(token) or "")[-1]
+
+    own = Counter(token for sequence in sequences for token in sequence)
+    uses: Counter[str] = Counter()
+    for token, count in own.items():
+        uses[script_of(token)] += count
+    room = {script: _PER_SCRIPT for script, n in uses.items() if n >= _IN_USE * own.total()}
+    room[NO_LETTERS] = _PER_SCRIPT // 8
+    known = set(own)
+    for token in range(tokenizer.get_vocab_size()):
+        if room.get(script := script_of(token)):
+            room[script] -= 1
+            known.add(token)
+    return sorted(known)
