@@ -108,6 +108,9 @@ QUESTIONS = {
         f"Can you look at this flight ticket? {_PROSE}",
         f"{_PROSE}{_PROSE}My printer password is wrong.",
         _LOG,
+        # In these two the paste itself is some agent's work, and competes with the ask.
+        "what about the rain\n" + "please check the invoice and refund tax, " * 7,
+        "qwv xkcd\n" + "show me the flight for the hotel\n" * 8 + "hotel invoice",
         "refund invoice " * 30,
     ),
     "split": [
