@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8080
+MODEL ?= demo/model
 VENV := .venv
 BIN := $(abspath $(VENV))/bin
 TORCH := torch==2.13.0
@@ -7,7 +8,7 @@ TORCH := torch==2.13.0
 PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 "$(BIN)/pytest" \
 	--numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-quick test-gateways programs lint types pytest install benchmark
+.PHONY: demo test test-quick test-gateways programs lint types pytest install benchmark pictures
 
 install: $(VENV)/dev-installed
 
@@ -55,6 +56,10 @@ benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.gateway --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.broker --data "$(DATA)"
+
+# The pictures in docs/images, from a model trained on the example, such as that of `make demo`.
+pictures: install
+	"$(BIN)/python" -m docs.pictures "$(MODEL)"
 
 # traefik and envoy must be on the PATH. LiteLLM pins its libraries, so it lives apart.
 test-gateways: $(VENV)/dev-installed
