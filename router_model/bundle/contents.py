@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from router_model.model.arrays import Integers
-from router_model.model.classifier import Model
+from router_model.model.classifier import Classifier
 from router_model.rules.policy import Policy, RuleSet
 
 
@@ -52,7 +52,7 @@ class DriftBaseline:
 @dataclass(frozen=True)
 class Bundle:
     manifest: Manifest
-    model: Model
+    model: Classifier
     agents: tuple[Agent, ...]  # in the order of the model's scores
     exemplars: tuple[Exemplar, ...]
     policy: Policy

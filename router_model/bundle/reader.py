@@ -10,14 +10,21 @@ from tokenizers import Tokenizer
 
 from router_model.bundle import layout
 from router_model.bundle.contents import Bundle, Manifest, agent_thresholds
-from router_model.bundle.layout import FORMAT_VERSION, MANIFEST, StoredSettings, checksum
-from router_model.bundle.legacy import format_1
+from router_model.bundle.layout import (
+    FORMAT_VERSION,
+    MANIFEST,
+    ModelSettings,
+    StoredSettings,
+    checksum,
+)
+from router_model.bundle.legacy import format_1, format_3
 from router_model.config.document import document_from
 from router_model.errors import BundleError
-from router_model.model.classifier import Model
-from router_model.model.encoder import Encoder
+from router_model.model.encoder import Encoder, Graph
 from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon
+from router_model.model.model import Model
+from router_model.model.tagger import Tagger
 from router_model.rules.loading import parse_rules
 from router_model.rules.policy import Policy
 
@@ -49,8 +56,8 @@ def verify_bundle(folder: Path) -> Manifest:
 
 
 def _contents(manifest: Manifest) -> list[str]:
-    optional = {layout.STUDENT, layout.FINGERPRINTS} - manifest.checksums.keys()
-    return [name for name in layout.CONTENTS if name not in optional]
+    stored = {*layout.IN_EVERY_FORMAT, *manifest.checksums}
+    return [name for name in layout.CONTENTS if name in stored]
 
 
 def read_bundle(folder: Path) -> Bundle:
@@ -62,20 +69,22 @@ def read_bundle(folder: Path) -> Bundle:
 
 
 def _load(folder: Path, manifest: Manifest) -> Bundle:
-    fields = layout.renamed(json.loads((folder / layout.SETTINGS).read_bytes()), layout.FIELD_NAMES)
-    stored = TypeAdapter(StoredSettings).validate_python(format_1.completed_settings(fields))
+    fields = json.loads((folder / layout.SETTINGS).read_bytes())
+    head, lexicon = _arrays(folder / layout.HEAD), _arrays(folder / layout.LEXICON)
+    if is_legacy := manifest.format_version < 4:
+        fields, head, lexicon = format_3.upgraded(fields, head, lexicon)
+    stored = TypeAdapter(StoredSettings).validate_python(fields)
     rules = parse_rules(document_from(json.loads((folder / layout.RULES).read_bytes()), "rules"))
     tokenizer, files = Tokenizer.from_file(str(folder / layout.TOKENIZER)), manifest.checksums
-    model = Model(
-        encoder=Encoder(folder / layout.GRAPH, tokenizer),
-        head=Head(**format_1.completed_head(_arrays(folder / layout.HEAD))),
-        lexicon=Lexicon(**_arrays(folder / layout.LEXICON)),
-        calibration=stored.calibration,
-        vocabulary=stored.vocabulary,
-        scripts=frozenset(stored.scripts),
-        fast_path=stored.fast_path,
-        student=Encoder(folder / layout.STUDENT, tokenizer) if layout.STUDENT in files else None,
-    )
+    parts: dict[str, Any] = {
+        "encoder": Encoder(folder / layout.GRAPH, tokenizer),
+        "head": Head(**head),
+        "lexicon": Lexicon(**lexicon),
+        "vocabulary": stored.vocabulary,
+        "scripts": frozenset(stored.scripts),
+        "student": Encoder(folder / layout.STUDENT, tokenizer) if layout.STUDENT in files else None,
+    }
+    model = format_3.model_of(fields, parts) if is_legacy else _model(folder, fields, parts)
     if manifest.format_version == 1:
         fingerprints = format_1.fingerprints_of(exemplar.text for exemplar in stored.exemplars)
     else:
@@ -85,9 +94,15 @@ def _load(folder: Path, manifest: Manifest) -> Bundle:
     return Bundle(manifest, model, stored.agents, stored.exemplars, policy, *learned)
 
 
+def _model(folder: Path, fields: dict[str, Any], parts: dict[str, Any]) -> Model:
+    settings = TypeAdapter(ModelSettings).validate_python(fields)
+    tagger = Tagger(Graph(folder / layout.TAGGER), np.load(folder / layout.TAGGER_WORDS))
+    return Model(**parts, **vars(settings), tagger=tagger, trained_agents=len(fields["agents"]))
+
+
 def _arrays(file: Path) -> dict[str, Any]:
     with np.load(file) as arrays:
-        return layout.renamed(arrays, layout.FIELD_NAMES)
+        return dict(arrays)
 
 
 def _damaged(folder: Path, cause: str) -> BundleError:

@@ -4,16 +4,15 @@ import json
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic_core import to_json
 
 from router_model.bundle import layout
 from router_model.bundle.contents import Manifest
-from router_model.bundle.layout import StoredSettings
+from router_model.bundle.layout import ModelSettings, StoredSettings
 from router_model.model.arrays import Integers
-from router_model.model.classifier import Model
+from router_model.model.model import Model
 from router_model.rules.policy import RuleSet
 from router_model.text.normalisation import digest
 
@@ -31,13 +30,17 @@ def write_bundle(
 ) -> None:
     """Write every file but the graphs, which the exporter has put into the folder."""
     model.encoder.tokenizer.save(str(folder / layout.TOKENIZER), pretty=False)
-    np.savez(folder / layout.HEAD, **_arrays(model.head))
-    np.savez_compressed(folder / layout.LEXICON, **_arrays(model.lexicon))
+    np.savez(folder / layout.HEAD, **asdict(model.head))
+    np.savez_compressed(folder / layout.LEXICON, **asdict(model.lexicon))
     np.save(folder / layout.FINGERPRINTS, fingerprints)
-    stored = layout.renamed(asdict(settings), layout.STORED_KEYS)
+    np.save(folder / layout.TAGGER_WORDS, model.tagger.keys)
+    word_lists = tuple(model.logged_scripts), tuple(model.real_words)
+    stored = asdict(settings) | asdict(
+        ModelSettings(model.confidence, model.fast_path, *word_lists)
+    )
     (folder / layout.SETTINGS).write_bytes(to_json(stored))
     (folder / layout.RULES).write_text(json.dumps(rules.source), encoding="utf-8")
-    if settings.fast_path is None:
+    if model.fast_path is None:
         (folder / layout.STUDENT).unlink(missing_ok=True)
     checksums = {file.name: layout.checksum(file) for file in sorted(folder.iterdir())}
     manifest = Manifest(
@@ -51,7 +54,3 @@ def write_bundle(
         checksums=checksums,
     )
     (folder / layout.MANIFEST).write_bytes(to_json(manifest, indent=2))
-
-
-def _arrays(holder: Any) -> dict[str, Any]:
-    return layout.renamed(asdict(holder), layout.STORED_KEYS)

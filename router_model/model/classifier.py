@@ -1,97 +1,121 @@
-"""The classifier: one text in, a probability for every agent out."""
+"""The scores of one text, and what a model of any bundle format offers the router."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
 
 from router_model.model.arrays import Floats, Integers
-from router_model.model.calibration import Calibration, Scores
 from router_model.model.encoder import Encoder, is_one_token
-from router_model.model.fast_path import MAX_CHARACTERS, FastPath
 from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon
-from router_model.model.pastes import views
 from router_model.model.spelling import Speller
+from router_model.schema.request import Turn
 from router_model.text.normalisation import normalise
-from router_model.text.scripts import NO_LETTERS, script_coverage, scripts_of
+from router_model.text.scripts import scripts_of
+
+# In training, "no agent" competes with this fixed score, which pushes off-topic text below it.
+NO_AGENT_COSINE = 0.4
+MAX_EASY_CHARACTERS = 240
 
 
-class _Features(NamedTuple):
-    """What both the fast path and the encoder start from."""
+class Words(NamedTuple):
+    """What both the student and the encoder start from."""
 
-    text: str
+    text: str  # normalised, with its typos corrected
     ids: Integers
-    scripts: list[str]
-    lexical: Floats
-    oov_rate: float
+    scripts: list[str]  # of each word
+    lexical: Floats  # by agent
+    oov_rate: float  # the share of its features that the lexicon does not know
+
+
+class Scores(NamedTuple):
+    """The uncalibrated scores of one text."""
+
+    words: Words
+    similarity: Floats  # by agent
+    embedding: Floats | None = None  # None where the student gave the similarity
+    follow_up: float = 0.0  # the cosine to follow-ups
+
+    @property
+    def follow_up_lead(self) -> float:
+        """Return how much nearer the text is to follow-ups than to any subject."""
+        return self.follow_up - max(float(self.similarity.max()), NO_AGENT_COSINE)
 
 
 @dataclass(frozen=True)
-class Model:
+class FastPath:
+    """Which requests the student may answer without the encoder."""
+
+    min_confidence: float
+    excluded: tuple[int, ...] = ()  # agents about which the student can be misled
+
+
+@dataclass(frozen=True)
+class Prediction:
+    probabilities: Floats  # of each agent being right. The rest of 1 belongs to no agent.
+    ask: str  # the words that were taken as the request
+    basis: Literal["encoder", "student", "conversation", "correction"]
+    pieces: Sequence[str] = ()  # of the ask, each of which may be a request of its own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier(ABC):
     encoder: Encoder
     head: Head
     lexicon: Lexicon
-    calibration: Calibration
     vocabulary: Sequence[str]  # what typos are corrected to
+    real_words: Collection[str] = ()  # those that lie as near to the vocabulary as a typo does
     scripts: Collection[str]  # those that it can read
     fast_path: FastPath | None = None
     student: Encoder | None = None  # predicts each agent's similarity
 
-    @cached_property
-    def _speller(self) -> Speller:
-        return Speller(self.vocabulary, partial(is_one_token, self.encoder.tokenizer))
+    @abstractmethod
+    def predict(self, turns: Sequence[Turn], held: Floats | None = None) -> Prediction:
+        """`held` is each agent's probability of having the conversation, where a caller says."""
 
-    def score(self, message: str) -> Scores:
-        """Score a message, or the passage of a long one that is most like a request."""
-        scored = [(self.score_text(text), weight) for text, weight in views(message)]
-        if len(scored) > 1:
-            scored.sort(key=lambda view: -view[1] * self.calibration.probabilities(view[0]).max())
-        return scored[0][0]
+    @abstractmethod
+    def split(self, message: str, whole: Prediction) -> list[Prediction]:
+        """Predict each of a message's requests. Return under two if it holds only one."""
 
-    def score_text(self, text: str) -> Scores:
-        return self._scores(self._features_of(text))
+    def corrected_turns(self, turns: Sequence[Turn]) -> Sequence[Turn]:
+        """Return the turns by which a correction knows its request."""
+        return turns
 
-    def probabilities(self, message: str) -> Floats:
-        if self.fast_path is None or len(message) > MAX_CHARACTERS:
-            return self.calibration.probabilities(self.score(message))
-        features = self._features_of(message)
-        if (easy := self._easy(features)) is not None:
-            return easy
-        probabilities = self.calibration.probabilities(self._scores(features))
-        return self.fast_path.capped(probabilities, self.calibration)
+    @property
+    def correction_noise(self) -> float:
+        """Return the probability that is left to the model's ranking when a correction applies."""
+        return 0.01
 
-    def is_easy(self, message: str) -> bool:
-        return len(message) <= MAX_CHARACTERS and self._easy(self._features_of(message)) is not None
+    def words_of(self, text: str) -> Words:
+        text = self._speller.correct(normalise(text))
+        lexical, oov_rate = self.lexicon.score(text, len(self.head.centroids))
+        return Words(text, self.encoder.ids_of(text), scripts_of(text), lexical, oov_rate)
 
-    def excluding(self, agents: Collection[int]) -> "Model":
+    def encoded(self, words: Words) -> Scores:
+        embedding = self.encoder.run(words.ids)
+        follow_up = float(self.head.follow_up @ embedding)
+        return Scores(words, self.head.similarity(embedding), embedding, follow_up)
+
+    def embed(self, text: str) -> Floats:
+        return self.encoder.run(self.words_of(text).ids)
+
+    def excluding(self, agents: Collection[int]) -> Self:
         """Return a model that keeps these agents off the fast path too."""
         if not (path := self.fast_path):
             return self
         excluded = tuple(sorted({*path.excluded, *agents}))
         return replace(self, fast_path=replace(path, excluded=excluded))
 
-    def _easy(self, features: _Features) -> Floats | None:
-        text, ids, scripts, lexical, oov_rate = features
-        if not (self.fast_path and all(script in self.scripts for script in set(scripts))):
-            return None
-        ask_student = partial(self.student.run, ids) if self.student else None
-        return self.fast_path.probabilities(text, ask_student, lexical, oov_rate, self.calibration)
+    @cached_property
+    def _speller(self) -> Speller:
+        real, tokenizer = frozenset(self.real_words), self.encoder.tokenizer
+        return Speller(self.vocabulary, lambda word: word in real or is_one_token(tokenizer, word))
 
-    def _features_of(self, text: str) -> _Features:
-        text = self._speller.correct(normalise(text))
-        lexical, oov_rate = self.lexicon.score(text, len(self.head.centroids))
-        return _Features(text, self.encoder.ids_of(text), scripts_of(text), lexical, oov_rate)
 
-    def _scores(self, features: _Features) -> Scores:
-        embedding = self.encoder.run(features.ids)
-        return Scores(
-            text=features.text,
-            embedding=embedding,
-            similarity=self.head.similarity(embedding),
-            lexical=features.lexical,
-            follow_up=float(self.head.follow_up @ embedding),
-            script_coverage=script_coverage(features.scripts, self.scripts),
-            has_letters=features.scripts != [NO_LETTERS],
-            oov_rate=features.oov_rate,
-        )
+def agents_near(vectors: Floats, head: Head) -> set[int]:
+    """Return the agents whose requests are like `vectors`, which the student has never seen."""
+    return set(np.flatnonzero((head.centroids @ vectors.T > NO_AGENT_COSINE).any(axis=1)).tolist())

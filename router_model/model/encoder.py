@@ -1,4 +1,4 @@
-"""Text to a vector, through ONNX Runtime."""
+"""Running ONNX graphs: token ids in, one array out."""
 
 from pathlib import Path
 
@@ -9,19 +9,28 @@ from tokenizers import Tokenizer
 from router_model.model.arrays import Floats, Integers
 
 
-class Encoder:
+class Graph:
     """An ONNX graph that reads one text at a time, on one thread.
 
     An int8 graph scales its activations by the whole input, so padding or a batch would make a
     request's scores depend on its neighbours.
     """
 
-    def __init__(self, graph: Path, tokenizer: Tokenizer) -> None:
+    def __init__(self, file: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+
+    def run(self, ids: Integers) -> Floats:
+        output: Floats = self._session.run(None, {"input_ids": ids})[0][0]
+        return output
+
+
+class Encoder(Graph):
+    def __init__(self, file: Path, tokenizer: Tokenizer) -> None:
+        super().__init__(file)
         self.tokenizer = tokenizer
 
     def embed(self, text: str) -> Floats:
@@ -29,10 +38,6 @@ class Encoder:
 
     def ids_of(self, text: str) -> Integers:
         return np.array([self.tokenizer.encode(text).ids or [0]], dtype=np.int64)
-
-    def run(self, ids: Integers) -> Floats:
-        vector: Floats = self._session.run(None, {"input_ids": ids})[0][0]
-        return vector
 
 
 def is_one_token(tokenizer: Tokenizer, word: str) -> bool:

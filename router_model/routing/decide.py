@@ -29,7 +29,13 @@ def ranking_of(probabilities: Floats, names: Sequence[str], request: RouteReques
     return Ranking(candidates, in_scope=float(probabilities[order].sum()))
 
 
-def decide(request: RouteRequest, text: str, ranking: Ranking | Reason, policy: Policy) -> Verdict:
+def decide(
+    request: RouteRequest,
+    text: str,
+    ranking: Ranking | Reason,
+    policy: Policy,
+    ask: str | None = None,
+) -> Verdict:
     """Try pinned rules, the model if it is confident, other rules, then the default agent.
 
     `ranking` is a reason where the model has none to give.
@@ -37,7 +43,7 @@ def decide(request: RouteRequest, text: str, ranking: Ranking | Reason, policy: 
     candidates = () if isinstance(ranking, str) else ranking.candidates
     threshold = policy.threshold_for(candidates[0].agent) if candidates else policy.threshold
     confidence = candidates[0].confidence if candidates else 0.0
-    facts = Facts(text, request.context or {})
+    facts = Facts(text, request.context or {}, ask)
 
     def verdict(agent: str | None, source: Source, reason: Reason, rule: str | None) -> Verdict:
         top = tuple(candidates[: request.top_k])

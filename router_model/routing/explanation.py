@@ -5,17 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from router_model.bundle.contents import Bundle
-from router_model.model.calibration import Scores
-from router_model.model.classifier import Model
+from router_model.model.classifier import Classifier, Prediction, Scores
 from router_model.routing.decide import is_allowed
 from router_model.rules.conditions import Facts
 from router_model.rules.policy import Policy
 from router_model.schema.decision import Explanation, Neighbour, RuleTrial, Verdict, WordEffect
-from router_model.schema.identity import find_correction
 from router_model.schema.request import RouteRequest
 from router_model.text.normalisation import word_spans
 
 _SHOWN = 5
+_MAX_CHARACTERS = 1000  # more than the encoder reads
 _MAX_ABLATIONS = 32  # each costs a run of the encoder
 
 _FALLBACK_REASONS = {
@@ -25,26 +24,32 @@ _FALLBACK_REASONS = {
     "no_text": "The request has no text",
 }
 
+_BASES = {
+    "encoder": "",
+    "student": " Its words alone were clear enough, so the fast path gave the ranking.",
+    "conversation": " The last message is a follow-up, so earlier turns gave the ranking.",
+    "correction": " This very request was labelled through feedback, which gave the ranking.",
+}
+
 
 def explain(
-    request: RouteRequest, verdict: Verdict, bundle: Bundle, *, reveal: bool
+    request: RouteRequest,
+    verdict: Verdict,
+    prediction: Prediction | None,
+    bundle: Bundle,
+    reveal: bool,
 ) -> Explanation:
-    turns = request.turns()
+    turns, ask = request.turns(), prediction.ask if prediction else ""
     text = turns[-1].text if turns else ""
-    tried = _rule_trials(request, text, verdict, bundle.policy)
-    if not verdict.candidates:
-        return Explanation(_why(verdict), (), (), tried)
-    scores = bundle.model.score(text)
-    why = _why(verdict)
-    if find_correction(turns, bundle.corrections):
-        why += " This very request was labelled through feedback, which gave the ranking."
-    elif len(turns) > 1 and bundle.model.calibration.follow_up_probability(scores) > 0.5:
-        why += " The last message is a follow-up, so earlier turns gave the ranking."
-    elif len(turns) == 1 and bundle.model.is_easy(text):
-        why += " Its words alone were clear enough, so the fast path gave the ranking."
+    tried = _rule_trials(request, Facts(text, request.context or {}, ask), verdict, bundle.policy)
+    if not (prediction and verdict.candidates):
+        return Explanation(_why(verdict), (), (), tried, ask)
+    model = bundle.model
+    scores = model.encoded(model.words_of((ask or text)[:_MAX_CHARACTERS]))
     first = [agent.name for agent in bundle.agents].index(verdict.candidates[0].agent)
+    why = _why(verdict) + _BASES[prediction.basis]
     nearest = _nearest(scores, bundle, request.agents, reveal)
-    return Explanation(why, nearest, _word_effects(scores, bundle.model, first), tried)
+    return Explanation(why, nearest, _word_effects(scores, model, first), tried, ask)
 
 
 def _why(verdict: Verdict) -> str:
@@ -62,10 +67,9 @@ def _why(verdict: Verdict) -> str:
 
 
 def _rule_trials(
-    request: RouteRequest, text: str, verdict: Verdict, policy: Policy
+    request: RouteRequest, facts: Facts, verdict: Verdict, policy: Policy
 ) -> tuple[RuleTrial, ...]:
     """Return the rules that the decision tried, in its order, up to the one that decided."""
-    facts = Facts(text, request.context or {})
     tried = []
     for rule in sorted(policy.rules.rules, key=lambda rule: not rule.pinned):
         if (rule.pinned or verdict.source != "model") and is_allowed(rule.agent, request.agents):
@@ -79,6 +83,7 @@ def _nearest(
     scores: Scores, bundle: Bundle, allowed: Sequence[str] | None, reveal: bool
 ) -> tuple[Neighbour, ...]:
     head = bundle.model.head
+    assert scores.embedding is not None
     cosines = head.exemplars @ scores.embedding
     open_to = np.array([is_allowed(agent.name, allowed) for agent in bundle.agents])
     order = np.argsort(-cosines, kind="stable")
@@ -91,9 +96,9 @@ def _nearest(
     return tuple(neighbours)
 
 
-def _word_effects(scores: Scores, model: Model, agent: int) -> tuple[WordEffect, ...]:
+def _word_effects(scores: Scores, model: Classifier, agent: int) -> tuple[WordEffect, ...]:
     """Leave out each word in turn, and see how far the request moves from the agent."""
-    text = scores.text
+    text = scores.words.text
     effects: dict[str, float] = {}
     for start, end in _units(text, model)[:_MAX_ABLATIONS]:
         without = model.head.similarity(model.encoder.embed(text[:start] + text[end:]))
@@ -103,7 +108,7 @@ def _word_effects(scores: Scores, model: Model, agent: int) -> tuple[WordEffect,
     return tuple(WordEffect(word, weight) for word, weight in ranked if weight > 0)
 
 
-def _units(text: str, model: Model) -> list[tuple[int, int]]:
+def _units(text: str, model: Classifier) -> list[tuple[int, int]]:
     """Return the words' spans. Chinese characters of one token, such as 销售, stay together."""
     tokens = model.encoder.tokenizer.encode(text).offsets
     inside = {offset for start, end in tokens for offset in range(start + 1, end)}

@@ -12,7 +12,7 @@ from router_model.agents.examples import Example, Examples, file_examples
 from router_model.bundle.contents import Agent, Bundle, Exemplar, agent_thresholds
 from router_model.model.agent_vectors import head_of
 from router_model.model.arrays import Floats
-from router_model.model.fast_path import agents_near
+from router_model.model.classifier import agents_near
 from router_model.model.head import Head
 from router_model.model.spelling import CORRECTABLE
 from router_model.text.normalisation import normalise

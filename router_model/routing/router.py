@@ -1,25 +1,23 @@
 """The router: a bundle, ready to decide."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
 
 from router_model.bundle.contents import Agent, Bundle, Manifest
 from router_model.bundle.reader import read_bundle
 from router_model.errors import InputError
-from router_model.model.arrays import Floats
-from router_model.model.conversation import conversation_probabilities
+from router_model.model.classifier import Prediction
 from router_model.routing.decide import decide, ranking_of
 from router_model.routing.explanation import explain as explanation_of
-from router_model.routing.splitting import split as pieces_of
 from router_model.rules.loading import load_rules
 from router_model.rules.policy import Policy, RuleSet
 from router_model.schema.decision import Decision, Part, Verdict
 from router_model.schema.identity import find_correction
 from router_model.schema.request import Message, RouteRequest, Turn
-
-_MAX_CORRECTION_NOISE = 0.01
 
 
 class Router:
@@ -67,6 +65,7 @@ class Router:
         split: bool | None = None,
         session_id: str | None = None,
         agents: Sequence[str] | None = None,
+        current_agent: str | None = None,
         trace_id: str | None = None,
         reveal_examples: bool = False,
     ) -> Decision:
@@ -84,49 +83,62 @@ class Router:
             split=split,
             session_id=session_id,
             agents=agents,
+            current_agent=current_agent,
         )
         turns = request.turns()
-        verdict = self._verdict(request, turns)
+        message = turns[-1].text if turns else ""
+        prediction = self._predict(turns, request.current_agent) if turns else None
+        verdict = self._verdict(request, message, prediction)
         explanation = None
         if request.explain:
-            explanation = explanation_of(request, verdict, self._bundle, reveal=reveal_examples)
+            explanation = explanation_of(
+                request, verdict, prediction, self._bundle, reveal_examples
+            )
         return Decision.of(
             verdict,
-            parts=self._parts(request, turns, verdict) if request.split else None,
+            parts=self._parts(request, message, prediction, verdict) if request.split else None,
             explanation=explanation,
             model_version=self.manifest.model_version,
             trace_id=trace_id,
         )
 
-    def _verdict(self, request: RouteRequest, turns: Sequence[Turn]) -> Verdict:
-        if not turns:
-            return decide(request, "", "no_text", self.policy)
-        ranking = ranking_of(self._probabilities(turns), self._names, request)
-        return decide(request, turns[-1].text, ranking, self.policy)
+    def _predict(self, turns: Sequence[Turn], current_agent: str | None) -> Prediction:
+        held = None
+        # An agent that the model does not know says less than the earlier turns do.
+        if current_agent is not None and (current_agent in self._names or len(turns) == 1):
+            held = np.array([name == current_agent for name in self._names], float)
+        return self._corrected(self._bundle.model.predict(turns, held), turns, current_agent)
 
-    def _probabilities(self, turns: Sequence[Turn]) -> Floats:
-        model = self._bundle.model
-        if len(turns) == 1:
-            probabilities = model.probabilities(turns[0].text)
-        else:
-            probabilities = conversation_probabilities(turns, cache(model.score), model.calibration)
-        corrections = self._bundle.corrections
-        if key := find_correction(turns, corrections):
-            # The label wins, and the little that is left keeps the model's own ranking.
-            noise = min(model.calibration.label_noise, _MAX_CORRECTION_NOISE)
-            probabilities = noise * probabilities
-            if (agent := corrections[key]) is not None:
-                probabilities[agent] += 1 - noise
-        return probabilities
+    def _corrected(
+        self, prediction: Prediction, turns: Sequence[Turn], current_agent: str | None = None
+    ) -> Prediction:
+        """A person's label wins, and the little that is left keeps the model's own ranking."""
+        model, corrections = self._bundle.model, self._bundle.corrections
+        key = find_correction(model.corrected_turns(turns), corrections, current_agent)
+        if key is None:
+            return prediction
+        probabilities = model.correction_noise * prediction.probabilities
+        if (agent := corrections[key]) is not None:
+            probabilities[agent] += 1 - model.correction_noise
+        return replace(prediction, probabilities=probabilities, basis="correction")
+
+    def _verdict(self, request: RouteRequest, text: str, prediction: Prediction | None) -> Verdict:
+        if prediction is None:
+            return decide(request, text, "no_text", self.policy)
+        ranking = ranking_of(prediction.probabilities, self._names, request)
+        return decide(request, text, ranking, self.policy, prediction.ask)
 
     def _parts(
-        self, request: RouteRequest, turns: Sequence[Turn], whole: Verdict
+        self, request: RouteRequest, text: str, whole: Prediction | None, verdict: Verdict
     ) -> tuple[Part, ...]:
-        pieces = pieces_of(turns[-1].text, self._bundle.model.probabilities) if turns else []
+        pieces = self._bundle.model.split(text, whole) if whole else []
         if len(pieces) < 2:
-            return (Part(**vars(whole), text=turns[-1].text if turns else ""),)
-        verdicts = {piece: self._verdict(request, [Turn(piece)]) for piece in pieces}
-        return tuple(Part(**vars(verdicts[piece]), text=piece) for piece in pieces)
+            return (Part(**vars(verdict), text=text),)
+        corrected = (self._corrected(piece, [Turn(piece.ask)]) for piece in pieces)
+        return tuple(
+            Part(**vars(self._verdict(request, piece.ask, piece)), text=piece.ask)
+            for piece in corrected
+        )
 
 
 def _request(subject: object, **options: object) -> RouteRequest:

@@ -1,12 +1,13 @@
 """The tests that a rule can make, and how they combine."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import re2
 
 from router_model.text.normalisation import UNSPACED, fold_width, normalise
+from router_model.text.skimming import without_client_elements
 
 
 @dataclass(frozen=True)
@@ -18,16 +19,22 @@ class _Value:
 class Facts:
     """What rules may look at. Each field is looked up and folded once a request."""
 
-    def __init__(self, text: str, context: Mapping[str, Any]) -> None:
-        self._text = text
+    def __init__(self, text: str, context: Mapping[str, Any], ask: str | None = None) -> None:
+        """Where no model has found the `ask`, it is the text outside known clients' elements."""
+        self._text, self._ask = text, ask
         self._context = context
         self._seen: dict[str, list[_Value]] = {}
 
     def values(self, path: str) -> list[_Value]:
         if path not in self._seen:
-            found = [self._text] if path == "text" else _lookup(self._context, path)
+            found = self._texts(path)
             self._seen[path] = [_Value(fold_width(text), normalise(text)) for text in found]
         return self._seen[path]
+
+    def _texts(self, path: str) -> Iterable[str]:
+        if path == "$ask":
+            return [without_client_elements(self._text) if self._ask is None else self._ask]
+        return [self._text] if path == "text" else _lookup(self._context, path)
 
 
 def _lookup(context: Mapping[str, Any], path: str) -> Iterator[str]:

@@ -74,6 +74,7 @@ class Explanation:
     nearest: tuple[Neighbour, ...]
     words: tuple[WordEffect, ...]
     rules: tuple[RuleTrial, ...]
+    ask: str = ""  # the words that were taken as the request, a line for each stretch of them
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from router_model.text.normalisation import digest, normalise, words
 STORED_CHARACTERS = 4000  # the decision store keeps this much of a turn
 STORED_TURNS = 32
 
-_CORRECTED_TURNS = 3
 _DIGITS = re.compile(r"\d+")
 
 
@@ -40,21 +39,20 @@ def clipped(text: str) -> str:
     return text if len(text) <= STORED_CHARACTERS else f"{text[:half]}\n{text[1 - half :]}"
 
 
-def correction_key(turns: Sequence[Turn]) -> str:
-    """Return the key of the user's last turns, which a live request and its stored copy share."""
-    return request_key(_last_user_turns(turns))
+def correction_key(turns: Sequence[Turn], current_agent: str | None = None) -> str:
+    """Return the key of a request in its context, which it shares with its stored copy."""
+    holder = [] if current_agent is None else [Turn(current_agent)]
+    return request_key([*holder, *(Turn(clipped(turn.text)) for turn in turns[-STORED_TURNS:])])
 
 
-def find_correction(turns: Sequence[Turn], keys: Collection[str]) -> str | None:
+def find_correction(
+    turns: Sequence[Turn], keys: Collection[str], current_agent: str | None = None
+) -> str | None:
     """Return the request's correction key, or else that of its masked form, if it is in `keys`."""
     if not keys:
         return None
-    if (key := request_key(own := _last_user_turns(turns))) in keys:
+    if (key := correction_key(turns, current_agent)) in keys:
         return key
-    masked = [Turn(clipped(mask(turn.text))) for turn in own]
-    return key if masked != own and (key := request_key(masked)) in keys else None
-
-
-def _last_user_turns(turns: Sequence[Turn]) -> list[Turn]:
-    by_user = [turn for turn in turns[-STORED_TURNS:] if turn.by_user]
-    return [Turn(clipped(turn.text)) for turn in by_user[-_CORRECTED_TURNS:]]
+    own = [Turn(clipped(turn.text)) for turn in turns[-STORED_TURNS:]]
+    masked = [Turn(mask(turn.text)) for turn in own]
+    return key if masked != own and (key := correction_key(masked, current_agent)) in keys else None

@@ -73,6 +73,9 @@ class RouteRequest(BaseModel):
         default=None, description="Only recorded. It never changes a decision."
     )
     agents: list[str] | None = Field(default=None, description="Choose among these agents only.")
+    current_agent: str | None = Field(
+        default=None, description="Who has the conversation now. It stands in for earlier turns."
+    )
 
     @model_validator(mode="after")
     def _has_a_subject(self) -> Self:

@@ -60,13 +60,6 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-def is_terse(text: str) -> bool:
-    """Tell whether a text has at most three words. Two unspaced characters count as one."""
-    if not 0 < len(text) <= 40:
-        return False
-    return len(words(text)) - len(_UNSPACED_CHARACTER.findall(text)) / 2 <= 3
-
-
 def word_spans(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _WORD.finditer(text)]
 

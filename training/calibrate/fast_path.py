@@ -10,11 +10,10 @@ from router_model.agents.examples import Examples
 from router_model.bundle.contents import Agent
 from router_model.model.agent_vectors import request_counts
 from router_model.model.arrays import Floats, Integers
-from router_model.model.calibration import NO_AGENT_COSINE, Calibration, Scores
-from router_model.model.classifier import Model
-from router_model.model.fast_path import MAX_CHARACTERS, FastPath, agents_near
-from training.calibrate.confidence import context_free
-from training.calibrate.folds import Cases, out_of_scope_sample
+from router_model.model.classifier import NO_AGENT_COSINE, FastPath, Scores, agents_near
+from router_model.model.model import Model
+from training.calibrate.folds import HeldOut
+from training.calibrate.texts import ScoredText, scored_texts
 from training.data.checks import FEW_ROWS
 from training.options import DEFAULT_OUT_OF_SCOPE_SHARE
 
@@ -22,10 +21,7 @@ TOLERATED_LOSS = 0.001  # of top-1 and of AUROC
 MIN_HELD_OUT = 100
 
 _MIN_SHARE = 0.15  # with fewer easy requests, the student would cost more time than it saves
-# Logs hold few off-topic rows, so they cannot show what a lower minimum lets in. On validation
-# rows, off-topic requests began to cost AUROC when it lay further than this below the maximum.
-_MAX_CONFIDENCE_GAP = 0.018
-_CUT_OFFS = 100
+_TRIED = 100  # values of the least confidence
 
 
 @dataclass(frozen=True)
@@ -34,79 +30,46 @@ class FittedFastPath:
     easy_share: float  # of held-out rows
 
 
-@dataclass(frozen=True)
-class _Predictions:
-    """The first agent and the confidence for each text, from the student or the encoder."""
-
-    agent: Integers
-    confidence: Floats
-
-    @classmethod
-    def of(cls, probabilities: Sequence[Floats]) -> "_Predictions":
-        return cls(np.argmax(probabilities, axis=1), np.max(probabilities, axis=1))
-
-
-def fit_fast_path(
-    cases: Cases,
-    off_topic: Sequence[Scores],
-    calibration: Calibration,
-    threshold: float,
-) -> FittedFastPath | None:
-    """The scores must hold the student's predictions.
-
-    `min_confidence` lies so far above `threshold` that no easy or capped request is refused.
-    """
-    alone = context_free(cases)
-    known = [case for case in alone if case.agent is not None]
-    if (count := len(known)) < MIN_HELD_OUT or known[0].scores.student is None:
+def fit_fast_path(folds: Sequence[HeldOut], threshold: float) -> FittedFastPath | None:
+    """Find the least confidence at which the student's answers can stand in for the encoder's."""
+    texts = scored_texts(folds, DEFAULT_OUT_OF_SCOPE_SHARE)
+    in_scope = np.array([text.agent is not None for text in texts])
+    if (count := int(in_scope.sum())) < MIN_HELD_OUT:
         return None
-    outliers = out_of_scope_sample(alone, off_topic)
-    texts = [*(case.scores for case in known), *(scores for scores, _ in outliers)]
-    odds = DEFAULT_OUT_OF_SCOPE_SHARE / (1 - DEFAULT_OUT_OF_SCOPE_SHARE)
-    weights = np.append(np.ones(count), [odds * count * weight for _, weight in outliers])
-    highest = calibration.max_confidence(len(texts[0].lexical))
-    widest = FastPath(max(highest * (1 - _MAX_CONFIDENCE_GAP), (highest + threshold) / 2))
-    encoded = list(map(calibration.probabilities, texts))
-    fast, full = _predictions(widest, texts, calibration), _Predictions.of(encoded)
-    fast.confidence[:count][[len(case.row.text) > MAX_CHARACTERS for case in known]] = 0
-    labels, in_scope = np.array([case.agent for case in known]), np.arange(len(texts)) < count
-    lost = (full.agent[:count] == labels).astype(int) - (fast.agent[:count] == labels)
+    fast_agent, fast = _answers(texts, [text.by_student for text in texts])
+    full_agent, full = _answers(texts, [text.by_encoder for text in texts])
+    labels = np.array([-1 if text.agent is None else text.agent for text in texts])
+    lost = ((full_agent == labels).astype(int) - (fast_agent == labels))[in_scope]
 
     def auroc(confidence: Floats) -> float:
+        weights = [text.weight for text in texts]
         return float(roc_auc_score(in_scope, confidence, sample_weight=weights))
 
-    lowest = widest.min_confidence
-    if refused := [text for text in off_topic if calibration.probabilities(text).max() < threshold]:
-        misled = _predictions(widest, refused, calibration).confidence.max()
-        lowest = max(lowest, np.nextafter(misled, 1))
-    own = np.sort(fast.confidence[:count])
-    least_auroc = auroc(full.confidence) - TOLERATED_LOSS
-    for min_confidence in np.append(lowest, own[own > lowest][:: 1 + count // _CUT_OFFS]).tolist():
-        easy = fast.confidence >= min_confidence
-        changed = lost[easy[:count]]
-        if (share := len(changed) / count) < _MIN_SHARE:
-            break
+    least_auroc = auroc(full) - TOLERATED_LOSS
+    # Halfway from the threshold to 1, so that the student decides nothing that is in doubt.
+    own = np.sort(fast[in_scope & (fast >= (1 + threshold) / 2)])
+    found = None
+    for least in own[:: -1 - count // _TRIED].tolist():
+        easy = fast >= least
+        changed = lost[easy[in_scope]]
         # That gains and losses cancel out may be luck.
         if max(changed.sum(), np.abs(changed).sum() / 2) > TOLERATED_LOSS * count:
-            continue
-        fast_path = FastPath(min_confidence)
-        capped = _Predictions.of([fast_path.capped(one, calibration) for one in encoded])
-        if auroc(np.where(easy, fast.confidence, capped.confidence)) >= least_auroc:
-            return FittedFastPath(fast_path, share)
-    return None
+            break
+        if auroc(np.where(easy, fast, full)) < least_auroc:
+            break
+        found = FittedFastPath(FastPath(least), len(changed) / count)
+    return found if found and found.easy_share >= _MIN_SHARE else None
 
 
-def _predictions(path: FastPath, texts: Sequence[Scores], calibration: Calibration) -> _Predictions:
-    """Return the student's predictions, with a confidence of 0 where the text is not easy."""
-
-    def probabilities_of(seen: Scores) -> Floats:
-        assert seen.student is not None
-        easy = path.probabilities(
-            seen.text, seen.student.copy, seen.lexical, seen.oov_rate, calibration
-        )
-        return np.zeros(len(seen.lexical)) if easy is None else easy
-
-    return _Predictions.of(list(map(probabilities_of, texts)))
+def _answers(
+    texts: Sequence[ScoredText], scores: Sequence[Scores | None]
+) -> tuple[Integers, Floats]:
+    """Return each text's first agent and confidence, which is 0 where it has no scores."""
+    probabilities = [
+        text.model.reader.read(found).probabilities if found else 0 * text.by_encoder.similarity
+        for text, found in zip(texts, scores, strict=True)
+    ]
+    return np.argmax(probabilities, axis=1), np.max(probabilities, axis=1)
 
 
 def risky_agents(model: Model, agents: Sequence[Agent], examples: Examples) -> set[int]:

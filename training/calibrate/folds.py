@@ -1,38 +1,57 @@
-"""A cross-validation fold: a model, its held-out rows, and synthetic out-of-scope examples."""
+"""A cross-validation fold: a model, its held-out rows, and those rows in surroundings."""
 
-from collections.abc import Callable, Sequence
+import random
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
-from router_model.model.arrays import Floats
-from router_model.model.calibration import Calibration, Scores
-from router_model.model.classifier import Model
-from router_model.model.conversation import conversation_probabilities
+from router_model.model.arrays import Floats, Integers
+from router_model.model.confidence import Confidence
+from router_model.model.model import Model
+from router_model.schema.request import Turn
+from training.augment.composer import Composer
+from training.augment.languages import language_of
+from training.augment.surroundings import KINDS, turns_of_kind
 from training.data.rows import Row
 
-_NEAR_MISS_SHARE = 0.5
-_PRIOR_ROWS = 30  # logged out-of-scope rows that count as much as all the synthetic examples
+_MAX_SURROUNDED = 1300  # for all folds together
+_SURROUNDED_PER_ROW = 2
+_OFF_TOPIC_EVERY = 10  # surrounded requests
 
 
 @dataclass(frozen=True)
-class HeldOutRow:
-    """One held-out row. `score` is cached, so trying another calibration runs no encoder."""
+class Case:
+    """A request that the model was not trained on."""
 
-    row: Row
+    turns: Sequence[Turn]
     agent: int | None  # None: no agent should take it
-    score: Callable[[str], Scores]
 
     @property
-    def scores(self) -> Scores:
-        return self.score(self.row.text)
-
-    def probabilities(self, calibration: Calibration) -> Floats:
-        return conversation_probabilities(self.row.turns, self.score, calibration)
+    def text(self) -> str:
+        return self.turns[-1].text
 
 
-Cases = Sequence[HeldOutRow]
+@dataclass(frozen=True)
+class HeldOut:
+    """What a confidence is fitted on. The model's graphs remember their outputs."""
+
+    model: Model
+    logged: Sequence[Case]
+    surrounded: Sequence[Case]
+    off_topic: Sequence[str]
+
+    def with_confidence(self, confidence: Confidence) -> "HeldOut":
+        return replace(self, model=replace(self.model, confidence=confidence))
+
+    def half(self, which: int) -> "HeldOut":
+        return replace(self, logged=self.logged[which::2])
+
+    def probabilities(self, case: Case) -> Floats:
+        return self.model.predict(case.turns).probabilities
 
 
 @dataclass(frozen=True)
@@ -40,42 +59,42 @@ class Fold:
     model: Model
     names: Sequence[str]
     rows: Sequence[Row]
-    off_topic_texts: Sequence[str]
+    off_topic: Sequence[str]
+    share: float = 1.0  # of all folds' rows
 
     @cached_property
-    def cases(self) -> list[HeldOutRow]:
-        score = cache(self._score)
+    def held_out(self) -> HeldOut:
         index = {name: index for index, name in enumerate(self.names)}
-        return [HeldOutRow(row, index.get(row.agent), score) for row in self.rows]
+        logged = [Case(row.turns, index.get(row.agent)) for row in self.rows]
+        surrounded = list(self._surrounded(logged))
+        return HeldOut(_remembering(self.model), logged, surrounded, self.off_topic)
 
-    @cached_property
-    def off_topic(self) -> list[Scores]:
-        return list(map(self._score, self.off_topic_texts))
-
-    def _score(self, text: str) -> Scores:
-        scores, student = self.model.score(text), self.model.student
-        return replace(scores, student=student.embed(scores.text)) if student else scores
-
-
-def out_of_scope_sample(cases: Cases, off_topic: Sequence[Scores]) -> list[tuple[Scores, float]]:
-    """Return the scores of real and synthetic out-of-scope examples, with weights that sum to 1.
-
-    Three kinds: logged rows, shipped off-topic texts, and near misses. A near miss is a held-out
-    row with its own agent masked: it reads like the team's requests, and no agent fits it.
-    """
-    logged = [case.scores for case in cases if case.agent is None]
-    near_misses = [_masked(case.scores, case.agent) for case in cases if case.agent is not None]
-    weight = len(logged) / (len(logged) + _PRIOR_ROWS)
-    near, far = (1 - weight) * _NEAR_MISS_SHARE, (1 - weight) * (1 - _NEAR_MISS_SHARE)
-    kinds = [(logged, weight), (near_misses, near), (off_topic, far)]
-    total = sum(share for found, share in kinds if found)
-    return [(one, share / total / len(found)) for found, share in kinds for one in found]
+    def _surrounded(self, logged: Sequence[Case]) -> Iterator[Case]:
+        """The wordings are ones that the fold's tagger was not trained on."""
+        bare = [case for case in logged if len(case.turns) == 1 and case.agent is not None]
+        count = min(_SURROUNDED_PER_ROW * len(bare), round(_MAX_SURROUNDED * self.share))
+        rng = random.Random(0)
+        composer = Composer([case.text for case in bare], "held_out", rng)
+        for number, kind in enumerate(rng.choices(list(KINDS), list(KINDS.values()), k=count)):
+            case = rng.choice(bare)
+            if self.off_topic and number % _OFF_TOPIC_EVERY == 0:
+                case = Case([Turn(rng.choice(self.off_topic))], None)
+            yield Case(turns_of_kind(kind, case.text, composer), case.agent)
+        for case in bare[: count // 25]:
+            yield Case([Turn(composer.phrase("no_request", language_of(case.text)))], None)
 
 
-def _masked(scores: Scores, agent: int) -> Scores:
-    def masked(values: Floats) -> Floats:
-        return np.where(np.arange(len(values)) == agent, values.min(), values)
+def _remembering(model: Model) -> Model:
+    """Return the same model, with which trying other weights runs no graph twice."""
 
-    student = None if scores.student is None else masked(scores.student)
-    similarity, lexical = masked(scores.similarity), masked(scores.lexical)
-    return replace(scores, similarity=similarity, lexical=lexical, student=student)
+    def remembering(graph: Any) -> Any:
+        run: Callable[[Integers], Floats] = graph.run
+        outputs = cache(lambda key: run(np.array([key])))
+        twin = copy(graph)
+        twin.run = lambda ids: outputs(tuple(ids[0].tolist()))
+        return twin
+
+    tagger = copy(model.tagger)
+    object.__setattr__(tagger, "tag", cache(model.tagger.tag))
+    student = remembering(model.student) if model.student else None
+    return replace(model, encoder=remembering(model.encoder), student=student, tagger=tagger)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.model.calibration import Calibration, Scores
 from router_model.rules.policy import DEFAULT_THRESHOLD
-from training.calibrate.confidence import context_free
-from training.calibrate.folds import Cases, out_of_scope_sample
+from training.calibrate.folds import HeldOut
 from training.calibrate.intervals import ONE_SIDED, wilson_low
+from training.calibrate.texts import scored_texts
 
 # Real off-topic requests get a little more confidence than the easiest synthetic ones, so a
 # threshold near 0 would refuse the synthetic ones and let the real ones through.
@@ -35,15 +34,18 @@ class PrecisionTarget:
     precision_at_least: float
 
 
-def weighted_sample(
-    cases: Cases, off_topic: Sequence[Scores], calibration: Calibration, share: float
-) -> WeightedSample:
-    known = [case for case in cases if case.agent is not None]
-    predicted = ((case.probabilities(calibration), case.agent) for case in known)
+def weighted_sample(folds: Sequence[HeldOut], share: float) -> WeightedSample:
+    """`share` is the part of the traffic that is expected to be out of scope."""
+    known = [(fold, case) for fold in folds for case in fold.logged if case.agent is not None]
+    predicted = ((fold.probabilities(case), case.agent) for fold, case in known)
     rows = [(found.max(), found.argmax() == agent, 1.0) for found, agent in predicted]
-    outside = len(rows) * share / (1 - share)
-    for scores, weight in out_of_scope_sample(context_free(cases), off_topic) if outside else ():
-        rows.append((calibration.probabilities(scores).max(), False, weight * outside))
+    texts = scored_texts(folds, share)
+    outside = [text for text in texts if text.agent is None and text.weight]
+    scale = len(rows) / max(1, sum(text.agent is not None for text in texts))
+    for text in outside:
+        rows.append(
+            (text.model.reader.read(text.by_encoder).confidence, False, scale * text.weight)
+        )
     return WeightedSample(*np.array(rows, dtype=float).reshape(-1, 3).T)
 
 

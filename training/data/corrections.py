@@ -12,7 +12,7 @@ from training.data.rows import Row
 def without_superseded(rows: Sequence[Row]) -> list[Row]:
     """Return every row but those whose request has since been given another label."""
     latest = _latest_labels(rows)
-    keys = (find_correction(row.turns, latest) for row in rows)
+    keys = (find_correction(row.turns, latest, row.current_agent) for row in rows)
     return [row for row, key in zip(rows, keys, strict=True) if not key or latest[key] == row.agent]
 
 
@@ -31,4 +31,4 @@ def corrections_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, int |
 
 def _latest_labels(rows: Sequence[Row]) -> dict[str, str]:
     given = sorted((row for row in rows if row.feedback_at), key=attrgetter("feedback_at"))
-    return {correction_key(row.turns): row.agent for row in given}
+    return {correction_key(row.turns, row.current_agent): row.agent for row in given}

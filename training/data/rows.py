@@ -31,6 +31,7 @@ class Row:
     context: dict[str, Any] | None = None
     place: str = ""
     feedback_at: datetime | None = None  # when a person gave the label, if it came from feedback
+    current_agent: str | None = None  # who had the conversation, where the caller said
 
     @property
     def text(self) -> str:
@@ -42,11 +43,12 @@ class Row:
         return request_key(self.turns)
 
     def request(self) -> RouteRequest:
+        given: dict[str, Any] = {"context": self.context, "current_agent": self.current_agent}
         if len(self.turns) == 1:
-            return RouteRequest(text=self.text, context=self.context)
+            return RouteRequest(text=self.text, **given)
         roles = {True: "user", False: "assistant"}
         messages = [Message(role=roles[turn.by_user], content=turn.text) for turn in self.turns]
-        return RouteRequest(messages=messages, context=self.context)
+        return RouteRequest(messages=messages, **given)
 
     def to_json(self) -> str:
         """Return the row as a line of a clean log."""

@@ -71,14 +71,14 @@ def outcomes_of(bundle: Bundle, rows: Sequence[Row]) -> Iterator[Outcome]:
 def held_out_outcomes(bundle: Bundle, folds: Sequence[Fold], share: float) -> Iterator[Outcome]:
     """Route with the folds' models, and calibrate each half of the rows on the other half."""
     for half in (0, 1):
-        others = [case for fold in folds for case in fold.cases[1 - half :: 2]]
-        off_topic = [scores for fold in folds for scores in fold.off_topic]
-        calibration = calibrate(others, off_topic, share)
+        others = [fold.held_out.half(1 - half) for fold in folds]
+        confidence = calibrate(others, share)
         fast_path = None
         if shipped := bundle.model.fast_path:
-            fitted = fit_fast_path(others, off_topic, calibration, bundle.policy.threshold)
+            others = [other.with_confidence(confidence) for other in others]
+            fitted = fit_fast_path(others, bundle.policy.threshold)
             fast_path = replace(fitted.fast_path, excluded=shipped.excluded) if fitted else None
         for fold in folds:
-            model = replace(fold.model, calibration=calibration, fast_path=fast_path)
+            model = replace(fold.model, confidence=confidence, fast_path=fast_path)
             own = replace(bundle, model=model, corrections={})
             yield from outcomes_of(own, fold.rows[half::2])

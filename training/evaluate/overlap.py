@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from router_model.agents.examples import Examples
-from router_model.model.calibration import Calibration
 from router_model.model.head import Head, class_centroids
-from training.calibrate.folds import Cases
+from training.calibrate.folds import HeldOut
 
 _SHOWN = 8
 _MIN_CONFUSIONS = 3
@@ -20,12 +19,11 @@ _Pair = tuple[int, int]
 
 def overlap_warnings(
     names: Sequence[str],
-    cases: Cases,
-    calibration: Calibration,
+    folds: Sequence[HeldOut],
     head: Head,
     exemplars: Examples,
 ) -> list[str]:
-    found = dict(_confused(cases, calibration))
+    found = dict(_confused(folds))
     for pair, texts in _alike(head, exemplars):
         found.setdefault(pair, texts)
     warnings = [
@@ -39,14 +37,15 @@ def overlap_warnings(
     return warnings
 
 
-def _confused(cases: Cases, calibration: Calibration) -> Iterator[tuple[_Pair, list[str]]]:
+def _confused(folds: Sequence[HeldOut]) -> Iterator[tuple[_Pair, list[str]]]:
     """Return pairs whose held-out rows go to each other."""
-    rows = Counter(case.agent for case in cases)
+    cases = [(fold, case) for fold in folds for case in fold.logged]
+    rows = Counter(case.agent for _, case in cases)
     confusions: defaultdict[_Pair, list[str]] = defaultdict(list)
-    for case in cases:
-        chosen = int(case.probabilities(calibration).argmax())
+    for fold, case in cases:
+        chosen = int(fold.probabilities(case).argmax())
         if case.agent is not None and chosen != case.agent:
-            confusions[min(chosen, case.agent), max(chosen, case.agent)].append(case.row.text)
+            confusions[min(chosen, case.agent), max(chosen, case.agent)].append(case.text)
     for pair, texts in sorted(confusions.items(), key=lambda entry: -len(entry[1])):
         if len(texts) >= max(_MIN_CONFUSIONS, _MIXED_SHARE * (rows[pair[0]] + rows[pair[1]])):
             yield pair, texts

@@ -37,7 +37,7 @@ class Exporter:
             self._traced.add_to(nodes, precision)
         else:
             add_bert(nodes, self._transformer, precision)
-        onnx.save(nodes.model(self._transformer.config.hidden_size), file)
+        onnx.save(nodes.model([self._transformer.config.hidden_size]), file)
         return Encoder(file, self._vocabulary.tokenizer)
 
     def table(self) -> Floats:

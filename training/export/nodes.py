@@ -57,12 +57,12 @@ class Nodes:
         self._nodes += graph.node
         self._constants += graph.initializer
 
-    def model(self, width: int, output: str = EMBEDDING) -> onnx.ModelProto:
+    def model(self, shape: list[int | str], output: str = EMBEDDING) -> onnx.ModelProto:
         graph = helper.make_graph(
             self._nodes,
             "encoder",
             [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, width])],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, *shape])],
             self._constants,
         )
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_RUNTIME, 1)]

@@ -16,10 +16,22 @@ from training.options import Precision
 
 def export_student(student: Student, row_of_id: Integers, file: Path, precision: Precision) -> None:
     """Write the student's own layers, behind a table from token ids to its word vectors."""
-    table, traced, nodes = student.narrow(student.table).detach(), io.BytesIO(), Nodes()
+    table, nodes = student.narrow(student.table).detach(), Nodes()
+    rows = nodes.add("Gather", row_of_id.astype(np.int32), "input_ids")
+    add_in_8_bits(nodes, table.numpy(), rows)
+    nodes.include(traced_layers(student, table), precision)
+    # A text with an unknown token comes out far from every agent.
+    has_unknown = nodes.add("Equal", nodes.add("ReduceMin", rows), np.int32(UNKNOWN))
+    nodes.add("Where", has_unknown, np.float32(0), "layers", output="similarity")
+    onnx.save(nodes.model([student.agents.out_features], "similarity"), file)
+
+
+def traced_layers(layers: torch.nn.Module, table: torch.Tensor) -> onnx.ModelProto:
+    """Trace a small network that reads rows of `table`. Its output is named `layers`."""
+    traced = io.BytesIO()
     with quiet():
         torch.onnx.export(
-            student,
+            layers,
             (table[None, :4],),
             traced,  # type: ignore[arg-type]
             input_names=[WORDS],
@@ -28,10 +40,4 @@ def export_student(student: Student, row_of_id: Integers, file: Path, precision:
             opset_version=OPSET,
             dynamo=False,  # the newer exporter takes seconds, and each fold has a student
         )
-    rows = nodes.add("Gather", row_of_id.astype(np.int32), "input_ids")
-    add_in_8_bits(nodes, table.numpy(), rows)
-    nodes.include(onnx.load_from_string(traced.getvalue()), precision)
-    # A text with an unknown token comes out far from every agent.
-    has_unknown = nodes.add("Equal", nodes.add("ReduceMin", rows), np.int32(UNKNOWN))
-    nodes.add("Where", has_unknown, np.float32(0), "layers", output="similarity")
-    onnx.save(nodes.model(student.agents.out_features, "similarity"), file)
+    return onnx.load_from_string(traced.getvalue())

@@ -16,7 +16,7 @@ from router_model.cores import usable_cores
 from router_model.errors import InputError, cause_of
 from router_model.model.arrays import Floats
 from router_model.model.encoder import Encoder
-from training.fit.languages import is_english
+from training.augment.languages import is_english
 from training.progress import Progress
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -9,16 +9,21 @@ from dataclasses import dataclass
 
 from router_model.agents.examples import Example, Examples, example_of
 from router_model.model.arrays import Floats
+from training.augment.composer import Composer
+from training.augment.languages import languages_of, shipped_texts
+from training.augment.noise import in_pinyin
 from training.fit.backbone import Backbone
 from training.fit.examples import FOLLOW_UP, NO_AGENT, sample_by_agent
-from training.fit.languages import languages_of, shipped_texts
 
 # A shipped text this close to one of the team's own may well be their work, and is left out.
 _OFF_TOPIC_SIMILARITY = 0.5
 _FOLLOW_UP_SIMILARITY = 0.7
+_ASIDE_SIMILARITY = 0.6
 _COMPARED = 4000
 _HELD_OUT = 200
 _GIBBERISH = 80
+_PINYIN = 20
+_ASIDES = 140  # for each language
 
 
 @dataclass(frozen=True)
@@ -35,18 +40,25 @@ def background_for(examples: Examples, backbone: Backbone) -> Background:
     languages = languages_of(texts)
     embeddings = backbone.embed(texts)
 
-    def unlike_own(kind: str, label: int, ceiling: float) -> list[Example]:
-        shipped = [text for language in languages for text in shipped_texts(kind, language)]
-        found = [example_of(text, label, "background") for text in shipped]
+    def shipped(kind: str) -> list[str]:
+        return [text for language in languages for text in shipped_texts(kind, language)]
+
+    def unlike_own(candidates: list[str], label: int, ceiling: float) -> list[Example]:
+        found = [example_of(text, label, "background") for text in dict.fromkeys(candidates)]
         similarity = backbone.embed([example.text for example in found]) @ embeddings.T
         return _furthest(found, similarity, ceiling)
 
     rng = random.Random(0)
-    off_topic = unlike_own("off_topic", NO_AGENT, _OFF_TOPIC_SIMILARITY)
-    follow_ups = unlike_own("follow_up", FOLLOW_UP, _FOLLOW_UP_SIMILARITY)
+    composer = Composer(texts, "training", random.Random(0))
+    asides = [composer.phrase("aside", language) for language in languages * _ASIDES]
+    off_topic = unlike_own(shipped("off_topic"), NO_AGENT, _OFF_TOPIC_SIMILARITY)
+    follow_ups = unlike_own(shipped("follow_up"), FOLLOW_UP, _FOLLOW_UP_SIMILARITY)
+    follow_ups += unlike_own(asides, FOLLOW_UP, _ASIDE_SIMILARITY)
     rng.shuffle(off_topic)
     held_out = min(_HELD_OUT, len(off_topic) // 3)
-    noise = (_gibberish(rng, chinese="zh" in languages) for _ in range(_GIBBERISH))
+    noise = [_gibberish(rng, chinese="zh" in languages) for _ in range(_GIBBERISH)]
+    if "zh" in languages:  # The encoders cannot read pinyin, and take it for some other language.
+        noise += map(in_pinyin, rng.sample(shipped_texts("off_topic", "zh"), _PINYIN))
     gibberish = [example_of(text, NO_AGENT, "background") for text in noise]
     texts = [example.text for example in off_topic[:held_out]]
     return Background(off_topic[held_out:] + follow_ups + gibberish, held_out=texts)

@@ -4,16 +4,21 @@ import math
 import random
 import statistics
 from collections import Counter
+from dataclasses import replace
 
 from router_model.agents.examples import Example, Examples
+from router_model.text.normalisation import normalise
+from training.augment.composer import Composer
+from training.augment.noise import with_noise
 
 BATCH = 32
 
 _MIN_STEPS = 30
-_BACKGROUND_SHARE = 0.15  # of an epoch, with a minimum confidence for small logs
+_BACKGROUND_SHARE = 0.15  # of an epoch, with a minimum for small logs
 _MIN_BACKGROUND = 32
 _SMALL_AGENT = 40  # examples; one with fewer than this and than the median agent is repeated
 _MAX_REPEATS = 8
+_NOISY_SHARE = 0.15  # of the requests, in each epoch
 _STUDENT_BATCH = 64
 _SORTED_RUN = 16  # batches whose examples are sorted by length together, to save padding
 
@@ -68,6 +73,10 @@ def _balanced(examples: Examples) -> list[Example]:
 def _epoch(examples: list[Example], background: Examples, rng: random.Random) -> Batches:
     wanted = max(_MIN_BACKGROUND, round(_BACKGROUND_SHARE * len(examples)))
     mixed = examples + rng.sample(background, min(wanted, len(background)))
+    composer = Composer((), "training", rng)
+    for index, example in enumerate(mixed):
+        if example.kind in ("log", "example", "background") and rng.random() < _NOISY_SHARE:
+            mixed[index] = replace(example, text=normalise(with_noise(example.text, composer, rng)))
     return _batches(mixed, BATCH, rng)
 
 

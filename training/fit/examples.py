@@ -18,14 +18,13 @@ def examples_of(
 ) -> list[Example]:
     """The result is sorted and distinct, so neither row order nor repeats affect training."""
     index = {name: index for index, name in enumerate(names)}
-    labels = {(row.session_id, row.text): row.agent for row in rows}
     examples = {
         replace(
             example_of(row.text, index.get(row.agent, NO_AGENT), kind),
-            may_follow=_stays(row, labels),
+            may_follow=len(row.turns) > 1 if stays is None else stays,
             from_feedback=row.feedback_at is not None,
         )
-        for row in rows
+        for row, stays in zip(rows, stays_with_agent(rows), strict=True)
     }
     requests = Counter(example.agent for example in examples)
     files = {capability.name: capability for capability in capabilities}
@@ -35,12 +34,16 @@ def examples_of(
     return list(distinct.values())
 
 
-def _stays(row: Row, labels: dict[tuple[str, str], str]) -> bool:
-    """Tell whether the row has turns before it, and is not known to change the agent."""
-    asked = [turn.text for turn in row.turns[:-1] if turn.by_user]
-    if not (asked and row.session_id):
-        return len(row.turns) > 1
-    return labels.get((row.session_id, asked[-1]), row.agent) == row.agent
+def stays_with_agent(rows: Sequence[Row]) -> list[bool | None]:
+    """Tell of each row whether its agent also had the turn before. None: the logs do not say."""
+    labels = {(row.session_id, row.text): row.agent for row in rows if row.session_id}
+
+    def stays(row: Row) -> bool | None:
+        asked = [turn.text for turn in row.turns[:-1] if turn.by_user]
+        before = row.current_agent or (labels.get((row.session_id, asked[-1])) if asked else None)
+        return None if before is None else before == row.agent
+
+    return list(map(stays, rows))
 
 
 def sample_by_agent(examples: Examples, limit: int) -> list[Example]:

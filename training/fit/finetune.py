@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from router_model.agents.examples import Examples
 from router_model.model.arrays import Floats
-from router_model.model.calibration import NO_AGENT_COSINE
+from router_model.model.classifier import NO_AGENT_COSINE
 from training.fit.backbone import Backbone
 from training.fit.examples import FOLLOW_UP, sample_by_agent
 

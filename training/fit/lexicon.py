@@ -2,11 +2,14 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
+from spellchecker import SpellChecker
 from tokenizers import Tokenizer
 
 from router_model.agents.examples import Examples
@@ -22,6 +25,7 @@ _AGENTS_PER_FEATURE = 16
 _MAX_FEATURES = 200_000
 _MAX_WEIGHTS = 20_000_000  # agents times features, which the solver holds in memory
 _MAX_VOCABULARY = 50_000
+_IN_USE = 0.05  # of the texts
 _KNOWN_SCRIPT = 1000  # tokens in the encoder's vocabulary
 
 
@@ -57,6 +61,28 @@ def vocabulary_of(examples: Examples, tokenizer: Tokenizer, *, private: bool) ->
         if not (private and example.kind == "log") or is_one_token(tokenizer, word)
     )
     return [word for word, _ in counts.most_common(_MAX_VOCABULARY)]
+
+
+def real_words_near(vocabulary: Sequence[str], tokenizer: Tokenizer) -> list[str]:
+    """List the dictionary's words that the speller would take for typos, as "paris" for "pairs"."""
+    dictionary = _dictionary()
+    near = {word for known in vocabulary for word in dictionary.edit_distance_1(known)}
+    real = (near & dictionary.word_frequency.dictionary.keys()).difference(vocabulary)
+    return sorted(
+        word for word in real if CORRECTABLE.fullmatch(word) and not is_one_token(tokenizer, word)
+    )
+
+
+@cache
+def _dictionary() -> SpellChecker:
+    return SpellChecker(language="en")
+
+
+def logged_scripts(examples: Examples) -> list[str]:
+    """List the scripts that are in real use among the team's own texts."""
+    own = [example.text for example in examples if example.is_positive]
+    uses = Counter(Counter(scripts_of(text)).most_common(1)[0][0] for text in own)
+    return sorted(script for script, count in uses.items() if count >= _IN_USE * len(own))
 
 
 def readable_scripts(examples: Examples, tokenizer: Tokenizer) -> list[str]:

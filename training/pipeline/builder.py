@@ -6,16 +6,23 @@ from pathlib import Path
 
 from router_model.agents.examples import Example, Examples
 from router_model.errors import InputError
-from router_model.model.classifier import Model
 from router_model.model.encoder import Encoder
-from training.calibrate.confidence import PRIOR
+from router_model.model.model import Model
+from router_model.model.tagger import Tagger
+from training.calibrate.confidence import shipped_prior
 from training.export.exporter import Exporter
 from training.export.fidelity import fidelity_of
 from training.export.vocabulary import Vocabulary
 from training.fit.backbone import Backbone
 from training.fit.finetune import LEARNING_RATE, Trainer
 from training.fit.head import build_head
-from training.fit.lexicon import fit_lexicon, readable_scripts, vocabulary_of
+from training.fit.lexicon import (
+    fit_lexicon,
+    logged_scripts,
+    readable_scripts,
+    real_words_near,
+    vocabulary_of,
+)
 from training.options import Options, Precision
 from training.progress import Progress
 
@@ -58,7 +65,9 @@ class ModelBuilder:
     def resume(self, batches: Sequence[Examples]) -> None:
         self.trainer.fit(batches, LEARNING_RATE * _FURTHER_RATE, self._progress.step)
 
-    def model(self, examples: Examples, checks: Examples, graph: Path) -> FittedModel:
+    def model(
+        self, examples: Examples, checks: Examples, tagger: Tagger, graph: Path
+    ) -> FittedModel:
         """Write the graph as it is now, and hold it to the torch model on `checks`."""
         requests = min(1, 2 * sum(example.is_request for example in examples) / len(examples))
         weight = _FOR_DESCRIPTIONS + requests * (_FOR_REQUESTS - _FOR_DESCRIPTIONS)
@@ -66,12 +75,17 @@ class ModelBuilder:
             encoder = self._export([example for example in checks if example.is_positive], graph)
         head, exemplars = build_head(encoder, self.trainer.vectors, examples, self._background)
         with_background = [*examples, *self._background]
+        vocabulary = vocabulary_of(with_background, encoder.tokenizer, private=self._private)
         model = Model(
             encoder=encoder,
             head=head,
             lexicon=fit_lexicon(with_background, self._agent_count),
-            calibration=PRIOR,
-            vocabulary=vocabulary_of(with_background, encoder.tokenizer, private=self._private),
+            tagger=tagger,
+            confidence=shipped_prior().mean,
+            vocabulary=vocabulary,
+            real_words=real_words_near(vocabulary, encoder.tokenizer),
+            logged_scripts=logged_scripts(examples),
+            trained_agents=self._agent_count,
             scripts=readable_scripts(examples, encoder.tokenizer),
         )
         return FittedModel(model, exemplars, examples)

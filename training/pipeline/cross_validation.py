@@ -12,8 +12,8 @@ import torch
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.agents.examples import Example, Examples, Kind
 from router_model.bundle.layout import GRAPH, STUDENT
-from router_model.model.classifier import Model
 from router_model.model.encoder import Encoder
+from router_model.model.tagger import Tagger
 from training.calibrate.fast_path import MIN_HELD_OUT
 from training.calibrate.folds import Fold
 from training.data.inputs import TrainingData
@@ -28,6 +28,7 @@ from training.fit.examples import examples_of
 from training.fit.student.distillation import Distiller
 from training.options import Options, Precision
 from training.pipeline.builder import FittedModel, ModelBuilder
+from training.pipeline.taggers import as_asked, fit_taggers
 from training.progress import Progress
 
 
@@ -53,16 +54,23 @@ def fit_models(
     rng = random.Random(options.seed)
     data, kind = _with_rows(data)
 
-    def examples_from(rows: Sequence[Row]) -> list[Example]:
-        return examples_of(rows, data.capabilities, names, kind)
-
-    everything = examples_from(data.rows)
     # Validation rows are a sample of the traffic too, so the encoder must be able to read them.
-    to_read = examples_from(data.rows + data.validation) if data.validation else everything
+    to_read = examples_of(data.rows + data.validation, data.capabilities, names, kind)
     backbone = _backbone_for(to_read, options, progress)
-    background = background_for(everything, backbone)
     validation = _validation_rows(data, names, progress)
     splits = [] if validation else cross_fit(data.rows)
+    progress.say("Learning to find the ask among its surroundings.")
+    # With several folds every row is held out once, and the tagger needs some. It sees no label.
+    seen = splits[0].training if len(splits) == 1 else data.rows
+    described = examples_of([], data.capabilities, names, kind)
+    taggers = fit_taggers(seen, described, backbone, folder, options.seed)
+    asked = {id(row): as_asked(row, taggers.shipped) for row in data.rows + validation}
+
+    def examples_from(rows: Sequence[Row]) -> list[Example]:
+        return examples_of([asked[id(row)] for row in rows], data.capabilities, names, kind)
+
+    everything = examples_from(data.rows)
+    background = background_for(everything, backbone)
     parts = [examples_from(split.training) for split in splits]
     plans = [first_batches(part, background.examples, rng) for part in parts]
     last_plan = (
@@ -76,34 +84,36 @@ def fit_models(
     builder = ModelBuilder(backbone, vocabulary, background.examples, len(names), options, progress)
     progress.plan(sum(map(len, [*plans, last_plan])))
 
+    held_out = len(validation) + sum(len(split.scored) for split in splits)
+
+    def model_of(
+        examples: Examples, checks: Sequence[Row], tagger: Tagger, into: Path
+    ) -> FittedModel:
+        """A fold's student learns from the fold's model, so neither has seen its held-out rows."""
+        fitted = builder.model(examples, examples_from(checks), tagger, into / GRAPH)
+        if not options.fast_path or held_out < MIN_HELD_OUT:
+            return fitted
+        table = builder.exporter.table()
+        distiller = Distiller(fitted.model, table, examples, background.examples, rng)
+        export_student(distiller.distil(), distiller.row_of_id, into / STUDENT, builder.precision)
+        student = Encoder(into / STUDENT, vocabulary.tokenizer)
+        return replace(fitted, model=replace(fitted.model, student=student))
+
     folds = []
     for split, examples, plan in zip(splits, parts, plans, strict=True):
         builder.start(examples, plan)
         with tempfile.TemporaryDirectory() as scratch:
-            fold_model = builder.model(examples, examples_from(split.scored), Path(scratch, GRAPH))
-        folds.append(Fold(fold_model.model, names, split.scored, background.held_out))
+            model = model_of(examples, split.scored, taggers.for_folds, Path(scratch)).model
+        share = len(split.scored) / held_out
+        folds.append(Fold(model, names, split.scored, background.held_out, share))
     if parts:
         builder.resume(last_plan)
     else:
         builder.start(everything, last_plan)
-    shipped = builder.model(everything, examples_from(validation or data.rows), folder / GRAPH)
-    held_out = len(validation) + sum(len(split.scored) for split in splits)
-    if options.fast_path and held_out >= MIN_HELD_OUT:
-        progress.say("Teaching a small student, for the fast path.")
-        table = builder.exporter.table()
-        distiller = Distiller(shipped.model, table, everything, background.examples, rng)
-
-        def with_student(model: Model, examples: Examples) -> Model:
-            student = distiller.distil(examples)
-            export_student(student, distiller.row_of_id, folder / STUDENT, builder.precision)
-            return replace(model, student=Encoder(folder / STUDENT, vocabulary.tokenizer))
-
-        pairs = zip(folds, parts, strict=True)
-        folds = [replace(fold, model=with_student(fold.model, seen)) for fold, seen in pairs]
-        # Last, so that its graph is the one that stays in the folder.
-        shipped = replace(shipped, model=with_student(shipped.model, everything))
-    if not folds:  # with no validation rows either, it still shows where off-topic texts lie
-        folds.append(Fold(shipped.model, names, validation, background.held_out))
+    shipped = model_of(everything, validation or data.rows, taggers.shipped, folder)
+    if not folds:
+        model = replace(shipped.model, tagger=taggers.for_folds)
+        folds.append(Fold(model, names, validation, background.held_out))
     losses = builder.trainer.losses
     return Models(shipped, folds, backbone.name, builder.precision, backbone.device.type, losses)
 

@@ -11,7 +11,7 @@ from router_model.bundle.contents import Bundle, DriftBaseline, Exemplar
 from router_model.bundle.layout import StoredSettings
 from router_model.bundle.reader import read_bundle
 from router_model.bundle.writer import write_bundle
-from router_model.model.fast_path import FastPath
+from router_model.model.classifier import FastPath
 from router_model.rules.policy import DEFAULT_THRESHOLD
 from router_model.schema.identity import fingerprint
 from router_model.text.scripts import script_coverage, scripts_of
@@ -54,14 +54,13 @@ def train(data: TrainingData, options: Options, out: Path, progress: Progress) -
     with staging(out) as folder:
         models = fit_models(data, names, options, folder, progress)
         model, exemplars = models.shipped.model, models.shipped.exemplars
-        cases = [case for fold in models.folds for case in fold.cases]
-        off_topic = [scores for fold in models.folds for scores in fold.off_topic]
-        calibration = calibrate(cases, off_topic, options.out_of_scope_share)
-        sample = weighted_sample(cases, off_topic, calibration, options.out_of_scope_share)
+        confidence = calibrate([fold.held_out for fold in models.folds], options.out_of_scope_share)
+        folds = [fold.held_out.with_confidence(confidence) for fold in models.folds]
+        sample = weighted_sample(folds, options.out_of_scope_share)
         precision = options.target_precision
         target = fit_threshold(sample, precision) if precision else None
-        notes = list(_warnings(models, len(cases), target))
-        notes += overlap_warnings(names, cases, calibration, model.head, exemplars)
+        notes = list(_warnings(models, sum(len(fold.logged) for fold in folds), target))
+        notes += overlap_warnings(names, folds, model.head, exemplars)
         for warning in notes:
             progress.warn(warning)
         if target and target.supported:
@@ -74,7 +73,7 @@ def train(data: TrainingData, options: Options, out: Path, progress: Progress) -
         threshold = DEFAULT_THRESHOLD if threshold is None else threshold
         fast_path = None
         if options.fast_path:
-            fitted = fit_fast_path(cases, off_topic, calibration, threshold)
+            fitted = fit_fast_path(folds, threshold)
             if fitted:
                 excluded = risky_agents(model, agents, models.shipped.examples)
                 fast_path = replace(fitted.fast_path, excluded=tuple(sorted(excluded)))
@@ -82,20 +81,18 @@ def train(data: TrainingData, options: Options, out: Path, progress: Progress) -
             progress.say(notes[-1])
         settings = StoredSettings(
             threshold=threshold,
-            calibration=calibration,
             agents=agents,
             scripts=tuple(model.scripts),
             vocabulary=tuple(model.vocabulary),
             exemplars=_stored(exemplars, keep_logged=options.keep_examples),
             corrections=corrections_of(data.rows, names),
             drift_baseline=_drift_baseline(sample, threshold, options.out_of_scope_share),
-            fast_path=fast_path,
         )
         capabilities = sorted(data.capabilities, key=lambda capability: capability.name)
         fingerprints = {fingerprint(row.turns) for row in data.rows + data.example_rows}
         write_bundle(
             folder,
-            model,
+            replace(model, confidence=confidence, fast_path=fast_path),
             settings,
             data.rules,
             np.array(sorted(fingerprints), np.int64),

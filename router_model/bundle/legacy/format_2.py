@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from router_model.bundle.legacy.fast_path import StudentFastPath, is_tie, top_with_margin
 from router_model.model.arrays import Floats
-from router_model.model.fast_path import FastPath, is_tie, top_with_margin
 
 _OOV_COST = 12.0
 _STEEPER = 1.25  # the fit is to all requests, and those that pass as easy are safer than they
@@ -15,7 +15,7 @@ _IN_SCOPE = 0.5  # of what doubt is left
 
 
 @dataclass(frozen=True, kw_only=True)
-class LexicalFastPath(FastPath):
+class LexicalFastPath(StudentFastPath):
     """A logistic regression that predicts the full model's confidence."""
 
     bias: float

@@ -9,7 +9,7 @@ from training.data.inputs import TrainingData
 from training.data.rows import Row
 from training.export import word_vectors
 from training.export.staging import staging
-from training.fit.languages import is_english
+from training.augment.languages import is_english
 from training.options import Options
 from training.pipeline.train import train
 from training.progress import Progress

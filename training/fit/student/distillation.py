@@ -11,8 +11,7 @@ from torch import Tensor, nn
 
 from router_model.agents.examples import Examples
 from router_model.model.arrays import Floats
-from router_model.model.classifier import Model
-from router_model.model.fast_path import MAX_CHARACTERS
+from router_model.model.classifier import MAX_EASY_CHARACTERS, Classifier
 from router_model.text.scripts import NO_LETTERS, scripts_of
 from training.fit.backbone import embed_all
 from training.fit.batches import student_batches
@@ -31,21 +30,21 @@ _IN_USE = 0.05  # of the logs' tokens
 
 
 class Distiller:
-    """The model reads each text once, however many students are distilled."""
+    """It teaches a student the similarities that `model` finds in the examples and the background."""
 
     def __init__(
         self,
-        model: Model,
+        model: Classifier,
         table: Floats,
         examples: Examples,
         background: Examples,
         rng: random.Random,
     ) -> None:
         """`table` holds the encoder's word vectors."""
-        short = [example for example in examples if len(example.text) <= MAX_CHARACTERS]
+        short = [example for example in examples if len(example.text) <= MAX_EASY_CHARACTERS]
         sample = rng.sample(short, min(len(short), _MAX_EXAMPLES))
         texts = sorted({example.text for example in (*sample, *background)})
-        self._background, self._rng = background, rng
+        self._batches = student_batches(sample, background, rng)
         self._tokenizer = model.encoder.tokenizer
         sequences = [model.encoder.ids_of(text)[0].tolist() for text in texts]
         known = known_tokens(self._tokenizer, sequences)
@@ -56,13 +55,11 @@ class Distiller:
         self._places = {text: index for index, text in enumerate(texts)}
         self._rows = [torch.from_numpy(self.row_of_id[ids]) for ids in sequences]
         similarity = list(map(model.head.similarity, embed_all(model.encoder, texts)))
-        self._closeness = torch.from_numpy(np.array(similarity, np.float32))
+        self._similarity = torch.from_numpy(np.array(similarity, np.float32))
 
-    def distil(self, examples: Examples) -> Student:
-        """Fit a new student, which sees only these examples and the background."""
-        read = [example for example in examples if example.text in self._places]
-        batches = student_batches(read, self._background, self._rng)
-        student = Student(self._table, self._closeness.shape[1])
+    def distil(self) -> Student:
+        batches = self._batches
+        student = Student(self._table, self._similarity.shape[1])
         optimiser = torch.optim.AdamW(
             student.parameters(), _RATE, weight_decay=_WEIGHT_DECAY, fused=True
         )
@@ -75,7 +72,7 @@ class Distiller:
             rows = [self._rows[index] for index in places]
             padded = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=UNKNOWN)
             predicted = student(student.narrow(self._table[padded]), (padded != UNKNOWN)[..., None])
-            _loss(predicted, self._closeness[places]).backward()  # type: ignore[no-untyped-call]
+            _loss(predicted, self._similarity[places]).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
             rates.step()
             optimiser.zero_grad()

@@ -1,31 +1,30 @@
-"""From scores to probabilities. `training.calibrate` fits the numbers."""
+"""From scores to probabilities, in bundle formats 1 to 3."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.text.normalisation import is_terse
+from router_model.text.normalisation import UNSPACED, words
 
 _TIE_EXPONENT = 8  # a power, so that only a runner-up that is surely in scope can make a tie
 KEYWORD_SCORE = 0.4  # the lexicon's score for a text that holds a word typical of the agent
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _NEAR_TIE = 1 - 1e-6  # keeps the order of the two
 
 
 @dataclass(frozen=True)
-class Scores:
+class TextScores:
     """The uncalibrated scores of one text."""
 
     text: str  # as the encoder got it
-    embedding: Floats
     similarity: Floats  # by agent
     lexical: Floats  # by agent, from the lexicon
-    follow_up: float  # the cosine to follow-ups
+    follow_up_lead: float
     script_coverage: float
     has_letters: bool
-    oov_rate: float = 0.0  # the share of its features that the lexicon does not know
-    student: Floats | None = None  # the student's similarity, which only training asks for
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Calibration:
         softmax[first] -= moved
         softmax[second] += moved
 
-    def probabilities(self, scores: Scores) -> Floats:
+    def probabilities(self, scores: TextScores) -> Floats:
         """Return each agent's probability of being right. The rest of 1 belongs to no agent."""
         in_scope = scores.script_coverage * float(self.in_scope(scores.similarity.max()))
         terse = is_terse(scores.text)
@@ -86,17 +85,17 @@ class Calibration:
         """Return the confidence in the clearest request."""
         return 1 - self.label_noise + self.label_noise / agent_count
 
-    def follow_up_probability(self, scores: Scores) -> float:
+    def follow_up_probability(self, scores: TextScores) -> float:
         """Return the probability that a turn goes on with the subject of the turns before it."""
         if not scores.has_letters:
             return 1.0  # a thumbs-up, or a number that the assistant asked for
-        best_agent = max(float(scores.similarity.max()), NO_AGENT_COSINE)
-        lead = scores.follow_up - best_agent
+        lead = scores.follow_up_lead
         return float(_sigmoid(self.follow_bias + self.follow_slope * lead)) * scores.script_coverage
 
 
-# In training, "no agent" competes with this fixed score, which pushes off-topic text below it.
-NO_AGENT_COSINE = 0.4
+def is_terse(text: str) -> bool:
+    """Tell whether a text has at most three words. Two unspaced characters count as one."""
+    return 0 < len(text) <= 40 and len(words(text)) - len(_UNSPACED.findall(text)) / 2 <= 3
 
 
 def _sigmoid(logit: Any) -> Any:

@@ -1,14 +1,18 @@
 """Which languages a team writes, as far as training needs to know."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
+from tokenizers import Tokenizer
+
 from router_model.text.normalisation import normalise, words
 from router_model.text.scripts import NO_LETTERS, scripts_of
 
 _LANGUAGE_OF_SCRIPT = {"LATIN": "en", "CJK": "zh"}
+_CHINESE = re.compile("[\u4e00-\u9fff]")
 _IN_USE = 0.05  # of the texts
 
 
@@ -19,11 +23,23 @@ def shipped_texts(kind: str, language: str) -> list[str]:
     return file.read_text(encoding="utf-8").splitlines()
 
 
+def language_of(text: str) -> str:
+    """Return which of the two languages that come with the package suits this text."""
+    return "zh" if _CHINESE.search(text) else "en"
+
+
 def languages_of(texts: Sequence[str]) -> list[str]:
     """Return whichever of English and Chinese the texts use, or English if they use neither."""
     scripts = Counter(_main_script(text) for text in texts)
     used = {script for script in _LANGUAGE_OF_SCRIPT if scripts[script] >= _IN_USE * len(texts)}
     return [code for script, code in _LANGUAGE_OF_SCRIPT.items() if script in used] or ["en"]
+
+
+def readable_languages(tokenizer: Tokenizer) -> list[str]:
+    """Return English, and Chinese if the encoder has tokens for the shipped Chinese texts."""
+    characters = set(_CHINESE.findall("".join(shipped_texts("off_topic", "zh"))))
+    known = sum(tokenizer.token_to_id(character) is not None for character in characters)
+    return ["en", "zh"] if known > 0.8 * len(characters) else ["en"]
 
 
 def is_english(texts: Sequence[str]) -> bool:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from router_model.bundle.legacy.calibration import Calibration, TextScores
 from router_model.model.arrays import Floats
-from router_model.model.calibration import Calibration, Scores
 from router_model.schema.request import Turn
 
 MAX_LOOK_BACK = 16  # user turns
@@ -13,7 +13,7 @@ _UNEXPLAINED = 0.5
 
 
 def conversation_probabilities(
-    turns: Sequence[Turn], score: Callable[[str], Scores], calibration: Calibration
+    turns: Sequence[Turn], score: Callable[[str], TextScores], calibration: Calibration
 ) -> Floats:
     """Return each agent's probability. Only a follow-up inherits from the turns before it."""
 

@@ -1,4 +1,4 @@
-"""Answering an easy request from a small student's prediction, without the encoder."""
+"""The fast path of bundle format 3."""
 
 import math
 from collections.abc import Callable
@@ -6,12 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from router_model.bundle.legacy.calibration import KEYWORD_SCORE, Calibration, is_terse
 from router_model.model.arrays import Floats
-from router_model.model.calibration import KEYWORD_SCORE, NO_AGENT_COSINE, Calibration
-from router_model.model.head import Head
-from router_model.text.normalisation import is_terse
-
-MAX_CHARACTERS = 240
+from router_model.model.classifier import FastPath
 
 # Off-topic text that misleads the student may hold an agent's words, but seldom many, and seldom
 # only in pairs that the logs have too. Each unit of anomaly multiplies 1 - confidence by e.
@@ -22,11 +19,8 @@ _MAX_ANOMALY = 3.0  # few odder requests prove easy, so the student's time is sa
 
 
 @dataclass(frozen=True)
-class FastPath:
+class StudentFastPath(FastPath):
     """The student predicts the encoder's similarity, so one calibration serves both."""
-
-    min_confidence: float  # the least confidence of an easy request
-    excluded: tuple[int, ...] = ()  # agents about which the student can be misled
 
     def probabilities(
         self,
@@ -77,8 +71,3 @@ def top_with_margin(lexical: Floats) -> tuple[int, float, float]:
 def is_tie(text: str, second_score: float) -> bool:
     """Tell whether a terse text holds keywords of two agents, as "sales report" does."""
     return second_score > KEYWORD_SCORE and is_terse(text)
-
-
-def agents_near(vectors: Floats, head: Head) -> set[int]:
-    """Return the agents whose requests are like `vectors`, which the student has never seen."""
-    return set(np.flatnonzero((head.centroids @ vectors.T > NO_AGENT_COSINE).any(axis=1)).tolist())

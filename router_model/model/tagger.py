@@ -1,0 +1,156 @@
+"""Finding the ask: which words of a message are what the person wants done."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, product
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from router_model.model.arrays import Floats, Integers
+from router_model.model.encoder import Graph
+from router_model.text.skimming import Span
+from router_model.text.units import GAP, REFERENCES, Unit, lead_in, units_of
+
+IN_ASK, JOINS_ASKS, CONTINUES = range(3)  # the graph's logits for each unit
+
+_CUT_COST = 4.0  # in logits, of beginning or ending the ask inside a clause
+# These three bound the work on one message, since the classifier reads each candidate.
+MAX_CANDIDATES = 4
+_DOUBTFUL_CLAUSES = 5
+_MAX_SHORTFALL = 4.5  # of a candidate's log-probability, from the likeliest's
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Words of a message that may be its request."""
+
+    text: str
+    spans: Sequence[Span]
+    parts: Sequence[Span]  # the same words, cut wherever another request may begin
+    shortfall: float = 0.0  # of the tagger's log-probability, from that of its likeliest ask
+    is_whole: bool = True  # whether no word of the message is left out
+
+
+@dataclass(frozen=True)
+class Tagged:
+    candidates: Sequence[Ask]  # the likeliest first. None if a client wrote the whole message.
+    no_ask: float = 0.0  # the probability that the message asks for nothing
+    continues: float = 0.0  # the log-odds that it only answers or follows up the turn before
+
+
+class _Clause(NamedTuple):
+    first: int  # unit
+    last: int
+    logit: float
+
+
+def key_of(name: str) -> int:
+    return crc32(name.encode())
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """A small recurrent network over word vectors. It costs a fraction of the encoder."""
+
+    graph: Graph
+    keys: Integers  # sorted. Row 0 of the graph's table is for unknown words, and then these.
+
+    def tag(self, message: str, question: str | None = None) -> Tagged:
+        """`question` is the assistant's turn before it: empty if unknown, None in a first turn."""
+        units = units_of(message)
+        places = [place for place, unit in enumerate(units) if unit.is_word]
+        if not places:
+            whole = [(units[0].start, units[-1].end)] if units else []
+            return Tagged([Ask(message[start:end], whole, whole) for start, end in whole])
+        before = lead_in(question)
+        logits = self._logits([*before, *(unit.name for unit in units)])[len(before) :]
+        in_ask, joins, continues = logits.T.tolist()
+        clauses = list(_clauses(units, places, in_ask))
+        candidates = []
+        for chosen, shortfall in _likeliest_choices([clause.logit for clause in clauses]):
+            runs = _runs(units, clauses, chosen)
+            is_whole = all(chosen) and len(runs) == 1
+            if is_whole and "<" not in message:
+                runs = [range(len(units))]  # a bare request keeps its marks
+            spans = [(units[run[0]].start, units[run[-1]].end) for run in runs]
+            parts = [part for run in runs for part in _between_joiners(units, run, joins)]
+            text = "\n".join(message[start:end] for start, end in spans)
+            candidates.append(Ask(text, spans, parts, shortfall, is_whole))
+        return Tagged(
+            candidates,
+            no_ask=math.prod((1 - math.tanh(clause.logit / 2)) / 2 for clause in clauses),
+            continues=sum(continues[place] for place in places) / len(places),
+        )
+
+    def _logits(self, names: Sequence[str]) -> Floats:
+        wanted = np.array([key_of(name) for name in names], dtype=self.keys.dtype)
+        rows = self.keys.searchsorted(wanted)
+        rows = (rows + 1) * (self.keys.take(rows, mode="clip") == wanted)
+        return self.graph.run(rows[None])
+
+
+def _clauses(
+    units: Sequence[Unit], places: Sequence[int], logits: Sequence[float]
+) -> Iterator[_Clause]:
+    """Runs of words between marks, cut further only where the logits change sides decisively."""
+    for _, adjacent in groupby(
+        enumerate(places), lambda word: (word[1] - word[0], units[word[1]].name in REFERENCES)
+    ):
+        run = [place for _, place in adjacent]
+        sides = iter(_best_path([logits[place] for place in run]))
+        for _, same_side in groupby(run, lambda _, sides=sides: next(sides)):
+            words = list(same_side)
+            yield _Clause(words[0], words[-1], sum(logits[word] for word in words) / len(words))
+
+
+def _best_path(logits: Sequence[float]) -> list[bool]:
+    """Viterbi's path over the two states, inside the ask and outside it."""
+    leads = [logits[0]]  # of the best path that ends inside, over the best that ends outside
+    for logit in logits[1:]:
+        leads.append(max(-_CUT_COST, min(_CUT_COST, leads[-1])) + logit)
+    path = [leads.pop() > 0]
+    for lead in reversed(leads):
+        path.append(lead > 0 if abs(lead) > _CUT_COST else path[-1])
+    return path[::-1]
+
+
+def _likeliest_choices(logits: Sequence[float]) -> list[tuple[list[bool], float]]:
+    """Which clauses are the ask, of which there must be one, each choice with its shortfall."""
+    if len(logits) == 1:
+        return [([True], 0.0)]
+    doubtful = sorted(range(len(logits)), key=lambda clause: abs(logits[clause]))[
+        :_DOUBTFUL_CLAUSES
+    ]
+    choices = []
+    for flips in product((False, True), repeat=len(doubtful)):
+        flipped = {clause for clause, flip in zip(doubtful, flips, strict=True) if flip}
+        chosen = [(logit > 0) != (clause in flipped) for clause, logit in enumerate(logits)]
+        if any(chosen):
+            choices.append((sum(abs(logits[clause]) for clause in flipped), chosen))
+    choices = sorted(choices)[:MAX_CANDIDATES]
+    least = choices[0][0]
+    return [(chosen, cost - least) for cost, chosen in choices if cost - least <= _MAX_SHORTFALL]
+
+
+def _runs(units: Sequence[Unit], clauses: Sequence[_Clause], chosen: Sequence[bool]) -> list[range]:
+    """The units of neighbouring chosen clauses, with the marks between them."""
+    runs: list[range] = []
+    for index, clause in enumerate(clauses):
+        if chosen[index]:
+            goes_on = (
+                index
+                and chosen[index - 1]
+                and all(unit.name != GAP for unit in units[runs[-1].stop : clause.first])
+            )
+            runs.append(range(runs.pop().start if goes_on else clause.first, clause.last + 1))
+    return runs
+
+
+def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) -> Iterator[Span]:
+    for is_joiner, places in groupby(run, lambda place: joins[place] > 0):
+        words = [units[place] for place in places if units[place].is_word]
+        if words and not is_joiner:
+            yield words[0].start, words[-1].end

@@ -1,0 +1,72 @@
+"""The stretches of a message that are worth reading, found in linear time."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+Span = tuple[int, int]
+
+# Elements that well-known clients write into a user's turn. The tagger learns to pass over any
+# other, so this list only saves it from reading them.
+_CLIENT_ELEMENT = re.compile(
+    r"<(/?)(system-reminder|local-command-(?:stdout|stderr|caveat)|command-(?:name|message)"
+    r"|ide_(?:opened_file|selection|diagnostics)|environment_(?:details|context)|mode_notice"
+    r"|explicit_instructions|timestamp|tool_(?:result|response|output)|function_results?)(?:\s[^<>]{0,200})?>"
+)
+# A block ends at an empty line, a code fence, or the edge of an element.
+_BLOCK_EDGE = re.compile(r"\n(?=[ \t\r]{0,40}\n|```|<[A-Za-z])|</[\w-]{1,40}>")
+_LETTER = re.compile(r"[^\W\d_]")
+
+_READ_WHOLE = 2000  # characters
+_SEARCHED = 1 << 18  # characters at each end of a longer message
+_BLOCK_END = 160  # characters that are read at each end of a long block
+_OUTER_BLOCKS = 4  # at each end of a message
+_INNER_BLOCKS = 4
+
+
+def outside_client_elements(text: str) -> list[Span]:
+    """Return what is left without the elements that a client wrote. An unclosed tag is ordinary text."""
+    spans: list[Span] = []
+    start = 0
+    opened: dict[str, int] = {}
+    for tag in _CLIENT_ELEMENT.finditer(text) if "<" in text else ():
+        if not tag[1]:
+            opened.setdefault(tag[2], tag.start())
+        elif tag[2] in opened:
+            spans.append((start, opened[tag[2]]))
+            start = tag.end()
+            opened.clear()
+    return [(start, end) for start, end in (*spans, (start, len(text))) if start < end]
+
+
+def without_client_elements(text: str) -> str:
+    return "\n".join(text[start:end] for start, end in outside_client_elements(text)).strip()
+
+
+def skim(text: str) -> list[Span]:
+    """Return at most about 4,000 characters, in order.
+
+    People put a request before a paste, after it, or apart between two. So of a long message, the
+    outer blocks and the shortest inner ones are kept, and of a long block, its two ends.
+    """
+    spans = outside_client_elements(text)
+    if sum(end - start for start, end in spans) <= _READ_WHOLE:
+        return spans
+    if len(spans) > 2 * _OUTER_BLOCKS:
+        del spans[_OUTER_BLOCKS:-_OUTER_BLOCKS]
+    blocks = [block for span in spans for block in _blocks(text, *span)]
+    if len(inner := blocks[_OUTER_BLOCKS:-_OUTER_BLOCKS]) > _INNER_BLOCKS:
+        worded = (block for block in inner if _LETTER.search(text, *block))
+        shortest = sorted(worded, key=lambda block: block[1] - block[0])[:_INNER_BLOCKS]
+        blocks[_OUTER_BLOCKS:-_OUTER_BLOCKS] = sorted(shortest)
+    return [piece for block in blocks for piece in _ends(*block, _BLOCK_END)]
+
+
+def _blocks(text: str, start: int, end: int) -> Iterator[Span]:
+    for low, high in _ends(start, end, _SEARCHED):
+        edges = (edge.end() for edge in _BLOCK_EDGE.finditer(text, low, high))
+        yield from (block for block in pairwise((low, *edges, high)) if block[1] - block[0] > 1)
+
+
+def _ends(start: int, end: int, size: int) -> list[Span]:
+    return [(start, end)] if end - start <= 2 * size else [(start, start + size), (end - size, end)]

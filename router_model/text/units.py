@@ -1,0 +1,97 @@
+"""A message as the tagger reads it: words, marks and line breaks, each with its place."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from router_model.text.normalisation import UNSPACED, normalise
+from router_model.text.skimming import skim
+
+# The names of units that stand for a kind. No word can be spelled like them.
+UNKNOWN, GAP, TURN = "<unknown>", "<gap>", "<turn>"
+_LINE, _PARAGRAPH, _TAG, _TAG_END = "<line>", "<paragraph>", "<tag>", "</tag>"
+REFERENCES = ("<link>", "<file>", "<mention>")
+KINDS = (
+    GAP,
+    TURN,
+    _LINE,
+    _PARAGRAPH,
+    _TAG,
+    _TAG_END,
+    *REFERENCES,
+    "<number>",
+    "<space>",
+    "<close>",
+)
+
+_QUESTION_CHARACTERS = 200  # at the end of the assistant's turn, where it asks
+_QUESTION_UNITS = 20
+_LETTER = f"[^\\W\\d_{UNSPACED}]"
+_FILE_TYPES = (
+    "pdf|docx?|xlsx?|pptx?|csv|tsv|txt|md|png|jpe?g|gif|zip|json|ya?ml|log|py|sql|eml|mp[34]"
+)
+# Every repeat that can fail is bounded, so the time is linear in the text.
+_UNIT = re.compile(
+    r"(?P<link>(?:https?://|www\.)[!#-&*-;=?-Z_a-z~]+)"
+    rf"|(?P<file>(?<![\w./\\-])[\w./\\~-]{{1,80}}\.(?:{_FILE_TYPES})(?![A-Za-z]))"
+    r"|(?P<mention>(?<![A-Za-z0-9])<?@[\w.-]{1,40}(?=[\s,:>，：]|$)>?|(?<!\S)/[\w-]{1,40}(?!\S))"
+    r"|<(?P<tag>[^\W\d][\w:.-]{0,40})(?:\s[^<>\n]{0,200})?>"
+    r"|(?P<close></[\w:.-]{1,41}>)"
+    rf"|(?P<word>[{UNSPACED}]|{_LETTER}+(?:['’]{_LETTER}+)?)(?:[-&](?=\w))?"
+    r"|(?P<number>\d+(?:[.,:/-]\d+)*)"
+    r"|(?P<line>\n\s*)"
+    rf"|(?P<space>(?<=[{UNSPACED}])[ \u3000]+(?=[{UNSPACED}]))"  # a pause, in these scripts
+    r"|(?P<mark>[^\s_])(?P=mark)*"
+)
+_NAME_PART = re.compile(rf"[A-Z]?[a-z]+|[A-Z]+|[{UNSPACED}]")
+
+
+class Unit(NamedTuple):
+    name: str
+    start: int
+    end: int
+    is_word: bool  # whether it can be part of an ask by itself, as a mark or a tag cannot
+
+
+def units_of(text: str) -> list[Unit]:
+    """Of a long message, only the stretches that `skim` keeps."""
+    units: list[Unit] = []
+    read_to = 0
+    for start, end in skim(text):
+        if start > read_to and units:
+            units.append(Unit(GAP, read_to, start, False))
+        read_to = end
+        for match in _UNIT.finditer(text, start, end):
+            kind = match.lastgroup
+            if kind == "word" or kind == "mark":
+                units.append(Unit(name_of(match[kind][:40]), *match.span(), kind == "word"))
+            else:
+                units += _structure(match)
+    return units
+
+
+def _structure(match: re.Match[str]) -> list[Unit]:
+    if (
+        match.lastgroup == "tag"
+    ):  # Its name says much about what it holds, and its attributes little.
+        names = [_TAG, *map(name_of, _NAME_PART.findall(match["tag"])), _TAG_END]
+    elif match.lastgroup == "line":
+        names = [_PARAGRAPH if match[0].count("\n") > 1 else _LINE]
+    else:
+        names = [f"<{match.lastgroup}>"]
+    return [Unit(name, *match.span(), name in (*REFERENCES, "<number>")) for name in names]
+
+
+def lead_in(question: str | None) -> list[str]:
+    """Return the names that precede a later turn's own: the end of the assistant's turn."""
+    if question is None:
+        return []
+    units = units_of(question[-_QUESTION_CHARACTERS:].rstrip())[-_QUESTION_UNITS:]
+    return [*(unit.name for unit in units), TURN]
+
+
+@lru_cache(maxsize=1 << 14)
+def name_of(word: str) -> str:
+    """Letter case is dropped: logs are often all lower case, and boilerplate is not."""
+    name = normalise(word)
+    return name.replace("'", "").replace("’", "") or name

@@ -1,0 +1,149 @@
+"""Messages and conversations that are built around a request, and whose ask is therefore known."""
+
+import random
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from router_model.text.normalisation import word_spans
+from training.augment.languages import language_of, shipped_texts
+from training.augment.templates import Piece, Side, fill, phrases_in, with_elements_closed
+
+# How often each kind is drawn. The first three are the person's own words, and fit inside the rest.
+_SPOKEN = {"small_talk_around": 3.5, "retraction_before": 4.0, "reference_beside": 1.2}
+_WRAPPING = {
+    "tags_beside": 1.5,
+    "tag_around": 2.3,
+    "passages_beside": 2.5,
+    "mail_trail": 2.0,
+    "forwarded": 2.3,
+    "paste_beside": 0.7,
+}
+IN_A_MESSAGE = _SPOKEN | _WRAPPING
+
+_NESTED = 0.2  # of surrounded requests have two kinds of surrounding
+_UNSEEN_QUESTION = 0.2  # of later turns come without the assistant's, as with `current_agent`
+_IN_ENGLISH = 0.25  # of what a program writes, whatever the person's language
+_BY_A_PROGRAM = {"instruction", "client_note", "errand", "passage_heading", "quote_header"}
+_STOPS = {"en": ["", "", ".", ".", "?", "?", "!"], "zh": ["", "", "。", "。", "？", "，", "，"]}
+_FINAL_MARKS = " .?!。？！"
+_ENDS_IN_A_MARK = re.compile(r"[.?!,:。？！，：]\s*$")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One turn of the user's, with the part that each piece of it plays."""
+
+    pieces: Sequence[Piece]
+    question: str | None = None  # the assistant's turn before it: empty if unknown
+    continues: bool | None = None  # whether it stays with that turn's subject, where that is known
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+
+class Composer:
+    """Distracting text is a real request too, so only its place and frame tell it from the ask."""
+
+    def __init__(self, requests: Sequence[str], side: Side, rng: random.Random) -> None:
+        self._side, self._rng = side, rng
+        self._requests: Mapping[str, list[str]] = {
+            language: [text for text in requests if language_of(text) == language]
+            or shipped_texts("off_topic", language)
+            for language in _STOPS
+        }
+
+    def surrounded(self, request: str, kind: str | None = None) -> Scene:
+        """In one of `IN_A_MESSAGE`, or else in one or two drawn at random."""
+        pieces, language = [Piece(request.rstrip(_FINAL_MARKS), "ask")], language_of(request)
+        kinds = [kind or self._drawn(IN_A_MESSAGE)]
+        if kind is None and self._rng.random() < _NESTED:
+            kinds = [self._drawn(_SPOKEN), self._drawn(IN_A_MESSAGE)]
+        for layout in kinds:
+            pieces = self.filled(layout, language, pieces)
+        return Scene(pieces)
+
+    def framed(self, request: str) -> str:
+        return Scene(self.filled("framed", language_of(request), [Piece(request)])).text
+
+    def joined(self, requests: Sequence[str]) -> Scene:
+        """Several requests that are all wanted."""
+        language = language_of(requests[0])
+        pieces = []
+        for request in requests[:-1]:
+            joiner = self.phrase("joiner", language)
+            pieces += [Piece(request.rstrip(_FINAL_MARKS), "ask"), Piece(joiner, "joiner")]
+        return Scene([*pieces, Piece(requests[-1], "ask")])
+
+    def answer(self, language: str) -> Scene:
+        """To the assistant's question, mostly in words that belong to some other request."""
+        rng = self._rng
+        text = self.phrase("answer", language) if rng.random() < 0.5 else self._part(language)
+        text += "" if _ENDS_IN_A_MARK.search(text) else rng.choice(["", "", _STOPS[language][2]])
+        return Scene([Piece(text, "ask")], self._question("assistant_question", language), True)
+
+    def follow_up(self, language: str) -> Scene:
+        said = Piece(self._rng.choice(shipped_texts("follow_up", language)), "ask")
+        return Scene([said], self._question("before_new_request", language), continues=True)
+
+    def client_note(self, language: str) -> Scene:
+        question = self._question("before_new_request", language)
+        return Scene(self.filled("client_message", language), question, continues=True)
+
+    def new_subject(self, request: str) -> Scene:
+        language = language_of(request)
+        pieces = self.filled("new_request", language, [Piece(request, "ask")])
+        return Scene(pieces, self._question("before_new_request", language), False)
+
+    def phrase(self, name: str, language: str) -> str:
+        return Scene(self.filled(name, language)).text
+
+    def filled(self, name: str, language: str, ask: Sequence[Piece] = ()) -> list[Piece]:
+        rng = self._rng
+
+        def phrases(name: str) -> Sequence[str]:
+            in_english = name in _BY_A_PROGRAM and rng.random() < _IN_ENGLISH
+            return phrases_in("en" if in_english else language, self._side)[name]
+
+        def slot(make: Callable[[], str]) -> Callable[[], list[Piece]]:
+            return lambda: [Piece(make())]
+
+        slots = {
+            "ask": lambda: ask,
+            "other": slot(lambda: self.other(language)),
+            "part": slot(lambda: self._part(language)),
+            "word": slot(self._word),
+            "slug": slot(self._slug),
+            "n": slot(lambda: str(rng.randrange(10 ** rng.randint(1, 4)))),
+            "stop": slot(lambda: rng.choice(_STOPS[language])),
+        }
+        pieces = with_elements_closed(fill(name, phrases, slots, rng))
+        if language == "zh" and rng.random() < 0.85:  # the layouts' spaces are for English
+            return [piece for piece in pieces if piece.text != " "]
+        return pieces
+
+    def other(self, language: str) -> str:
+        return self._rng.choice(self._requests[language]).rstrip(_FINAL_MARKS)
+
+    def _question(self, name: str, language: str) -> str:
+        return "" if self._rng.random() < _UNSEEN_QUESTION else self.phrase(name, language)
+
+    def _part(self, language: str) -> str:
+        """A few words of a request, and never its beginning, which is what makes it one."""
+        text = self.other(language)
+        spans = word_spans(text)[1:] or [(0, len(text))]
+        shortest, longest = (2, 7) if language == "zh" else (1, 4)
+        length = min(self._rng.randint(shortest, longest), len(spans))
+        last = len(spans) - length
+        first = self._rng.choice([last, self._rng.randint(0, last)])
+        return text[spans[first][0] : spans[first + length - 1][1]]
+
+    def _word(self) -> str:
+        return self._rng.choice(re.findall(r"\w+", self.other("en")) or ["x"])
+
+    def _slug(self) -> str:
+        return self._rng.choice("-_").join(self._word() for _ in range(self._rng.randint(1, 3)))
+
+    def _drawn(self, weights: Mapping[str, float]) -> str:
+        return self._rng.choices(list(weights), list(weights.values()))[0]

@@ -1,0 +1,55 @@
+"""A request as it comes when it is typed in haste, dictated, or wrapped in a few polite words."""
+
+import random
+from collections import defaultdict
+from functools import cache
+
+from pypinyin import lazy_pinyin
+
+from router_model.text.normalisation import word_spans
+from training.augment.composer import Composer
+from training.augment.languages import language_of, shipped_texts
+
+_MIN_WORDS = 4  # in a shorter request, one changed word can change the meaning
+_SHORT_WORD = 3  # letters; most such words are articles and prepositions
+
+
+def with_noise(text: str, composer: Composer, rng: random.Random) -> str:
+    """Apply one change that leaves the meaning as it is."""
+    language, spans = language_of(text), word_spans(text)
+    draw = rng.random()
+    if draw < 0.3:  # The tagger cuts most such words, but not all.
+        return composer.framed(text)
+    if draw < 0.6 or len(spans) < _MIN_WORDS:
+        space = " " if language == "en" else ""
+        for start in sorted({0, rng.choice(spans or [(0, 0)])[0]}, reverse=True):
+            text = f"{text[:start]}{composer.phrase('filler', language)}{space}{text[start:]}"
+        return text
+    start, end = rng.choice(spans)
+    return text[:start] + _slip(text[start:end], rng) + text[end:]
+
+
+def _slip(word: str, rng: random.Random) -> str:
+    if language_of(word) == "zh":
+        return rng.choice(_by_sound().get(in_pinyin(word), word))
+    if len(word) <= _SHORT_WORD:
+        return ""
+    place = rng.randrange(1, len(word) - 1)
+    before, letter, following, after = word[:place], word[place], word[place + 1], word[place + 2 :]
+    return before + rng.choice([following + letter, following, 2 * letter + following]) + after
+
+
+def in_pinyin(text: str) -> str:
+    return " ".join(lazy_pinyin(text))
+
+
+@cache
+def _by_sound() -> dict[str, list[str]]:
+    """Group common characters by their pinyin, as an input method or dictation confuses them."""
+    groups = defaultdict(list)
+    for character in sorted(
+        set("".join([*shipped_texts("off_topic", "zh"), *shipped_texts("follow_up", "zh")]))
+    ):
+        if language_of(character) == "zh":
+            groups[in_pinyin(character)].append(character)
+    return dict(groups)

@@ -1,0 +1,1 @@
+"""The tagger: a small network that learns which words of a message are its ask."""
