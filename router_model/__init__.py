@@ -19,7 +19,8 @@ from router_model.schema.decision import (
     RuleTrial,
     WordEffect,
 )
-from router_model.schema.request import Message, RouteRequest
+from router_model.schema.message import Message
+from router_model.schema.request import RouteRequest
 
 __all__ = [
     "Agent",

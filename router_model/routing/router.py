@@ -17,7 +17,8 @@ from router_model.rules.loading import load_rules
 from router_model.rules.policy import Policy, RuleSet
 from router_model.schema.decision import Decision, Part, Verdict
 from router_model.schema.identity import find_correction
-from router_model.schema.request import Message, RouteRequest, Turn
+from router_model.schema.message import Message
+from router_model.schema.request import RouteRequest, Turn
 
 
 class Router:

@@ -4,37 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from router_model.errors import RequestError
+from router_model.schema.message import IS_USER, Message, text_of
 from router_model.text.normalisation import is_blank, well_formed
 
 MAX_TOP_K = 2000
 MAX_MESSAGES = 10_000
-
-_USER_ROLES = {"user", "human"}
-_ASSISTANT_ROLES = {"assistant", "ai"}
-_TEXT_PARTS = {"text", "input_text", "output_text"}
-
-
-class ContentPart(BaseModel):
-    """One part of a message. Only text parts are read."""
-
-    type: str = "text"
-    text: str | None = None
-
-
-class Message(BaseModel):
-    """A chat message in OpenAI's form."""
-
-    role: str
-    content: Annotated[list[ContentPart | str], Field(fail_fast=True)] | str | None = None
 
 
 @dataclass(frozen=True)
 class Turn:
     text: str
     by_user: bool = True
+
+
+def _name_or_none(name: str | None) -> str | None:
+    return None if name is None or is_blank(name) else well_formed(name)
 
 
 class RouteRequest(BaseModel):
@@ -73,7 +60,7 @@ class RouteRequest(BaseModel):
         default=None, description="Only recorded. It never changes a decision."
     )
     agents: list[str] | None = Field(default=None, description="Choose among these agents only.")
-    current_agent: str | None = Field(
+    current_agent: Annotated[str | None, AfterValidator(_name_or_none)] = Field(
         default=None, description="Who has the conversation now. It stands in for earlier turns."
     )
 
@@ -113,35 +100,16 @@ def turns_of_text(text: str) -> tuple[Turn, ...]:
 
 
 def turns_of(messages: Sequence[Message]) -> tuple[Turn, ...]:
-    """Return what the user and the assistant said, up to the user's last message.
+    """Return what the user and the assistant said, up to the user's last message with words.
 
-    System prompts and tool results are left out. So is everything, if that message has no text.
+    System prompts, tool results and messages with no words are left out.
     """
     turns: list[Turn] = []
     end = 0
     for message in messages:
-        role = message.role.lower()
-        if role not in _USER_ROLES | _ASSISTANT_ROLES or _is_tool_result(message):
-            continue
-        text = _text_of(message)
-        if not is_blank(text):
-            turns.append(Turn(text, by_user=role in _USER_ROLES))
-        if role in _USER_ROLES:
-            end = 0 if is_blank(text) else len(turns)
+        by_user = IS_USER.get(message.role.lower())
+        if by_user is not None and not is_blank(text := text_of(message)):
+            turns.append(Turn(well_formed(text), by_user))
+            if by_user:
+                end = len(turns)
     return tuple(turns[:end])
-
-
-def _parts(message: Message) -> list[ContentPart]:
-    content = message.content if isinstance(message.content, list) else [message.content or ""]
-    return [ContentPart(text=part) if isinstance(part, str) else part for part in content]
-
-
-def _is_tool_result(message: Message) -> bool:
-    """Some APIs hand a tool's result back under the user's role."""
-    kinds = {part.type for part in _parts(message)}
-    return "tool_result" in kinds and not kinds & _TEXT_PARTS
-
-
-def _text_of(message: Message) -> str:
-    texts = [part.text for part in _parts(message) if part.type in _TEXT_PARTS and part.text]
-    return well_formed("\n\n".join(texts))

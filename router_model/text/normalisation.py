@@ -10,7 +10,9 @@ import opencc
 # Scripts written without spaces between words, as the inside of a character class.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 
-_INVISIBLE = re.compile("[\x00\u00ad\u200b\u200e\u200f\u2060\ufe0f\ufeff]")
+_INVISIBLE_CHARACTERS = "\x00\u00ad\u200b\u200e\u200f\u2060\ufe0f\ufeff"
+_INVISIBLE = re.compile(f"[{_INVISIBLE_CHARACTERS}]")
+_VISIBLE = re.compile(f"[^\\s{_INVISIBLE_CHARACTERS}]")
 _UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
 
@@ -52,7 +54,7 @@ def normalise(text: str) -> str:
 
 
 def is_blank(text: str) -> bool:
-    return not _INVISIBLE.sub("", text).strip()
+    return _VISIBLE.search(text) is None
 
 
 def words(text: str) -> list[str]:
