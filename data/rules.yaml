@@ -1,12 +1,14 @@
 # Order of decision: pinned rules, the model if it is confident, the other rules, default_agent.
 # Matching ignores case and character width.
+# The field `$ask` is what the person asked for, without a client's tags, a paste or a mail trail.
+# The field `text` is the user's whole last message.
 
 # Takes whatever neither the model nor a rule takes.
 default_agent: general_agent
 
 rules:
   # A pinned rule decides even when the model is confident.
-  # Any field other than `text` is a dotted path into the request's context.
+  # Any field other than `$ask` and `text` is a dotted path into the request's context.
   - name: typed-queries
     agent: data_query_agent
     pinned: true
@@ -19,15 +21,16 @@ rules:
     agent: finance_agent
     priority: 10
     match:
-      - {field: text, word: [invoice, 发票]}
+      - {field: $ask, word: [invoice, 发票]}
 
   # `word` matches whole words, and needs no spaces around it in a Chinese sentence.
   - name: vpn
     agent: it_support_agent
     match:
-      - {field: text, word: VPN}
+      - {field: $ask, word: VPN}
 
   # A ticket number such as IT-12345, but not the tail of audit-12345.
+  # It counts anywhere in the message, also in a quoted mail.
   - name: it-tickets
     agent: it_support_agent
     priority: 20
@@ -39,6 +42,6 @@ rules:
     agent: calendar_agent
     match:
       - any:
-          - {field: text, word: [meeting, meetings, reschedule]}
-          - {field: text, contains: [会议, 开会]}
-      - not: {field: text, word: [meeting minutes, summary, 纪要, 总结]}
+          - {field: $ask, word: [meeting, meetings, reschedule]}
+          - {field: $ask, contains: [会议, 开会]}
+      - not: {field: $ask, word: [meeting minutes, summary, 纪要, 总结]}

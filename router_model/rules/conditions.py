@@ -19,8 +19,13 @@ class _Value:
 class Facts:
     """What rules may look at. Each field is looked up and folded once a request."""
 
-    def __init__(self, text: str, context: Mapping[str, Any], ask: str | None = None) -> None:
-        """Where no model has found the `ask`, it is the text outside known clients' elements."""
+    def __init__(
+        self, text: str, context: Mapping[str, Any], ask: str | Callable[[], str] | None = None
+    ) -> None:
+        """Where no model has found the `ask`, it is the text outside known clients' elements.
+
+        A function in its place is called only if a rule tests the ask.
+        """
         self._text, self._ask = text, ask
         self._context = context
         self._seen: dict[str, list[_Value]] = {}
@@ -33,7 +38,8 @@ class Facts:
 
     def _texts(self, path: str) -> Iterable[str]:
         if path == "$ask":
-            return [without_client_elements(self._text) if self._ask is None else self._ask]
+            ask = self._ask() if callable(self._ask) else self._ask
+            return [without_client_elements(self._text) if ask is None else ask]
         return [self._text] if path == "text" else _lookup(self._context, path)
 
 

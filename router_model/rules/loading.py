@@ -15,7 +15,7 @@ from router_model.text.normalisation import is_blank
 
 _MESSAGES = {
     "missing": 'this rule has no "{key}". Every rule needs an agent and a match.',
-    "too_short": "this list is empty. Add a test, such as {{field: text, word: invoice}}.",
+    "too_short": "this list is empty. Add a test, such as {{field: $ask, word: invoice}}.",
 }
 
 
@@ -28,7 +28,9 @@ def _agent(name: str) -> str:
 def _compiled(values: list[str], info: ValidationInfo) -> Condition:
     test = str(info.field_name)
     if not info.data.get("field"):
-        raise ValueError(f'"{test}" needs a field. Add "field: text", or a path into the context.')
+        raise ValueError(
+            f'"{test}" needs a field. Add "field: $ask", "field: text", or a path into the context.'
+        )
     if not values or any(map(is_blank, values)):
         raise ValueError(f'"{test}" has no value. Give it one, or a list.')
     return field_test(info.data["field"], test, values)

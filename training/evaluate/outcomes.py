@@ -4,10 +4,13 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from router_model import Decision, Router
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.bundle.contents import Bundle
 from router_model.routing.decide import decide
+from router_model.rules.conditions import Facts
 from router_model.text.normalisation import normalise
 from training.calibrate.confidence import calibrate
 from training.calibrate.fast_path import fit_fast_path
@@ -25,6 +28,7 @@ class Outcome:
     milliseconds: float
     by_rules: str | None  # with no model; None where no rule matches
     by_tfidf: str
+    facts: Facts  # what the decision's rules saw
 
     @property
     def in_scope(self) -> bool:
@@ -65,7 +69,19 @@ def outcomes_of(bundle: Bundle, rows: Sequence[Row]) -> Iterator[Outcome]:
         lexical, _ = bundle.model.lexicon.score(normalise(row.text[:_LEXICON_READS]), len(names))
         label = OUT_OF_SCOPE if row.agent in catch_all else row.agent
         by_rules = ruled.agent if ruled.source == "rule" else None
-        yield Outcome(row, label, decision, milliseconds, by_rules, names[int(lexical.argmax())])
+        by_tfidf = names[int(lexical.argmax())]
+        yield Outcome(row, label, decision, milliseconds, by_rules, by_tfidf, facts_of(row, bundle))
+
+
+def facts_of(row: Row, bundle: Bundle) -> Facts:
+    """Return what rules see when this bundle decides the row. The model runs only for `$ask`."""
+
+    def ask() -> str:
+        held = np.array([agent.name == row.current_agent for agent in bundle.agents], float)
+        is_held = row.current_agent is not None and (held.any() or len(row.turns) == 1)
+        return bundle.model.predict(row.turns, held if is_held else None).ask
+
+    return Facts(row.text, row.context or {}, ask)
 
 
 def held_out_outcomes(bundle: Bundle, folds: Sequence[Fold], share: float) -> Iterator[Outcome]:

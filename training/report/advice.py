@@ -4,13 +4,13 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from router_model.bundle.contents import Bundle
-from router_model.rules.conditions import Facts
 from training.data.checks import rows_phrase
 from training.data.rows import Row
 from training.evaluate.metrics import is_success
-from training.evaluate.outcomes import Outcome
+from training.evaluate.outcomes import Outcome, facts_of
 
 _OF_A_KIND = 5
 _EXAMPLES = 3
@@ -36,7 +36,7 @@ def fixes_for(outcomes: Sequence[Outcome], bundle: Bundle, other_rows: Sequence[
         _suspect_labels(outcomes),
         _false_accepts(outcomes),
         _overruling_rules(outcomes),
-        _idle_rules([*(outcome.row for outcome in outcomes), *other_rows], bundle),
+        _idle_rules(outcomes, other_rows, bundle),
         _threshold(outcomes, bundle),
     )
     best = [fix for kind in kinds for fix in sorted(kind, key=lambda fix: -fix.gain)[:_OF_A_KIND]]
@@ -112,10 +112,13 @@ def _overruling_rules(outcomes: Sequence[Outcome]) -> Iterator[Fix]:
         )
 
 
-def _idle_rules(rows: Sequence[Row], bundle: Bundle) -> Iterator[Fix]:
+def _idle_rules(
+    outcomes: Sequence[Outcome], other_rows: Sequence[Row], bundle: Bundle
+) -> Iterator[Fix]:
+    rows = [*(outcome.row for outcome in outcomes), *other_rows]
+    others = (facts_of(row, bundle) for row in other_rows)
     idle = list(bundle.policy.rules.rules)
-    for row in rows:
-        facts = Facts(row.text, row.context or {})
+    for facts in chain((outcome.facts for outcome in outcomes), others):
         idle = [rule for rule in idle if not rule.matches(facts)]
     if idle and rows:
         blind = "" if any(row.context for row in rows) else " No row has a context to test, though."
@@ -132,16 +135,20 @@ def _threshold(outcomes: Sequence[Outcome], bundle: Bundle) -> Iterator[Fix]:
     open_rows = [outcome for outcome in outcomes if outcome.decision.reason != "pinned"]
 
     def falls_back_correctly(outcome: Outcome) -> bool:
-        agent = outcome.by_rules or policy.rules.default_agent
-        return agent == outcome.row.agent or not (outcome.in_scope or outcome.by_rules)
+        matching = (rule.agent for rule in policy.rules.rules if rule.matches(outcome.facts))
+        by_rule = next(matching, None)
+        agent = by_rule or policy.rules.default_agent
+        return agent == outcome.row.agent or not (outcome.in_scope or by_rule)
+
+    falls_back_well = list(map(falls_back_correctly, open_rows))
 
     def tally(threshold: float) -> tuple[int, int]:
         """Count the rows that end at the right agent, and those that the model misroutes."""
         tried = replace(policy, threshold=threshold)
         well = misrouted = 0
-        for outcome in open_rows:
+        for outcome, as_fallback in zip(open_rows, falls_back_well, strict=True):
             routed = outcome.confidence >= tried.threshold_for(outcome.first)
-            well += outcome.right if routed else falls_back_correctly(outcome)
+            well += outcome.right if routed else as_fallback
             misrouted += routed and not outcome.right
         return well, misrouted
 

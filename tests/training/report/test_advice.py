@@ -41,3 +41,20 @@ def test_a_threshold_that_is_too_high_is_named(tiny_model):
         True,
         True,
     )
+
+
+def test_advice_on_rules_sees_the_ask_that_the_decision_saw(tiny_model, tmp_path):
+    """The last turn is a client's, so the ask is in the turn before it."""
+    (tmp_path / "rules.yaml").write_text(
+        "rules:\n"
+        "  - {name: asked, agent: travel, pinned: true, match: [{field: $ask, word: hotel}]}\n"
+        "  - {name: tagged, agent: billing, match: [{field: $ask, word: refund}]}\n"
+    )
+    bundle = read_bundle(tiny_model).overridden(load_rules(tmp_path / "rules.yaml"), None)
+    note = Turn("<system-reminder>refund</system-reminder>")
+    row = Row((Turn("hotel flight taxi"), Turn("Looking.", by_user=False), note), "travel")
+    (outcome,) = outcomes_of(bundle, [row])
+    assert outcome.decision.rule == "asked"
+    for outcomes, other_rows in (([outcome], []), ([], [row])):
+        findings = [fix.finding for fix in fixes_for(outcomes, bundle, other_rows)]
+        assert 'Rules that never fire on these 1 rows: "tagged".' in findings
