@@ -82,7 +82,7 @@ class RoutingBackend:
         body = (
             {"decision_id": about}
             if isinstance(about, str)
-            else about.model_dump(include={"text", "messages", "session_id"})
+            else about.model_dump(include={"text", "messages", "session_id", "current_agent"})
         )
         try:
             call = self._router.send_feedback(body | {"agent": agent})

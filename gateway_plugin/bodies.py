@@ -21,14 +21,14 @@ def read_body(body: Body) -> tuple[RouteRequest, str | None]:
     """The request, and the trace id if the body has one.
 
     `body` is that of `/route`, OpenAI's chat or Responses API, Anthropic's messages, an A2A message
-    or an Agent-Reach envelope.
+    or an Agent-Reach envelope. Each may have `current_agent` at its top level.
     """
     if isinstance(body, RouteRequest):
         return body, None
     fields = decode_json(body) if isinstance(body, bytes | str) else body
     if not isinstance(fields, Mapping):
         raise RequestError("the body must be a JSON object")
-    trace_id = fields.get("trace_id")
+    trace_id, current_agent = fields.get("trace_id"), fields.get("current_agent")
     if fields.keys() & {"text", "messages"}:
         fields = _from_chat(fields) if "model" in fields else fields
     elif isinstance(fields.get("task"), Mapping):
@@ -37,7 +37,8 @@ def read_body(body: Body) -> tuple[RouteRequest, str | None]:
         fields = _from_a2a(message)
     elif "input" in fields:
         fields = _from_chat({**fields, **_responses_input(fields["input"])})
-    return RouteRequest.parse(fields), trace_id if isinstance(trace_id, str) else None
+    request = RouteRequest.parse({**fields, "current_agent": current_agent})
+    return request, trace_id if isinstance(trace_id, str) else None
 
 
 def named_target(fields: Mapping[str, Any]) -> str | None:

@@ -1,6 +1,7 @@
 """Commands that use a model."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +23,10 @@ def route(
     top_k: Annotated[int | None, Option(help="How many candidates to list. Default: 3.")] = None,
     explain: Annotated[bool, Option("--explain", help="Say why.")] = False,
     split: Annotated[bool, Option("--split", help="Decide each part of the request.")] = False,
+    current_agent: Annotated[
+        str | None,
+        Option(help="Who has the conversation now. With --input, for rows that name nobody."),
+    ] = None,
     rules: Rules = None,
     threshold: Threshold = None,
     fields: Fields = None,
@@ -46,12 +51,23 @@ def route(
         job = BatchJob(folder, rules, threshold, top_k, explain, split)
         if requests:
             rows = read_requests(requests, Terminal().warn, fields or ())
+            if current_agent:
+                rows = (
+                    replace(row, current_agent=row.current_agent or current_agent) for row in rows
+                )
             print_with_progress(
                 on_ray.route_rows(job, rows, ray) if ray else local.route_rows(job, rows, workers)
             )
             return
         router = job.router()
-    decision = router.route(text, top_k=top_k, explain=explain, split=split, reveal_examples=True)
+    decision = router.route(
+        text,
+        top_k=top_k,
+        explain=explain,
+        split=split,
+        current_agent=current_agent,
+        reveal_examples=True,
+    )
     if as_json:
         print_json(decision.to_dict())
     else:
@@ -120,6 +136,8 @@ def _print_decision(decision: "Decision") -> None:
 
 def _print_explanation(explanation: "Explanation") -> None:
     print_text(explanation.why)
+    for stretch in filter(str.strip, explanation.ask.splitlines()):
+        print_text(f"Ask: {stretch}")
     if explanation.words:
         print_text("Words that mattered: " + ", ".join(item.word for item in explanation.words))
     if explanation.nearest:

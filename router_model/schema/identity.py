@@ -39,10 +39,15 @@ def clipped(text: str) -> str:
     return text if len(text) <= STORED_CHARACTERS else f"{text[:half]}\n{text[1 - half :]}"
 
 
+def in_context(turns: Iterable[Turn], current_agent: str | None) -> list[Turn]:
+    """Return what a request's key is made of. The current agent counts as a first turn."""
+    return [*turns] if current_agent is None else [Turn(current_agent), *turns]
+
+
 def correction_key(turns: Sequence[Turn], current_agent: str | None = None) -> str:
     """Return the key of a request in its context, which it shares with its stored copy."""
-    holder = [] if current_agent is None else [Turn(current_agent)]
-    return request_key([*holder, *(Turn(clipped(turn.text)) for turn in turns[-STORED_TURNS:])])
+    stored = (Turn(clipped(turn.text)) for turn in turns[-STORED_TURNS:])
+    return request_key(in_context(stored, current_agent))
 
 
 def find_correction(

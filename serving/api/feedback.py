@@ -50,7 +50,12 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
 
 
 def _label_text(recorder: Recorder, body: Feedback, deadline: float) -> int:
-    request = RouteRequest(text=body.text, messages=body.messages, session_id=body.session_id)
+    request = RouteRequest(
+        text=body.text,
+        messages=body.messages,
+        session_id=body.session_id,
+        current_agent=body.current_agent,
+    )
     stored = _require_text(to_stored(request, masked=recorder.masked))
     with recorder.store.writing(timeout_s=deadline - time.monotonic()) as connection:
         return labels.add(connection, stored, body.agent, None)

@@ -72,6 +72,7 @@ class Feedback(BaseModel):
     text: str | None = None
     messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True)] | None = None
     session_id: str | None = None
+    current_agent: str | None = None
 
     @model_validator(mode="after")
     def _require_request(self) -> Self:

@@ -72,11 +72,13 @@ def _diversify(groups: list[_Group]) -> list[_Group]:
 
 def _to_json(group: _Group) -> dict[str, Any]:
     first = group.members[0]
+    stored = StoredRequest.from_row(first)
     return {
         "members": [
             {name: row[name] for name in ("decision_id", "text", "seen")} for row in group.members
         ],
-        "earlier": [vars(turn) for turn in StoredRequest.from_row(first).turns()[:-1]],
+        "earlier": [vars(turn) for turn in stored.turns()[:-1]],
+        "current_agent": stored.current_agent(),
         "candidates": [{"agent": name, "confidence": share} for name, share in group.candidates],
         **{name: first[name] for name in ("agent", "source", "reason")},
     }

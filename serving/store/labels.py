@@ -12,7 +12,15 @@ from router_model.text.spreadsheet import as_text
 from serving.store.database import Connection, Store
 from serving.store.stored_request import StoredRequest
 
-_CSV_COLUMNS = ("text", "agent", "session_id", "messages", "context", "feedback_at")
+_CSV_COLUMNS = (
+    "text",
+    "agent",
+    "session_id",
+    "messages",
+    "context",
+    "feedback_at",
+    "current_agent",
+)
 
 
 def find_request(connection: Connection, decision_id: str) -> StoredRequest | None:

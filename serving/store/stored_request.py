@@ -9,6 +9,7 @@ from router_model.schema.identity import (
     STORED_CHARACTERS,
     STORED_TURNS,
     clipped,
+    in_context,
     near_duplicate_key,
     request_key,
 )
@@ -22,7 +23,12 @@ _JSON_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*')
 
 
 class StoredRequest(NamedTuple):
-    """Columns that `decisions` and `labels` share."""
+    """Columns that `decisions` and `labels` share.
+
+    `earlier` lists the turns before the last as `[text, by_user]`. The current agent stands in for
+    such turns, and comes first as `[name, null]`. A release that knows of no current agent takes
+    that for an assistant's turn, and computes the same key.
+    """
 
     session_id: str | None
     text: str
@@ -35,10 +41,17 @@ class StoredRequest(NamedTuple):
         return cls(*(row[name] for name in cls._fields))
 
     def turns(self) -> list[Turn]:
-        return [*(Turn(*turn) for turn in json.loads(self.earlier or "[]")), Turn(self.text)]
+        earlier = (Turn(text, by_user) for text, by_user in self._entries() if by_user is not None)
+        return [*earlier, Turn(self.text)]
+
+    def current_agent(self) -> str | None:
+        return next((name for name, by_user in self._entries() if by_user is None), None)
+
+    def _entries(self) -> list[tuple[str, bool | None]]:
+        return list(map(tuple, json.loads(self.earlier or "[]")))
 
     def content(self) -> str:
-        return request_key(self.turns())
+        return request_key(in_context(self.turns(), self.current_agent()))
 
     def as_body(self) -> dict[str, Any]:
         """Return the request as a log's row holds it."""
@@ -46,21 +59,33 @@ class StoredRequest(NamedTuple):
             {"role": "user" if turn.by_user else "assistant", "content": turn.text}
             for turn in self.turns()
         ]
-        return {"messages": messages} if self.earlier else {"text": self.text}
+        body: dict[str, Any] = {"messages": messages} if len(messages) > 1 else {"text": self.text}
+        return body | ({"current_agent": name} if (name := self.current_agent()) else {})
 
 
 def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
     """System prompts and tool results are not stored, since they never decide."""
     turns, session_id = request.turns()[-STORED_TURNS:], request.session_id
-    texts = [clipped(mask(clipped(turn.text)) if masked else turn.text) for turn in turns]
-    earlier = [(text, turn.by_user) for text, turn in zip(texts, turns, strict=True)][:-1]
+    texts = [_stored_text(turn.text, masked) for turn in turns]
+    earlier: list[tuple[str, bool | None]] = [
+        (text, turn.by_user) for text, turn in zip(texts[:-1], turns[:-1], strict=True)
+    ]
+    shape = near_duplicate_key(map(Turn, texts)) if texts else None
+    if request.current_agent and shape:
+        name = _stored_text(request.current_agent, masked)
+        earlier.insert(0, (name, None))
+        shape = digest(f"{name}\n{shape}")  # names that differ in a number are different agents
     return StoredRequest(
         session_id=stored_session_id(session_id, masked=masked) if session_id else None,
         text=texts[-1] if texts else "",
         earlier=json.dumps(earlier, ensure_ascii=False) if earlier else None,
         context=_context(request.context, masked) if request.context else None,
-        shape=near_duplicate_key(map(Turn, texts)) if texts else None,
+        shape=shape,
     )
+
+
+def _stored_text(text: str, masked: bool) -> str:
+    return clipped(mask(clipped(text)) if masked else text)
 
 
 def stored_session_id(session_id: str, *, masked: bool) -> str:

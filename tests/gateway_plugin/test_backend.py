@@ -66,3 +66,23 @@ def test_the_gateway_in_the_docs(tiny_service, tiny_workspace, monkeypatch):
         assert answer.json()["agent"] == "travel"
         assert client.post("/chat", json={"text": "rain snow"}).status_code == 404
         assert client.post("/chat", json={}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"text": "👍"},
+        {"model": "auto", "messages": [{"role": "user", "content": "👍"}]},
+        {"model": "auto", "input": "👍"},
+        {"message": {"parts": [{"text": "👍"}]}},
+        {"task": {"input": "👍"}},
+    ],
+    ids=["route", "chat", "responses", "a2a", "envelope"],
+)
+def test_a_follow_up_stays_with_the_current_agent(tiny_service, tiny_model, body):
+    for source in (tiny_service.url, tiny_model):
+        with RoutingBackend(source, timeout_ms=30_000) as backend:
+            for name in ("travel", "billing"):
+                decisions = both_ways(backend, body | {"current_agent": name})
+                assert [decision.agent for decision in decisions] == [name, name]
+            assert backend.route(body).agent == "general"

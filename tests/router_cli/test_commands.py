@@ -34,6 +34,19 @@ def test_route_keeps_the_order_and_needs_no_labels(tiny_model, tmp_path):
     assert "nearest example" in shown
 
 
+def test_route_takes_a_current_agent_and_prints_the_ask(tiny_model, tmp_path):
+    def routed(*arguments):
+        return run("route", tiny_model, *arguments, cwd=tmp_path).stdout.splitlines()
+
+    assert routed("👍", "--current-agent", "travel")[0].startswith("travel  (by model")
+    rows = [{"text": "👍", "current_agent": "billing"}, {"text": "👍"}]
+    tiny.write_rows(tmp_path / "in.jsonl", rows)
+    lines = routed("--input", "in.jsonl", "--current-agent", "travel")
+    assert [json.loads(line)["agent"] for line in lines] == ["billing", "travel"]
+    tagged = "<system-reminder>refund</system-reminder>hotel flight taxi"
+    assert "Ask: hotel flight taxi" in routed(tagged, "--explain")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -14,8 +14,9 @@ from typing import Any
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.config.files import check_size, find_files
 from router_model.errors import InputError, RequestError
-from router_model.schema.identity import request_key
-from router_model.schema.request import Message, RouteRequest, Turn, turns_of_text
+from router_model.schema.identity import in_context, request_key
+from router_model.schema.message import Message
+from router_model.schema.request import RouteRequest, Turn, turns_of_text
 from router_model.text.normalisation import is_blank, well_formed
 from training.data.formats import READERS, YAML, read_records
 from training.data.importers.by_content import parse_fields
@@ -40,7 +41,7 @@ class Row:
 
     @property
     def key(self) -> str:
-        return request_key(self.turns)
+        return request_key(in_context(self.turns, self.current_agent))
 
     def request(self) -> RouteRequest:
         given: dict[str, Any] = {"context": self.context, "current_agent": self.current_agent}
@@ -57,6 +58,7 @@ class Row:
             request = self.request().model_dump(include={"messages"})
         rest = {"agent": self.agent, "session_id": self.session_id, "context": self.context}
         rest["feedback_at"] = self.feedback_at.isoformat() if self.feedback_at else None
+        rest["current_agent"] = self.current_agent
         line = request | {key: value for key, value in rest.items() if value}
         return well_formed(json.dumps(line, ensure_ascii=False, default=str))
 
@@ -177,7 +179,15 @@ def _row(record: Record, label_columns: Sequence[str]) -> Row:
         context=context if isinstance(context, dict) else None,
         place=record.place,
         feedback_at=_feedback_time(record) if agent else None,
+        current_agent=_current_agent(record),
     )
+
+
+def _current_agent(record: Record) -> str | None:
+    """A framework's state may hold a whole object under this name, which names no agent."""
+    if any(isinstance(record.values.get(name), list | dict) for name in columns.CURRENT_AGENT):
+        return None
+    return _scalar(record, columns.CURRENT_AGENT).strip() or None
 
 
 def _feedback_time(record: Record) -> datetime | None:

@@ -5,18 +5,34 @@ import { t } from "./translations.js";
 export async function playground() {
   const text = h("textarea", { rows: 3, placeholder: t("type_a_request"), "aria-label": t("request"), autofocus: "" });
   const result = h("div", { id: "result" });
-  const ask = withErrorNotice(async () => fill(result, render(await api("try", { text: text.value }))));
+  const route = withErrorNotice(async () => {
+    const message = text.value; // it may be edited while the answer is on its way
+    fill(result, render(message, await api("try", { text: message })));
+  });
   text.onkeydown = (event) => {
     // An input method for Chinese takes Enter to choose a word.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    ask();
+    route();
   };
-  const controls = h("div", { class: "row" }, h("button", { onclick: ask }, t("route")), faint(t("not_recorded")));
+  const controls = h("div", { class: "row" }, h("button", { onclick: route }, t("route")), faint(t("not_recorded")));
   return h("div", {}, card(null, text, controls), result);
 }
 
-function render(decision) {
+// Each line of the ask is a stretch of the message, and they come in the message's order.
+function withAskMarked(message, ask) {
+  const nodes = [];
+  let end = 0;
+  for (const stretch of ask.split("\n").filter((line) => line.trim())) {
+    const start = message.indexOf(stretch, end);
+    if (start < 0) continue;
+    nodes.push(message.slice(end, start), h("mark", {}, stretch));
+    end = start + stretch.length;
+  }
+  return [...nodes, message.slice(end)];
+}
+
+function render(message, decision) {
   const { agent, source, reason, rule, threshold, candidates, parts, explanation } = decision;
   const ranking = candidates.map((candidate) => [candidate.agent, bar(candidate.confidence, threshold), percent(candidate.confidence)]);
   const nearest = explanation.nearest.map((example) => [
@@ -31,6 +47,11 @@ function render(decision) {
       h("p", {}, t(`why_${reason}`)),
       table(null, ranking),
       h("p", { class: "faint" }, t("threshold_is", { threshold: percent(threshold) })),
+    ),
+    reason !== "no_text" && card(
+      t("ask"),
+      h("div", { id: "ask", class: "message" }, withAskMarked(message, explanation.ask)),
+      h("p", { class: "faint" }, t(explanation.ask ? "ask_marked" : "no_ask")),
     ),
     parts.length > 1 && card(t("parts"), table(null, pieces)),
     explanation.words.length > 0 && card(t("words_that_mattered"), tags(explanation.words.map((item) => item.word))),

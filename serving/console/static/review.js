@@ -76,6 +76,7 @@ export async function review(overview) {
     const choice = (candidate, rank) => key(rank + 1, [candidate.agent, " ", faint(percent(candidate.confidence))], () => choose(rank));
     return card(
       null,
+      group.current_agent && h("p", { class: "faint" }, t("current_agent", { agent: group.current_agent })),
       group.earlier.slice(-4).map(renderTurn),
       members.node,
       h("p", { class: "faint" }, t("went_to", { agent: group.agent ?? t("none"), reason: t(group.reason) })),

@@ -81,3 +81,13 @@ def test_a_key_of_its_own_and_a_trusted_target(tiny_model):
         assert httpx.post(url, json=ENVELOPE, headers=theirs).status_code == 401
         headers = httpx.post(url, json=ENVELOPE, headers=theirs | {"X-Reach-Key": "k"}).headers
     assert (headers["x-agent"], headers["x-agent-source"]) == ("travel", "target")
+
+
+def test_a_follow_up_stays_with_the_current_agent(tiny_service):
+    body = {
+        "model": "m",
+        "messages": [{"role": "user", "content": "👍"}],
+        "current_agent": "travel",
+    }
+    headers = httpx.post(f"{tiny_service.url}/gateway", json=body).headers
+    assert (headers["x-agent"], headers["x-agent-source"]) == ("travel", "model")

@@ -31,6 +31,21 @@ def test_alone_in_a_batch_and_in_the_library_agree(client, tiny_router):
     assert batch[-1]["agent"] == "concierge"
 
 
+def test_a_follow_up_stays_with_the_current_agent_or_the_earlier_turns(client):
+    image = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}
+    result = {"role": "tool", "content": {"invoice": "refund payment"}}
+    bodies = [
+        {"text": "👍", "current_agent": "travel"},
+        {"text": "👍", "current_agent": "billing"},
+        {"text": "👍"},
+        {"messages": [{"role": "user", "content": "hotel flight taxi"}, result, image]},
+    ]
+    alone = [client.post("/route", json=body).json() for body in bodies]
+    batch = client.post("/route/batch", json={"requests": bodies}).json()["decisions"]
+    for answers in (alone, batch):
+        assert [answer["agent"] for answer in answers] == ["travel", "billing", "general", "travel"]
+
+
 @pytest.mark.parametrize(
     ("path", "body", "status"),
     [

@@ -75,6 +75,20 @@ def test_the_playground_in_both_languages(console):
     assert console.get("/console/api/traffic").json()["decisions"] == console.sent
 
 
+@pytest.mark.parametrize(("locale", "title"), [("en-US", "The ask"), ("zh-CN", "诉求")])
+def test_the_playground_marks_the_ask_in_the_message(console, locale, title):
+    message = f"<system-reminder>\n{MARKUP}\n</system-reminder>\nhotel flight taxi"
+    with opened(console, "playground", locale) as page:
+        sign_in(page)
+        page.locator("textarea").fill(message)
+        page.keyboard.press("Enter")
+        expect(page.locator("#ask mark")).to_have_text(["hotel flight taxi"])
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
+        assert page.locator("#ask").text_content() == message
+        expect(page.locator("img")).to_have_count(0)
+        screenshot(page, f"ask-{locale}")
+
+
 def test_the_key_survives_a_reload_and_none_is_sent_before_one_is_entered(console):
     with opened(console, "playground") as page:
         expect(page.locator("input[type=password]")).to_be_visible()

@@ -9,8 +9,11 @@ import httpx
 import psutil
 import pytest
 
+from router_model.schema.identity import correction_key
+from router_model.schema.request import Turn
 from tests.support.failures import full, locked
 from tests.support.processes import eventually, run, service
+from training.data.corrections import corrections_of
 from training.data.rows import read_log
 
 
@@ -193,3 +196,24 @@ def test_another_file_is_left_alone(tiny_model, store, script, message):
         ).stderr
     )
     assert store.read_bytes() == before
+
+
+def test_a_label_belongs_to_the_request_with_its_current_agent(tiny_model, store, tmp_path):
+    labels = {None: "general", "team1": "travel", "team2": "billing"}
+    with service_with_store(tiny_model, store) as client:
+        decisions = {name: decide(client, "yes", current_agent=name) for name in labels}
+        post_feedback(client, "天气", decision_id=decisions["team1"]).raise_for_status()
+        post_feedback(client, "billing", decision_id=decisions["team2"]).raise_for_status()
+        (unlabelled,) = client.get("/console/api/queue").json()["groups"]
+        assert unlabelled["current_agent"] is None
+        post_feedback(client, "general", decision_id=decisions[None]).raise_for_status()
+        post_feedback(client, "travel", text="yes", current_agent="team1").raise_for_status()
+    for form in ("csv", "jsonl"):
+        printed = run("export", "--store", store, "--format", form, cwd=tmp_path).stdout
+        (file := tmp_path / f"labels.{form}").write_text(printed, encoding="utf-8")
+        rows = read_log([file], print).rows
+        assert len(rows) == len(labels)
+        assert {row.current_agent: row.agent for row in rows} == labels
+        assert corrections_of(rows, list(labels.values())) == {
+            correction_key([Turn("yes")], name): index for index, name in enumerate(labels)
+        }

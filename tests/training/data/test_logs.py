@@ -78,3 +78,22 @@ def test_what_looks_wrong_is_reported(tmp_path):
         "no logs",
     ):
         assert expected in problems
+
+
+def test_the_current_agent_is_part_of_a_row(tmp_path):
+    lines = [
+        ("text", "agent", "Current Agent"),
+        ("yes", "a", "a"),
+        ("yes", "b", "b"),
+        ("yes", "c", ""),
+    ]
+    (tmp_path / "log.csv").write_text(table(lines))
+    rows = read_log([tmp_path / "log.csv"], print).rows
+    assert [row.request().current_agent for row in rows] == ["a", "b", None]
+    assert len({row.key for row in rows}) == 3
+    written = [row.to_json() for row in rows]
+    assert written[2] == '{"text": "yes", "agent": "c"}'
+    written.append(json.dumps({"text": "no", "agent": "c", "current_agent": {"tools": []}}))
+    (tmp_path / "log.jsonl").write_text("\n".join(written))
+    again = read_log([tmp_path / "log.jsonl"], print).rows
+    assert [row.current_agent for row in again] == ["a", "b", None, None]

@@ -20,8 +20,9 @@ LABEL = (
 SESSION = ("session_id", "sessionid", "conversation_id", "session", "会话id", "会话")
 CONTEXT = ("context",)
 FEEDBACK_AT = ("feedback_at",)
+CURRENT_AGENT = ("current_agent",)
 
-KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *CONTEXT, *FEEDBACK_AT))
+KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *CONTEXT, *FEEDBACK_AT, *CURRENT_AGENT))
 
 
 @lru_cache(maxsize=4096)
