@@ -24,6 +24,7 @@ class Job:
     attempts: list[dict[str, Any]] = field(default_factory=list)
     source: str | None = None  # the id of the WebSocket client that sent it
     size: int = 0  # bytes
+    current_agent: str | None = None  # who has the conversation, as the router was told
     reconnect_deadline: float = 0.0  # after a restart, agents get time to connect again
     listeners: dict[str, Listener] = field(default_factory=dict)  # by source
 

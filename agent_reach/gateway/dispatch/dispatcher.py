@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,10 @@ from pydantic_core import to_json
 
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.job import Job, Reply
+from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.delivery import Delivery, may_retry
-from agent_reach.gateway.dispatch.merging import merge_outputs, part_envelope
+from agent_reach.gateway.dispatch.merging import merge_outputs
+from agent_reach.gateway.dispatch.parts import part_envelope, part_messages
 from agent_reach.gateway.dispatch.routing import Plan, route_job, route_request
 from agent_reach.gateway.dispatch.workflows import Workflows
 from agent_reach.gateway.storage.base import StateStore
@@ -19,7 +22,7 @@ from agent_reach.gateway.storage.tables import FEEDBACK
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.protocol.envelope import Envelope, response_body
 from agent_reach.protocol.errors import NotMine, ReachError
-from router_model import Decision
+from router_model import Decision, RouteRequest
 from router_model.schema.decision import Part, Verdict
 
 
@@ -27,6 +30,7 @@ class Dispatcher:
     def __init__(self, delivery: Delivery, workflows: Workflows, tracer: Tracer, store: StateStore):
         self._delivery, self._workflows = delivery, workflows
         self._tracer, self._store = tracer, store
+        self._current_agents = CurrentAgents(store)
         self._feedback = BackgroundJobs()
 
     async def plan(self, job: Job, span: Span) -> Plan:
@@ -48,39 +52,55 @@ class Dispatcher:
         return plan
 
     async def _route(self, job: Job, span: Span, *, split: bool) -> Plan:
-        return await route_job(job, self._delivery.discovered(), self._tracer, span, split=split)
+        discovered = self._delivery.discovered()
+        return await route_job(
+            job, discovered, self._current_agents, self._tracer, span, split=split
+        )
 
     async def execute(self, job: Job, plan: Plan, span: Span) -> Reply:
-        if plan.workflow:
-            return await self._workflows.run(job, plan.workflow, span)
-        if not plan.parts:
-            return await self._first_to_succeed(job, plan.agent, plan.decision, span)
-        runs = (self._run_part(job, part, index, span) for index, part in enumerate(plan.parts, 1))
-        parts = await asyncio.gather(*runs)
-        if all(part["error"] for part in parts):
+        if plan.workflow:  # no one agent gave its answer
+            name, reply = None, await self._workflows.run(job, plan.workflow, span)
+        elif plan.parts:
+            name, reply = await self._run_parts(job, plan.parts, span)
+        else:
+            name, reply = await self._first_to_succeed(job, plan.agent, plan.decision, span)
+        self._current_agents.record(job, name)
+        return reply
+
+    async def _run_parts(self, job: Job, planned: Sequence[Part], span: Span) -> tuple[str, Reply]:
+        """Returns the agent of the last part that succeeded, and the merged reply."""
+        texts = part_messages(route_request(job).turns()[-1].text, [part.text for part in planned])
+        runs = (
+            self._run_part(job, part_envelope(job.fields, text, number), part, span)
+            for number, (part, text) in enumerate(zip(planned, texts, strict=True), 1)
+        )
+        names, parts = zip(*await asyncio.gather(*runs), strict=True)
+        if not (answered := list(filter(None, names))):
             raise ReachError(**parts[0]["error"])
         metrics = {"failed_parts": sum(bool(part["error"]) for part in parts)}
-        return Reply("", merge_outputs(parts, job.config.merge), metrics)
+        return answered[-1], Reply("", merge_outputs(parts, job.config.merge), metrics)
 
-    async def _run_part(self, whole: Job, part: Part, number: int, parent: Span) -> dict[str, Any]:
-        fields = part_envelope(whole.fields, part.text, number)
+    async def _run_part(
+        self, whole: Job, fields: dict[str, Any], part: Part, parent: Span
+    ) -> tuple[str | None, dict[str, Any]]:
         # The part shares the whole task's list of attempts.
         job = replace(whole, fields=fields, envelope=Envelope.parse(fields))
         job.envelope.route.mode = whole.envelope.route.mode
         attributes = {name: getattr(part, name) for name in ("agent", "reason", "confidence")}
         with self._tracer.span("part", job.trace_id, parent.id, **attributes) as span:
             try:
-                reply = await self._first_to_succeed(job, part.agent, part, span)
+                answered, reply = await self._first_to_succeed(job, part.agent, part, span)
                 agent, result = reply.agent, reply.output
             except ReachError as error:
-                agent, result, span.error = part.agent or "", error, error.code
+                answered, agent, result, span.error = None, part.agent or "", error, error.code
         response = response_body(None, None, result)
         outcome = {name: response[name] for name in ("status", "output", "error")}
-        return {"text": part.text, "agent": agent} | outcome
+        return answered, {"text": part.text, "agent": agent} | outcome
 
     async def _first_to_succeed(
         self, job: Job, first: str | None, verdict: Verdict | None, span: Span
-    ) -> Reply:
+    ) -> tuple[str, Reply]:
+        """Returns the name that the router knows too, since a reply may name an instance."""
         queue = deque(filter(None, (first, *job.envelope.route.fallback_agents)))
         tried: set[str] = set()
         failure = ReachError("AGENT_NOT_FOUND", "No agent takes this request.")
@@ -104,12 +124,15 @@ class Dispatcher:
             # A fallback agent takes anything, so its success says nothing of the right label.
             if agent == next_best:
                 self._record_feedback(job, agent, verdict)
-            return reply
+            return agent, reply
         raise failure
 
     def _record_feedback(self, job: Job, agent: str, verdict: Verdict | None) -> None:
         request = route_request(job)
-        row = request.model_dump(include={"text", "messages", "session_id"}, exclude_none=True)
+        if isinstance(verdict, Part):  # the router decided the piece alone
+            request = RouteRequest(text=verdict.text, session_id=request.session_id)
+        stored = {"text", "messages", "session_id", "current_agent"}
+        row = request.model_dump(include=stored, exclude_none=True)
         self._store.put_later(FEEDBACK, {"at": time.time(), "row": to_json(row | {"agent": agent})})
         if backend := job.snapshot.backend:
             subject = verdict.decision_id if isinstance(verdict, Decision) else request

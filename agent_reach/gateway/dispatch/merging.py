@@ -1,4 +1,4 @@
-"""The split of a request into one task for each part, and the merge of their outputs."""
+"""The merge of the outputs of a split request's parts."""
 
 import re
 from collections.abc import Sequence
@@ -7,26 +7,6 @@ from typing import Any
 from agent_reach.gateway.config.schema import Merge
 
 _FIELD = re.compile(r"\{(\w+)\}")
-
-
-def part_envelope(fields: dict[str, Any], text: str, number: int) -> dict[str, Any]:
-    """Returns the envelope with this part's text in place of the user's last message."""
-    task = fields["task"]
-    task_input = task["input"]
-    if not isinstance(task_input, dict):
-        task_input = text
-    elif messages := list(task_input.get("messages") or ()):
-        roles = (message["role"].lower() for message in messages)
-        last = max(index for index, role in enumerate(roles) if role in ("user", "human"))
-        content = messages[last].get("content")
-        parts = content if isinstance(content, list) else ()
-        attachments = [part for part in parts if isinstance(part, dict) and "text" not in part]
-        piece = [{"type": "text", "text": text}, *attachments] if attachments else text
-        messages[last] = messages[last] | {"content": piece}
-        task_input = task_input | {"messages": messages}
-    else:
-        task_input = task_input | {"text": text}
-    return fields | {"task": task | {"id": f"{task['id'][:250]}.{number}", "input": task_input}}
 
 
 def merge_outputs(parts: Sequence[dict[str, Any]], rules: Merge) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from agent_reach.gateway.auth.policy import may_call
 from agent_reach.gateway.core.job import Job
+from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.workflow_schema import Definition
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from gateway_plugin.bodies import read_body
@@ -24,14 +25,26 @@ class Plan:
 
 
 async def route_job(
-    job: Job, discovered: Iterable[str], tracer: Tracer, parent: Span, *, split: bool
+    job: Job,
+    discovered: Iterable[str],
+    current_agents: CurrentAgents,
+    tracer: Tracer,
+    parent: Span,
+    *,
+    split: bool,
 ) -> Plan:
     """The router is asked even where a match rule holds, since NOT_MINE needs its ranking."""
     snapshot, backend = job.snapshot, job.snapshot.backend
     with tracer.span("route", job.trace_id, parent.id) as span:
         reachable = dict.fromkeys((*snapshot.config.agents, *discovered))
         agents = [name for name in reachable if may_call(job, name)]
-        request = route_request(job).model_copy(update={"agents": agents, "split": split})
+        named = job.fields.get("current_agent")
+        job.current_agent = named if isinstance(named, str) else None
+        request = route_request(job)
+        if backend and job.current_agent is None and len(request.turns()) == 1:
+            job.current_agent = await current_agents.find(job)
+            request = request.model_copy(update={"current_agent": job.current_agent})
+        request = request.model_copy(update={"agents": agents, "split": split})
         if backend:
             decision = await backend.aroute(request, trace_id=job.trace_id)
         else:
@@ -44,6 +57,8 @@ async def route_job(
             decision = replace(decision, agent=snapshot.config.default_agent, source="default")
         traced = ("agent", "source", "reason", "rule", "confidence", "threshold", "decision_id")
         span.attributes.update({name: getattr(decision, name) for name in traced})
+        if request.current_agent:
+            span.attributes["current_agent"] = request.current_agent
     parts = decision.parts or ()
     is_split = len({part.agent for part in parts}) > 1 and decision.reason != "pinned"
     all_routed = all(part.source in ("model", "rule") for part in parts)
@@ -53,7 +68,8 @@ async def route_job(
 def route_request(job: Job) -> RouteRequest:
     """An input that is not a conversation is still valid, and the rules route it."""
     task, intent = job.fields["task"], job.envelope.route.intent
+    body = {"task": task, "current_agent": job.current_agent}
     with suppress(RequestError):
-        if (request := read_body({"task": task})[0]).turns() or not intent:
+        if (request := read_body(body)[0]).turns() or not intent:
             return request
-    return read_body({"task": task | {"input": intent}})[0]
+    return read_body(body | {"task": task | {"input": intent}})[0]
