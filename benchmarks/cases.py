@@ -54,7 +54,7 @@ def bundles_of(name: str) -> list[Path]:
     return [bundle_of(name, seed) for seed in range(CASES[name].seeds)]
 
 
-def material_of(name: str, data: Path) -> TrainingData:
+def training_data_of(name: str, data: Path) -> TrainingData:
     """A name such as clinc150_100000 stands for that set, padded out to so many rows."""
     if name not in CASES:
         folder, _, count = name.rpartition("_")

@@ -31,6 +31,11 @@ class Words(NamedTuple):
     lexical: Floats  # by agent
     oov_rate: float  # the share of its features that the lexicon does not know
 
+    @property
+    def brevity(self) -> float:
+        """Return 1 over the number of words, counting two Chinese characters as one."""
+        return 1 / max(1.0, len(self.scripts) - self.scripts.count("CJK") / 2)
+
 
 class Scores(NamedTuple):
     """The uncalibrated scores of one text."""

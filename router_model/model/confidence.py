@@ -44,7 +44,9 @@ class CandidateFeatures(NamedTuple):
     confidence: float
     in_scope: float
     follow_up: float
+    known_words: float
     is_whole: float
+    is_scattered: float
 
 
 class MessageFeatures(NamedTuple):
@@ -63,6 +65,8 @@ class TurnFeatures(NamedTuple):
     follow_up_lead: float
     no_ask: float
     in_scope: float
+    brevity: float
+    is_cut: float
 
 
 # The names of each model's weights.

@@ -43,7 +43,13 @@ class Message(NamedTuple):
 def candidate_features(ask: Ask, reading: Reading) -> CandidateFeatures:
     follow_up = max(0.0, reading.scores.follow_up_lead)
     return CandidateFeatures(
-        ask.shortfall, reading.confidence, reading.in_scope, follow_up, float(ask.is_whole)
+        ask.shortfall,
+        reading.confidence,
+        reading.in_scope,
+        follow_up,
+        1 - reading.scores.words.oov_rate,
+        float(ask.is_whole),
+        float(len(ask.spans) > 1),
     )
 
 
@@ -54,7 +60,15 @@ def message_features(tagged: Tagged) -> MessageFeatures:
 def turn_features(message: Message) -> TurnFeatures:
     tagged, reading = message.tagged, message.reading
     lead = reading.scores.follow_up_lead
-    return TurnFeatures(1.0, math.asinh(tagged.continues), lead, tagged.no_ask, reading.in_scope)
+    return TurnFeatures(
+        1.0,
+        math.asinh(tagged.continues),
+        lead,
+        tagged.no_ask,
+        reading.in_scope,
+        reading.scores.words.brevity,
+        float(not message.ask.is_whole),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

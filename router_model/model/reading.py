@@ -62,7 +62,7 @@ class TextReader:
         unlogged = (one not in self.logged_scripts and one != NO_LETTERS for one in words.scripts)
         foreign = (sum(unlogged) / len(words.scripts)) ** 2  # a foreign name counts for little
         say = 0.0 if no_lexicon or first >= self.trained_agents else 1 - foreign
-        brevity = 1 / max(1.0, len(words.scripts) - words.scripts.count("CJK") / 2)
+        brevity = words.brevity
         features = TextFeatures(
             bias=1.0,
             similarity=float(similarity[first]),

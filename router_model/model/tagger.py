@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby
 from typing import NamedTuple
 from zlib import crc32
 
@@ -17,9 +17,8 @@ from router_model.text.units import GAP, REFERENCES, Unit, lead_in, units_of
 IN_ASK, JOINS_ASKS, CONTINUES = range(3)  # the graph's logits for each unit
 
 _CUT_COST = 4.0  # in logits, of beginning or ending the ask inside a clause
-# These three bound the work on one message, since the classifier reads each candidate.
-MAX_CANDIDATES = 4
-_DOUBTFUL_CLAUSES = 5
+# These two bound the work on one message, since the classifier reads each candidate.
+MAX_CANDIDATES = 5
 _MAX_SHORTFALL = 4.5  # of a candidate's log-probability, from the likeliest's
 
 
@@ -66,11 +65,11 @@ class Tagger:
             whole = [(units[0].start, units[-1].end)] if units else []
             return Tagged([Ask(message[start:end], whole, whole) for start, end in whole])
         before = lead_in(question)
-        logits = self._logits([*before, *(unit.name for unit in units)])[len(before) :]
+        logits = self._logits(before + units)[len(before) :]
         in_ask, joins, continues = logits.T.tolist()
         clauses = list(_clauses(units, places, in_ask))
         candidates = []
-        for chosen, shortfall in _likeliest_choices([clause.logit for clause in clauses]):
+        for chosen, shortfall in _likeliest_choices(np.array([clause.logit for clause in clauses])):
             runs = _runs(units, clauses, chosen)
             is_whole = all(chosen) and len(runs) == 1
             if is_whole and "<" not in message:
@@ -85,8 +84,9 @@ class Tagger:
             continues=sum(continues[place] for place in places) / len(places),
         )
 
-    def _logits(self, names: Sequence[str]) -> Floats:
-        wanted = np.array([key_of(name) for name in names], dtype=self.keys.dtype)
+    def _logits(self, units: Sequence[Unit]) -> Floats:
+        keys = [(key_of(unit.name), key_of(unit.within)) for unit in units]
+        wanted = np.array(keys, dtype=self.keys.dtype).ravel()
         rows = self.keys.searchsorted(wanted)
         rows = (rows + 1) * (self.keys.take(rows, mode="clip") == wanted)
         return self.graph.run(rows[None])
@@ -117,22 +117,28 @@ def _best_path(logits: Sequence[float]) -> list[bool]:
     return path[::-1]
 
 
-def _likeliest_choices(logits: Sequence[float]) -> list[tuple[list[bool], float]]:
-    """Which clauses are the ask, of which there must be one, each choice with its shortfall."""
-    if len(logits) == 1:
+def _likeliest_choices(logits: Floats) -> list[tuple[list[bool], float]]:
+    """Return choices of clauses that may be the ask, each with its shortfall.
+
+    An ask mostly stands in one place. So these are the two likeliest stretches, the likeliest
+    ones elsewhere, and all likely clauses together.
+    """
+    count = len(logits)
+    if count == 1:
         return [([True], 0.0)]
-    doubtful = sorted(range(len(logits)), key=lambda clause: abs(logits[clause]))[
-        :_DOUBTFUL_CLAUSES
-    ]
-    choices = []
-    for flips in product((False, True), repeat=len(doubtful)):
-        flipped = {clause for clause, flip in zip(doubtful, flips, strict=True) if flip}
-        chosen = [(logit > 0) != (clause in flipped) for clause, logit in enumerate(logits)]
-        if any(chosen):
-            choices.append((sum(abs(logits[clause]) for clause in flipped), chosen))
-    choices = sorted(choices)[:MAX_CANDIDATES]
-    least = choices[0][0]
-    return [(chosen, cost - least) for cost, chosen in choices if cost - least <= _MAX_SHORTFALL]
+    totals = np.append(0, logits.cumsum())
+    sums = np.where(np.tri(count, dtype=bool).T, totals[1:] - totals[:-1, None], -np.inf)
+    least, choices = sums.max() - _MAX_SHORTFALL, []
+    while len(choices) < MAX_CANDIDATES - 1 and sums.max() >= least:
+        first, last = divmod(int(sums.argmax()), count)
+        choices.append((float(sums[first, last]), [first <= one <= last for one in range(count)]))
+        sums[first, last] = -np.inf
+        if len(choices) > 1:
+            sums[: last + 1, first:] = -np.inf  # all that overlap it
+    likely = (logits > 0).tolist()
+    if any(likely) and likely != choices[0][1]:
+        choices.insert(1, (choices[0][0], likely))
+    return [(chosen, choices[0][0] - total) for total, chosen in choices]
 
 
 def _runs(units: Sequence[Unit], clauses: Sequence[_Clause], chosen: Sequence[bool]) -> list[range]:

@@ -23,8 +23,9 @@ IN_A_MESSAGE = _SPOKEN | _WRAPPING
 
 _NESTED = 0.2  # of surrounded requests have two kinds of surrounding
 _UNSEEN_QUESTION = 0.2  # of later turns come without the assistant's, as with `current_agent`
+_ON_TOPIC = 0.45
 _IN_ENGLISH = 0.25  # of what a program writes, whatever the person's language
-_BY_A_PROGRAM = {"instruction", "client_note", "errand", "passage_heading", "quote_header"}
+_BY_A_PROGRAM = {"instruction", "notice", "errand", "passage_heading", "quote_header"}
 _STOPS = {"en": ["", "", ".", ".", "?", "?", "!"], "zh": ["", "", "。", "。", "？", "，", "，"]}
 _FINAL_MARKS = " .?!。？！"
 _ENDS_IN_A_MARK = re.compile(r"[.?!,:。？！，：]\s*$")
@@ -79,7 +80,7 @@ class Composer:
     def answer(self, language: str) -> Scene:
         """To the assistant's question, mostly in words that belong to some other request."""
         rng = self._rng
-        text = self.phrase("answer", language) if rng.random() < 0.5 else self._part(language)
+        text = self.phrase("reply", language)
         text += "" if _ENDS_IN_A_MARK.search(text) else rng.choice(["", "", _STOPS[language][2]])
         return Scene([Piece(text, "ask")], self._question("assistant_question", language), True)
 
@@ -113,6 +114,8 @@ class Composer:
             "ask": lambda: ask,
             "other": slot(lambda: self.other(language)),
             "part": slot(lambda: self._part(language)),
+            "prose": slot(lambda: self._on_topic("sentence", language)),
+            "client_note": slot(lambda: self._on_topic("notice", language)),
             "word": slot(self._word),
             "slug": slot(self._slug),
             "n": slot(lambda: str(rng.randrange(10 ** rng.randint(1, 4)))),
@@ -133,11 +136,21 @@ class Composer:
         """A few words of a request, and never its beginning, which is what makes it one."""
         text = self.other(language)
         spans = word_spans(text)[1:] or [(0, len(text))]
-        shortest, longest = (2, 7) if language == "zh" else (1, 4)
+        shortest, longest = (3, 7) if language == "zh" else (2, 4)
         length = min(self._rng.randint(shortest, longest), len(spans))
         last = len(spans) - length
-        first = self._rng.choice([last, self._rng.randint(0, last)])
+        first = self._rng.choice([last, last, self._rng.randint(0, last)])
         return text[spans[first][0] : spans[first + length - 1][1]]
+
+    def _on_topic(self, name: str, language: str) -> str:
+        """Text around a request is often on the team's subjects, so it gets some of their words."""
+        text = self.phrase(name, language)
+        while self._rng.random() < _ON_TOPIC and (spans := word_spans(text)):
+            start, end = self._rng.choice([spans[0], self._rng.choice(spans)])
+            part = self._part(language)
+            words = word_spans(part)[: 3 if language == "zh" else 2] or [(0, 0)]
+            text = text[:start] + part[: words[-1][1]] + text[end:]
+        return text
 
     def _word(self) -> str:
         return self._rng.choice(re.findall(r"\w+", self.other("en")) or ["x"])

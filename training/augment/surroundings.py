@@ -5,7 +5,7 @@ from training.augment.composer import IN_A_MESSAGE, Composer
 from training.augment.languages import language_of
 
 # How often each kind is drawn.
-KINDS = IN_A_MESSAGE | {"answer": 4.0, "new_subject": 6.0, "follow_up": 1.0, "client_note": 1.0}
+KINDS = IN_A_MESSAGE | {"answer": 6.0, "new_subject": 5.0, "follow_up": 1.0, "client_note": 1.0}
 
 
 def turns_of_kind(kind: str, request: str, composer: Composer) -> tuple[Turn, ...]:

@@ -75,14 +75,16 @@ def calibrate(folds: Sequence[HeldOut], share: float, prior: Prior | None = None
     return Confidence(weights)
 
 
-def posterior_mode(loss: Loss, mean: Floats, precision: Floats) -> Floats:
+def posterior_mode(
+    loss: Loss, mean: Floats, precision: Floats, start: Floats | None = None
+) -> Floats:
     if not loss.rows:
         return mean
     # In the prior's own units all directions are alike, so the search needs few steps.
     scale = np.linalg.inv(np.linalg.cholesky(precision)).T
     best = minimize(
         lambda steps: loss.of(mean + scale @ steps) + steps @ steps / 2,
-        np.zeros(len(mean)),
+        np.zeros(len(mean)) if start is None else np.linalg.solve(scale, start - mean),
         method="BFGS",
         options={"gtol": 0.01},
     )

@@ -10,6 +10,7 @@ from training.data.rows import Row, data_digest
 from training.data.splits import unseen
 from training.evaluate.metrics import Metrics, metrics_of
 from training.evaluate.outcomes import Outcome, held_out_outcomes, outcomes_of
+from training.evaluate.surroundings import KindResult, by_surrounding
 from training.options import Options
 from training.progress import Progress
 
@@ -20,6 +21,7 @@ class Evaluation:
     outcomes: list[Outcome]
     metrics: Metrics
     data_digest: str
+    surroundings: Sequence[KindResult] = ()
 
 
 def evaluate(bundle: Bundle, rows: Sequence[Row], progress: Progress) -> Evaluation:
@@ -31,7 +33,8 @@ def evaluate(bundle: Bundle, rows: Sequence[Row], progress: Progress) -> Evaluat
             f"labels count as wrong ({len(strange):,} in all)."
         )
     basis = f"The shipped model on {len(rows):,} test rows."
-    return Evaluation(basis, outcomes, metrics_of(outcomes), data_digest(rows))
+    surroundings = by_surrounding([(bundle, outcomes)])
+    return Evaluation(basis, outcomes, metrics_of(outcomes), data_digest(rows), surroundings)
 
 
 def evaluate_training(
@@ -50,7 +53,8 @@ def evaluate_training(
                 "which flatters the figures."
             )
         return evaluate(bundle, test, progress)
-    outcomes = list(held_out_outcomes(bundle, folds, options.out_of_scope_share))
+    routed = list(held_out_outcomes(bundle, folds, options.out_of_scope_share))
+    outcomes = [outcome for _, own in routed for outcome in own]
     if not outcomes:
         return Evaluation("No row could be held out. Pass --test to get figures.", [], {}, "")
     basis = (
@@ -60,4 +64,4 @@ def evaluate_training(
         "The shipped model has since learned them too."
     )
     digest = data_digest(outcome.row for outcome in outcomes)
-    return Evaluation(basis, outcomes, metrics_of(outcomes), digest)
+    return Evaluation(basis, outcomes, metrics_of(outcomes), digest, by_surrounding(routed))

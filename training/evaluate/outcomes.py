@@ -84,7 +84,9 @@ def facts_of(row: Row, bundle: Bundle) -> Facts:
     return Facts(row.text, row.context or {}, ask)
 
 
-def held_out_outcomes(bundle: Bundle, folds: Sequence[Fold], share: float) -> Iterator[Outcome]:
+def held_out_outcomes(
+    bundle: Bundle, folds: Sequence[Fold], share: float
+) -> Iterator[tuple[Bundle, list[Outcome]]]:
     """Route with the folds' models, and calibrate each half of the rows on the other half."""
     for half in (0, 1):
         others = [fold.held_out.half(1 - half) for fold in folds]
@@ -97,4 +99,4 @@ def held_out_outcomes(bundle: Bundle, folds: Sequence[Fold], share: float) -> It
         for fold in folds:
             model = replace(fold.model, confidence=confidence, fast_path=fast_path)
             own = replace(bundle, model=model, corrections={})
-            yield from outcomes_of(own, fold.rows[half::2])
+            yield own, list(outcomes_of(own, fold.rows[half::2]))

@@ -19,10 +19,10 @@ from training.fit.tagger.network import TaggerTrainer
 from training.fit.tagger.scenes import is_bare, scenes_from, sources_of
 from training.fit.tagger.words import word_table
 
-_STEPS = 2400
+_STEPS = 3200
 _MIN_STEPS = 120
 _FULL_SIZE = 10_000_000  # weights in the encoder's layers; beside fewer, the tagger gets less time
-_LAST_SHARE = 0.2  # of the steps also see the wordings that calibration holds out
+_LAST_SHARE = 0.15  # of the steps also see the wordings that calibration holds out
 _LAST_RATE = 0.3
 
 

@@ -79,6 +79,7 @@ def render(
         ],
         languages=_by_language(outcomes),
         language_figures=_BY_LANGUAGE,
+        surroundings=evaluation.surroundings,
         plots=plots_of(evaluation, bundle),
         matrix_limit=plots.MAX_MATRIX_AGENTS,
         thresholds=[point for point in curve if point[0] in _THRESHOLDS_SHOWN],

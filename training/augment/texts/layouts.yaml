@@ -1,7 +1,7 @@
 # How messages are put together, in any language. All of it is model-written.
 #
 # {a|b} is a choice, and {name} is one entry of that list, here or in a language's file. {name?} is
-# left out half of the time. `templates.py` says which further slots there are.
+# left out half of the time. `composer.py` says which further slots there are.
 
 # Each of these lists is a kind of surrounding, and holds {ask}.
 
@@ -119,6 +119,8 @@ client_message:
   - "{client_block}"
   - "{client_block}{break}{client_block}"
   - "{stamp} {client_note}"
+  - "{[system]|[System note]|(system)|[auto]|[notice]|【系统】|【系统提示】|【系统消息】|[系统]} {client_note}"
+  - "[{client_note}]"
 
 no_request:
   - "{remark}"
@@ -213,6 +215,7 @@ signed:
   - "{sign_off}\n{name}"
   - "{sign_off}\n{name}\n{signature}"
   - "{sign_off?}\n{name} {-|/|·} {part}\n{signature}\n{signature?}"
+  - "{signature}"
   - "{--|-- |—|___}\n{name}{, |\n}{signature}\n{prose?}"
   - "{sign_off} {name}"
   - "{signature}"
@@ -222,7 +225,7 @@ trail:
   - "{quote_header}{break}{other}{stop} {closing?}"
   - "{quote_header}{break}{salutation?}{passage} {passage?}\n{signed?}"
   - "> {quote_header}\n> {greeting?} {other}{stop}\n>\n> {sign_off?}"
-  - "{rule?}\n{From|发件人}{:|：} {name}\n{Sent|Date|To|发送时间|收件人}{:|：} {n} {word?}\n{subject_line?}{break}{passage}"
+  - "{rule?} {quote_header?} {rule?}\n{From|发件人}{:|：} {name}\n{Sent|Date|To|发送时间|收件人}{:|：} {n} {word?}\n{subject_line?}{break}{passage}"
   - "> {other}{stop}\n{>> |> }{passage}"
 quoted_ask:
   - "> {ask}{stop}"
@@ -268,3 +271,6 @@ with_situation: ["{situation} {ask}", "{situation} {ask}", "{ask}{stop} {situati
 # that name no subject.
 framed: ["{lead_in} {ask}", "{new_subject} {ask}", "{greeting} {ask}", "{ask}{stop} {closing}", "{retraction} {ask}"]
 aside: ["{small_talk}", "{small_talk}", "{small_talk}", "{closing}", "{hand_off}", "{hand_off}", "{retraction}"]
+
+# The answer to a question, mostly in words that belong to some other request.
+reply: ["{part}", "{part}", "{part}", "{wrapped_answer}", "{wrapped_answer}", "{wrapped_answer}", "{answer}", "{answer}", "{answer}"]

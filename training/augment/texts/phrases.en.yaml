@@ -1620,7 +1620,7 @@ question_label:
   - "I found that online, so"
   - "Whatever that's supposed to mean,"
 
-prose:
+sentence:
   - "Refunds are {issued|processed} within {five|ten|fourteen} {working|business} days."
   - "Employees accrue {leave|holiday} {monthly|from their start date}."
   - "The warranty does not cover {accidental damage|normal wear}."
@@ -2143,7 +2143,7 @@ prose:
   - "New guitar strings drift out of tune for the first few days."
   - "Every donation goes directly to the shelter's winter programme."
 
-client_note:
+notice:
   - "{Request|Response|Generation} {interrupted|stopped|cancelled} by {the |}user{.|}"
   - "The user {attached|uploaded} {a file|an image|a document}{.|}"
   - "{File attached|Attachment}: {report|notes|scan}_{n}.{pdf|docx|png}"
@@ -2539,6 +2539,24 @@ assistant_statement:
   - "Pulling up {part}..."
   - "Two documents mention {part}."
   - "I'll notify you when {part} changes."
+
+wrapped_answer:
+  - "{Oh|Um|Hmm|Right|Sure|Yes|OK|Well|Ah}, {part}"
+  - "{It's|That's|It would be|That'd be|Should be|Must be|Probably|Mostly|Just|Only} {part}"
+  - "{part}{, please|, thanks|, thank you|, I guess|, if possible|, obviously|, as usual|, like last time}"
+  - "{Something|Anything|Stuff} {about|on|to do with|related to|like} {part}"
+  - "{The one|The thing|The item|The entry|The file} {called|named|titled|labelled|that says|that mentions|with|about} {part}"
+  - "{Put|Write|Say|Use|Enter|Type|Try|Make it|Call it|Name it|Go with} {part}"
+  - "{Put|Write|Say|Use|Call it|Label it} \"{part}\""
+  - "\"{part}\""
+  - "{Subject|Title|Topic|Note|Reason|Name}: {part}"
+  - "{The|Its|My} {subject|title|topic|reason|note|name|answer} is {part}"
+  - "{part} {is fine|will do|works|should do it|is the one|is what I mean}"
+  - "{For|Regarding|Concerning|Re|About|Under|From|Because of} {part}"
+  - "{I mean|I meant|I was thinking of|I'm talking about|I'd say|Let's say} {part}"
+  - "{part} {and so on|or something|and that's all|, that one|or similar}"
+  - "{It has to do with|It concerns|It relates to|It says|It mentions} {part}"
+  - "{Not much|Nothing special|No}, {just|only} {part}"
 
 answer:
   - "{it's|It's|it is} about {part}"

@@ -92,9 +92,9 @@ def scenes_from(sources: Sources, side: Side, rng: random.Random) -> Iterator[Sc
         logged_turn: 10 if sources.turns else 0,
         joined: 6,
         composer.follow_up: 3,
-        composer.answer: 13,
-        composer.client_note: 4,
-        lambda language: composer.new_subject(request(language)): 14,
+        composer.answer: 20,
+        composer.client_note: 5,
+        lambda language: composer.new_subject(request(language)): 18,
         lambda language: Scene(composer.filled("no_request", language)): 4,
     }
     while True:
