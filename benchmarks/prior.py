@@ -29,11 +29,11 @@ from training.options import Options
 from training.pipeline.cross_validation import fit_models
 from training.progress import Progress
 
-SETS = ("clinc150", "massive_zh_2000", "toole", "sgd", "banking77_noisy")
+SETS = ("clinc150", "massive_zh_2000", "toole", "banking77_noisy")
 # Rows that a set's own folds lack: real off-topic ones, another language, or any at all.
 _ADDED_ROWS = {
     "clinc150": ("clinc150/train_out_of_scope.jsonl", 100),
-    "massive_zh_2000": ("massive_en/validation.jsonl", 200),
+    "massive_zh_2000": ("massive_en/validation.jsonl", 400),
     "toole": ("toole/validation.jsonl", 500),
 }
 _ROWS_A_SET = 1000
@@ -54,7 +54,7 @@ def with_added_rows(name: str, folds: list[Fold], data: Path) -> list[Fold]:
     file, count = _ADDED_ROWS[name]
     rows = rows_of(data / file)
     added = rows[:: len(rows) // count][:count]
-    return [replace(folds[0], rows=[*added, *folds[0].rows], share=folds[0].share or 1), *folds[1:]]
+    return [replace(folds[0], rows=[*added, *folds[0].rows]), *folds[1:]]
 
 
 def fit_prior(sets: Sequence[Sequence[Fold]]) -> dict[str, object]:

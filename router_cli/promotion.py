@@ -74,8 +74,8 @@ def rollback() -> None:
     from training.tracking.registry import registry
 
     with registry() as models:
-        unresult, champion = models.roll_back()
-    print_text(f"Version {champion} is the champion again, in place of version {unresult}.")
+        undone, champion = models.roll_back()
+    print_text(f"Version {champion} is the champion again, in place of version {undone}.")
 
 
 def _print_verdict(verdict: "GateResult") -> None:

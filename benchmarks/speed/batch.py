@@ -20,9 +20,10 @@ from router_model.bundle.reader import read_bundle
 def bulk(data: Path, scratch: Path) -> dict[str, float]:
     """Easy requests only, so that reading and writing weigh as much as they can."""
     model = bundle_of("clinc150")
-    is_easy = read_bundle(model).model.is_easy
+    predict = read_bundle(model).model.predict
     rows = rows_of(data / "clinc150" / "test.jsonl")
-    lines = [json.dumps({"text": row.text}) + "\n" for row in rows if is_easy(row.text)]
+    easy = (row for row in rows if predict(row.turns).basis == "student")
+    lines = [json.dumps({"text": row.text}) + "\n" for row in easy]
     with ExitStack() as stack:
         jobs = {}
         for count in (100_000, 1_000_000):

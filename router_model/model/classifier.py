@@ -13,6 +13,7 @@ from router_model.model.encoder import Encoder, is_one_token
 from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon
 from router_model.model.spelling import Speller
+from router_model.model.tagger import Piece
 from router_model.schema.request import Turn
 from router_model.text.normalisation import normalise
 from router_model.text.scripts import scripts_of
@@ -64,7 +65,7 @@ class Prediction:
     probabilities: Floats  # of each agent being right. The rest of 1 belongs to no agent.
     ask: str  # the words that were taken as the request
     basis: Literal["encoder", "student", "conversation", "correction"]
-    pieces: Sequence[str] = ()  # of the ask, each of which may be a request of its own
+    pieces: Sequence[Piece] = ()  # of the last message
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,8 @@ from functools import cached_property
 from operator import mul
 from typing import NamedTuple
 
+import numpy as np
+
 from router_model.model.arrays import Floats
 
 
@@ -19,10 +21,11 @@ class RankingFeatures(NamedTuple):
 
     similarity: Floats
     lexical: Floats
+    similarity_alone: Floats  # takes the place of both where the lexicon has no say
 
 
 class TextFeatures(NamedTuple):
-    """Of a text and its first agent, for two odds: that some agent fits, and that it is this one."""
+    """Of a text and its first agent, for the odds that any agent fits, and that this one does."""
 
     bias: float
     similarity: float
@@ -33,6 +36,7 @@ class TextFeatures(NamedTuple):
     oov_rate: float
     brevity: float
     no_lexicon: float  # 1 where the lexicon has no say: in another language, or on an added agent
+    no_lexicon_lead: float
     foreign: float  # the share of words in a script that the logs lack
     few_examples: float
 
@@ -100,8 +104,7 @@ class Confidence:
         return (1 + math.tanh(self.logit(model, features) / 2)) / 2
 
     def ranking(self, features: RankingFeatures) -> Floats:
-        similarity, lexical = self.vectors["ranking"]
-        logits: Floats = lexical * features.lexical + similarity * features.similarity
+        logits: Floats = np.dot(self.vectors["ranking"], features)
         return logits
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from router_model.model.confidence import (
     with_earlier,
 )
 from router_model.model.reading import Reading, TextReader
-from router_model.model.tagger import Ask, Tagged, Tagger
+from router_model.model.tagger import Ask, Piece, Tagged, Tagger
 from router_model.schema.request import Turn
 from router_model.text.scripts import NO_LETTERS, script_coverage
 
@@ -29,12 +29,11 @@ _NEGLIGIBLE = 0.02  # A candidate or a turn that could move the answer less than
 _MAX_SPLIT_BYTES = 1000  # a longer ask is a document, and stays whole
 
 
-class Message(NamedTuple):
+class TurnReading(NamedTuple):
     """One turn, as the model read it."""
 
     tagged: Tagged
-    readings: Sequence[Reading]  # of the first few candidates
-    ask: Ask  # the likeliest of them
+    ask: Ask  # the likeliest of the candidates
     reading: Reading  # of that one
     asks: float  # the probability that the turn asks for anything
     probabilities: Floats
@@ -57,7 +56,7 @@ def message_features(tagged: Tagged) -> MessageFeatures:
     return MessageFeatures(1.0, math.sqrt(tagged.no_ask), float(not tagged.candidates[0].is_whole))
 
 
-def turn_features(message: Message) -> TurnFeatures:
+def turn_features(message: TurnReading) -> TurnFeatures:
     tagged, reading = message.tagged, message.reading
     lead = reading.scores.follow_up_lead
     return TurnFeatures(
@@ -91,14 +90,16 @@ class Model(Classifier):
 
     def split(self, message: str, whole: Prediction) -> list[Prediction]:
         """The tagger proposes cuts. One is kept where its two sides ask for different agents."""
-        if len(whole.pieces) < 2 or len(whole.ask.encode()) > _MAX_SPLIT_BYTES:
+        pieces = whole.pieces
+        if (
+            len(pieces) < 2
+            or len(message[pieces[0].start : pieces[-1].end].encode()) > _MAX_SPLIT_BYTES
+        ):
             return []
         found: list[tuple[int, int, Reading]] = []
-        end = 0
-        for piece in whole.pieces:
-            start = message.index(piece, end)
-            end, reading = start + len(piece), self.read_text(piece)
-            if found and (len(found) == MAX_PARTS or not _differ(found[-1][2], reading)):
+        for start, end, cut in pieces:
+            reading = self.read_text(message[start:end])
+            if found and (len(found) == MAX_PARTS or not _differ(found[-1][2], reading, cut)):
                 start, _, earlier = found.pop()
                 reading = max(earlier, reading, key=lambda one: one.confidence)
             found.append((start, end, reading))
@@ -117,14 +118,15 @@ class Model(Classifier):
         return self.reader.read(self.encoded(words))
 
     def by_student(self, words: Words) -> Scores | None:
-        if not self.student or len(words.text) > MAX_EASY_CHARACTERS:
+        is_readable = all(script in self.scripts for script in set(words.scripts))
+        if not (self.student and is_readable) or len(words.text) > MAX_EASY_CHARACTERS:
             return None
         similarity = self.student.run(words.ids)
         if added := len(words.lexical) - len(similarity):
             similarity = np.pad(similarity, (0, added))
         return Scores(words, similarity)
 
-    def read_message(self, tagged: Tagged, *, fast: bool = True) -> Message:
+    def read_message(self, tagged: Tagged, *, fast: bool = True) -> TurnReading:
         """Weigh the tagger's candidates by what the classifier makes of each."""
         shortfall_weight, *others = self.confidence.vectors["candidate"]
         headroom = sum(max(0.0, weight) for weight in others)
@@ -139,11 +141,9 @@ class Model(Classifier):
         asks = self.confidence.probability("message", message_features(tagged))
         probabilities = np.dot(odds, [one.probabilities for one in readings]) * (asks / sum(odds))
         best = odds.index(max(odds))
-        return Message(
-            tagged, readings, tagged.candidates[best], readings[best], asks, probabilities
-        )
+        return TurnReading(tagged, tagged.candidates[best], readings[best], asks, probabilities)
 
-    def stays(self, message: Message) -> float:
+    def stays(self, message: TurnReading) -> float:
         """Return the probability that a turn goes on with the subject of the turns before it."""
         scripts = message.reading.scores.words.scripts
         if scripts == [NO_LETTERS]:
@@ -157,11 +157,12 @@ class Model(Classifier):
         has_context = held is not None or index > 0
         tagged = self.tagger.tag(turns[index].text, question_before(turns, index, has_context))
         if not tagged.candidates:  # A client wrote the whole turn.
-            return self.before(turns, index, held, influence, depth)
+            earlier = self.before(turns, index, held, influence, depth)
+            return earlier if has_context else replace(earlier, basis="encoder")
         message = self.read_message(tagged, fast=not has_context)
-        own, text = message.probabilities, turns[index].text
+        own = message.probabilities
         ask = message.ask.text if message.asks > 0.5 else ""
-        pieces = [text[start:end] for start, end in message.ask.parts] if ask else []
+        pieces = _pieces(message) if ask else ()
         if has_context:
             stays = self.stays(message)
             influence *= stays + (1 - stays) * float(own.sum() - own.max())
@@ -208,9 +209,19 @@ def question_before(turns: Sequence[Turn], index: int, has_context: bool = True)
     return turns[index - 1].text if index and not turns[index - 1].by_user else ""
 
 
-def _differ(first: Reading, second: Reading) -> bool:
-    """Tell whether two pieces more likely need two agents than one."""
-    one_agent = float(first.probabilities @ second.probabilities)
-    in_scope = min(first.in_scope, second.in_scope) > 0.5
-    same_first = first.probabilities.argmax() == second.probabilities.argmax()
-    return in_scope and not same_first and 2 * one_agent < first.in_scope * second.in_scope
+def _differ(first: Reading, second: Reading, cut: float) -> bool:
+    """Weigh the tagger's odds of a cut by the odds that the two sides need two agents."""
+    if first.probabilities.argmax() == second.probabilities.argmax():
+        return False
+    overlap = float(np.sqrt(first.probabilities * second.probabilities).sum())  # Bhattacharyya's
+    two_agents = min(first.in_scope, second.in_scope) - overlap
+    return (
+        min(first.in_scope, second.in_scope) > 0.5 and two_agents * math.exp(cut) > 1 - two_agents
+    )
+
+
+def _pieces(message: TurnReading) -> Sequence[Piece]:
+    """Of several requests the classifier favours one, so the tagger's ask is cut if it holds it."""
+    likeliest, (start, _) = message.tagged.candidates[0], message.ask.spans[0]
+    holds_it = any(first <= start < last for first, last in likeliest.spans)
+    return (likeliest if holds_it else message.ask).pieces

@@ -52,28 +52,41 @@ class TextReader:
 
     def rank(self, scores: Scores, *, no_lexicon: bool = False) -> Ranked:
         words, similarity = scores.words, scores.similarity
-        logits = self.confidence.ranking(RankingFeatures(similarity, words.lexical))
+        foreign = self._foreign(words.scripts)
+        logits = self.confidence.ranking(self.ranking_features(scores, no_lexicon=no_lexicon))
         first = int(logits.argmax())
         best, logits[first] = float(logits[first]), -np.inf
-        second = int(logits.argmax())
-        others = np.exp(logits - logits[second])
+        second = float(logits.max())
+        others = np.exp(logits - second)
         total = float(others.sum())
-        lead = best - float(logits[second]) - math.log(total)
-        unlogged = (one not in self.logged_scripts and one != NO_LETTERS for one in words.scripts)
-        foreign = (sum(unlogged) / len(words.scripts)) ** 2  # a foreign name counts for little
+        lead = math.asinh(best - second - math.log(total))
         say = 0.0 if no_lexicon or first >= self.trained_agents else 1 - foreign
-        brevity = words.brevity
         features = TextFeatures(
             bias=1.0,
             similarity=float(similarity[first]),
-            second_similarity=float(similarity[second]),
-            lead=math.asinh(lead),
+            second_similarity=_best_other(similarity, first),
+            lead=lead,
             lexical=say * float(words.lexical[first]),
-            contested=say * brevity * max(0.0, float(words.lexical[second])),
+            contested=say * words.brevity * max(0.0, _best_other(words.lexical, first)),
             oov_rate=say * words.oov_rate,
-            brevity=brevity,
+            brevity=words.brevity,
             no_lexicon=1 - say,
+            no_lexicon_lead=(1 - say) * lead,
             foreign=foreign,
             few_examples=float(self.class_bias[first]),
         )
         return Ranked(first, others / total, features)
+
+    def ranking_features(self, scores: Scores, *, no_lexicon: bool = False) -> RankingFeatures:
+        say = 0.0 if no_lexicon else 1 - self._foreign(scores.words.scripts)
+        similarity = scores.similarity
+        return RankingFeatures(say * similarity, say * scores.words.lexical, (1 - say) * similarity)
+
+    def _foreign(self, scripts: list[str]) -> float:
+        unlogged = sum(one not in self.logged_scripts and one != NO_LETTERS for one in scripts)
+        return (unlogged / len(scripts)) ** 2  # squared, so that a foreign name counts for little
+
+
+def _best_other(scores: Floats, agent: int) -> float:
+    second, best = np.partition(scores, -2)[-2:].tolist()
+    return float(second if scores[agent] == best else best)

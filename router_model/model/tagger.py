@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -12,14 +12,24 @@ import numpy as np
 from router_model.model.arrays import Floats, Integers
 from router_model.model.encoder import Graph
 from router_model.text.skimming import Span
-from router_model.text.units import GAP, REFERENCES, Unit, lead_in, units_of
-
-IN_ASK, JOINS_ASKS, CONTINUES = range(3)  # the graph's logits for each unit
+from router_model.text.units import GAP, LINE, PARAGRAPH, REFERENCES, Unit, lead_in, units_of
 
 _CUT_COST = 4.0  # in logits, of beginning or ending the ask inside a clause
-# These two bound the work on one message, since the classifier reads each candidate.
+_MAY_JOIN = -3.0  # a low logit, since the classifier checks each cut that the tagger proposes
+# Two requests may also follow each other with no joining word. These are the least logits there.
+_PAUSES = {",": _MAY_JOIN} | dict.fromkeys([*".?!;。", LINE, PARAGRAPH], -2.0)
+# These three bound the work on one message, since the classifier reads each candidate.
 MAX_CANDIDATES = 5
+_MAX_CUTS = 5
 _MAX_SHORTFALL = 4.5  # of a candidate's log-probability, from the likeliest's
+
+
+class Piece(NamedTuple):
+    """A stretch of an ask that may be a request of its own."""
+
+    start: int
+    end: int
+    cut: float  # the log-odds that the words before it join two requests
 
 
 @dataclass(frozen=True)
@@ -28,14 +38,14 @@ class Ask:
 
     text: str
     spans: Sequence[Span]
-    parts: Sequence[Span]  # the same words, cut wherever another request may begin
+    pieces: Sequence[Piece] = ()  # only where it is one stretch
     shortfall: float = 0.0  # of the tagger's log-probability, from that of its likeliest ask
     is_whole: bool = True  # whether no word of the message is left out
 
 
 @dataclass(frozen=True)
 class Tagged:
-    candidates: Sequence[Ask]  # the likeliest first. None if a client wrote the whole message.
+    candidates: Sequence[Ask]  # the likeliest first. Empty if a client wrote the whole message.
     no_ask: float = 0.0  # the probability that the message asks for nothing
     continues: float = 0.0  # the log-odds that it only answers or follows up the turn before
 
@@ -63,7 +73,7 @@ class Tagger:
         places = [place for place, unit in enumerate(units) if unit.is_word]
         if not places:
             whole = [(units[0].start, units[-1].end)] if units else []
-            return Tagged([Ask(message[start:end], whole, whole) for start, end in whole])
+            return Tagged([Ask(message[start:end], whole) for start, end in whole])
         before = lead_in(question)
         logits = self._logits(before + units)[len(before) :]
         in_ask, joins, continues = logits.T.tolist()
@@ -75,9 +85,9 @@ class Tagger:
             if is_whole and "<" not in message:
                 runs = [range(len(units))]  # a bare request keeps its marks
             spans = [(units[run[0]].start, units[run[-1]].end) for run in runs]
-            parts = [part for run in runs for part in _between_joiners(units, run, joins)]
+            pieces = list(_between_joiners(units, runs[0], joins)) if len(runs) == 1 else []
             text = "\n".join(message[start:end] for start, end in spans)
-            candidates.append(Ask(text, spans, parts, shortfall, is_whole))
+            candidates.append(Ask(text, spans, pieces, shortfall, is_whole))
         return Tagged(
             candidates,
             no_ask=math.prod((1 - math.tanh(clause.logit / 2)) / 2 for clause in clauses),
@@ -95,19 +105,19 @@ class Tagger:
 def _clauses(
     units: Sequence[Unit], places: Sequence[int], logits: Sequence[float]
 ) -> Iterator[_Clause]:
-    """Runs of words between marks, cut further only where the logits change sides decisively."""
+    """Yield runs of words between marks, cut also where the logits clearly change sides."""
     for _, adjacent in groupby(
         enumerate(places), lambda word: (word[1] - word[0], units[word[1]].name in REFERENCES)
     ):
         run = [place for _, place in adjacent]
-        sides = iter(_best_path([logits[place] for place in run]))
-        for _, same_side in groupby(run, lambda _, sides=sides: next(sides)):
+        sides = dict(zip(run, _best_path([logits[place] for place in run]), strict=True))
+        for _, same_side in groupby(run, sides.get):
             words = list(same_side)
             yield _Clause(words[0], words[-1], sum(logits[word] for word in words) / len(words))
 
 
 def _best_path(logits: Sequence[float]) -> list[bool]:
-    """Viterbi's path over the two states, inside the ask and outside it."""
+    """Return Viterbi's path over the two states, inside the ask and outside it."""
     leads = [logits[0]]  # of the best path that ends inside, over the best that ends outside
     for logit in logits[1:]:
         leads.append(max(-_CUT_COST, min(_CUT_COST, leads[-1])) + logit)
@@ -128,7 +138,8 @@ def _likeliest_choices(logits: Floats) -> list[tuple[list[bool], float]]:
         return [([True], 0.0)]
     totals = np.append(0, logits.cumsum())
     sums = np.where(np.tri(count, dtype=bool).T, totals[1:] - totals[:-1, None], -np.inf)
-    least, choices = sums.max() - _MAX_SHORTFALL, []
+    least = sums.max() - _MAX_SHORTFALL
+    choices: list[tuple[float, list[bool]]] = []
     while len(choices) < MAX_CANDIDATES - 1 and sums.max() >= least:
         first, last = divmod(int(sums.argmax()), count)
         choices.append((float(sums[first, last]), [first <= one <= last for one in range(count)]))
@@ -142,7 +153,7 @@ def _likeliest_choices(logits: Floats) -> list[tuple[list[bool], float]]:
 
 
 def _runs(units: Sequence[Unit], clauses: Sequence[_Clause], chosen: Sequence[bool]) -> list[range]:
-    """The units of neighbouring chosen clauses, with the marks between them."""
+    """Return the units of neighbouring chosen clauses, with the marks between them."""
     runs: list[range] = []
     for index, clause in enumerate(clauses):
         if chosen[index]:
@@ -155,8 +166,20 @@ def _runs(units: Sequence[Unit], clauses: Sequence[_Clause], chosen: Sequence[bo
     return runs
 
 
-def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) -> Iterator[Span]:
-    for is_joiner, places in groupby(run, lambda place: joins[place] > 0):
-        words = [units[place] for place in places if units[place].is_word]
-        if words and not is_joiner:
-            yield words[0].start, words[-1].end
+def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) -> Iterator[Piece]:
+    """Cut at joining words and at pauses, but only at the likeliest few."""
+
+    def cut_at(place: int) -> float:
+        return max(joins[place], _PAUSES.get(units[place].name, -math.inf))
+
+    found: list[Piece] = []
+    cut = -math.inf
+    for is_joiner, group in groupby(run, lambda place: cut_at(place) >= _MAY_JOIN):
+        if is_joiner:
+            cut = max(cut, *map(cut_at, group))
+        elif words := [units[place] for place in group if units[place].is_word]:
+            found.append(Piece(words[0].start, words[-1].end, cut))
+            cut = -math.inf
+    kept = sorted(range(1, len(found)), key=lambda index: -found[index].cut)[:_MAX_CUTS]
+    for first, following in pairwise([0, *sorted(kept), len(found)]) if found else ():
+        yield found[first]._replace(end=found[following - 1].end)

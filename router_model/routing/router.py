@@ -10,6 +10,7 @@ import numpy as np
 from router_model.bundle.contents import Agent, Bundle, Manifest
 from router_model.bundle.reader import read_bundle
 from router_model.errors import InputError
+from router_model.model.arrays import Floats
 from router_model.model.classifier import Prediction
 from router_model.routing.decide import decide, ranking_of
 from router_model.routing.explanation import explain as explanation_of
@@ -104,10 +105,7 @@ class Router:
         )
 
     def _predict(self, turns: Sequence[Turn], current_agent: str | None) -> Prediction:
-        held = None
-        # An agent that the model does not know says less than the earlier turns do.
-        if current_agent is not None and (current_agent in self._names or len(turns) == 1):
-            held = np.array([name == current_agent for name in self._names], float)
+        held = held_by(current_agent, self._names, turns)
         return self._corrected(self._bundle.model.predict(turns, held), turns, current_agent)
 
     def _corrected(
@@ -140,6 +138,16 @@ class Router:
             Part(**vars(self._verdict(request, piece.ask, piece)), text=piece.ask)
             for piece in corrected
         )
+
+
+def held_by(agent: str | None, names: Sequence[str], turns: Sequence[Turn]) -> Floats | None:
+    """Return each agent's probability of having the conversation, if the caller's word settles it.
+
+    The name of an agent that the model does not know says less than earlier turns do.
+    """
+    if agent is None or (agent not in names and len(turns) > 1):
+        return None
+    return np.array([name == agent for name in names], float)
 
 
 def _request(subject: object, **options: object) -> RouteRequest:

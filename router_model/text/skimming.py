@@ -25,18 +25,18 @@ _INNER_BLOCKS = 4
 
 
 def outside_client_elements(text: str) -> list[Span]:
-    """Return what is left without the elements that a client wrote. An unclosed tag is ordinary text."""
-    spans: list[Span] = []
-    start = 0
+    """Return the spans outside the elements that a client wrote. An unclosed tag is plain text."""
+    elements: list[Span] = []
     opened: dict[str, int] = {}
     for tag in _CLIENT_ELEMENT.finditer(text) if "<" in text else ():
         if not tag[1]:
             opened.setdefault(tag[2], tag.start())
-        elif tag[2] in opened:
-            spans.append((start, opened[tag[2]]))
-            start = tag.end()
-            opened.clear()
-    return [(start, end) for start, end in (*spans, (start, len(text))) if start < end]
+        elif (start := opened.pop(tag[2], None)) is not None:
+            while elements and elements[-1][1] > start:  # those inside it
+                start = min(start, elements.pop()[0])
+            elements.append((start, tag.end()))
+    edges = [0, *(edge for element in elements for edge in element), len(text)]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
 
 def without_client_elements(text: str) -> str:

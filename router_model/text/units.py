@@ -9,14 +9,14 @@ from router_model.text.skimming import skim
 
 # The names of units that stand for a kind. No word can be spelled like them.
 UNKNOWN, PLAIN, GAP, TURN = "<unknown>", "<plain>", "<gap>", "<turn>"
-_LINE, _PARAGRAPH, _TAG, _TAG_END = "<line>", "<paragraph>", "<tag>", "</tag>"
+LINE, PARAGRAPH, _TAG, _TAG_END = "<line>", "<paragraph>", "<tag>", "</tag>"
 REFERENCES = ("<link>", "<file>", "<mention>")
 KINDS = (
     PLAIN,
     GAP,
     TURN,
-    _LINE,
-    _PARAGRAPH,
+    LINE,
+    PARAGRAPH,
     _TAG,
     _TAG_END,
     *REFERENCES,
@@ -87,7 +87,7 @@ def _names_of_structure(match: re.Match[str]) -> list[str]:
     ):  # Its name says much about what it holds, and its attributes little.
         return [_TAG, *map(name_of, _NAME_PART.findall(match["tag"])), _TAG_END]
     if match.lastgroup == "line":
-        return [_PARAGRAPH if match[0].count("\n") > 1 else _LINE]
+        return [PARAGRAPH if match[0].count("\n") > 1 else LINE]
     return [f"<{match.lastgroup}>"]
 
 

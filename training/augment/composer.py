@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from router_model.text.normalisation import word_spans
+from router_model.text.normalisation import word_spans, words
 from training.augment.languages import language_of, shipped_texts
 from training.augment.templates import Piece, Side, fill, phrases_in, with_elements_closed
 
@@ -148,12 +148,12 @@ class Composer:
         while self._rng.random() < _ON_TOPIC and (spans := word_spans(text)):
             start, end = self._rng.choice([spans[0], self._rng.choice(spans)])
             part = self._part(language)
-            words = word_spans(part)[: 3 if language == "zh" else 2] or [(0, 0)]
-            text = text[:start] + part[: words[-1][1]] + text[end:]
+            spans = word_spans(part)[: 3 if language == "zh" else 2] or [(0, 0)]
+            text = text[:start] + part[: spans[-1][1]] + text[end:]
         return text
 
     def _word(self) -> str:
-        return self._rng.choice(re.findall(r"\w+", self.other("en")) or ["x"])
+        return self._rng.choice(words(self.other("en")) or ["x"])
 
     def _slug(self) -> str:
         return self._rng.choice("-_").join(self._word() for _ in range(self._rng.randint(1, 3)))

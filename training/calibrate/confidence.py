@@ -1,6 +1,6 @@
 """Fitting the confidence's weights: maximum likelihood on held-out rows, under a Gaussian prior.
 
-The prior in `prior.json` was fitted in the same way over public sets (`python -m benchmarks.prior`).
+The prior in `prior.json` was fitted in the same way over public sets, by `benchmarks.prior`.
 It weighs as much as `PRIOR_ROWS` rows, so a handful move it little, and a few hundred decide.
 """
 
@@ -18,7 +18,7 @@ from router_model.model.arrays import Floats
 from router_model.model.confidence import FEATURES, Confidence
 from training.calibrate.folds import HeldOut
 from training.calibrate.losses import Loss, message_losses, ranking_loss, text_losses, turn_loss
-from training.calibrate.texts import scored_texts
+from training.calibrate.texts import ambiguous_texts, scored_texts
 from training.options import DEFAULT_OUT_OF_SCOPE_SHARE
 
 PRIOR_ROWS = 150
@@ -51,6 +51,7 @@ class Fit:
         """Set `confidence` after each stage, before taking the next."""
         texts = scored_texts(self._folds, DEFAULT_OUT_OF_SCOPE_SHARE)
         yield ("ranking",), ranking_loss(texts)
+        texts += ambiguous_texts(self._folds)
         for source in ("encoder", "student"):
             scope, agent = text_losses(texts, self.confidence, source)
             yield (f"{source}_scope",), scope

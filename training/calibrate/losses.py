@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, softmax
 
 from router_model.model.arrays import Floats
 from router_model.model.confidence import CandidateFeatures, Confidence, with_earlier
@@ -19,7 +19,8 @@ from router_model.model.tagger import MAX_CANDIDATES
 from training.calibrate.folds import HeldOut
 from training.calibrate.texts import ScoredText
 
-_NO_LEXICON_EVERY = 7  # texts; so many are read again as if the lexicon did not know their words
+# Each text counts mostly as it is, and a little as if it shared no word with the logs.
+_WAYS = ((False, 0.85), (True, 0.15))
 _MAX_CASES = 1000  # of the logged ones, for a model whose fit reads whole messages
 _FLOOR = 1e-3  # bounds the pull of one wrong label
 
@@ -38,15 +39,20 @@ def _loss(likelihood: Callable[[Floats], Floats], weights: Any) -> Loss:
 
 def ranking_loss(texts: Sequence[ScoredText]) -> Loss:
     known = [text for text in texts if text.agent is not None]
-    scores = [(text.by_encoder.similarity, text.by_encoder.words.lexical) for text in known]
-    features, labels = np.array(scores), [text.agent for text in known]
+    rows = [(text, *way) for text in known for way in _WAYS]
+    features = np.array(
+        [
+            text.model.reader.ranking_features(text.by_encoder, no_lexicon=blind)
+            for text, blind, _ in rows
+        ]
+    )
+    labels = np.arange(len(rows)), [text.agent for text, _, _ in rows]
 
     def likelihood(vector: Floats) -> Floats:
-        logits = log_softmax(np.einsum("f,nfa->na", vector, features), axis=1)
-        found: Floats = np.exp(logits[np.arange(len(known)), labels])
+        found: Floats = softmax(vector @ features, axis=1)[labels]
         return found
 
-    return _loss(likelihood, [text.weight for text in known])
+    return _loss(likelihood, [share for _, _, share in rows])
 
 
 def text_losses(
@@ -55,13 +61,15 @@ def text_losses(
     """Return the losses of the odds that some agent fits, and of those that it is the first."""
     readers: dict[int, TextReader] = {}
     rows = []
-    for number, text in enumerate(texts):
+    for text in texts:
         if scores := text.by_student if source == "student" else text.by_encoder:
             if id(text.model) not in readers:
                 readers[id(text.model)] = text.model.reader_with(confidence)
-            no_lexicon = number % _NO_LEXICON_EVERY == 0
-            first, _, features = readers[id(text.model)].rank(scores, no_lexicon=no_lexicon)
-            rows.append((features, text.agent is not None, first == text.agent, text.weight))
+            for no_lexicon, share in _WAYS:
+                first, _, features = readers[id(text.model)].rank(scores, no_lexicon=no_lexicon)
+                rows.append(
+                    (features, text.agent is not None, first == text.agent, share * text.weight)
+                )
 
     def logistic(chosen: Sequence[tuple[Any, ...]], column: int) -> Loss:
         features = np.array([row[0] for row in chosen])
@@ -97,7 +105,8 @@ def message_losses(folds: Sequence[HeldOut], confidence: Confidence) -> Loss:
         first, second = np.split(vector, [of_candidates.shape[2]])
         shares = softmax(np.nan_to_num(of_candidates @ first, nan=-np.inf), axis=1)
         routed = expit(of_messages @ second) * (shares * found).sum(1)
-        return np.where(in_scope, routed, 1 - routed)
+        of_label: Floats = np.where(in_scope, routed, 1 - routed)
+        return of_label
 
     return _loss(likelihood, np.ones(len(found)))
 
@@ -118,6 +127,9 @@ def turn_loss(folds: Sequence[HeldOut], confidence: Confidence) -> Loss:
 
     def likelihood(vector: Floats) -> Floats:
         mixed = with_earlier(own, before, expit(features @ vector[:-1])[:, None], vector[-1])
-        return np.where(labels < 0, 1 - mixed.sum(1), mixed[np.arange(len(rows)), labels])
+        of_label: Floats = np.where(
+            labels < 0, 1 - mixed.sum(1), mixed[np.arange(len(rows)), labels]
+        )
+        return of_label
 
     return _loss(likelihood, np.ones(len(rows)))

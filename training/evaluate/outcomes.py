@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from router_model import Decision, Router
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.bundle.contents import Bundle
 from router_model.routing.decide import decide
+from router_model.routing.router import held_by
 from router_model.rules.conditions import Facts
 from router_model.text.normalisation import normalise
 from training.calibrate.confidence import calibrate
@@ -77,9 +76,8 @@ def facts_of(row: Row, bundle: Bundle) -> Facts:
     """Return what rules see when this bundle decides the row. The model runs only for `$ask`."""
 
     def ask() -> str:
-        held = np.array([agent.name == row.current_agent for agent in bundle.agents], float)
-        is_held = row.current_agent is not None and (held.any() or len(row.turns) == 1)
-        return bundle.model.predict(row.turns, held if is_held else None).ask
+        held = held_by(row.current_agent, [agent.name for agent in bundle.agents], row.turns)
+        return bundle.model.predict(row.turns, held).ask
 
     return Facts(row.text, row.context or {}, ask)
 

@@ -20,7 +20,7 @@ from training.fit.tagger.scenes import is_bare, scenes_from, sources_of
 from training.fit.tagger.words import word_table
 
 _STEPS = 3200
-_MIN_STEPS = 120
+_MIN_STEPS = 300
 _FULL_SIZE = 10_000_000  # weights in the encoder's layers; beside fewer, the tagger gets less time
 _LAST_SHARE = 0.15  # of the steps also see the wordings that calibration holds out
 _LAST_RATE = 0.3

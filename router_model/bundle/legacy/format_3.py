@@ -87,8 +87,8 @@ class HeuristicModel(Classifier):
         else:
             probabilities = (1 - follows) * calibration.probabilities(score(message))
             probabilities += follows * held
-        basis = "conversation" if follows > 0.5 else "encoder"
-        return Prediction(probabilities, without_client_elements(message), basis)
+        ask = without_client_elements(message)
+        return Prediction(probabilities, ask, "conversation" if follows > 0.5 else "encoder")
 
     def split(self, message: str, whole: Prediction) -> list[Prediction]:
         alone = cache(lambda piece: self._alone(piece).probabilities)

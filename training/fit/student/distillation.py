@@ -30,7 +30,7 @@ _IN_USE = 0.05  # of the logs' tokens
 
 
 class Distiller:
-    """It teaches a student the similarities that `model` finds in the examples and the background."""
+    """It teaches a student the similarities that `model` finds in its own training texts."""
 
     def __init__(
         self,

@@ -41,7 +41,10 @@ def sources_of(rows: Sequence[Row], described: Examples, languages: Sequence[str
             requests.add(row.text)
         if len(row.turns) > 1:
             turns.add((row.text, question_before(row.turns, len(row.turns) - 1), stays))
-    scenes = [Scene([Piece(text, "ask")], *rest) for text, *rest in sorted(turns, key=str)]
+    scenes = [
+        Scene([Piece(text, "ask")], question, stays)
+        for text, question, stays in sorted(turns, key=str)
+    ]
     return Sources(sorted(requests), scenes, languages)
 
 
