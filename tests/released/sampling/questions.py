@@ -120,6 +120,8 @@ QUESTIONS = {
             "rain forecast today; my laptop password is wrong; also the meeting agenda",
             "check the invoice refund and the payment receipt",
             "my printer login, the hotel taxi",
+            "show me the flight hotel; check the invoice refund; rain forecast today",
+            "my laptop password is wrong; check the invoice refund; rain forecast today",
             "tell me a joke and then the storm forecast",
             "wifi password outage and also the hotel flight",
             "",

@@ -85,13 +85,7 @@ def with_parking(example_model):
     [
         "where can I park my car tomorrow",
         "还有空的停车位吗",
-        pytest.param(
-            "公司的停车证怎么办理",
-            marks=pytest.mark.xfail(
-                strict=True,
-                reason="The added agent ranks first, but stays under the threshold.",
-            ),
-        ),
+        "公司的停车证怎么办理",
     ],
 )
 def test_an_added_agent_gets_its_own_requests(with_parking, text):

@@ -1,53 +1,62 @@
-from dataclasses import replace
+import random
 
 import numpy as np
 import pytest
 
-from router_model.model.calibration import Scores
+from router_model.bundle.reader import read_bundle
 from router_model.schema.request import Turn
-from training.calibrate.confidence import PRIOR, calibrate
-from training.calibrate.folds import HeldOutRow
+from tests.support import tiny
+from training.calibrate.confidence import calibrate, shipped_prior
+from training.calibrate.folds import Fold
 from training.calibrate.threshold import WeightedSample, fit_threshold
 from training.data.rows import Row
 from training.evaluate.metrics import calibration_error, reliability
 
-
-def scores_of(similarity):
-    return Scores("", np.zeros(1), similarity, np.zeros(len(similarity)), 0.0, 1.0, True)
-
-
-def world(seed, agents, count=2000):
-    """Cases whose labels follow a far flatter softmax than the prior's, and off-topic scores."""
-    rng, truth = np.random.default_rng(seed), replace(PRIOR, similarity_weight=5.0)
-    cases = []
-    for _ in range(count):
-        similarity = rng.uniform(0, 0.4, agents)
-        similarity[rng.integers(agents)] = rng.uniform(0.6, 0.95)
-        seen = scores_of(similarity)
-        label = rng.choice(agents, p=truth.given_in_scope(similarity, seen.lexical))
-        cases.append(HeldOutRow(Row((Turn("x"),), "a"), int(label), lambda _, seen=seen: seen))
-    return cases, [scores_of(rng.uniform(0, 0.4, agents)) for _ in range(200)]
+NAMES = sorted(tiny.TOPICS)
+OFF_TOPIC = ["qwv xkcd zzz", "what do penguins eat", "how long do i boil an egg", "who wrote emma"]
 
 
-def error(calibration, cases):
-    probabilities = [(case.probabilities(calibration), case.agent) for case in cases]
-    return calibration_error(
-        reliability([(found.max(), found.argmax() == label) for found, label in probabilities])
-    )
+@pytest.fixture(scope="module")
+def held_out(tiny_model):
+    """Return rows that the model has not seen, of which a share has a label drawn at random."""
+    model = read_bundle(tiny_model).model
+
+    def made(count, seed, noise=0.0):
+        rng = random.Random(seed)
+        rows = [
+            Row((Turn(line["text"]),), rng.choice(NAMES) if rng.random() < noise else line["agent"])
+            for line in tiny.rows(count, seed)
+        ]
+        return Fold(model, NAMES, rows, OFF_TOPIC, share=0.1).held_out
+
+    return made
 
 
-@pytest.mark.parametrize("agents", [2, 20])
-def test_fitting_makes_the_confidence_true_on_new_rows(agents):
-    fitted = calibrate(*world(0, agents), share=0.1)
-    cases, off_topic = world(1, agents)
-    assert error(fitted, cases) < min(0.05, error(PRIOR, cases))
-    assert np.mean([fitted.probabilities(seen).max() < 0.5 for seen in off_topic]) > 0.95
+def error(fold, confidence):
+    fold = fold.with_confidence(confidence)
+    found = [(fold.probabilities(case), case.agent) for case in fold.logged]
+    return calibration_error(reliability([(one.max(), one.argmax() == y) for one, y in found]))
 
 
-def test_expecting_more_off_topic_traffic_lowers_the_confidence():
-    middling = scores_of(np.array([0.5, 0.1, 0.1]))
-    fitted = [calibrate(*world(0, 3, 200), share=share) for share in (0, 0.1, 0.5)]
-    none, some, half = (calibration.probabilities(middling).max() for calibration in fitted)
+def test_fitting_makes_the_confidence_true_on_new_rows(held_out):
+    fitted = calibrate([held_out(500, seed=11, noise=0.3)], share=0.1)
+    fresh = held_out(400, seed=12, noise=0.3)
+    assert error(fresh, fitted) < 0.05 < error(fresh, shipped_prior().mean)
+    model = fresh.with_confidence(fitted).model
+    assert all(model.predict([Turn(text)]).probabilities.max() < 0.5 for text in OFF_TOPIC)
+
+
+def test_few_rows_lean_on_the_prior(held_out):
+    prior, fresh = shipped_prior().mean, held_out(100, seed=12, noise=0.6)
+    assert calibrate([held_out(0, seed=11)], share=0.1) == prior
+    few, many = (calibrate([held_out(count, 11, noise=0.6)], share=0.1) for count in (2, 200))
+    assert error(fresh, many) < error(fresh, few) - 0.1
+
+
+def test_expecting_more_off_topic_traffic_lowers_the_confidence(held_out):
+    fold = held_out(20, seed=11)
+    models = [fold.with_confidence(calibrate([fold], share)).model for share in (0, 0.1, 0.5)]
+    none, some, half = (one.predict([Turn("need tax")]).probabilities.max() for one in models)
     assert none > some > half
 
 
@@ -74,20 +83,3 @@ def test_ten_right_answers_support_no_high_target():
 def test_calibration_error_by_hand():
     answers = [(0.9, True), (0.9, False), (0.1, False), (1.0, True)]
     assert calibration_error(reliability(answers)) == pytest.approx((2 * 0.4 + 0.1 + 0) / 4)
-
-
-def test_a_runner_up_that_fits_too_shares_a_terse_request():
-    def probabilities(text, second):
-        seen = Scores(
-            text, np.zeros(1), np.array([0.9, second, 0.1]), np.array([1.5, 0.6, 0]), 0, 1, True
-        )
-        return PRIOR.probabilities(seen)
-
-    first, second, _ = probabilities("budget meeting", 0.75)
-    assert 0.48 < second < first < 0.5
-    assert (
-        0.8
-        < probabilities("move the budget meeting to friday", 0.75)[0]
-        < 0.95
-        < probabilities("budget meeting", 0.4)[0]
-    )

@@ -5,11 +5,11 @@ import pytest
 from router_model import InputError, Router
 from router_model.schema.request import Turn
 from tests.support import tiny
+from training.augment.languages import is_english
 from training.data.inputs import TrainingData
 from training.data.rows import Row
 from training.export import word_vectors
 from training.export.staging import staging
-from training.augment.languages import is_english
 from training.options import Options
 from training.pipeline.train import train
 from training.progress import Progress
