@@ -55,8 +55,7 @@ class Clusterer:
         with self._lock:
             known = self._embeddings
             self._embeddings = {
-                key: known[key] if key in known else bundle.model.embed(key[1])
-                for key in keys
+                key: known[key] if key in known else bundle.model.embed(key[1]) for key in keys
             }
             return np.array([self._embeddings[key] for key in keys])
 
