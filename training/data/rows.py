@@ -2,22 +2,21 @@
 
 import hashlib
 import json
-import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.config.files import check_size, find_files
-from router_model.errors import InputError, RequestError
+from router_model.errors import InputError
 from router_model.schema.identity import in_context, request_key
 from router_model.schema.message import Message
-from router_model.schema.request import RouteRequest, Turn, turns_of_text
-from router_model.text.normalisation import is_blank, well_formed
+from router_model.schema.request import RouteRequest, Turn
+from router_model.text.normalisation import well_formed
+from training.data import cells
 from training.data.formats import READERS, YAML, read_records
 from training.data.importers.by_content import parse_fields
 from training.data.readers import columns
@@ -33,6 +32,8 @@ class Row:
     place: str = ""
     feedback_at: datetime | None = None  # when a person gave the label, if it came from feedback
     current_agent: str | None = None  # who had the conversation, where the caller said
+    by_model: bool = False  # no person vouches for the label: it is trained on, and judges nothing
+    random_sample: bool = False  # drawn at random from the traffic
 
     @property
     def text(self) -> str:
@@ -59,6 +60,8 @@ class Row:
         rest = {"agent": self.agent, "session_id": self.session_id, "context": self.context}
         rest["feedback_at"] = self.feedback_at.isoformat() if self.feedback_at else None
         rest["current_agent"] = self.current_agent
+        rest["labelled_by"] = "model" if self.by_model else None
+        rest["sample"] = "random" if self.random_sample else None
         line = request | {key: value for key, value in rest.items() if value}
         return well_formed(json.dumps(line, ensure_ascii=False, default=str))
 
@@ -87,7 +90,9 @@ def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> L
         before, records = len(log.rows), list(stream)
         if not records:
             warn(f"{file}: holds no rows.")
-        label_columns = _label_columns(file, records, warn) if records else []
+        else:
+            _warn_if_unlabelled(file, records, warn)
+        label_columns = _label_columns(file, set(map(_layout, records)), warn)
         for record in records:
             row = _row(record, label_columns)
             if row.turns and row.agent and not record.skipped_for:
@@ -97,6 +102,20 @@ def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> L
                 log.skipped.append(Skipped(row.place, reason))
         log.files[str(file)] = len(log.rows) - before
     return log
+
+
+def stream_rows(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> Iterator[Row]:
+    """Yield every row that has a request, with its label if it has one.
+
+    A file is read twice, so that memory stays flat, and so that a broken line is found before
+    the file's first row is given out.
+    """
+    quiet = ReadOptions(lambda message: None, parse_fields(fields))
+    for file, records in _files(paths, replace(quiet, warn=warn)):
+        label_columns = _label_columns(file, {_layout(record) for record in records}, warn)
+        for record in read_records(file, quiet):
+            if (row := _row(record, () if record.skipped_for else label_columns)).turns:
+                yield row
 
 
 def read_requests(path: Path, warn: Warn, fields: Sequence[str] = ()) -> Iterator[Row]:
@@ -147,10 +166,12 @@ def _column_list(record: Record) -> str:
     return ", ".join(f'"{name}"' for name in list(record.values)[:12]) or "none"
 
 
-def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[str]:
-    """A column that ever stands beside a better one means something else, in every row."""
-    layouts = {tuple(n for n in columns.LABEL if n in record.values) for record in records} - {()}
-    if not layouts:
+def _layout(record: Record) -> tuple[str, ...]:
+    return tuple(name for name in columns.LABEL if name in record.values)
+
+
+def _warn_if_unlabelled(file: Path, records: Sequence[Record], warn: Warn) -> None:
+    if not any(map(_layout, records)):
         warn(
             f'{file}: no row has an "agent". Found {_column_list(records[0])}. '
             'Rename the column that holds the label to "agent", or use --field agent=PATH.'
@@ -159,8 +180,12 @@ def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[st
         warn(
             f"{file}: no row has a label. If they are there, point to them with --field agent=PATH."
         )
+
+
+def _label_columns(file: Path, layouts: set[tuple[str, ...]], warn: Warn) -> list[str]:
+    """A column that ever stands beside a better one means something else, in every row."""
     outranked = {name for layout in layouts for name in layout[1:]}
-    for best, *others in sorted(layouts):
+    for best, *others in sorted(layouts - {()}):
         if others and best != "agent":
             warn(
                 f'{file}: "{best}" is read as the label, and "{others[0]}" is ignored. '
@@ -170,64 +195,17 @@ def _label_columns(file: Path, records: Sequence[Record], warn: Warn) -> list[st
 
 
 def _row(record: Record, label_columns: Sequence[str]) -> Row:
-    agent = _scalar(record, label_columns).strip()
+    agent = cells.scalar(record, label_columns).strip()
     context = decoded(record.values.get("context"))
+    by_model = bool(agent) and cells.says(record, columns.LABELLED_BY, "model")
     return Row(
-        turns=_turns(record),
+        turns=cells.turns(record),
         agent=OUT_OF_SCOPE if is_out_of_scope(agent) else agent,
-        session_id=_scalar(record, columns.SESSION).strip(),
+        session_id=cells.scalar(record, columns.SESSION).strip(),
         context=context if isinstance(context, dict) else None,
         place=record.place,
-        feedback_at=_feedback_time(record) if agent else None,
-        current_agent=_current_agent(record),
+        feedback_at=cells.feedback_time(record) if agent and not by_model else None,
+        current_agent=cells.current_agent(record),
+        by_model=by_model,
+        random_sample=cells.says(record, columns.SAMPLE, "random"),
     )
-
-
-def _current_agent(record: Record) -> str | None:
-    """A framework's state may hold a whole object under this name, which names no agent."""
-    if any(isinstance(record.values.get(name), list | dict) for name in columns.CURRENT_AGENT):
-        return None
-    return _scalar(record, columns.CURRENT_AGENT).strip() or None
-
-
-def _feedback_time(record: Record) -> datetime | None:
-    """A spreadsheet may have respelled it. Year first, it can still be read in only one way."""
-    if not (written := _scalar(record, columns.FEEDBACK_AT).strip()):
-        return None
-    padded = re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", re.sub("[/年月]", "-", written))
-    try:
-        time = datetime.fromisoformat(padded.replace("日", ""))
-    except ValueError:
-        raise InputError(
-            f'{record.place}: "feedback_at" is "{written[:40]}", which may be read in more than '
-            "one way. Write the year first, as in 2026-03-01 09:30, or export the labels again."
-        ) from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def _scalar(record: Record, names: Sequence[str]) -> str:
-    name = next((name for name in names if name in record.values), None)
-    value = None if name is None else record.values[name]
-    if isinstance(value, list) and len(value) <= 1:
-        value = value[0] if value else None
-    if isinstance(value, list | dict):
-        raise InputError(f'{record.place}: "{name}" must be one piece of text. Give it one value.')
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)  # one missing value turns a Parquet column of whole numbers to floats
-    text = well_formed(str(value).lower() if isinstance(value, bool) else str(value))
-    return "" if is_blank(text) else text
-
-
-def _turns(record: Record) -> tuple[Turn, ...]:
-    name = next((name for name in columns.MESSAGES if record.values.get(name)), None)
-    has_text = any(text in record.values for text in columns.TEXT)
-    if name is None or (name != "messages" and has_text):
-        return turns_of_text(_scalar(record, columns.TEXT))
-    try:
-        return RouteRequest.parse({"messages": decoded(record.values[name])}).turns()
-    except RequestError as error:
-        raise InputError(
-            f'{record.place}: {error}. Expected [{{"role": "user", "content": "..."}}].'
-        ) from error

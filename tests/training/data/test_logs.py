@@ -10,7 +10,7 @@ import pytest
 from router_model import InputError, RuleSet
 from router_model.agents.capabilities import Capability
 from training.data.checks import find_problems
-from training.data.rows import data_digest, read_log
+from training.data.rows import data_digest, read_log, stream_rows
 
 ROWS = [("帮我写个周报，谢谢", "001"), ('say "hi"; then, go', "NA"), ("查一下销售额", "no")]
 
@@ -97,3 +97,36 @@ def test_the_current_agent_is_part_of_a_row(tmp_path):
     (tmp_path / "log.jsonl").write_text("\n".join(written))
     again = read_log([tmp_path / "log.jsonl"], print).rows
     assert [row.current_agent for row in again] == ["a", "b", None, None]
+
+
+def test_who_labelled_a_row_and_how_it_was_drawn_survive_every_format(tmp_path):
+    lines = [
+        ("text", "agent", "Labelled By", "Sample", "feedback_at"),
+        ("one", "a", " Model ", "", "2026-03-01"),
+        ("two", "a", "", "RANDOM", "2026-03-01"),
+        ("three", "a", "mei", "7", ""),
+    ]
+    (tmp_path / "log.csv").write_text(table(lines))
+    book = openpyxl.Workbook()
+    for line in lines:
+        book.active.append(line)
+    book.save(tmp_path / "log.xlsx")
+    written = [row.to_json() for row in read_log([tmp_path / "log.csv"], print).rows]
+    assert written[0] == '{"text": "one", "agent": "a", "labelled_by": "model"}'
+    (tmp_path / "log.jsonl").write_text("\n".join(written))
+    for file in tmp_path.iterdir():
+        rows = read_log([file], print).rows
+        found = [(row.by_model, row.random_sample, bool(row.feedback_at)) for row in rows]
+        assert found == [(True, False, False), (False, True, True), (False, False, False)]
+
+
+def test_streamed_rows_have_the_labels_that_training_reads(tmp_path):
+    lines = [
+        {"text": "one", "category": "faq"},
+        {"text": " ", "agent": "a"},
+        {"text": "two", "agent": "a", "category": "faq"},
+    ]
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    rows = list(stream_rows([tmp_path], pytest.fail))
+    assert [(row.text, row.agent) for row in rows] == [("one", ""), ("two", "a")]
+    assert rows[1:] == read_log([tmp_path], print).rows

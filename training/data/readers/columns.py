@@ -21,8 +21,11 @@ SESSION = ("session_id", "sessionid", "conversation_id", "session", "会话id", 
 CONTEXT = ("context",)
 FEEDBACK_AT = ("feedback_at",)
 CURRENT_AGENT = ("current_agent",)
+LABELLED_BY = ("labelled_by", "labeled_by")
+SAMPLE = ("sample",)
 
-KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *CONTEXT, *FEEDBACK_AT, *CURRENT_AGENT))
+DETAILS = (*CONTEXT, *FEEDBACK_AT, *CURRENT_AGENT, *LABELLED_BY, *SAMPLE)
+KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *DETAILS))
 
 
 @lru_cache(maxsize=4096)
