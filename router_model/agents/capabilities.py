@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainSerializer, ValidateAs
 
+from router_model.agents.labels import find_conflict
 from router_model.agents.other_formats import entries_of, is_truncated, with_native_keys
 from router_model.config.document import Node, document_from, documents_in, read_documents
 from router_model.config.files import find_files
@@ -36,6 +37,11 @@ def _stripped(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, texts)))
 
 
+def _names(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(_unreserved, _stripped(texts))))
+
+
+_Names = Annotated[tuple[str, ...], ONE_OR_MANY, AfterValidator(_names)]
 _Texts = Annotated[tuple[str, ...], ONE_OR_MANY, AfterValidator(_stripped)]
 _Paragraph = Annotated[str, ValidateAs(_Texts, " ".join), PlainSerializer(str)]
 _Threshold = Annotated[float, Field(ge=0, le=1), expecting("a number from 0 to 1, such as 0.9")]
@@ -53,6 +59,9 @@ class Capability:
     scenarios: _Texts = ()
     examples: _Texts = ()
     threshold: _Threshold | None = None
+    aliases: _Names = ()  # labels that mean this agent: old names, merged agents, finer intents
+    replaces: _Names = ()  # agents that were split, and whose rows need new labels
+    enabled: Annotated[bool, expecting("true or false")] = True
 
 
 def load_capabilities(
@@ -75,7 +84,10 @@ def load_capabilities(
                     "Keep one of the two."
                 )
             found[capability.name] = capability, entry.place
-    return [capability for capability, _ in found.values()]
+    capabilities = [capability for capability, _ in found.values()]
+    if conflict := find_conflict(capabilities):
+        raise InputError(f"{found[conflict[0]][1]}: {conflict[1]}")
+    return capabilities
 
 
 def capability_from(given: Any, source: str, name: str) -> Capability:

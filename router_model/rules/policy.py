@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from router_model.agents.labels import Labels
 from router_model.rules.conditions import Condition
 
 DEFAULT_THRESHOLD = 0.5
@@ -37,6 +38,7 @@ class Policy:
     rules: RuleSet = field(default_factory=RuleSet)
     threshold: float = DEFAULT_THRESHOLD
     agent_thresholds: Mapping[str, float] = field(default_factory=dict)
+    labels: Labels = field(default_factory=Labels)
 
     def threshold_for(self, agent: str) -> float:
         return max(self.threshold, self.agent_thresholds.get(agent, 0.0))

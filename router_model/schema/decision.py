@@ -11,6 +11,7 @@ Reason = Literal[
     "low_confidence",
     "ambiguous",
     "out_of_scope",
+    "agent_unavailable",
     "no_text",
     "router_unavailable",
 ]

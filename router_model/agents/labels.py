@@ -1,0 +1,105 @@
+"""What a name from a log, a rule or a request means today, after agents have changed."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+
+class Described(Protocol):
+    """A capability file, or one of a bundle's agents."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def aliases(self) -> Sequence[str]: ...
+    @property
+    def replaces(self) -> Sequence[str]: ...
+    @property
+    def enabled(self) -> bool: ...
+
+
+class Labels:
+    """Reads names through `aliases`, `replaces` and `enabled`. Any other name stands for itself."""
+
+    def __init__(self, agents: Iterable[Described] = (), earlier: "Labels | None" = None) -> None:
+        """What `earlier` says still holds for the names that `agents` do not mention."""
+        agents = list(agents)
+        self._aliases: dict[str, str] = {old: one.name for one in agents for old in one.aliases}
+        self._successors: dict[str, tuple[str, ...]] = {}
+        self._disabled: set[str] = {one.name for one in agents if not one.enabled}
+        for agent in agents:
+            for old in agent.replaces:
+                self._successors[old] = _distinct((*self._successors.get(old, ()), agent.name))
+        if earlier:
+            self._inherit(earlier, {*self._aliases, *self._successors, *(a.name for a in agents)})
+
+    def current(self, label: str) -> str:
+        """Return the agent that has this alias, or else the label itself."""
+        return self._aliases.get(label, label)
+
+    def successors(self, label: str) -> tuple[str, ...]:
+        """Return the agents that this one was split into. Its rows need new labels."""
+        return self._successors.get(label, ())
+
+    def is_retired(self, label: str) -> bool:
+        return self.current(label) in self._disabled
+
+    def is_available(self, label: str) -> bool:
+        """Tell whether a request may still be sent to this agent."""
+        return not (self.is_retired(label) or self.successors(label))
+
+    def _inherit(self, earlier: "Labels", mentioned: set[str]) -> None:
+        self._disabled |= earlier._disabled - mentioned
+        for old in earlier._aliases.keys() - mentioned:
+            agent = earlier._aliases[old]
+            if agent in self._successors:
+                self._successors[old] = self._successors[agent]
+            else:
+                self._aliases[old] = self.current(agent)
+        for old in earlier._successors.keys() - mentioned:
+            groups = (self.successors(a) or (self.current(a),) for a in earlier._successors[old])
+            self._successors[old] = _distinct(name for group in groups for name in group)
+
+
+def find_conflict(agents: Sequence[Described]) -> tuple[str, str] | None:
+    """Return an agent that gives a name a second meaning, and what is wrong with it.
+
+    A name is one agent, or an alias of one, or replaced by some. So there are no chains.
+    """
+    by_name = {agent.name: agent for agent in agents}
+    owners: dict[str, str] = {}
+    for agent in agents:
+        for old in agent.aliases:
+            if (other := by_name.get(old, agent)) is not agent:
+                return agent.name, _still_an_agent(other, f'an alias of "{agent.name}"', "aliases")
+            if owners.setdefault(old, agent.name) != agent.name:
+                return agent.name, (
+                    f'"{old}" is an alias of both "{owners[old]}" and "{agent.name}". Keep one. '
+                    'If it was split between them, list it under "replaces" in both.'
+                )
+    for agent in agents:
+        for old in agent.replaces:
+            if old == agent.name:
+                return agent.name, (
+                    f'"{old}" replaces itself, so its old rows cannot be told from its new ones. '
+                    "Give the part that remains a new name."
+                )
+            if old in by_name:
+                claim = f'replaced by "{agent.name}"'
+                return agent.name, _still_an_agent(by_name[old], claim, "replaces")
+            if old in owners:
+                return agent.name, (
+                    f'"{old}" is an alias of "{owners[old]}", and is replaced by "{agent.name}". '
+                    'Use "aliases" if one agent takes all its rows, and "replaces" if several do.'
+                )
+    return None
+
+
+def _still_an_agent(old: Described, claim: str, key: str) -> str:
+    message = f'"{old.name}" is {claim}, and is also an agent. Remove its own description'
+    if chained := ", ".join(f'"{name}"' for name in (*old.aliases, *old.replaces)):
+        return f'{message}, and list {chained} under "{key}" beside it: names are not chained.'
+    return f"{message}, or give the part that remains a new name."
+
+
+def _distinct(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
