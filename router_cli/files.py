@@ -4,14 +4,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
 
 _MAX_SKIPPED_LISTED = 1000
 
+app = Typer()
 
+
+@app.command()
 def init(folder: Annotated[Path, Argument(help="Where to put it.")]) -> None:
     """Copy the example workspace, with its DVC pipeline."""
     from training.data.workspace import create_workspace
@@ -27,6 +30,7 @@ def init(folder: Annotated[Path, Argument(help="Where to put it.")]) -> None:
     )
 
 
+@app.command()
 def check(
     more: shared.MoreLogs = None,
     logs: shared.Logs = None,
@@ -66,6 +70,7 @@ def check(
     print_table(("agent", "rows", "capability file"), table)
 
 
+@app.command()
 def prepare(
     out: Annotated[Path, Option(help="The JSON Lines file to write.")],
     more: shared.MoreLogs = None,
@@ -83,6 +88,7 @@ def prepare(
     print_text(f"Wrote {len(rows):,} rows to {out}.")
 
 
+@app.command()
 def audit(
     logs: shared.Logs,
     more: shared.MoreLogs = None,

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from router_cli import files, gateway, models, promotion, routing, store
+from router_cli import calibration, files, gateway, models, promotion, routing, store
 from router_cli.terminal import printable
 
 _EXTRAS = {  # the modules that each extra installs
@@ -26,15 +26,8 @@ _EXTRAS = {  # the modules that each extra installs
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    *(files.init, files.check, files.prepare, files.audit),
-    *(models.train, models.evaluate),
-    *(routing.route, routing.serve),
-    *(store.export, store.forget),
-    *(promotion.compare, promotion.promote, promotion.rollback),
-    *(gateway.gateway, gateway.trace),
-):
-    app.command()(command)
+for module in (files, models, calibration, routing, store, promotion, gateway):
+    app.add_typer(module.app)
 
 
 def _print_version(requested: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Option, Typer
 
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 _HAS_URI = bool(os.environ.get("MLFLOW_TRACKING_URI"))  # read early, since MLflow sets it too
 
+app = Typer()
 
+
+@app.command()
 def train(
     out: Annotated[Path, Option(help="The folder to write the model to.")],
     more: shared.MoreLogs = None,
@@ -84,6 +87,7 @@ def train(
     _print_result(result, report, as_json)
 
 
+@app.command()
 def evaluate(
     model: shared.Model,
     logs: shared.Logs,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, Typer
 
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text
@@ -19,7 +19,10 @@ _Retired = Annotated[
 ]
 _MAX_CHANGES_LISTED = 30
 
+app = Typer()
 
+
+@app.command()
 def compare(
     old: shared.Model,
     new: shared.Model,
@@ -43,6 +46,7 @@ def compare(
         _print_verdict(verdict)
 
 
+@app.command()
 def promote(
     logs: shared.Logs,
     model: Annotated[Path, Argument(help="A model's folder, or a registered version.")] = Path(
@@ -69,6 +73,7 @@ def promote(
     raise Exit(0 if verdict.passed else 1)
 
 
+@app.command()
 def rollback() -> None:
     """Give the alias `champion` back to the version that had it before."""
     from training.tracking.registry import registry

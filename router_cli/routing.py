@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Option, Typer
 
 from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold
 from router_cli.terminal import Terminal, print_json, print_table, print_text, print_with_progress
@@ -13,7 +13,10 @@ from router_cli.terminal import Terminal, print_json, print_table, print_text, p
 if TYPE_CHECKING:
     from router_model import Decision, Explanation
 
+app = Typer()
 
+
+@app.command()
 def route(
     model: Model,
     text: Annotated[str | None, Argument(help="The request.")] = None,
@@ -74,6 +77,7 @@ def route(
         _print_decision(decision)
 
 
+@app.command()
 def serve(
     context: Context,
     model: Annotated[

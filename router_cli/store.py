@@ -4,7 +4,7 @@ import sys
 from datetime import datetime
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Option, Typer
 
 from router_cli.terminal import print_text
 
@@ -12,7 +12,10 @@ _Store = Annotated[
     str, Option(envvar="REACH_STORE", help="The file or URL given to `serve --store`.")
 ]
 
+app = Typer()
 
+
+@app.command()
 def export(
     store: _Store,
     form: Annotated[Literal["jsonl", "csv"], Option("--format", case_sensitive=False)] = "jsonl",
@@ -32,6 +35,7 @@ def export(
     sys.stdout.writelines(lines)
 
 
+@app.command()
 def forget(
     store: _Store, session: Annotated[str, Option(help="The `session_id` of the requests.")]
 ) -> None:

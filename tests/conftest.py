@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--example-model", type=Path, help="a model of the example, such as demo/model"
     )
+    parser.addoption("--tiny-workspace", type=Path, help="what that fixture made in an earlier run")
     parser.addoption("--quick", action="store_true", help=quick.__doc__)
 
 
@@ -81,8 +82,10 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_workspace(tmp_path_factory, tiny_encoder):
+def tiny_workspace(request, tmp_path_factory, tiny_encoder):
     """A folder in which `train` has run."""
+    if given := request.config.getoption("--tiny-workspace"):
+        return given
 
     def train(folder):
         tiny.write_rows(folder / "logs.jsonl", tiny.rows(120))

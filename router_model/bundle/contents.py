@@ -30,6 +30,17 @@ class Agent:
     description: str = ""
     rows: int = 0  # in the logs that it was trained on
     threshold: float | None = None  # its own, where that is higher than the router's
+    aliases: tuple[str, ...] = ()  # other labels that mean it
+    replaces: tuple[str, ...] = ()  # agents that it was split from
+    enabled: bool = True
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the owner asked of the threshold. A retraining inherits it, and the gate holds it."""
+
+    precision: float | None = None
+    misroute_cost: float | None = None  # how many fallbacks one wrong agent is worth
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,7 @@ class Bundle:
     corrections: Mapping[str, int | None]  # an agent's place, or None for out of scope, by key
     drift_baseline: DriftBaseline | None
     fingerprints: Integers  # of the rows that it was trained on
+    goal: Goal
 
     def overridden(self, rules: RuleSet | None, threshold: float | None) -> "Bundle":
         """Put the user's rules and threshold, where given, in place of the bundle's own."""

@@ -1,12 +1,13 @@
 """A bundle on disk: its files, and what `router.json` holds."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from router_model.bundle.contents import Agent, DriftBaseline, Exemplar
+from router_model.bundle.contents import Agent, DriftBaseline, Exemplar, Goal
 from router_model.model.classifier import FastPath
 from router_model.model.confidence import Confidence
+from router_model.model.traffic import TrafficCalibration
 
 FORMAT_VERSION = 4
 
@@ -36,6 +37,8 @@ class StoredSettings:
     exemplars: tuple[Exemplar, ...]
     corrections: dict[str, int | None]
     drift_baseline: DriftBaseline | None
+    goal: Goal = field(default_factory=Goal)
+    traffic: TrafficCalibration | None = None
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,8 @@ def read_bundle(folder: Path) -> Bundle:
 def _load(folder: Path, manifest: Manifest) -> Bundle:
     fields = json.loads((folder / layout.SETTINGS).read_bytes())
     head, lexicon = _arrays(folder / layout.HEAD), _arrays(folder / layout.LEXICON)
-    if is_legacy := manifest.format_version < 4:
+    # `calibrate` writes today's format around an earlier model, so the files tell what that is.
+    if is_legacy := layout.TAGGER not in manifest.checksums:
         fields, head, lexicon = format_3.upgraded(fields, head, lexicon)
     stored = TypeAdapter(StoredSettings).validate_python(fields)
     rules = parse_rules(document_from(json.loads((folder / layout.RULES).read_bytes()), "rules"))
@@ -81,16 +82,17 @@ def _load(folder: Path, manifest: Manifest) -> Bundle:
         "head": Head(**head),
         "lexicon": Lexicon(**lexicon),
         "vocabulary": stored.vocabulary,
+        "traffic": stored.traffic,
         "scripts": frozenset(stored.scripts),
         "student": Encoder(folder / layout.STUDENT, tokenizer) if layout.STUDENT in files else None,
     }
     model = format_3.model_of(fields, parts) if is_legacy else _model(folder, fields, parts)
-    if manifest.format_version == 1:
+    if layout.FINGERPRINTS not in files:
         fingerprints = format_1.fingerprints_of(exemplar.text for exemplar in stored.exemplars)
     else:
         fingerprints = np.load(folder / layout.FINGERPRINTS)
     policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents))
-    learned = stored.corrections, stored.drift_baseline, fingerprints
+    learned = stored.corrections, stored.drift_baseline, fingerprints, stored.goal
     return Bundle(manifest, model, stored.agents, stored.exemplars, policy, *learned)
 
 

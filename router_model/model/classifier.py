@@ -14,6 +14,7 @@ from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon
 from router_model.model.spelling import Speller
 from router_model.model.tagger import Piece
+from router_model.model.traffic import TrafficCalibration
 from router_model.schema.request import Turn
 from router_model.text.normalisation import normalise
 from router_model.text.scripts import scripts_of
@@ -78,14 +79,26 @@ class Classifier(ABC):
     scripts: Collection[str]  # those that it can read
     fast_path: FastPath | None = None
     student: Encoder | None = None  # predicts each agent's similarity
+    traffic: TrafficCalibration | None = None  # None until it has met a sample of real traffic
 
-    @abstractmethod
     def predict(self, turns: Sequence[Turn], held: Floats | None = None) -> Prediction:
         """`held` is each agent's probability of having the conversation, where a caller says."""
+        return self._on_traffic(self._predict(turns, held))
 
-    @abstractmethod
     def split(self, message: str, whole: Prediction) -> list[Prediction]:
         """Predict each of a message's requests. Return under two if it holds only one."""
+        return [self._on_traffic(part) for part in self._split(message, whole)]
+
+    @abstractmethod
+    def _predict(self, turns: Sequence[Turn], held: Floats | None) -> Prediction: ...
+
+    @abstractmethod
+    def _split(self, message: str, whole: Prediction) -> list[Prediction]: ...
+
+    def _on_traffic(self, prediction: Prediction) -> Prediction:
+        if self.traffic is None:
+            return prediction
+        return replace(prediction, probabilities=self.traffic.applied(prediction.probabilities))
 
     def corrected_turns(self, turns: Sequence[Turn]) -> Sequence[Turn]:
         """Return the turns by which a correction knows its request."""

@@ -85,10 +85,10 @@ class Model(Classifier):
         scripts = self.scripts, self.logged_scripts
         return TextReader(confidence, self.head.class_bias, *scripts, self.trained_agents)
 
-    def predict(self, turns: Sequence[Turn], held: Floats | None = None) -> Prediction:
+    def _predict(self, turns: Sequence[Turn], held: Floats | None) -> Prediction:
         return self._after(turns, len(turns) - 1, held, influence=1.0, depth=0)
 
-    def split(self, message: str, whole: Prediction) -> list[Prediction]:
+    def _split(self, message: str, whole: Prediction) -> list[Prediction]:
         """The tagger proposes cuts. One is kept where its two sides ask for different agents."""
         pieces = whole.pieces
         if (

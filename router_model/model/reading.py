@@ -10,9 +10,8 @@ import numpy as np
 from router_model.model.arrays import Floats
 from router_model.model.classifier import Scores
 from router_model.model.confidence import Confidence, RankingFeatures, TextFeatures
+from router_model.model.traffic import KEEPS_ORDER
 from router_model.text.scripts import NO_LETTERS, script_coverage
-
-_KEEPS_ORDER = 1e-6
 
 
 class Reading(NamedTuple):
@@ -45,7 +44,7 @@ class TextReader:
         in_scope *= script_coverage(scores.words.scripts, self.scripts)
         second = float(probabilities.max())
         share = self.confidence.probability(f"{source}_agent", features)
-        share = max(share, second / (1 + second) + _KEEPS_ORDER)
+        share = max(share, second / (1 + second) + KEEPS_ORDER)
         probabilities *= in_scope * (1 - share)
         probabilities[first] = in_scope * share
         return Reading(scores, probabilities, in_scope * share, in_scope)

@@ -76,7 +76,7 @@ class HeuristicModel(Classifier):
     calibration: Calibration
     fast_path: StudentFastPath | None = None
 
-    def predict(self, turns: Sequence[Turn], held: Floats | None = None) -> Prediction:
+    def _predict(self, turns: Sequence[Turn], held: Floats | None) -> Prediction:
         message, calibration = turns[-1].text, self.calibration
         if len(turns) == 1 and held is None:
             return self._alone(message)
@@ -90,7 +90,7 @@ class HeuristicModel(Classifier):
         ask = without_client_elements(message)
         return Prediction(probabilities, ask, "conversation" if follows > 0.5 else "encoder")
 
-    def split(self, message: str, whole: Prediction) -> list[Prediction]:
+    def _split(self, message: str, whole: Prediction) -> list[Prediction]:
         alone = cache(lambda piece: self._alone(piece).probabilities)
         pieces = split(message, alone)
         return [Prediction(alone(one), one, "encoder") for one in pieces if len(pieces) > 1]
