@@ -37,6 +37,7 @@ class StoredSettings:
     exemplars: tuple[Exemplar, ...]
     corrections: dict[str, int | None]
     drift_baseline: DriftBaseline | None
+    other_agents: tuple[Agent, ...] = ()  # those with a file but no class, as the default agent
     goal: Goal = field(default_factory=Goal)
     traffic: TrafficCalibration | None = None
 

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 from tokenizers import Tokenizer
 
+from router_model.agents.labels import Labels
 from router_model.bundle import layout
 from router_model.bundle.contents import Bundle, Manifest, agent_thresholds
 from router_model.bundle.layout import (
@@ -91,7 +92,8 @@ def _load(folder: Path, manifest: Manifest) -> Bundle:
         fingerprints = format_1.fingerprints_of(exemplar.text for exemplar in stored.exemplars)
     else:
         fingerprints = np.load(folder / layout.FINGERPRINTS)
-    policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents))
+    labels = Labels((*stored.agents, *stored.other_agents))
+    policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents), labels)
     learned = stored.corrections, stored.drift_baseline, fingerprints, stored.goal
     return Bundle(manifest, model, stored.agents, stored.exemplars, policy, *learned)
 
