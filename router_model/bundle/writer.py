@@ -1,6 +1,7 @@
 """Writing a bundle's files."""
 
 import json
+import shutil
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,7 @@ from pydantic_core import to_json
 from router_model.bundle import layout
 from router_model.bundle.contents import Manifest
 from router_model.bundle.layout import ModelSettings, StoredSettings
+from router_model.bundle.reader import verify_bundle
 from router_model.model.arrays import Integers
 from router_model.model.model import Model
 from router_model.rules.policy import RuleSet
@@ -42,6 +44,20 @@ def write_bundle(
     (folder / layout.RULES).write_text(json.dumps(rules.source), encoding="utf-8")
     if model.fast_path is None:
         (folder / layout.STUDENT).unlink(missing_ok=True)
+    _write_manifest(folder, encoder, precision, data_digest)
+
+
+def write_amended(folder: Path, source: Path, **settings: object) -> None:
+    """Copy a bundle of any format, with these fields of `StoredSettings` changed."""
+    manifest = verify_bundle(source)
+    for name in set(layout.CONTENTS) & {*layout.IN_EVERY_FORMAT, *manifest.checksums}:
+        shutil.copyfile(source / name, folder / name)
+    stored = json.loads((source / layout.SETTINGS).read_bytes())
+    (folder / layout.SETTINGS).write_bytes(to_json(stored | settings))
+    _write_manifest(folder, manifest.encoder, manifest.precision, manifest.data_digest)
+
+
+def _write_manifest(folder: Path, encoder: str, precision: str, data_digest: str) -> None:
     checksums = {file.name: layout.checksum(file) for file in sorted(folder.iterdir())}
     manifest = Manifest(
         format_version=layout.FORMAT_VERSION,

@@ -13,6 +13,7 @@ from router_model.model.model import Model, question_before
 from router_model.text.normalisation import normalise, words
 from training.augment.languages import language_of
 from training.calibrate.folds import Case, HeldOut
+from training.calibrate.threshold import WeightedSample
 
 _NEAR_MISS_SHARE = 0.5  # of the synthetic out-of-scope examples
 _AMBIGUOUS_SHARE = 0.04  # beside the in-scope rows
@@ -52,6 +53,21 @@ def scored_texts(folds: Sequence[HeldOut], out_of_scope_share: float) -> list[Sc
         one._replace(weight=scale * share / len(texts)) for texts, share in kinds for one in texts
     )
     return [*inside, *weighted]
+
+
+def weighted_sample(folds: Sequence[HeldOut], share: float) -> WeightedSample:
+    """`share` is the part of the traffic that is expected to be out of scope."""
+    known = [(fold, case) for fold in folds for case in fold.logged if case.agent is not None]
+    predicted = ((fold.probabilities(case), case.agent) for fold, case in known)
+    rows = [(found.max(), found.argmax() == agent, 1.0) for found, agent in predicted]
+    texts = scored_texts(folds, share)
+    outside = [text for text in texts if text.agent is None and text.weight]
+    scale = len(rows) / max(1, sum(text.agent is not None for text in texts))
+    for text in outside:
+        rows.append(
+            (text.model.reader.read(text.by_encoder).confidence, False, scale * text.weight)
+        )
+    return WeightedSample(*np.array(rows, dtype=float).reshape(-1, 3).T)
 
 
 def ambiguous_texts(folds: Sequence[HeldOut]) -> list[ScoredText]:

@@ -17,11 +17,11 @@ from router_model.schema.identity import fingerprint
 from router_model.text.scripts import script_coverage, scripts_of
 from training.calibrate.confidence import calibrate
 from training.calibrate.fast_path import TOLERATED_LOSS, FittedFastPath, fit_fast_path, risky_agents
+from training.calibrate.texts import weighted_sample
 from training.calibrate.threshold import (
     PrecisionTarget,
     WeightedSample,
     fit_threshold,
-    weighted_sample,
 )
 from training.data.checks import rows_phrase
 from training.data.corrections import corrections_of, default_as_out_of_scope, without_superseded

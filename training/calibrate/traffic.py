@@ -1,0 +1,90 @@
+"""Fitting a model's confidence to a random sample of traffic. It needs only numpy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from router_model.bundle.contents import DriftBaseline
+from router_model.model.arrays import Floats, Integers
+from router_model.model.classifier import Classifier
+from router_model.model.traffic import Scaling, TrafficCalibration, logit
+from router_model.routing.router import held_by
+from training.calibrate.threshold import WeightedSample
+from training.data.rows import Row
+
+MIN_SAMPLE = 30  # rows; with fewer, a fit would add more error than it takes away
+
+_NO_AGENT = -1
+# A Gaussian prior around "no change", as the standard deviations of slope and intercept.
+_PRIOR_SPREAD = np.array([0.5, 2.0])
+_MIN_SLOPE = 0.05  # so that a surer answer stays the surer one
+_NEWTON_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model says of some rows before any fit to traffic, and their true agents."""
+
+    probabilities: Floats  # by row and agent
+    agents: Integers
+
+    def __len__(self) -> int:
+        return len(self.agents)
+
+    def __getitem__(self, rows: slice | Integers) -> "Answers":
+        return Answers(self.probabilities[rows], self.agents[rows])
+
+    def scored(self, traffic: TrafficCalibration | None) -> WeightedSample:
+        """Return each row's confidence under this calibration, and whether it is right."""
+        rows = map(traffic.applied, self.probabilities) if traffic else self.probabilities
+        confidence = np.array([row.max() for row in rows])
+        correct = self.probabilities.argmax(axis=1) == self.agents
+        return WeightedSample(confidence, correct.astype(float), np.ones(len(self)))
+
+
+def answers_of(model: Classifier, names: Sequence[str], rows: Sequence[Row]) -> Answers:
+    """A row whose label is none of `names` counts as out of scope: no candidate can be right."""
+    unfitted, index = replace(model, traffic=None), {name: at for at, name in enumerate(names)}
+    predictions = (
+        unfitted.predict(row.turns, held_by(row.current_agent, names, row.turns)) for row in rows
+    )
+    return Answers(
+        np.array([prediction.probabilities for prediction in predictions], float),
+        np.array([index.get(row.agent, _NO_AGENT) for row in rows]),
+    )
+
+
+def fit_traffic(answers: Answers) -> TrafficCalibration:
+    total, in_scope = answers.probabilities.sum(axis=1), answers.agents != _NO_AGENT
+    readable = total > 0  # the other rows keep a confidence of 0 whatever is fitted
+    ranked = answers[np.flatnonzero(readable & in_scope)]
+    share = ranked.probabilities.max(axis=1) / ranked.probabilities.sum(axis=1)
+    return TrafficCalibration(
+        in_scope=_fit_scaling(total[readable], in_scope[readable]),
+        first_agent=_fit_scaling(share, ranked.probabilities.argmax(axis=1) == ranked.agents),
+        rows=len(answers),
+        out_of_scope_share=1 - float(in_scope.mean()),
+    )
+
+
+def drift_baseline_of(
+    answers: Answers, traffic: TrafficCalibration, threshold: float
+) -> DriftBaseline:
+    confidence = answers.scored(traffic).confidence
+    coverage = float((confidence >= threshold).mean())
+    return DriftBaseline(float(confidence.mean()), coverage, traffic.out_of_scope_share)
+
+
+def _fit_scaling(probabilities: Floats, outcomes: Floats) -> Scaling:
+    """Logistic regression on the logit, by Newton's method."""
+    features = np.array([(logit(float(one)), 1.0) for one in probabilities]).reshape(-1, 2)
+    unchanged, precision = np.array([1.0, 0.0]), np.diag(_PRIOR_SPREAD**-2)
+    weights = np.zeros(2)  # from here the curvature is at its greatest, so no step overshoots
+    for _ in range(_NEWTON_STEPS):
+        predicted = (1 + np.tanh(features @ weights / 2)) / 2
+        gradient = features.T @ (predicted - outcomes) + precision @ (weights - unchanged)
+        hessian = (features.T * predicted * (1 - predicted)) @ features + precision
+        weights -= np.linalg.solve(hessian, gradient)
+        weights[0] = max(weights[0], _MIN_SLOPE)
+    return Scaling(*weights.tolist())
