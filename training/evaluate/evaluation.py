@@ -53,7 +53,7 @@ def evaluate_training(
                 "which flatters the figures."
             )
         return evaluate(bundle, test, progress)
-    routed = list(held_out_outcomes(bundle, folds, options.out_of_scope_share))
+    routed = list(held_out_outcomes(bundle, folds, options.assumed_share))
     outcomes = [outcome for _, own in routed for outcome in own]
     if not outcomes:
         return Evaluation("No row could be held out. Pass --test to get figures.", [], {}, "")

@@ -54,9 +54,9 @@ def train(data: TrainingData, options: Options, out: Path, progress: Progress) -
     with staging(out) as folder:
         models = fit_models(data, names, options, folder, progress)
         model, exemplars = models.shipped.model, models.shipped.exemplars
-        confidence = calibrate([fold.held_out for fold in models.folds], options.out_of_scope_share)
+        confidence = calibrate([fold.held_out for fold in models.folds], options.assumed_share)
         folds = [fold.held_out.with_confidence(confidence) for fold in models.folds]
-        sample = weighted_sample(folds, options.out_of_scope_share)
+        sample = weighted_sample(folds, options.assumed_share)
         precision = options.target_precision
         target = fit_threshold(sample, precision) if precision else None
         notes = list(_warnings(models, sum(len(fold.logged) for fold in folds), target))
@@ -86,7 +86,7 @@ def train(data: TrainingData, options: Options, out: Path, progress: Progress) -
             vocabulary=tuple(model.vocabulary),
             exemplars=_stored(exemplars, keep_logged=options.keep_examples),
             corrections=corrections_of(data.rows, names),
-            drift_baseline=_drift_baseline(sample, threshold, options.out_of_scope_share),
+            drift_baseline=_drift_baseline(sample, threshold, options.assumed_share),
         )
         capabilities = sorted(data.capabilities, key=lambda capability: capability.name)
         fingerprints = {fingerprint(row.turns) for row in data.rows + data.example_rows}
