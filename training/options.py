@@ -11,8 +11,6 @@ Precision = Literal["int8", "fp32"]
 
 DEFAULT_OUT_OF_SCOPE_SHARE = 0.1
 
-_LEAST_THRESHOLD = 0.1  # below it, the model would take gibberish
-
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -76,11 +74,6 @@ def first_goal(*goals: Goal) -> Goal:
         return next((value for value in values if value is not None), None) or None
 
     return Goal(first(*(g.precision for g in goals)), first(*(g.misroute_cost for g in goals)))
-
-
-def threshold_for_cost(misroute_cost: float) -> float:
-    """Chow's rule: deciding pays once the chance of being wrong, times the cost, is under 1."""
-    return max(1 - 1 / misroute_cost, _LEAST_THRESHOLD)
 
 
 def goal_phrase(goal: Goal) -> str:
