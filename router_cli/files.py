@@ -9,8 +9,6 @@ from typer import Argument, Option, Typer
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
 
-_MAX_SKIPPED_LISTED = 1000
-
 app = Typer()
 
 
@@ -41,33 +39,28 @@ def check(
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
     from training.data.inputs import read_training_data
+    from training.data.next_steps import next_steps
+    from training.data.summary import summary_of
 
     warnings: list[str] = []
-    data, log = read_training_data(
-        shared.all_logs(logs, more), agents, rules, warnings.append, fields or ()
-    )
+    paths = shared.all_logs(logs, more)
+    data, found = read_training_data(paths, agents, rules, warnings.append, fields or ())
     terminal = Terminal()
     for warning in warnings:
         terminal.warn(warning)
-    described = [capability.name for capability in data.capabilities]
+    summary = summary_of(data, found)
+    steps = list(next_steps(found, paths, agents, rules, fields or ()))
     if as_json:
-        print_json(
-            {
-                "rows": len(log.rows),
-                "skipped": len(log.skipped),
-                "agents": dict(sorted(log.counts.items())),
-                "capability_files": sorted(described),
-                "files": log.files,
-                "skipped_rows": [asdict(row) for row in log.skipped[:_MAX_SKIPPED_LISTED]],
-                "warnings": warnings,
-            }
-        )
+        print_json(asdict(summary) | {"warnings": warnings, "next_steps": steps})
         return
-    print_text(f"Usable rows: {len(log.rows):,}. Skipped: {len(log.skipped):,}.")
-    counts = log.counts
-    names = sorted({*counts, *described})
-    table = [(name, counts[name], "yes" if name in described else "") for name in names]
-    print_table(("agent", "rows", "capability file"), table)
+    print_text(f"Usable rows: {summary.rows:,}. Skipped: {summary.skipped:,}.")
+    if agent_table := summary.agent_table():
+        print_table(("agent", "rows", "capability file", ""), agent_table)
+    if summary.label_sources:
+        print_text("")
+        print_table(("labels from", "rows"), summary.label_sources.items())
+    if steps:
+        print_text("\n" + "\n".join(steps))
 
 
 @app.command()
@@ -79,11 +72,12 @@ def prepare(
 ) -> None:
     """Gather the usable rows of logs in any format into one clean file."""
     from router_model import InputError
+    from training.data.inputs import read_usable
 
     sources = shared.all_logs(logs, more)
     if any(out.resolve().is_relative_to(source.resolve()) for source in sources):
         raise InputError(f"{out}: lies among the logs that it is made from. Choose another --out.")
-    rows = shared.labelled(logs, more, fields)
+    rows = read_usable(sources, Terminal().warn, fields or ())
     write_file(out, "".join(f"{row.to_json()}\n" for row in rows))
     print_text(f"Wrote {len(rows):,} rows to {out}.")
 
@@ -100,7 +94,9 @@ def audit(
     as_json: shared.Json = False,
 ) -> None:
     """List the rows that are probably mislabelled, with the likely label."""
-    rows = shared.labelled(logs, more, fields)
+    from training.data.inputs import read_usable
+
+    rows = read_usable(shared.all_logs(logs, more), Terminal().warn, fields or ())
 
     from training.evaluate.audit import audit as rank_suspects
 

@@ -6,11 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability
+from router_model.agents.labels import Labels
 from router_model.errors import InputError
 from router_model.rules.policy import RuleSet
 from router_model.text.normalisation import normalise
 from training.data.corrections import without_superseded
 from training.data.rows import Log, Row
+from training.data.survey import rows_phrase
+
+__all__ = ["FEW_ROWS", "MAX_AGENTS", "find_problems", "rows_phrase"]
 
 MAX_AGENTS = 2000
 FEW_ROWS = 5
@@ -26,13 +30,16 @@ def find_problems(log: Log, capabilities: Sequence[Capability], rules: RuleSet) 
         )
     first = {row.agent: row.place for row in reversed(log.rows)}
     described = {capability.name for capability in capabilities}
+    labels = Labels(capabilities)
+    default = labels.current(rules.default_agent or "")
+    old_names = {old: one.name for one in capabilities for old in one.aliases}
     kinds = (
         _skipped(log),
         _conflicts(log.rows),
-        _lookalikes(counts, described, first),
+        _lookalikes(counts, described, first, old_names),
         _tiny_agents(counts, first),
-        _without_logs(described - {rules.default_agent}, counts),
-        _unknown_agents(rules, described | set(counts)),
+        _without_logs(described - {default}, counts),
+        _unknown_agents(rules, described | set(counts) | {default}, labels),
     )
     problems: list[str] = []
     for found in map(list, kinds):
@@ -40,10 +47,6 @@ def find_problems(log: Log, capabilities: Sequence[Capability], rules: RuleSet) 
         if len(found) > _SHOWN:
             problems.append(f"... and {len(found) - _SHOWN:,} more of that kind.")
     return problems
-
-
-def rows_phrase(count: int) -> str:
-    return "one row" if count == 1 else f"{count:,} rows"
 
 
 def _skipped(log: Log) -> Iterator[str]:
@@ -66,17 +69,23 @@ def _conflicts(rows: Sequence[Row]) -> Iterator[str]:
         labels.setdefault(row.agent, row)
 
 
-def _lookalikes(counts: Counter[str], described: set[str], first: dict[str, str]) -> Iterator[str]:
-    names = sorted(described | set(counts), key=lambda name: (-counts[name], name))
+def _lookalikes(
+    counts: Counter[str], described: set[str], first: dict[str, str], old_names: dict[str, str]
+) -> Iterator[str]:
+    """A name that has a capability file is meant, however like another it is."""
+    meant = {name: name for name in described} | old_names
+    names = sorted({*meant, *counts}, key=lambda name: (name not in meant, -counts[name], name))
     folded = [re.sub(r"[\s_.-]", "", normalise(name)) for name in names]
-    for index, name in enumerate(names):
-        for common, spelling in zip(names[:index], folded, strict=False):
-            if spelling == folded[index] or (
-                # Two well-used names that are merely alike, as light_on and light_off, are meant.
-                counts[name] * 3 <= counts[common] and _one_edit_apart(spelling, folded[index])
-            ):
-                place = f"{first[name]}: " if name in first else ""
-                yield f'{place}"{name}" has {rows_phrase(counts[name])}. Did you mean "{common}"?'
+    for index, name in enumerate(names[len(meant) :], len(meant)):
+        for other, spelling in zip(names[:index], folded, strict=False):
+            rows = counts[meant.get(other, other)]
+            # Two well-used names that are merely alike, as light_on and light_off, are meant.
+            is_stray = counts[name] * 3 <= rows or (other in meant and not rows)
+            if spelling == folded[index] or (is_stray and _one_edit_apart(spelling, folded[index])):
+                yield (
+                    f'{first[name]}: "{name}" has {rows_phrase(counts[name])}. '
+                    f'Did you mean "{other}"?'
+                )
                 break
 
 
@@ -104,10 +113,12 @@ def _without_logs(described: set[str], counts: Counter[str]) -> Iterator[str]:
         yield f'"{name}" has a capability file but no logs, so it is learned from that file alone.'
 
 
-def _unknown_agents(rules: RuleSet, known: set[str]) -> Iterator[str]:
+def _unknown_agents(rules: RuleSet, known: set[str], labels: Labels) -> Iterator[str]:
     for rule in rules.rules:
-        if rule.agent not in known and rule.agent != rules.default_agent:
-            yield (
-                f'Rule "{rule.name}" sends requests to "{rule.agent}", which has no logs and '
-                "no capability file. Check the spelling."
-            )
+        start = f'Rule "{rule.name}" sends requests to "{rule.agent}", which'
+        if successors := labels.successors(rule.agent):
+            yield f"{start} was split, so it never decides. Name one of {', '.join(successors)}."
+        elif labels.is_retired(rule.agent):
+            yield f"{start} is disabled, so it does not decide."
+        elif labels.current(rule.agent) not in known:
+            yield f"{start} has no logs and no capability file. Check the spelling."

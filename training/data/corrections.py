@@ -1,4 +1,4 @@
-"""Rows that came from feedback outrank older logs, and the latest of them wins."""
+"""Which label stands: the latest correction, then any other by a person, then a model's."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,16 +9,37 @@ from router_model.schema.identity import correction_key, find_correction
 from training.data.rows import Row
 
 
-def without_superseded(rows: Sequence[Row]) -> list[Row]:
-    """Return every row but those whose request has since been given another label."""
+def standing_labels(rows: Sequence[Row]) -> list[str]:
+    """Return for each row the latest correction of its request, or else its own label."""
     latest = _latest_labels(rows)
     keys = (find_correction(row.turns, latest, row.current_agent) for row in rows)
-    return [row for row, key in zip(rows, keys, strict=True) if not key or latest[key] == row.agent]
+    return [latest[key] if key else row.agent for row, key in zip(rows, keys, strict=True)]
+
+
+def without_superseded(rows: Sequence[Row]) -> list[Row]:
+    """Return every row but those whose request has a label that outranks theirs."""
+    pairs = zip(rows, standing_labels(rows), strict=True)
+    return without_outranked([row for row, label in pairs if label == row.agent], rows)
+
+
+def without_outranked(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
+    """Leave out each model-labelled row whose request a person has labelled in `others`.
+
+    Even one that agrees must go: its request would be trained on, and so could not be scored.
+    """
+    if not any(row.by_model for row in rows):
+        return list(rows)
+    keys = {correction_key(row.turns, row.current_agent) for row in others if not row.by_model}
+    return [
+        row
+        for row in rows
+        if not (row.by_model and find_correction(row.turns, keys, row.current_agent))
+    ]
 
 
 def default_as_out_of_scope(rows: Sequence[Row], default_agent: str | None) -> list[Row]:
-    """Feedback for a default agent that the logs never name means that no other agent fits."""
-    if any(row.agent == default_agent and not row.feedback_at for row in rows):
+    """Feedback or a model's label for a default agent that the logs never name: no other fits."""
+    if any(row.agent == default_agent and not (row.feedback_at or row.by_model) for row in rows):
         return list(rows)
     return [replace(row, agent=OUT_OF_SCOPE) if row.agent == default_agent else row for row in rows]
 
@@ -30,5 +51,6 @@ def corrections_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, int |
 
 
 def _latest_labels(rows: Sequence[Row]) -> dict[str, str]:
-    given = sorted((row for row in rows if row.feedback_at), key=attrgetter("feedback_at"))
+    corrections = (row for row in rows if row.feedback_at and not row.by_model)
+    given = sorted(corrections, key=attrgetter("feedback_at"))
     return {correction_key(row.turns, row.current_agent): row.agent for row in given}

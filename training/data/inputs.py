@@ -1,17 +1,21 @@
 """A user's files, read and checked, and the agents that they name."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from router_model import InputError, RuleSet, load_rules
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability, load_capabilities
+from router_model.agents.labels import Labels
 from router_model.bundle.contents import Agent
 from router_model.schema.request import Turn
 from training.data.checks import MAX_AGENTS, find_problems
+from training.data.corrections import default_as_out_of_scope, without_outranked, without_superseded
 from training.data.readers.records import Warn
+from training.data.renaming import Renamed, renamed
 from training.data.rows import Log, Row, read_log
+from training.data.survey import rows_phrase
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,25 @@ class TrainingData:
     validation: list[Row] = field(default_factory=list)
 
     @property
+    def labels(self) -> Labels:
+        return Labels(self.capabilities)
+
+    @property
+    def default_agent(self) -> str | None:
+        return self.rules.default_agent and self.labels.current(self.rules.default_agent)
+
+    @property
     def example_rows(self) -> list[Row]:
         files = self.capabilities
         return [Row((Turn(text),), file.name) for file in files for text in file.examples]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What reading found, for `check`."""
+
+    log: Log  # its rows name the agents of today
+    renamed: Renamed
 
 
 def read_training_data(
@@ -35,26 +55,55 @@ def read_training_data(
     rules: Path | None,
     warn: Warn,
     fields: Sequence[str] = (),
-) -> tuple[TrainingData, Log]:
+) -> tuple[TrainingData, Findings]:
     if not logs and not agents:
         raise InputError(
             "Give labelled requests with --logs, capability files with --agents, or both."
         )
     rule_set = load_rules(rules) if rules else RuleSet()
     capabilities = load_capabilities(agents, warn) if agents else []
-    log = read_log(logs, warn, fields)
-    for problem in find_problems(log, capabilities, rule_set):
+    log, labels = read_log(logs, warn, fields), Labels(capabilities)
+    today = renamed(log.rows, labels)
+    log = replace(log, rows=today.rows)
+    for problem in (*_waiting(today, labels), *find_problems(log, capabilities, rule_set)):
         warn(problem)
-    return TrainingData(log.rows, capabilities, rule_set), log
+    return TrainingData(log.rows, capabilities, rule_set), Findings(log, today)
 
 
-def read_labelled(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> list[Row]:
-    """Return rows to measure or calibrate on, of which there must be some."""
+def _waiting(today: Renamed, labels: Labels) -> Iterator[str]:
+    first = {row.agent: row.place for row in reversed(today.waiting)}
+    for name, count in Counter(row.agent for row in today.waiting).items():
+        yield (
+            f'{first[name]}: "{name}" was split into {", ".join(labels.successors(name))}. '
+            f"Left out {rows_phrase(count)} with that label. For new labels, use "
+            "`reach-router import` and the console, or `reach-router label`."
+        )
+
+
+def for_training(
+    data: TrainingData, say: Callable[[str], None], test: Sequence[Row] = ()
+) -> TrainingData:
+    """Return the rows whose labels stand, under today's names. Doing it twice changes nothing."""
+    rows = renamed(data.rows, data.labels).rows
+    validation = [row for row in renamed(data.validation, data.labels).rows if not row.by_model]
+    judges = validation + renamed(test, data.labels).rows
+    standing = without_outranked(without_superseded(rows), judges)
+    left_out = Counter(row.by_model for row in rows) - Counter(row.by_model for row in standing)
+    if left_out[False]:
+        say(f"Left out {rows_phrase(left_out[False])} that later feedback has relabelled.")
+    if left_out[True]:
+        say(f"Left out a model's label of {rows_phrase(left_out[True])} that a person labelled.")
+    standing = default_as_out_of_scope(standing, data.default_agent)
+    return replace(data, rows=standing, validation=validation)
+
+
+def read_usable(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> list[Row]:
+    """Return the labelled rows, of which there must be some."""
     log = read_log(paths, warn, fields)
     if not log.rows:
         raise InputError(
             f'{", ".join(map(str, paths))}: no row has both a request and an "agent". '
-            "Label some rows, or name another file."
+            "Name another file, or see how to get labels with `reach-router check`."
         )
     if log.skipped:
         first = log.skipped[0]
@@ -62,11 +111,26 @@ def read_labelled(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ())
     return log.rows
 
 
+def read_labelled(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> list[Row]:
+    """Return rows to measure or calibrate on: those that people labelled."""
+    rows = read_usable(paths, warn, fields)
+    by_people = [row for row in rows if not row.by_model]
+    if not by_people:
+        raise InputError(
+            f"{', '.join(map(str, paths))}: every row is model-labelled, and such rows cannot "
+            "measure or calibrate a model. Have a person label a sample: `reach-router import` "
+            "puts the rows before the console's reviewers."
+        )
+    if left_out := len(rows) - len(by_people):
+        warn(f"Left out {rows_phrase(left_out)} that a model labelled. Only people's labels count.")
+    return by_people
+
+
 def agents_of(data: TrainingData) -> tuple[Agent, ...]:
     counts = Counter(row.agent for row in data.rows if row.agent != OUT_OF_SCOPE)
     files = {capability.name: capability for capability in data.capabilities}
     names = set(counts) | set(files)
-    default = data.rules.default_agent
+    default = data.default_agent
     if default in files and default not in counts and not files[default].examples:
         # "Takes everything else" describes no request. Such an agent gets what is refused.
         names.remove(default)
@@ -78,5 +142,15 @@ def agents_of(data: TrainingData) -> tuple[Agent, ...]:
         )
     if len(names) > MAX_AGENTS:
         raise InputError(f"There are {len(names):,} agents, and the limit is {MAX_AGENTS:,}.")
-    described = (files.get(name, Capability(name)) for name in sorted(names))
-    return tuple(Agent(c.name, c.description, counts[c.name], c.threshold) for c in described)
+    return tuple(_agent(files.get(name, Capability(name)), counts[name]) for name in sorted(names))
+
+
+def other_agents_of(data: TrainingData, agents: Sequence[Agent]) -> tuple[Agent, ...]:
+    """Return those with a file but no class, whose old names a bundle must know as well."""
+    names = {agent.name for agent in agents}
+    return tuple(_agent(file, 0) for file in data.capabilities if file.name not in names)
+
+
+def _agent(file: Capability, rows: int) -> Agent:
+    changes = file.aliases, file.replaces, file.enabled
+    return Agent(file.name, file.description, rows, file.threshold, *changes)

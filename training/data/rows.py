@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,9 @@ from training.data.formats import READERS, YAML, read_records
 from training.data.importers.by_content import parse_fields
 from training.data.readers import columns
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, decoded, peek
+from training.data.survey import Survey, column_list
+
+NO_LABEL = "no label"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +79,8 @@ class Skipped:
 class Log:
     rows: list[Row]  # each has a text and a label
     skipped: list[Skipped]
-    files: dict[str, int]  # usable rows of each
+    files: dict[str, int]  # labelled rows of each
+    sources: Counter[str] = field(default_factory=Counter)  # rows, by where the label was found
 
     @property
     def counts(self) -> Counter[str]:
@@ -88,17 +92,16 @@ def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> L
     log = Log([], [], {})
     for file, stream in _files(paths, ReadOptions(warn, parse_fields(fields)), MAX_BYTES):
         before, records = len(log.rows), list(stream)
-        if not records:
-            warn(f"{file}: holds no rows.")
-        else:
-            _warn_if_unlabelled(file, records, warn)
-        label_columns = _label_columns(file, set(map(_layout, records)), warn)
+        survey = Survey(file, records)
+        for warning in survey.warnings(needs_labels=True):
+            warn(warning)
         for record in records:
-            row = _row(record, label_columns)
-            if row.turns and row.agent and not record.skipped_for:
+            row = _row(record, survey.label_columns)
+            if row.turns and row.agent:
                 log.rows.append(row)
+                log.sources[_label_source(record, row, survey.label_columns)] += 1
             else:
-                reason = record.skipped_for or ("no label" if row.turns else "no text")
+                reason = record.skipped_for or (NO_LABEL if row.turns else "no text")
                 log.skipped.append(Skipped(row.place, reason))
         log.files[str(file)] = len(log.rows) - before
     return log
@@ -112,9 +115,11 @@ def stream_rows(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -
     """
     quiet = ReadOptions(lambda message: None, parse_fields(fields))
     for file, records in _files(paths, replace(quiet, warn=warn)):
-        label_columns = _label_columns(file, {_layout(record) for record in records}, warn)
+        survey = Survey(file, records)
+        for warning in survey.warnings(needs_labels=False):
+            warn(warning)
         for record in read_records(file, quiet):
-            if (row := _row(record, () if record.skipped_for else label_columns)).turns:
+            if (row := _row(record, survey.label_columns)).turns:
                 yield row
 
 
@@ -147,7 +152,7 @@ def _files(
         found, first, records = peek(lambda record: columns.has_request(record.values), records)
         if first and not found:
             raise InputError(
-                f'{file}: no row has "text" or "messages". Found {_column_list(first)}. '
+                f'{file}: no row has "text" or "messages". Found {column_list(first)}. '
                 'Rename the column that holds the request to "text", or use --field text=PATH.'
             )
         if first or not optional:
@@ -162,42 +167,18 @@ def data_digest(rows: Iterable[Row], *others: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def _column_list(record: Record) -> str:
-    return ", ".join(f'"{name}"' for name in list(record.values)[:12]) or "none"
-
-
-def _layout(record: Record) -> tuple[str, ...]:
-    return tuple(name for name in columns.LABEL if name in record.values)
-
-
-def _warn_if_unlabelled(file: Path, records: Sequence[Record], warn: Warn) -> None:
-    if not any(map(_layout, records)):
-        warn(
-            f'{file}: no row has an "agent". Found {_column_list(records[0])}. '
-            'Rename the column that holds the label to "agent", or use --field agent=PATH.'
-        )
-    elif not any(record.values.get(name) for record in records for name in columns.LABEL):
-        warn(
-            f"{file}: no row has a label. If they are there, point to them with --field agent=PATH."
-        )
-
-
-def _label_columns(file: Path, layouts: set[tuple[str, ...]], warn: Warn) -> list[str]:
-    """A column that ever stands beside a better one means something else, in every row."""
-    outranked = {name for layout in layouts for name in layout[1:]}
-    for best, *others in sorted(layouts - {()}):
-        if others and best != "agent":
-            warn(
-                f'{file}: "{best}" is read as the label, and "{others[0]}" is ignored. '
-                'To choose, name the right column "agent".'
-            )
-    return [name for name in columns.LABEL if name not in outranked]
+def _label_source(record: Record, row: Row, label_columns: Sequence[str]) -> str:
+    column = next(name for name in label_columns if name in record.values)
+    source = record.label_source or f'the column "{column}"'
+    if row.by_model:
+        return f"{source}, model-labelled"
+    return f"{source}, as a correction" if row.feedback_at else source
 
 
 def _row(record: Record, label_columns: Sequence[str]) -> Row:
-    agent = cells.scalar(record, label_columns).strip()
+    agent = "" if record.skipped_for else cells.scalar(record, label_columns).strip()
     context = decoded(record.values.get("context"))
-    by_model = bool(agent) and cells.says(record, columns.LABELLED_BY, "model")
+    by_model = bool(agent) and (record.guessed or cells.says(record, columns.LABELLED_BY, "model"))
     return Row(
         turns=cells.turns(record),
         agent=OUT_OF_SCOPE if is_out_of_scope(agent) else agent,

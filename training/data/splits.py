@@ -37,22 +37,26 @@ def not_trained_on(rows: Sequence[Row], bundle: Bundle) -> list[Row]:
     return [row for row in rows if fingerprint(row.turns) not in seen]
 
 
-def split(rows: Sequence[Row], fold: int) -> Split:
+def split(rows: Sequence[Row], fold: int | None) -> Split:
+    """Hold out a fold of the rows that people labelled, or with no fold, all of them."""
     counts = Counter(row.agent for row in rows)
-    in_fold = [bucket_of(row) % FOLDS == fold for row in rows]
+    in_fold = [not row.by_model and fold in (None, bucket_of(row) % FOLDS) for row in rows]
     wanted = Counter(row.agent for row, inside in zip(rows, in_fold, strict=True) if inside)
     training: list[Row] = []
     held_out: list[Row] = []
     for row, inside in zip(rows, in_fold, strict=True):
         can_spare = counts[row.agent] >= max(FEW_ROWS, 2 * wanted[row.agent])
         (held_out if inside and can_spare else training).append(row)
-    # A text that is logged a thousand times is still one piece of scores.
+    # A text that is logged a thousand times is still one piece of evidence.
     distinct = {(row.key, row.agent): row for row in unseen(held_out, training)}
     return Split(training, held_out, sorted(distinct.values(), key=bucket_of)[:MAX_SCORED])
 
 
 def cross_fit(rows: Sequence[Row]) -> list[Split]:
     """Return the first fold, and as many more as it takes to have enough rows to calibrate on."""
+    # Where people labelled no more than a fold's worth, one model can be scored on all of it.
+    if FOLDS * sum(not row.by_model for row in rows) <= len(rows):
+        return [whole] if (whole := split(rows, None)).scored else []
     splits: list[Split] = []
     for fold in range(FOLDS):
         if sum(len(earlier.scored) for earlier in splits) >= ENOUGH_HELD_OUT:

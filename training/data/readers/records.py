@@ -1,6 +1,7 @@
 """What every format is read into: a place, and values by column name."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,6 +12,9 @@ from training.data.readers.columns import KNOWN, column_name, has_request
 
 MAX_BYTES = 1 << 30
 
+# An object, a list of them or a call's arguments, perhaps encoded again, or cut short by a tracer.
+_RAW_JSON = re.compile(r"""\s*(?:\\*"){0,2}[\[\s]{0,40}\{\s*\\*["'][^"'\n]{0,80}["']\s*:""")
+
 Warn = Callable[[str], None]
 Fields = Mapping[str, str]  # for a column such as "text", the path at which the user says it is
 
@@ -20,6 +24,8 @@ class Record:
     place: str
     values: dict[str, Any]
     skipped_for: str = ""  # why it has no label or no request, where an importer knows
+    label_source: str = ""  # where an importer found the label, as `check` reports it
+    guessed: bool = False  # a program wrote the label there, and no person
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,19 @@ def decoded(value: Any) -> Any:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def is_raw_json(value: Any) -> bool:
+    """Tell whether this is a program's data, and not words with some JSON in them."""
+    if not (isinstance(value, str) and _RAW_JSON.match(value)):
+        return False
+    try:
+        json.loads(value)
+    except json.JSONDecodeError as error:
+        return error.msg != "Extra data"
+    except (ValueError, RecursionError):
+        pass
+    return True
 
 
 def peek(

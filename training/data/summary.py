@@ -1,0 +1,86 @@
+"""What `check` reports of the files that it read."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from training.data.inputs import Findings, TrainingData
+from training.data.rows import NO_LABEL, Skipped
+
+_MAX_SKIPPED_LISTED = 1000
+
+
+@dataclass(frozen=True)
+class Alias:
+    agent: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class SplitAgent:
+    successors: tuple[str, ...]
+    waiting: int  # rows whose request has no new label yet
+    relabelled: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The fields are those of `check --json`."""
+
+    rows: int
+    skipped: int
+    unlabelled: int
+    model_labelled: int
+    random_sample: int
+    agents: dict[str, int]
+    capability_files: list[str]
+    aliases: dict[str, Alias]
+    split: dict[str, SplitAgent]
+    disabled: list[str]
+    files: dict[str, int]
+    label_sources: dict[str, int]
+    skipped_rows: list[Skipped]
+
+    def agent_table(self) -> list[tuple[str, int, str, str]]:
+        """Return each agent's name, its rows, whether it has a file, and how it has changed."""
+        described = set(self.capability_files)
+        return [
+            (name, self.agents.get(name, 0), "yes" * (name in described), "; ".join(self._of(name)))
+            for name in sorted({*self.agents, *described, *self.split})
+        ]
+
+    def _of(self, name: str) -> Iterator[str]:
+        if name in self.disabled:
+            yield "disabled"
+        for old, alias in self.aliases.items():
+            if alias.agent == name:
+                yield f"{alias.rows:,} labelled {old}"
+        if split := self.split.get(name):
+            yield f"split into {', '.join(split.successors)}"
+            yield f"{split.waiting:,} to relabel, {split.relabelled:,} done"
+
+
+def summary_of(data: TrainingData, found: Findings) -> Summary:
+    log, today, labels = found.log, found.renamed, data.labels
+    waiting = Counter(row.agent for row in today.waiting)
+    relabelled = Counter(row.agent for row in today.relabelled)
+    stale = (*today.waiting, *today.relabelled)
+    skipped = log.skipped + [Skipped(row.place, "the label of a split agent") for row in stale]
+    return Summary(
+        rows=len(log.rows),
+        skipped=len(skipped),
+        unlabelled=sum(skip.reason == NO_LABEL for skip in skipped),
+        model_labelled=sum(row.by_model for row in log.rows),
+        random_sample=sum(row.random_sample and not row.by_model for row in log.rows),
+        agents=dict(sorted(log.counts.items())),
+        capability_files=sorted(file.name for file in data.capabilities),
+        aliases={old: Alias(labels.current(old), n) for old, n in sorted(today.aliases.items())},
+        split={
+            old: SplitAgent(labels.successors(old), waiting[old], relabelled[old])
+            for old in sorted(waiting | relabelled)
+        },
+        disabled=sorted(file.name for file in data.capabilities if not file.enabled),
+        files=log.files,
+        label_sources=dict(log.sources.most_common()),
+        skipped_rows=skipped[:_MAX_SKIPPED_LISTED],
+    )
