@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import httpx
 
@@ -75,8 +75,13 @@ class RoutingBackend:
         except _OUTAGE_ERRORS as error:
             return self._fall_back(request, trace_id, error)
 
-    async def afeedback(self, about: str | RouteRequest, agent: str) -> bool:
-        """Label a decision's id, or a request. Return whether the service has stored it."""
+    async def afeedback(
+        self, about: str | RouteRequest, agent: str, *, labelled_by: Literal["model"] | None = None
+    ) -> bool:
+        """Label a decision's id, or a request. Return whether the service has stored it.
+
+        A label that no person gave says so with `labelled_by="model"`.
+        """
         if isinstance(self._router, Router):
             return False
         body = (
@@ -84,8 +89,9 @@ class RoutingBackend:
             if isinstance(about, str)
             else about.model_dump(include={"text", "messages", "session_id", "current_agent"})
         )
+        body |= {"agent": agent} | ({"labelled_by": labelled_by} if labelled_by else {})
         try:
-            call = self._router.send_feedback(body | {"agent": agent})
+            call = self._router.send_feedback(body)
             return await asyncio.wrap_future(self._router.submit(call))
         except _OUTAGE_ERRORS:
             return False

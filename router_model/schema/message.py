@@ -1,16 +1,24 @@
 """A chat message in any vendor's form, and the words that a person or an assistant wrote in it."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, Field, ValidationInfo
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from router_model.schema.dialects.langchain import unbatched
+from router_model.schema.dialects.translation import translate_message, translate_part
+from router_model.text.normalisation import is_blank
+
+MAX_MESSAGES = 10_000
+MAX_PARTS = 20_000  # in all of a request's messages
 
 # Whether each role that speaks is the user's. Any other role is a system prompt's or a tool's.
 IS_USER = {
     **dict.fromkeys(("user", "human", "humanmessage"), True),
     **dict.fromkeys(("assistant", "ai", "aimessage", "model"), False),
 }
-
-_TEXT_PARTS = {"text", "input_text", "output_text"}
+_INSTRUCTING = ("system", "developer")
+_TOO_MANY_PARTS = f"a request may hold up to {MAX_PARTS:,} content parts"
 
 
 class ContentPart(BaseModel):
@@ -20,42 +28,85 @@ class ContentPart(BaseModel):
     text: str | None = None
 
 
-def _unread(content: object, info: ValidationInfo) -> None:
-    """A tool may return any value. Where words are expected, such a value is a mistake."""
-    if info.data.get("role", "").lower() in IS_USER:
-        raise ValueError("expected a string or a list of parts")
-
-
-_Words = Annotated[list[ContentPart | str], Field(fail_fast=True)]
-_Unread = Annotated[Any, AfterValidator(_unread)]
+_Parts = Annotated[list[ContentPart | str], Field(fail_fast=True)]
 
 
 class Message(BaseModel):
-    """A chat message in OpenAI's form.
+    """A chat message in OpenAI's form. The forms of other vendors are translated to it."""
 
-    `type` stands in for a missing `role`, as in the Responses API and LangChain, and `parts` for
-    missing `content`, as in Gemini and the Vercel AI SDK. A tool's `content` may be any value.
-    """
+    role: str
+    content: str | _Parts | None = None
 
-    # Aliases, unlike a validator, cost a long conversation no Python call for each message.
-    # LangChain's serialised messages name their class in `id`, and nest their fields.
-    role: str = Field(validation_alias=AliasChoices("role", AliasPath("id", -1), "type"))
-    content: str | _Words | _Unread | None = Field(
-        default=None,
-        union_mode="left_to_right",
-        validation_alias=AliasChoices(
-            "content", "parts", AliasPath("data", "content"), AliasPath("kwargs", "content")
-        ),
-    )
+    @model_validator(mode="before")
+    @classmethod
+    def _translate(cls, value: Any) -> Any:
+        if _is_plain(value) or (found := translate_message(value)) is None:
+            return value
+        role, content = found
+        if isinstance(content, str | None):
+            pass
+        elif not (isinstance(role, str) and role.lower() in IS_USER):
+            content = None  # a tool may return any value, and none is read
+        elif not isinstance(content, list | tuple):
+            raise ValueError("content must be a string or a list of parts")
+        elif len(content) > MAX_PARTS:
+            raise ValueError(_TOO_MANY_PARTS)
+        else:
+            content = list(map(translate_part, content))
+        return {"role": role, "content": content}
+
+
+def _is_plain(value: Any) -> bool:
+    """Most messages are a role and a string, which need no translation."""
+    if type(value) is not dict or "role" not in value or "parts" in value:
+        return False
+    return type(value.get("content")) is str
+
+
+def _within_limits(messages: Any) -> Any:
+    """Count before anything is built, so that a refusal is quick."""
+    if not isinstance(messages := unbatched(messages), list | tuple):
+        return messages
+    if len(messages) > MAX_MESSAGES:
+        raise ValueError(f"a request may hold up to {MAX_MESSAGES:,} messages")
+    found = (translate_message(message) for message in messages if not _is_plain(message))
+    spoken = (one[1] for one in found if one and str(one[0]).lower() in IS_USER)
+    if sum(len(content) for content in spoken if isinstance(content, list | tuple)) > MAX_PARTS:
+        raise ValueError(_TOO_MANY_PARTS)
+    return messages
+
+
+Messages = Annotated[
+    list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True), BeforeValidator(_within_limits)
+]
 
 
 def text_of(message: Message) -> str:
     content = message.content
     if not isinstance(content, list):
         return content or ""
-    texts = (
-        part if isinstance(part, str) else part.text
-        for part in content
-        if isinstance(part, str) or part.type in _TEXT_PARTS
-    )
+    texts = (part if isinstance(part, str) else part.text for part in content)
     return "\n\n".join(filter(None, texts))
+
+
+def ends_without_words(messages: Sequence[Message]) -> bool:
+    """Whether the last turn is only a tool's call or result, an image or a file.
+
+    An image that follows the user's words, with no answer between, is of the same turn as they.
+    """
+    has_other_content = False
+    for message in reversed(messages):
+        role = message.role.lower()
+        if role in _INSTRUCTING:
+            continue
+        if not IS_USER.get(role):
+            return has_other_content or role not in IS_USER or _has_other_parts(message)
+        if not is_blank(text_of(message)):
+            return False
+        has_other_content = has_other_content or _has_other_parts(message)
+    return has_other_content
+
+
+def _has_other_parts(message: Message) -> bool:
+    parts = message.content if isinstance(message.content, list) else ()
+    return any(isinstance(part, ContentPart) and part.type != "text" for part in parts)

@@ -1,17 +1,21 @@
 """A routing request, and the turns of conversation that it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from router_model.errors import RequestError
-from router_model.schema.message import IS_USER, Message, text_of
+from router_model.schema.dialects.translation import translate_request
+from router_model.schema.json_body import check_nesting
+from router_model.schema.message import IS_USER, Message, Messages, ends_without_words, text_of
+from router_model.schema.message import MAX_MESSAGES as MAX_MESSAGES
 from router_model.text.normalisation import is_blank, well_formed
 
 MAX_TOP_K = 2000
-MAX_MESSAGES = 10_000
+MAX_NAMES = 10_000
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,19 @@ def _name_or_none(name: str | None) -> str | None:
     return None if name is None or is_blank(name) else well_formed(name)
 
 
+def _shallow(context: dict[str, Any]) -> dict[str, Any]:
+    check_nesting(context)
+    return context
+
+
+_Names = Annotated[list[str], Field(max_length=MAX_NAMES, fail_fast=True)]
+
+
 class RouteRequest(BaseModel):
-    """What to route: `text`, or a conversation in `messages`, which wins if both are given."""
+    """What to route: `text`, or a conversation in `messages`, which wins if both are given.
+
+    A request of OpenAI, Anthropic, Gemini, Bedrock, A2A and others is translated to this form.
+    """
 
     model_config = ConfigDict(
         frozen=True,
@@ -49,8 +64,8 @@ class RouteRequest(BaseModel):
     )
 
     text: str | None = None
-    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True)] | None = None
-    context: dict[str, Any] | None = Field(
+    messages: Messages | None = None
+    context: Annotated[dict[str, Any], AfterValidator(_shallow)] | None = Field(
         default=None, description="What rules may test, besides text."
     )
     top_k: Annotated[int, Field(ge=1, le=MAX_TOP_K, strict=True)] = 3
@@ -59,10 +74,21 @@ class RouteRequest(BaseModel):
     session_id: str | None = Field(
         default=None, description="Only recorded. It never changes a decision."
     )
-    agents: list[str] | None = Field(default=None, description="Choose among these agents only.")
+    agents: _Names | None = Field(default=None, description="Choose among these agents only.")
+    exclude: _Names | None = Field(default=None, description="Choose none of these agents.")
+    threshold: Annotated[float, Field(ge=0, le=1, strict=True)] | None = Field(
+        default=None, description="The confidence that the model needs, for this request only."
+    )
     current_agent: Annotated[str | None, AfterValidator(_name_or_none)] = Field(
         default=None, description="Who has the conversation now. It stands in for earlier turns."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _translate(cls, body: Any) -> Any:
+        if type(body) is dict and body.keys() <= _OWN_FIELDS:
+            return body
+        return translate_request(body) if isinstance(body, Mapping) else body
 
     @model_validator(mode="after")
     def _has_a_subject(self) -> Self:
@@ -72,7 +98,7 @@ class RouteRequest(BaseModel):
 
     @classmethod
     def parse(cls, body: Any) -> Self:
-        """Check a decoded JSON body. Raises `RequestError` if it is malformed."""
+        """Read a decoded body in any dialect. Raises `RequestError` if it is malformed."""
         return validated(cls, body)
 
     def turns(self) -> tuple[Turn, ...]:
@@ -80,7 +106,12 @@ class RouteRequest(BaseModel):
             return turns_of(self.messages)
         return turns_of_text(self.text or "")
 
+    def ends_without_words(self) -> bool:
+        """Whether the last turn is only a tool's result or an image, which changes no subject."""
+        return ends_without_words(self.messages or ())
 
+
+_OWN_FIELDS = frozenset(RouteRequest.model_fields)
 _Body = TypeVar("_Body", bound=BaseModel)
 
 
@@ -93,6 +124,16 @@ def validated(kind: type[_Body], body: Any) -> _Body:
         place = ".".join(map(str, fault["loc"])) or "request"
         message = fault["msg"].removeprefix("Value error, ")
         raise RequestError(well_formed(f"{place}: {message}")) from None
+
+
+def request_in(value: Any) -> RouteRequest | None:
+    """Read a logged value: a body, a list of messages or one message, with a user's words in it."""
+    bodies = [{"messages": value}] if isinstance(value, list) else [value, {"messages": [value]}]
+    for body in bodies:
+        with suppress(ValidationError):
+            if (request := RouteRequest.model_validate(body)).turns():
+                return request
+    return None
 
 
 def turns_of_text(text: str) -> tuple[Turn, ...]:

@@ -10,8 +10,9 @@ from urllib.parse import quote
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
-from gateway_plugin.bodies import continues_a2a_task, decode_json, named_target, read_body
 from router_model import Decision, RequestError, RouteRequest
+from router_model.schema.dialects import a2a, envelope
+from router_model.schema.json_body import decode_json
 from serving.platform.tracing import log_decision
 from serving.runtime.queues import LARGE_BODY, Overloaded
 from serving.runtime.service import Service
@@ -93,12 +94,12 @@ def _parse(body: bytes | None) -> _Parsed:
         fields = decode_json(body)
         if not isinstance(fields, dict):
             return _NO_REQUEST, None, "unreadable_body"
-        route_request, _ = read_body(fields)
+        route_request = RouteRequest.parse(fields)
     except RequestError:
         return _NO_REQUEST, None, "unreadable_body"
     route_request = route_request.model_copy(update=_FIXED_OPTIONS)
     # The task's owner must get such a message, and no word in it says who that is.
-    return route_request, named_target(fields), "a2a_task" if continues_a2a_task(fields) else None
+    return route_request, envelope.target_of(fields), "a2a_task" if a2a.task_of(fields) else None
 
 
 def _header_value(agent: str | None) -> str:

@@ -1,0 +1,60 @@
+"""JSON from outside, decoded within limits on the time and memory that it may cost."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from router_model.errors import RequestError
+
+# A value of three bytes, such as `{},`, takes some seventy once it is decoded.
+MAX_VALUES = 500_000
+MAX_DEPTH = 200
+
+
+def decode_json(data: bytes | bytearray | str) -> Any:
+    """Raises `RequestError`, and does so before decoding if there are too many values."""
+    try:
+        text = data if isinstance(data, str) else _as_text(data)
+        if len(text) <= MAX_VALUES or not _has_too_many_values(text):
+            return json.loads(text)
+    except (ValueError, RecursionError):
+        raise RequestError("the body is not valid JSON, or is nested too deeply") from None
+    raise RequestError(f"the body holds more than {MAX_VALUES:,} JSON values")
+
+
+def _as_text(data: bytes | bytearray) -> str:
+    return data.decode(json.detect_encoding(data), "surrogatepass")
+
+
+def _has_too_many_values(text: str) -> bool:
+    """Each value follows a comma or an opening bracket. Those inside strings do not count."""
+    if _separators(text) <= MAX_VALUES:
+        return False
+    unescaped = text.replace("\\\\", "").replace('\\"', "")
+    if unescaped.count('"') > 4 * MAX_VALUES:  # a value and its key have four at most
+        return True
+    return _separators("".join(unescaped.split('"')[::2])) > MAX_VALUES
+
+
+def _separators(text: str) -> int:
+    return sum(map(text.count, ",[{"))
+
+
+def check_nesting(value: Any) -> None:
+    """Refuse what later steps could not walk or encode, such as an object that holds itself."""
+    level, count = [value], 0
+    for _ in range(MAX_DEPTH + 1):
+        below: list[Any] = []
+        for item in level:
+            if isinstance(item, dict):
+                below += item.values()
+            elif isinstance(item, list | tuple):
+                below += item
+            elif not isinstance(item, str | int | float) and isinstance(item, Mapping):
+                below += item.values()
+            if count + len(below) > MAX_VALUES:
+                raise ValueError(f"holds more than {MAX_VALUES:,} values")
+        if not below:
+            return
+        level, count = below, count + len(below)
+    raise ValueError(f"is nested more than {MAX_DEPTH} deep")
