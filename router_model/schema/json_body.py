@@ -1,7 +1,9 @@
 """JSON from outside, decoded within limits on the time and memory that it may cost."""
 
 import json
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from router_model.errors import RequestError
@@ -9,6 +11,8 @@ from router_model.errors import RequestError
 # A value of three bytes, such as `{},`, takes some seventy once it is decoded.
 MAX_VALUES = 500_000
 MAX_DEPTH = 200
+
+_GZIP = b"\x1f\x8b"
 
 
 def decode_json(data: bytes | bytearray | str) -> Any:
@@ -20,6 +24,25 @@ def decode_json(data: bytes | bytearray | str) -> Any:
     except (ValueError, RecursionError):
         raise RequestError("the body is not valid JSON, or is nested too deeply") from None
     raise RequestError(f"the body holds more than {MAX_VALUES:,} JSON values")
+
+
+def inflated_size(data: bytes | bytearray) -> int:
+    """Return the length of `inflated(data)`. A gzip file states it in its last four bytes."""
+    return int.from_bytes(data[-4:], "little") if data.startswith(_GZIP) else len(data)
+
+
+def inflated(data: bytes | bytearray, limit: int) -> bytes | bytearray:
+    """Unpack a gzip body, which is known by its first bytes since proxies drop headers."""
+    if not data.startswith(_GZIP):
+        return data
+    if (size := inflated_size(data)) > limit:
+        raise RequestError(f"the body unpacks to more than {limit:,} bytes")
+    unpacker = zlib.decompressobj(wbits=31)
+    with suppress(zlib.error):
+        unpacked = unpacker.decompress(data, size + 1)  # a false size buys no more work
+        if unpacker.eof and not unpacker.unused_data:
+            return unpacked
+    raise RequestError("the body is not valid gzip")
 
 
 def _as_text(data: bytes | bytearray) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from router_model.schema.dialects.langchain import unbatched
-from router_model.schema.dialects.translation import translate_message, translate_part
+from router_model.schema.translation import translate_message, translate_part
 from router_model.text.normalisation import is_blank
 
 MAX_MESSAGES = 10_000
@@ -45,7 +45,7 @@ class Message(BaseModel):
         role, content = found
         if isinstance(content, str | None):
             pass
-        elif not (isinstance(role, str) and role.lower() in IS_USER):
+        elif not speaks(role):
             content = None  # a tool may return any value, and none is read
         elif not isinstance(content, list | tuple):
             raise ValueError("content must be a string or a list of parts")
@@ -54,6 +54,11 @@ class Message(BaseModel):
         else:
             content = list(map(translate_part, content))
         return {"role": role, "content": content}
+
+
+def speaks(role: Any) -> bool:
+    """Whether the role is the user's or the assistant's, the only two whose words are read."""
+    return isinstance(role, str) and role.lower() in IS_USER
 
 
 def _is_plain(value: Any) -> bool:
@@ -70,7 +75,7 @@ def _within_limits(messages: Any) -> Any:
     if len(messages) > MAX_MESSAGES:
         raise ValueError(f"a request may hold up to {MAX_MESSAGES:,} messages")
     found = (translate_message(message) for message in messages if not _is_plain(message))
-    spoken = (one[1] for one in found if one and str(one[0]).lower() in IS_USER)
+    spoken = (one[1] for one in found if one and speaks(one[0]))
     if sum(len(content) for content in spoken if isinstance(content, list | tuple)) > MAX_PARTS:
         raise ValueError(_TOO_MANY_PARTS)
     return messages

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from router_model.errors import RequestError
-from router_model.schema.dialects.translation import translate_request
 from router_model.schema.json_body import check_nesting
 from router_model.schema.message import IS_USER, Message, Messages, ends_without_words, text_of
 from router_model.schema.message import MAX_MESSAGES as MAX_MESSAGES
+from router_model.schema.translation import translate_request
 from router_model.text.normalisation import is_blank, well_formed
 
 MAX_TOP_K = 2000
@@ -34,6 +34,11 @@ def _shallow(context: dict[str, Any]) -> dict[str, Any]:
 
 
 _Names = Annotated[list[str], Field(max_length=MAX_NAMES, fail_fast=True)]
+
+
+class _Lists(BaseModel):
+    agents: _Names | None
+    exclude: _Names | None
 
 
 class RouteRequest(BaseModel):
@@ -100,6 +105,20 @@ class RouteRequest(BaseModel):
     def parse(cls, body: Any) -> Self:
         """Read a decoded body in any dialect. Raises `RequestError` if it is malformed."""
         return validated(cls, body)
+
+    def narrowed(
+        self, agents: Sequence[str] | None = None, exclude: Sequence[str] | None = None
+    ) -> Self:
+        """Add an operator's lists to the request's own. Neither can widen the other."""
+        if agents is None and exclude is None:
+            return self
+        lists = validated(_Lists, {"agents": agents, "exclude": exclude})
+        listed = self.agents if lists.agents is None else lists.agents
+        if listed and self.agents is not None:
+            own = set(self.agents)
+            listed = [name for name in listed if name in own]
+        excluded = [*dict.fromkeys([*(self.exclude or ()), *(lists.exclude or ())])]
+        return self.model_copy(update={"agents": listed, "exclude": excluded or None})
 
     def turns(self) -> tuple[Turn, ...]:
         if self.messages:

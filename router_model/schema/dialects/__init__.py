@@ -6,5 +6,5 @@ A dialect's module has up to three functions. Each returns None for what is not 
 - `message(fields)` gives a role and its content.
 - `part(fields)` gives a content part in OpenAI's form.
 
-They judge nothing: `RouteRequest` checks what they return. `translation.py` lists them.
+They judge nothing: `RouteRequest` checks what they return. `../translation.py` lists them.
 """

@@ -17,10 +17,16 @@ def request(body: Fields) -> Fields | None:
         return None
     settings = fields_of(fields_of(body.get("config")).get("configurable"))
     return {
-        "messages": state["messages"],
+        "messages": _coerced(state["messages"]),
         "context": picked(body, "metadata"),
         "session_id": settings.get("thread_id"),
     }
+
+
+def _coerced(messages: Any) -> list[Any]:
+    """A graph takes one message for a list of them, and a string for a person's message."""
+    listed = messages if isinstance(messages, list) else [messages]
+    return [("human", one) if isinstance(one, str) else one for one in listed]
 
 
 def message(fields: Fields) -> tuple[Any, Any] | None:

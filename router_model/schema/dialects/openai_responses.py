@@ -3,7 +3,10 @@
 from typing import Any
 
 from router_model.schema.dialects import openai_chat
-from router_model.schema.dialects.fields import Fields, fields_of, text_part
+from router_model.schema.dialects.fields import Fields, fields_of, picked, text_part
+
+# The server holds the earlier turns, so only a rule on the id can find the conversation's agent.
+_EARLIER = ("previous_response_id", "previous_interaction_id")
 
 
 def request(body: Fields) -> Fields | None:
@@ -13,7 +16,7 @@ def request(body: Fields) -> Fields | None:
     conversation = body.get("conversation")
     return {
         "messages" if isinstance(given, list) else "text": "" if given is None else given,
-        "context": openai_chat.context(body),
+        "context": openai_chat.context(body) | picked(body, *_EARLIER),
         "session_id": fields_of(conversation).get("id", conversation),
     }
 

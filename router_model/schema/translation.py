@@ -38,8 +38,8 @@ _MESSAGES = (
 _PARTS = (openai_responses.part, opentelemetry.part, gemini.part, bedrock.part)
 
 # Ours in any body. A mistake in one is an error, since to ignore it could widen the choice.
-CONSTRAINTS = ("agents", "exclude", "threshold", "current_agent")
-# Ours too, unless the type shows that the vendor means something else. `top_k` is never ours.
+_CONSTRAINTS = ("agents", "exclude", "threshold", "current_agent")
+# Ours too, unless the type shows that the vendor means something else.
 _OPTIONS = {"session_id": str, "explain": bool, "split": bool}
 
 _Found = TypeVar("_Found")
@@ -58,9 +58,12 @@ def translate_request(body: Fields) -> Fields:
         for name, kind in _OPTIONS.items()
         if isinstance(source.get(name), kind)
     }
+    # Beside `messages`, `top_k` is a sampling setting. No vendor has it beside `text`.
+    if isinstance(text, str) and body.get("top_k"):
+        options["top_k"] = body["top_k"]
     return {
         **picked(found, "text", "messages"),
-        **picked(body, *CONSTRAINTS),
+        **picked(body, *_CONSTRAINTS),
         **options,
         "context": {**found["context"], **fields_of(body.get("context"))},
     }
