@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -55,8 +56,16 @@ class RoutingBackend:
         self._added: dict[str, Capability] = {}
         self._lock = threading.Lock()
 
-    def route(self, body: Body, *, trace_id: str | None = None) -> Decision:
-        request, trace_id = _read(body, trace_id)
+    def route(
+        self,
+        body: Body,
+        *,
+        trace_id: str | None = None,
+        agents: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+    ) -> Decision:
+        """`agents` and `exclude` are the gateway's own lists, which the body can only narrow."""
+        request, trace_id = _read(body, trace_id, agents, exclude)
         if isinstance(self._router, Router):
             return self._router.route(request, trace_id=trace_id)
         try:
@@ -65,8 +74,15 @@ class RoutingBackend:
         except _OUTAGE_ERRORS as error:
             return self._fall_back(request, trace_id, error)
 
-    async def aroute(self, body: Body, *, trace_id: str | None = None) -> Decision:
-        request, trace_id = _read(body, trace_id)
+    async def aroute(
+        self,
+        body: Body,
+        *,
+        trace_id: str | None = None,
+        agents: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+    ) -> Decision:
+        request, trace_id = _read(body, trace_id, agents, exclude)
         if isinstance(self._router, Router):
             return await asyncio.to_thread(self._router.route, request, trace_id=trace_id)
         try:
@@ -82,19 +98,26 @@ class RoutingBackend:
 
         A label that no person gave says so with `labelled_by="model"`.
         """
+        return await asyncio.wrap_future(self.feedback(about, agent, labelled_by=labelled_by))
+
+    def feedback(
+        self, about: str | RouteRequest, agent: str, *, labelled_by: Literal["model"] | None = None
+    ) -> Future[bool]:
+        """Start `afeedback`, and return at once. `close` waits for labels that are on their way."""
+        if isinstance(self._router, RemoteRouter):
+            return self._router.submit(self._router.send_feedback(about, agent, labelled_by))
+        no_store: Future[bool] = Future()
+        no_store.set_result(False)
+        return no_store
+
+    async def adefault_agent(self) -> str | None:
+        """Return the router's `default_agent`, or that of `rules` while the service is down."""
         if isinstance(self._router, Router):
-            return False
-        body = (
-            {"decision_id": about}
-            if isinstance(about, str)
-            else about.model_dump(include={"text", "messages", "session_id", "current_agent"})
-        )
-        body |= {"agent": agent} | ({"labelled_by": labelled_by} if labelled_by else {})
+            return self._router.policy.rules.default_agent
         try:
-            call = self._router.send_feedback(body)
-            return await asyncio.wrap_future(self._router.submit(call))
+            return await asyncio.wrap_future(self._router.submit(self._router.default_agent()))
         except _OUTAGE_ERRORS:
-            return False
+            return self._fallback.rules.default_agent
 
     async def aadd_agents(self, files: Sequence[Mapping[str, Any]]) -> bool:
         """Make agents routable from their capability files' fields. Return whether that worked.
@@ -149,6 +172,8 @@ def _cause(error: Exception) -> str:
     return f"status {status_code}" if status_code else type(error).__name__
 
 
-def _read(body: Body, trace_id: str | None) -> tuple[RouteRequest, str]:
+def _read(
+    body: Body, trace_id: str | None, agents: Sequence[str] | None, exclude: Sequence[str] | None
+) -> tuple[RouteRequest, str]:
     request, own_trace_id = read_body(body)
-    return request, trace_id or own_trace_id or new_trace_id()
+    return request.narrowed(agents, exclude), trace_id or own_trace_id or new_trace_id()

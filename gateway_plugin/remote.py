@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import threading
+import time
 from collections.abc import Collection, Coroutine, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict
@@ -11,15 +12,22 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from router_model import Decision, InputError, RouteRequest
 from router_model.agents.capabilities import Capability
+from router_model.schema.message import speaks
 
 _DECISION = TypeAdapter(Decision)
 _OTHER_TIMEOUT_S = 5  # for every call but a decision
+_DEFAULT_TTL_S = 5
+_LABELLED = {"text", "messages", "session_id", "current_agent"}
 
 _Result = TypeVar("_Result")
+
+
+class _Agents(BaseModel):
+    default_agent: str | None
 
 
 class RemoteRouter:
@@ -37,6 +45,8 @@ class RemoteRouter:
         self._headers = {"Content-Type": "application/json"}
         if api_key:
             self._headers["Authorization"] = f"Bearer {api_key}"
+        self._default: str | None = None
+        self._default_until = 0.0
         self._lock = threading.Lock()
         self._start()
 
@@ -59,15 +69,32 @@ class RemoteRouter:
 
     async def route(self, request: RouteRequest, trace_id: str) -> Decision:
         async with asyncio.timeout(self._timeout_s):
-            body = json.dumps(request.model_dump(exclude_none=True), default=str)
+            body = json.dumps(_fields_of(request), default=str)
             can_be_header = trace_id.isascii() and trace_id.isprintable()
             headers = {"X-Trace-Id": trace_id.strip()} if can_be_header else {}
             response = await self._client.post(self._route_url, content=body, headers=headers)
         return _DECISION.validate_json(response.raise_for_status().content)
 
-    async def send_feedback(self, body: dict[str, Any]) -> bool:
-        url = self._route_url.join("feedback")
-        return (await self._client.post(url, json=body, timeout=_OTHER_TIMEOUT_S)).is_success
+    async def send_feedback(
+        self, about: str | RouteRequest, agent: str, labelled_by: str | None
+    ) -> bool:
+        label = {"decision_id": about} if isinstance(about, str) else _fields_of(about, _LABELLED)
+        label |= {"agent": agent} | ({"labelled_by": labelled_by} if labelled_by else {})
+        url, body = self._route_url.join("feedback"), json.dumps(label)
+        try:
+            return (await self._client.post(url, content=body, timeout=_OTHER_TIMEOUT_S)).is_success
+        except (httpx.HTTPError, OSError):
+            return False
+
+    async def default_agent(self) -> str | None:
+        """The answer is reused for a few seconds, since it comes with the list of all agents."""
+        if time.monotonic() >= self._default_until:
+            async with asyncio.timeout(self._timeout_s):
+                listed = await self._client.get(self._route_url.join("agents"))
+            agents = _Agents.model_validate_json(listed.raise_for_status().content)
+            self._default = agents.default_agent
+            self._default_until = time.monotonic() + _DEFAULT_TTL_S
+        return self._default
 
     async def add_agents(self, files: Sequence[Capability], changed: Collection[str]) -> None:
         """Send the files that have changed, and those that the service lacks."""
@@ -94,3 +121,12 @@ class RemoteRouter:
         running = asyncio.all_tasks() - {asyncio.current_task()}
         await asyncio.gather(*running, return_exceptions=True)
         await self._client.aclose()
+
+
+def _fields_of(request: RouteRequest, names: set[str] | None = None) -> dict[str, Any]:
+    """System prompts and tool results are never read and often fill a body: leave them out."""
+    fields = request.model_dump(include=names, exclude_none=True)
+    for message in fields.get("messages", ()):
+        if not speaks(message["role"]):
+            message.pop("content", None)
+    return fields
