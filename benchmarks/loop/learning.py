@@ -68,7 +68,7 @@ def _in_queue_order(router: Router, traffic: list[Row], scratch: Path) -> list[R
                 for decision_id in (member["decision_id"] for member in group["members"]):
                     chosen.append(by_id[decision_id])
                     kept = labels.find_request(connection, decision_id)
-                    labels.add(connection, kept, chosen[-1].agent, decision_id)
+                    labels.add(connection, kept, labels.Label(chosen[-1].agent), decision_id)
     return chosen[:500]
 
 

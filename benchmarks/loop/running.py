@@ -18,9 +18,10 @@ import psutil
 from benchmarks.cases import bundle_of, rows_of
 from benchmarks.load import after, post_until
 from router_model import Router, RouteRequest
+from router_model.agents.labels import Labels
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, insert
-from serving.store.labels import labelled_rows
+from serving.store.export import labelled_rows
 from tests.support.failures import full, locked
 from tests.support.processes import eventually, service
 
@@ -91,7 +92,7 @@ def kills(data: Path, scratch: Path) -> dict[str, float]:
             time.sleep(chance.uniform(1, 2.5))
             for process in _family(started):
                 process.kill()
-    kept = {row["text"] for row in labelled_rows(open_store(store))}
+    kept = {row["text"] for row in labelled_rows(open_store(store), Labels())}
     return {"acknowledged": len(acknowledged), "lost": len(acknowledged - kept)}
 
 

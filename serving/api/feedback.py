@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 from fastapi import FastAPI, Request
@@ -18,6 +19,7 @@ from serving.runtime.service import Service, parse_json
 from serving.store import labels
 from serving.store.database import Connection
 from serving.store.decisions import delete_session
+from serving.store.embeddings import TOP_K, candidates_of, dispute
 from serving.store.stored_request import StoredRequest, to_stored
 
 _RETRY_S = 0.03
@@ -27,17 +29,19 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
     async def feedback(request: Request) -> Labelled:
         """Say which agent a request belongs to. The answer comes once the label is on disk."""
         service.keys.authorize_write(request)
-        recorder, deadline = service.recorder, time.monotonic() + LOCK_TIMEOUT_S
+        deadline = time.monotonic() + LOCK_TIMEOUT_S
         body = await service.read_body(request)
         parsed = await asyncio.to_thread(lambda: validated(Feedback, parse_json(body)))
         if parsed.decision_id is None:
-            label_id = await asyncio.to_thread(_label_text, recorder, parsed, deadline)
+            label_id = await asyncio.to_thread(_label_text, service, parsed, deadline)
         else:
-            (label_id,) = await label_decisions(recorder, [parsed.decision_id], parsed.agent)
+            label = labels.Label(parsed.agent, by_model=parsed.labelled_by == "model")
+            (label_id,) = await label_decisions(service, [parsed.decision_id], label)
         router = service.live.router
         known = {agent.name for agent in router.agents}
         known |= {OUT_OF_SCOPE, *router.policy.rules.agents}
-        return Labelled(label_id=label_id, agent=parsed.agent, known_agent=parsed.agent in known)
+        is_known = router.policy.labels.current(parsed.agent) in known
+        return Labelled(label_id=label_id, agent=parsed.agent, known_agent=is_known)
 
     add_post(app, "/feedback", feedback, Feedback, Labelled, 403, 404, 409)
 
@@ -49,7 +53,8 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
         return Deleted(**await asyncio.to_thread(delete_session, store, session_id))
 
 
-def _label_text(recorder: Recorder, body: Feedback, deadline: float) -> int:
+def _label_text(service: Service, body: Feedback, deadline: float) -> int:
+    recorder = service.recorder
     request = RouteRequest(
         text=body.text,
         messages=body.messages,
@@ -57,13 +62,24 @@ def _label_text(recorder: Recorder, body: Feedback, deadline: float) -> int:
         current_agent=body.current_agent,
     )
     stored = _require_text(to_stored(request, masked=recorder.masked))
+    label = _weighed(service, stored, labels.Label(body.agent, body.labelled_by == "model"))
     with recorder.store.writing(timeout_s=deadline - time.monotonic()) as connection:
-        return labels.add(connection, stored, body.agent, None)
+        return labels.add(connection, stored, label)
 
 
-async def label_decisions(recorder: Recorder, decision_ids: Sequence[str], agent: str) -> list[int]:
+def _weighed(service: Service, stored: StoredRequest, label: labels.Label) -> labels.Label:
+    """Note how far the router disputes a model's label, since that orders the review."""
+    if not label.by_model:
+        return label
+    candidates = candidates_of(service.live.router.route(stored.as_request(TOP_K)))
+    return replace(label, dispute=dispute(candidates, label.agent, service.live.router.policy))
+
+
+async def label_decisions(
+    service: Service, decision_ids: Sequence[str], label: labels.Label
+) -> list[int]:
     """Label all decisions or none, waiting for a worker that has not written its batch yet."""
-    deadline = time.monotonic() + LOCK_TIMEOUT_S
+    recorder, deadline = service.recorder, time.monotonic() + LOCK_TIMEOUT_S
 
     def find_all(connection: Connection) -> Iterator[StoredRequest | None]:
         return (labels.find_request(connection, decision_id) for decision_id in decision_ids)
@@ -71,15 +87,17 @@ async def label_decisions(recorder: Recorder, decision_ids: Sequence[str], agent
     def attempt() -> list[int] | None:
         last_try = time.monotonic() >= deadline
         with recorder.store.reading() as connection:
-            if not (last_try or all(find_all(connection))):
-                return None
+            seen = list(find_all(connection))
+        if not (last_try or all(seen)):
+            return None
+        given = [_weighed(service, stored, label) if stored else label for stored in seen]
         # The last try takes the lock in any case, to tell a locked store from an unknown id.
         timeout_s = max(deadline - time.monotonic(), 10 * _RETRY_S)
         with recorder.store.writing(timeout_s=timeout_s) as connection:
             found = [stored or _raise_not_found(recorder) for stored in find_all(connection)]
             return [
-                labels.add(connection, _require_text(stored), agent, decision_id)
-                for decision_id, stored in zip(decision_ids, found, strict=True)
+                labels.add(connection, _require_text(stored), own, decision_id)
+                for stored, own, decision_id in zip(found, given, decision_ids, strict=True)
             ]
 
     while (label_ids := await asyncio.to_thread(attempt)) is None:

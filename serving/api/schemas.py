@@ -1,7 +1,7 @@
 """The bodies that only the service has, and the OpenAPI description of all of them."""
 
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import FastAPI, Request
 from fastapi.openapi.utils import get_openapi
@@ -73,6 +73,9 @@ class Feedback(BaseModel):
     messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True)] | None = None
     session_id: str | None = None
     current_agent: str | None = None
+    labelled_by: Literal["person", "model"] = Field(
+        "person", description="A language model's label never outranks a person's."
+    )
 
     @model_validator(mode="after")
     def _require_request(self) -> Self:

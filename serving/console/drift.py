@@ -65,7 +65,8 @@ def _shifts(agents: list[dict[str, Any]], bundle: Bundle) -> list[dict[str, Any]
 
 def _new_words(connection: Connection, since: int, bundle: Bundle) -> list[dict[str, Any]]:
     recent = connection.execute(
-        "SELECT shape, text FROM decisions WHERE at >= ? ORDER BY at DESC LIMIT ?", (since, _RECENT)
+        "SELECT shape, text FROM decisions WHERE at >= ? AND imported = 0 ORDER BY at DESC LIMIT ?",
+        (since, _RECENT),
     )
     texts = dict(map(tuple, recent)).values()  # one of each shape
     uses = Counter(term for text in texts for term in extract_terms(text))

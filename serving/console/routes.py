@@ -19,6 +19,7 @@ from serving.console.traffic import traffic
 from serving.platform.console import add_static_files
 from serving.runtime.service import Service, parse_json
 from serving.store import labels
+from serving.store.export import as_lines, labelled_rows
 from serving.store.shadow import disagreements
 
 _MAX_IDS = 1000
@@ -83,7 +84,8 @@ def _add_queries(api: APIRouter, service: Service) -> None:
 
     @api.get("/export")
     def export(form: Literal["jsonl", "csv"]) -> Response:
-        text = "".join(labels.export(service.recorder.store, form))
+        rows = labelled_rows(service.recorder.store, service.live.router.policy.labels)
+        text = "".join(as_lines(rows, form))
         return Response(text, media_type="application/octet-stream")
 
 
@@ -99,7 +101,7 @@ def _add_actions(api: APIRouter, service: Service) -> None:
     @api.post("/label")
     async def label(request: Request) -> dict[str, list[int]]:
         body = validated(_LabelBody, parse_json(await service.read_body(request)))
-        label_ids = await label_decisions(service.recorder, body.decision_ids, body.agent)
+        label_ids = await label_decisions(service, body.decision_ids, labels.Label(body.agent))
         return {"label_ids": label_ids}
 
     @api.post("/undo")

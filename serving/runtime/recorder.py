@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from router_model import Decision, RouteRequest
+from router_model import Decision, Router, RouteRequest
 from serving.platform.periodic import periodically
 from serving.platform.sqlite_file import StoreUnavailable
+from serving.runtime.live_router import LiveRouter
 from serving.runtime.settings import Settings
+from serving.store import agent_names
 from serving.store.database import Store
 from serving.store.decisions import DecisionRow, decision_row, expire, insert
 
@@ -26,12 +28,15 @@ _ROWS_PER_TRANSACTION = 2000
 class Recorder:
     """While the store cannot be written, the newest decisions wait, and the oldest are dropped."""
 
-    def __init__(self, store: Store, settings: Settings, on_drop: Callable[[], None]) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, live: LiveRouter, on_drop: Callable[[], None]
+    ) -> None:
         self.store = store
         self.masked = settings.mask
         self.failure: str | None = None  # why the last write failed
         self._retention_s = settings.retention_days * 86_400
-        self._on_drop = on_drop
+        self._live, self._on_drop = live, on_drop
+        self._remembered: Router | None = None
         self._incoming: deque[tuple[RouteRequest, Decision, float]] = deque()
         self._buffer: deque[DecisionRow] = deque()
         self._characters = 0
@@ -55,6 +60,7 @@ class Recorder:
                     insert(connection, rows)
                 for _ in rows:
                     self._remove_oldest()
+            self._remember_agents()
             self._expire()
         except StoreUnavailable as error:
             if not self.failure:
@@ -73,6 +79,12 @@ class Recorder:
 
     def _remove_oldest(self) -> None:
         self._characters -= _size(self._buffer.popleft())
+
+    def _remember_agents(self) -> None:
+        if (router := self._live.router) is not self._remembered:
+            with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
+                agent_names.remember(connection, router)
+            self._remembered = router
 
     def _expire(self) -> None:
         if time.monotonic() < self._next_expiry:

@@ -39,7 +39,7 @@ class Service:
         self._recorder: Recorder | None = None
         self.queues = RequestQueues(settings.max_wait_ms / 1000)
         if store:
-            self._recorder = Recorder(store, settings, self.metrics.count_unrecorded)
+            self._recorder = Recorder(store, settings, self.live, self.metrics.count_unrecorded)
             if settings.shadow:
                 self.shadow = Shadow(LiveRouter(settings.shadow, settings, store), store)
 

@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     port: int = Field(8080, ge=0, le=65535)
     workers: int | None = Field(None, ge=1, le=256)
     rules: Path | None = None
+    agents: Path | None = None  # capability files, watched like the rules
     threshold: float | None = Field(None, ge=0, le=1)
     store: Annotated[str | None, Field(repr=False)] = None  # a file, or a URL with a password
     scratch_store: Path | None = None  # with no store, where workers share added agents

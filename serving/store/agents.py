@@ -44,6 +44,6 @@ def load_all(store: Store) -> list[Capability]:
 
 def export(store: Store) -> str:
     """Write the agents as one capability file, for `train --agents`."""
-    files = [_CAPABILITY.dump_python(file, mode="json") for file in load_all(store)]
-    entries = [{key: value for key, value in file.items() if value} for file in files]
+    files = load_all(store)
+    entries = [_CAPABILITY.dump_python(file, mode="json", exclude_defaults=True) for file in files]
     return yaml.safe_dump({"agents": entries}, allow_unicode=True, sort_keys=False)

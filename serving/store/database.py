@@ -1,6 +1,6 @@
 """The interface of a store's backend. Queries keep to SQL that SQLite and PostgreSQL share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
@@ -27,6 +27,10 @@ class Store(Protocol):
         self, *, timeout_s: float = LOCK_TIMEOUT_S, synced: bool = True
     ) -> AbstractContextManager[Connection]:
         """Open one transaction, with all other writers locked out."""
+
+
+def placeholders(values: Sized) -> str:
+    return ",".join("?" * len(values))
 
 
 def open_store(location: Path | str, *, create: bool = False) -> Store:

@@ -52,18 +52,19 @@ def decision_row(
     )
 
 
-def insert(connection: Connection, rows: Sequence[DecisionRow]) -> None:
-    insert_rows(connection, f"INSERT INTO decisions ({','.join(_COLUMNS)})", rows)
+def insert(connection: Connection, rows: Sequence[DecisionRow], *, imported: bool = False) -> None:
+    start = f"INSERT INTO decisions ({','.join(_COLUMNS)}, imported)"
+    insert_rows(connection, start, [(*row, int(imported)) for row in rows])
 
 
 def expire(connection: Connection, before: float) -> bool:
     """Delete some of what is past the retention period. Returns whether more is left."""
     deleted = [
         connection.execute(
-            f"DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE at < ? LIMIT ?)",
+            f"DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE {old} LIMIT ?)",
             (before, _EXPIRY_BATCH),
         ).rowcount
-        for table in ("decisions", "disagreements")
+        for table, old in (("decisions", "at < ? AND imported = 0"), ("disagreements", "at < ?"))
     ]
     for table in ("minutes", "agent_hours"):
         connection.execute(f"DELETE FROM {table} WHERE start < ? AND decisions = 0", (before,))
@@ -86,7 +87,26 @@ def delete_session(store: Store, session_id: str) -> dict[str, int]:
             "ON CONFLICT (session_id) DO UPDATE SET at = excluded.at",
             [(stored_id, time.time()) for stored_id in stored_ids],
         )
-    if isinstance(store, SqliteFile):  # otherwise the text would linger in the write-ahead log
+    _clear_log(store)
+    return deleted
+
+
+def delete_imported(store: Store) -> dict[str, int]:
+    """Delete the imported requests, and the labels that came with them. Other labels stay."""
+    deleted = dict.fromkeys(("labels", "decisions"), 0)
+    for table in deleted:
+        batch = f"SELECT id FROM {table} WHERE imported = 1 LIMIT {_EXPIRY_BATCH}"
+        count = _EXPIRY_BATCH
+        while count == _EXPIRY_BATCH:
+            with store.writing() as connection:
+                count = connection.execute(f"DELETE FROM {table} WHERE id IN ({batch})").rowcount
+            deleted[table] += count
+    _clear_log(store)
+    return deleted
+
+
+def _clear_log(store: Store) -> None:
+    """Otherwise deleted text would linger in the write-ahead log."""
+    if isinstance(store, SqliteFile):
         with suppress(StoreUnavailable), store.reading() as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return deleted

@@ -1,42 +1,89 @@
-"""Labels that people give. Nothing that the router decided ever gets here by itself."""
+"""Labels that people or their language models give. The router's own decisions never get here."""
 
-import csv
-import io
-import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from router_model.text.spreadsheet import as_text
-from serving.store.database import Connection, Store
+from serving.store.database import Connection, Store, placeholders
 from serving.store.stored_request import StoredRequest
 
-_CSV_COLUMNS = (
-    "text",
-    "agent",
-    "session_id",
-    "messages",
-    "context",
-    "feedback_at",
-    "current_agent",
-)
+_LABEL_PREFIX = "l-"
+_REPEAT_S = 30
 
 
-def find_request(connection: Connection, decision_id: str) -> StoredRequest | None:
-    row = connection.execute(
-        "SELECT * FROM decisions WHERE decision_id = ?", (decision_id,)
+@dataclass(frozen=True)
+class Label:
+    agent: str
+    by_model: bool = False
+    sampled: bool = False  # its request was drawn at random
+    imported: bool = False
+    dispute: float = 0.0  # of a model's label: the router's lead for another answer
+    at: float | None = None  # of an imported label, where its row says
+
+
+class Count(NamedTuple):
+    by_person: int = 0
+    by_model: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.by_person + self.by_model
+
+
+def reference_to(label_id: int) -> str:
+    """A label names its request as a decision's id does, also when no decision holds it."""
+    return f"{_LABEL_PREFIX}{label_id}"
+
+
+def find_request(connection: Connection, reference: str) -> StoredRequest | None:
+    """`reference` is a decision's id, or what `reference_to` gave."""
+    number = reference.removeprefix(_LABEL_PREFIX)
+    if number != reference and number.isascii() and number.isdecimal() and len(number) < 19:
+        found = connection.execute("SELECT * FROM labels WHERE id = ?", (int(number),))
+    else:
+        found = connection.execute("SELECT * FROM decisions WHERE decision_id = ?", (reference,))
+    return StoredRequest.from_row(row) if (row := found.fetchone()) else None
+
+
+def add(
+    connection: Connection, stored: StoredRequest, label: Label, reference: str | None = None
+) -> int:
+    """Return the label's id. A save that is repeated at once is one label, and needs one undo."""
+    columns = {
+        "agent": label.agent,
+        "content": stored.content(),
+        "decision_id": reference,
+        "by_model": int(label.by_model),
+        "sampled": int(label.sampled),
+        "imported": int(label.imported),
+        **stored._asdict(),
+    }
+    now = time.time()
+    latest = connection.execute(
+        "SELECT * FROM labels WHERE content = ? AND by_model = ? AND imported = ? "
+        "ORDER BY id DESC LIMIT 1",
+        (columns["content"], columns["by_model"], columns["imported"]),
     ).fetchone()
-    return StoredRequest.from_row(row) if row else None
-
-
-def add(connection: Connection, stored: StoredRequest, agent: str, decision_id: str | None) -> int:
+    is_same = latest and all(latest[name] == value for name, value in columns.items())
+    if is_same and now - latest["at"] < _REPEAT_S:
+        return int(latest["id"])
+    values = [(label.at or 0) if label.imported else now, label.dispute, *columns.values()]
     cursor = connection.execute(
-        f"INSERT INTO labels (at, agent, content, decision_id, {','.join(StoredRequest._fields)}) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        (time.time(), agent, stored.content(), decision_id, *stored),
+        f"INSERT INTO labels (at, dispute, {','.join(columns)}) "
+        f"VALUES ({placeholders(values)}) RETURNING id",
+        values,
     )
     return int(cursor.fetchall()[0][0])
+
+
+def count_by_agent(connection: Connection) -> dict[str, Count]:
+    """Count the labels that stand, under the names that they were given."""
+    rows = connection.execute(
+        "SELECT agent, sum(stands * (1 - by_model)), sum(stands * by_model) FROM labels "
+        "GROUP BY agent HAVING sum(stands) > 0 ORDER BY agent"
+    )
+    return {agent: Count(by_person, by_model) for agent, by_person, by_model in rows}
 
 
 def undo(store: Store, label_ids: Sequence[int]) -> int:
@@ -44,49 +91,3 @@ def undo(store: Store, label_ids: Sequence[int]) -> int:
     with store.writing() as connection:
         ids = [(label_id,) for label_id in label_ids]
         return int(connection.executemany("DELETE FROM labels WHERE id = ?", ids).rowcount)
-
-
-def labelled_rows(store: Store, since: datetime | None = None) -> Iterator[dict[str, Any]]:
-    """The latest label of each request, as the rows of a log, oldest first."""
-    with store.reading() as connection:
-        for row in connection.execute(
-            "SELECT * FROM labels WHERE at >= ? "
-            "AND id IN (SELECT max(id) FROM labels GROUP BY content) ORDER BY id",
-            (since.timestamp() if since else 0,),
-        ):
-            stored = StoredRequest.from_row(row)
-            rest = {
-                "agent": row["agent"],
-                "session_id": stored.session_id,
-                "context": stored.context and json.loads(stored.context),
-                "feedback_at": datetime.fromtimestamp(row["at"], UTC).isoformat(),
-            }
-            yield stored.as_body() | {name: value for name, value in rest.items() if value}
-
-
-def export(store: Store, file_format: str, since: datetime | None = None) -> Iterator[str]:
-    """Yield the lines of a log, as `csv` or else as JSON Lines."""
-    rows = labelled_rows(store, since)
-    if file_format == "csv":
-        return _as_csv(rows)
-    return (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-
-
-def _as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
-    """A byte order mark comes first, without which Excel garbles Chinese."""
-    yield "\ufeff" + _csv_line(_CSV_COLUMNS)
-    for row in rows:
-        if "messages" in row:
-            row = row | {"text": row["messages"][-1]["content"]}
-        cells = (row.get(name, "") for name in _CSV_COLUMNS)
-        yield _csv_line(
-            as_text(cell) if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-            for cell in cells
-        )
-
-
-def _csv_line(cells: Iterable[str]) -> str:
-    line = io.StringIO()
-    # Every cell is quoted, or a spreadsheet that expects semicolons would split a text.
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
-    return line.getvalue()

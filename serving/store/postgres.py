@@ -23,6 +23,7 @@ _OPTIONS = {
     "connect_timeout": _CONNECT_S,
     "tcp_user_timeout": 1000 * _IDLE_TIMEOUT_S,
     "client_encoding": "utf8",
+    "prepare_threshold": None,  # a prepared statement is session state too
 }
 
 # The pool's warnings are not JSON, and may quote the URL. The recorder reports an outage.
@@ -81,15 +82,14 @@ class PostgresStore:
     def _configure(self, connection: psycopg.Connection[Any]) -> None:
         connection.row_factory = _row_factory
         connection.adapters.register_loader("numeric", IntLoader)  # the type of a sum of counts
-        connection.execute(f"SET search_path = {POSTGRES_SCHEMA}")
-        # A replica that freezes while it writes must not hold up the others for good.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{_IDLE_TIMEOUT_S}s'")
         self._pool.timeout = _CONNECT_S
 
     @contextmanager
     def reading(self) -> Iterator[_Connection]:
+        """Settings last for one transaction, since a pooler may give the session to others."""
         try:
-            with self._pool.connection() as connection:
+            with self._pool.connection() as connection, connection.transaction():
+                connection.execute(f"SET LOCAL search_path = {POSTGRES_SCHEMA}")
                 yield _Connection(connection)
         except psycopg.Error as error:
             self._pool.drain()  # after a restart of the server, all connections are broken
@@ -101,11 +101,12 @@ class PostgresStore:
     def writing(
         self, *, timeout_s: float = LOCK_TIMEOUT_S, synced: bool = True
     ) -> Iterator[_Connection]:
-        with self.reading() as connection, connection.raw.transaction():
+        with self.reading() as connection:
             connection.raw.execute(
                 f"SET LOCAL lock_timeout = {max(1, round(1000 * timeout_s))};"
+                # A replica that freezes while it writes must not hold up the others for good.
+                f"SET LOCAL idle_in_transaction_session_timeout = '{_IDLE_TIMEOUT_S}s';"
                 + ("" if synced else "SET LOCAL synchronous_commit = off;")
-                + f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})",
-                prepare=False,
+                + f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
             )
             yield connection

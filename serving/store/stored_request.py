@@ -62,6 +62,9 @@ class StoredRequest(NamedTuple):
         body: dict[str, Any] = {"messages": messages} if len(messages) > 1 else {"text": self.text}
         return body | ({"current_agent": name} if (name := self.current_agent()) else {})
 
+    def as_request(self, top_k: int) -> RouteRequest:
+        return RouteRequest.parse(self.as_body() | {"top_k": top_k})
+
 
 def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
     """System prompts and tool results are not stored, since they never decide."""

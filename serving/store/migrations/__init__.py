@@ -12,8 +12,8 @@ def _format(*scripts: str) -> Format:
     return Format(name="decision store", application_id=int.from_bytes(b"RRDS"), scripts=texts)
 
 
-SQLITE_FORMAT = _format("schema_1.sql", "schema_2.sql")
-POSTGRES_FORMAT = _format("postgres_1.sql")
+SQLITE_FORMAT = _format("schema_1.sql", "schema_2.sql", "schema_3.sql")
+POSTGRES_FORMAT = _format("postgres_1.sql", "postgres_2.sql")
 POSTGRES_SCHEMA = "reach_router"
 
 

@@ -68,10 +68,13 @@ def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(tiny_model
             assert set(pool.map(route_and_label, range(30))) == {200}
         decide(client, "never labelled")
         assert not post_feedback(client, "新来的", text="RAIN  7").json()["known_agent"]
+        for text in ("rain 8", "rain 9 at night"):
+            post_feedback(client, "billing", text=text, labelled_by="model").raise_for_status()
         for process in (*client.process.children(), client.process):
             process.kill()
     rows = exported(store)
-    assert len(rows) == 30
+    assert len(rows) == 31
+    assert [text for text, row in rows.items() if "labelled_by" in row] == ["rain 9 at night"]
     assert (rows["RAIN  7"]["agent"], rows["rain 8"]["agent"]) == ("新来的", "travel")
     assert not exported(store, "--since", "2999-01-01")
     assert store.stat().st_mode & 0o077 == 0
