@@ -7,6 +7,7 @@ has() { command -v "$1" >/dev/null; }
 
 missing=()
 has chromium || missing+=(chromium)
+has firefox-esr || has firefox || missing+=(firefox-esr)
 PATH=$PATH:/usr/sbin has nginx || missing+=(nginx)
 has redis-server || missing+=(redis-server)
 has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)

@@ -1,32 +1,20 @@
-// What every page shares: the tabs, the language, the API key and the HTTP client.
+// What every page shares: the tabs, the language, signing in, and errors.
 
+import { api, storedKey, storeKey } from "./client.js";
 import { card, fill, h } from "./elements.js";
 import { language, switchLanguage, t } from "./i18n.js";
 
+export { api, call } from "./client.js";
+
 const REFRESH_MS = 3000;
-const KEY_ITEM = "apiKey";
 
-class AuthError extends Error {}
+const find = (selector) => document.querySelector(selector);
+const isKeyRefused = (error) => [401, 403].includes(error.status);
 
-export async function call(path, body, method = body ? "POST" : "GET") {
-  const headers = { "Content-Type": "application/json" };
-  const key = sessionStorage.getItem(KEY_ITEM);
-  if (key) headers.Authorization = `Bearer ${key}`;
-  const address = path.startsWith("v1/") ? path : `console/api/${path}`;
-  const response = await fetch(address, { headers, method, body: body && JSON.stringify(body) }).catch(() => {
-    throw new Error(t("unreachable"));
-  });
-  if (response.ok) return response;
-  const { error } = await response.json();
-  throw new ([401, 403].includes(response.status) ? AuthError : Error)(t(error.code.toLowerCase(), {}, error.message));
-}
-
-export const api = async (...args) => (await call(...args)).json();
-
+// The notice floats over the page, and stays until it is closed or the next action starts.
 export function notify(message) {
-  const notice = document.querySelector("#notice");
-  notice.textContent = message ?? "";
-  notice.hidden = !message;
+  find("#notice span").textContent = message ?? "";
+  find("#notice").hidden = !message;
 }
 
 // Wraps an event handler, so that its failure is shown on the page and not lost in the browser's log.
@@ -36,59 +24,111 @@ export const withErrorNotice = (handler) => async (...args) => {
     await handler(...args);
   } catch (error) {
     notify(error.message);
+    if (isKeyRefused(error)) redraw();
   }
 };
 
-export const redraw = () => dispatchEvent(new Event("hashchange"));
+// For a handler that changes something. The second click of a double click does nothing, even if
+// another button has taken the place of the first, and neither does a call while one is under way.
+export function once(handler) {
+  const guarded = withErrorNotice(handler);
+  let running = false;
+  return async (event, ...rest) => {
+    if (event?.type === "submit") event.preventDefault();
+    if (running || event?.detail > 1) return;
+    running = true;
+    await guarded(event, ...rest);
+    running = false;
+  };
+}
 
-function keyForm(retry) {
-  const key = h("input", { type: "password", "aria-label": t("admin_key"), pattern: "[ -~]+", autofocus: "" });
+export const redraw = () => dispatchEvent(new Event("redraw"));
+
+function keyForm(error, retry) {
+  const key = h("input", { type: "password", "aria-label": t("admin_key"), pattern: "[ -~]+", required: "", autofocus: "" });
   const onsubmit = (event) => {
     event.preventDefault();
-    sessionStorage.setItem(KEY_ITEM, key.value.trim());
+    storeKey(key.value.trim());
     retry();
   };
-  return card(t("admin_key"), h("form", { class: "row", onsubmit }, key, h("button", {}, t("enter"))));
+  const form = h("form", { class: "row", onsubmit }, key, h("button", { class: "primary" }, t("enter")));
+  return h("div", { class: "narrow" }, card(t("admin_key"), h("p", { class: "faint" }, error.message), form));
+}
+
+// A list that is drawn again has the same parts in the same order, and each keeps its scroll position.
+function replaceInPlace(main, content) {
+  const scrollers = () => [...main.querySelectorAll("section, .scrolls")];
+  const positions = scrollers().map((node) => [node.scrollLeft, node.scrollTop]);
+  fill(main, content);
+  scrollers().forEach((node, index) => positions[index] && node.scrollTo(...positions[index]));
+}
+
+function drawHeader(names, current) {
+  const link = (page) => h("a", { href: `#${page}`, "aria-current": page === current && "page" }, t(page));
+  const nav = fill(find("nav"), names.map(link));
+  const tab = nav.querySelector("[aria-current]");
+  nav.scrollLeft = tab.offsetLeft - (nav.clientWidth - tab.offsetWidth) / 2;
+  document.documentElement.lang = language();
+  fill(find("#language"), t("other_language"));
+  fill(find("#sign-out"), t("sign_out"));
+  find("#notice button").setAttribute("aria-label", t("close"));
 }
 
 // A page is an async function from the overview, and what follows "#page/", to a node. The node may
-// have `onkey` for shortcuts, and `live` to be redrawn every few seconds.
+// have `onkey` for shortcuts, `live` to be redrawn every few seconds, and `isDirty`, a function that
+// tells whether leaving it would lose what was typed.
 export function start(pages, describe) {
-  const main = document.querySelector("main");
-  let latest = 0;
+  const main = find("main");
+  let [latest, pending, shownHash] = [0, 0, location.hash];
+  const isDirty = () => main.firstChild?.isDirty?.();
+  const mayLeave = () => !isDirty() || confirm(t("unsaved"));
 
-  async function show(quietly) {
+  async function show(quietly = false) {
     const generation = ++latest;
-    const [requested, ...rest] = location.hash.slice(1).split("/");
+    const [requested, ...rest] = (shownHash = location.hash).slice(1).split("/");
     const name = Object.hasOwn(pages, requested) ? requested : Object.keys(pages)[0];
-    const link = (page) => h("a", { href: `#${page}`, "aria-current": page === name && "page" }, t(page));
-    document.documentElement.lang = language();
-    fill(document.querySelector("nav"), Object.keys(pages).map(link));
-    fill(document.querySelector("#language"), t("other_language"));
-    if (!quietly) fill(main, h("p", { class: "faint" }, t("loading")));
-    let [content, message] = [];
+    if (!quietly) {
+      notify();
+      drawHeader(Object.keys(pages), name);
+      fill(main, h("p", { class: "faint" }, t("loading")));
+    }
+    let [content, warning, failure] = [];
+    pending++;
     try {
       const overview = await api("overview");
-      fill(document.querySelector("#version"), describe(overview));
-      message = overview.reload_error && `${t("reload_failed")} ${overview.reload_error}`;
+      fill(find("#version"), describe(overview));
+      warning = overview.reload_error && `${t("reload_failed")} ${overview.reload_error}`;
       content = await pages[name](overview, decodeURIComponent(rest.join("/")));
     } catch (error) {
-      content = error instanceof AuthError && keyForm(show);
-      if (quietly && !content) content = main.firstChild;
-      message = error.message;
+      failure = error;
     }
+    pending--;
     if (generation !== latest) return;
-    notify(message);
-    fill(main, content).querySelector("[autofocus]")?.focus();
+    if (failure && isKeyRefused(failure)) {
+      notify(storedKey() && t("key_refused"));
+      storeKey(null);
+      content = keyForm(failure, () => show());
+    } else if (failure && quietly) warning = failure.message;
+    else if (failure) content = card(null, h("p", { class: "warn" }, failure.message), h("button", { onclick: () => show() }, t("try_again")));
+    find("#sign-out").hidden = !storedKey();
+    fill(find("#banner"), warning).hidden = !warning;
+    if (content) replaceInPlace(main, content);
+    if (!quietly || failure) content?.querySelector("[autofocus]")?.focus();
   }
 
-  document.querySelector("#language").onclick = () => {
-    switchLanguage();
+  const leaveAfter = (change) => () => {
+    if (!mayLeave()) return;
+    change();
     show();
   };
-  document.addEventListener("keydown", (event) => main.firstChild?.onkey?.(event));
-  window.onhashchange = (event) => show(!event.isTrusted);
-  const isInUse = () => !getSelection().isCollapsed || main.contains(document.activeElement);
-  setInterval(() => main.firstChild?.live && !document.hidden && !isInUse() && show(true), REFRESH_MS);
+  find("#language").onclick = leaveAfter(switchLanguage);
+  find("#sign-out").onclick = leaveAfter(() => storeKey(null));
+  find("#notice button").onclick = () => notify();
+  addEventListener("keydown", (event) => main.firstChild?.onkey?.(event));
+  addEventListener("hashchange", () => (mayLeave() ? show() : history.replaceState(null, "", shownHash || "#")));
+  addEventListener("beforeunload", (event) => isDirty() && event.preventDefault());
+  addEventListener("redraw", () => show(true));
+  const isInUse = () => !getSelection().isCollapsed || document.activeElement.matches("input, textarea, select");
+  setInterval(() => main.firstChild?.live && !pending && !document.hidden && !isInUse() && redraw(), REFRESH_MS);
   show();
 }
