@@ -69,7 +69,7 @@ class Bundle:
     policy: Policy
     corrections: Mapping[str, int | None]  # an agent's place, or None for out of scope, by key
     drift_baseline: DriftBaseline | None
-    fingerprints: Integers  # of the rows that it was trained on
+    fingerprints: Integers  # of the rows that it was trained or calibrated on
     goal: Goal
 
     def overridden(self, rules: RuleSet | None, threshold: float | None) -> "Bundle":

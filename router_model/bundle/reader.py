@@ -92,6 +92,8 @@ def _load(folder: Path, manifest: Manifest) -> Bundle:
         fingerprints = format_1.fingerprints_of(exemplar.text for exemplar in stored.exemplars)
     else:
         fingerprints = np.load(folder / layout.FINGERPRINTS)
+    if stored.traffic:
+        fingerprints = np.union1d(fingerprints, np.array(stored.traffic.fingerprints, np.int64))
     labels = Labels((*stored.agents, *stored.other_agents))
     policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents), labels)
     learned = stored.corrections, stored.drift_baseline, fingerprints, stored.goal

@@ -29,8 +29,12 @@ class TrafficCalibration:
 
     in_scope: Scaling  # of the probability that any agent fits
     first_agent: Scaling  # of the probability that it is then the first one
-    rows: int  # in the sample
     out_of_scope_share: float
+    fingerprints: tuple[int, ...]  # of the sample's rows, which can no longer judge the model
+
+    @property
+    def rows(self) -> int:
+        return len(self.fingerprints)
 
     def applied(self, probabilities: Floats) -> Floats:
         """Keep the ranking. A request that the model cannot read at all stays at 0."""

@@ -10,6 +10,7 @@ from router_model.model.arrays import Floats, Integers
 from router_model.model.classifier import Classifier
 from router_model.model.traffic import Scaling, TrafficCalibration, logit
 from router_model.routing.router import held_by
+from router_model.schema.identity import fingerprint
 from training.calibrate.threshold import WeightedSample
 from training.data.rows import Row
 
@@ -28,12 +29,13 @@ class Answers:
 
     probabilities: Floats  # by row and agent
     agents: Integers
+    fingerprints: Integers
 
     def __len__(self) -> int:
         return len(self.agents)
 
     def __getitem__(self, rows: slice | Integers) -> "Answers":
-        return Answers(self.probabilities[rows], self.agents[rows])
+        return Answers(self.probabilities[rows], self.agents[rows], self.fingerprints[rows])
 
     def scored(self, traffic: TrafficCalibration | None) -> WeightedSample:
         """Return each row's confidence under this calibration, and whether it is right."""
@@ -52,6 +54,7 @@ def answers_of(model: Classifier, names: Sequence[str], rows: Sequence[Row]) -> 
     return Answers(
         np.array([prediction.probabilities for prediction in predictions], float),
         np.array([index.get(row.agent, _NO_AGENT) for row in rows]),
+        np.array([fingerprint(row.turns) for row in rows], np.int64),
     )
 
 
@@ -63,8 +66,8 @@ def fit_traffic(answers: Answers) -> TrafficCalibration:
     return TrafficCalibration(
         in_scope=_fit_scaling(total[readable], in_scope[readable]),
         first_agent=_fit_scaling(share, ranked.probabilities.argmax(axis=1) == ranked.agents),
-        rows=len(answers),
         out_of_scope_share=1 - float(in_scope.mean()),
+        fingerprints=tuple(answers.fingerprints.tolist()),
     )
 
 
