@@ -59,9 +59,11 @@ def read_text(path: Path, max_bytes: int) -> str:
 def read_lines(path: Path) -> Iterator[str]:
     """Stream the decoded lines, with their line ends as they are."""
     with readable(path):
-        match = charset_normalizer.from_bytes(
+        matches = charset_normalizer.from_bytes(
             _encoding_sample(path), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]
-        ).best()
+        )
+        # Text is never UTF-8 by chance, but English with a little Chinese may score higher as 1252.
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise _not_text(path)
         encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding

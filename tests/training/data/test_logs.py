@@ -130,3 +130,15 @@ def test_streamed_rows_have_the_labels_that_training_reads(tmp_path):
     rows = list(stream_rows([tmp_path], pytest.fail))
     assert [(row.text, row.agent) for row in rows] == [("one", ""), ("two", "a")]
     assert rows[1:] == read_log([tmp_path], print).rows
+
+
+def test_utf_8_is_not_taken_for_another_encoding(tmp_path):
+    """By its letters alone, this file is likelier to be Windows-1252."""
+    rows = [("refund me", "billing"), ("订酒店", "差旅"), ("boil an egg", "out_of_scope")]
+    rows += [("refund me", "billing")] * 2
+    lines = [{"text": text, "agent": agent, "labelled_by": "model"} for text, agent in rows]
+    chat = [("user", "hi"), ("assistant", "Yes?"), ("user", lines[-1].pop("text"))]
+    lines[-1]["messages"] = [{"role": role, "content": text} for role, text in chat]
+    text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+    (tmp_path / "log.jsonl").write_text(text, encoding="utf-8")
+    assert read(tmp_path / "log.jsonl") == rows
