@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from router_cli import parameters as shared
-from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
+from router_cli.terminal import Terminal, print_json, print_table, print_text
 
 app = Typer()
 
@@ -71,14 +71,13 @@ def prepare(
     fields: shared.Fields = None,
 ) -> None:
     """Gather the usable rows of logs in any format into one clean file."""
-    from router_model import InputError
     from training.data.inputs import read_usable
+    from training.data.output import check_output, write_rows
 
     sources = shared.all_logs(logs, more)
-    if any(out.resolve().is_relative_to(source.resolve()) for source in sources):
-        raise InputError(f"{out}: lies among the logs that it is made from. Choose another --out.")
+    check_output(out, sources)
     rows = read_usable(sources, Terminal().warn, fields or ())
-    write_file(out, "".join(f"{row.to_json()}\n" for row in rows))
+    write_rows(out, rows)
     print_text(f"Wrote {len(rows):,} rows to {out}.")
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from router_cli import calibration, files, gateway, models, promotion, routing, store
+from router_cli import calibration, files, gateway, labelling, models, promotion, routing, store
 from router_cli.terminal import printable
 
 _EXTRAS = {  # the modules that each extra installs
@@ -21,12 +21,13 @@ _EXTRAS = {  # the modules that each extra installs
         *("aiohttp", "filelock", "fsspec", "jsonpath_rfc9535"),
         *("opentelemetry", "redis", "yarl"),
     },
+    "label": {"openai"},
     "postgres": {"psycopg", "psycopg_pool"},
     "ray": {"ray"},
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (files, models, calibration, routing, store, promotion, gateway):
+for module in (files, labelling, models, calibration, routing, store, promotion, gateway):
     app.add_typer(module.app)
 
 
