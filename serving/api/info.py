@@ -7,6 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from serving.api.schemas import Agents, ModelInfo, Status, error_responses
+from serving.platform.sqlite_file import SqliteFile, StoreUnavailable
 from serving.runtime.service import Service
 
 
@@ -43,7 +44,18 @@ def add_info_routes(app: FastAPI, service: Service) -> None:
         """The process is alive."""
         return Status(status="ok")
 
-    @app.get("/readyz")
-    async def readyz() -> Status:
-        """The model is loaded and warm. A worker does not listen before that."""
+    @app.get("/readyz", responses={503: {"model": Status}})
+    async def readyz(response: Response) -> Status:
+        """The model is loaded and warm, and the store's file takes writes."""
+        if not service.settings.store:
+            return Status(status="ready")
+        recorder = service.recorder
+        if not isinstance(recorder.store, SqliteFile):
+            # All replicas share the database, so a 503 would stop routing everywhere.
+            return Status(status="store_unavailable" if recorder.failure else "ready")
+        try:
+            await asyncio.to_thread(recorder.store.check)
+        except StoreUnavailable:
+            response.status_code = 503
+            return Status(status="store_unavailable")
         return Status(status="ready")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from router_model.errors import InputError, RouterError
+from serving.platform.sqlite_guard import FileGuard
 
 LOCK_TIMEOUT_S = 2.0
 
@@ -17,7 +18,7 @@ _ROWS_PER_STATEMENT = 200
 
 
 class StoreUnavailable(RouterError):
-    """The file is locked, the disk is full, or the file cannot be read."""
+    """The file is locked, the disk is full, or the file is gone or cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,13 @@ class SqliteFile:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(mode=0o600)  # it holds people's requests
-        with self.reading() as connection:
+        self._address = f"{path.absolute().as_uri()}?mode=rw"  # a deleted file is not made anew
+        self._write_failed = False
+        with self._explaining_errors():
+            connection = self._connect(check_same_thread=False)
             if self._pending(connection):
                 self._migrate(connection)
+            self._guard = FileGuard(path, connection)
 
     def _pending(self, connection: sqlite3.Connection) -> Sequence[str]:
         (owner,) = connection.execute("PRAGMA application_id").fetchone()
@@ -61,7 +66,7 @@ class SqliteFile:
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
-        with self.writing():
+        with _transaction(connection, LOCK_TIMEOUT_S, synced=True):
             # The version is read again under the lock, since another process may have migrated.
             for script in self._pending(connection):
                 statement = ""
@@ -71,34 +76,79 @@ class SqliteFile:
                         statement = ""
             connection.execute(f"PRAGMA application_id = {self._kind.application_id}")
             connection.execute(f"PRAGMA user_version = {len(self._kind.scripts)}")
+        connection.execute("PRAGMA wal_checkpoint")  # so that the file itself says what it is
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Yield this thread's connection."""
-        try:
+        with self._explaining_errors():
             if not hasattr(self._local, "connection"):
-                connection = sqlite3.connect(self.path, LOCK_TIMEOUT_S, isolation_level=None)
-                connection.row_factory = sqlite3.Row
-                connection.execute("PRAGMA secure_delete = ON")
-                connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
-                self._local.connection = connection
+                self._require_intact()
+                self._local.connection = self._connect()
             yield self._local.connection
-        except sqlite3.DatabaseError as error:
-            raise StoreUnavailable(
-                f"The {self._kind.name} {self.path.name} cannot be used: {error}."
-            ) from error
 
     @contextmanager
     def writing(
         self, *, timeout_s: float = LOCK_TIMEOUT_S, synced: bool = True
     ) -> Iterator[sqlite3.Connection]:
         """One transaction. It survives a killed process and, if `synced`, a power cut."""
-        with self.reading() as connection:
-            connection.execute(f"PRAGMA busy_timeout = {max(0, round(1000 * timeout_s))}")
-            connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
-            connection.execute("BEGIN IMMEDIATE")
-            with connection:
-                yield connection
+        try:
+            with self.reading() as connection:
+                self._require_intact()
+                with _transaction(connection, timeout_s, synced=synced):
+                    yield connection
+                self._require_intact()
+        except StoreUnavailable:
+            self._write_failed = True
+            raise
+
+    def check(self) -> None:
+        """Raise `StoreUnavailable` if a write would. It writes only after one has failed."""
+        self._require_intact()
+        if self._write_failed:
+            with self.writing(synced=False) as connection:
+                (version,) = connection.execute("PRAGMA user_version").fetchone()
+                connection.execute(f"PRAGMA user_version = {version}")
+            self._write_failed = False
+
+    def _connect(self, *, check_same_thread: bool = True) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._address,
+            LOCK_TIMEOUT_S,
+            isolation_level=None,
+            check_same_thread=check_same_thread,
+            uri=True,
+        )
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA secure_delete = ON")
+        connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
+        return connection
+
+    def _require_intact(self) -> None:
+        with self._explaining_errors(OSError):
+            if fault := self._guard.fault():
+                raise self._unavailable(f"{fault}, so the server needs a restart")
+
+    @contextmanager
+    def _explaining_errors(self, *others: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, *others) as error:
+            raise self._unavailable(str(error)) from error
+
+    def _unavailable(self, cause: str) -> StoreUnavailable:
+        return StoreUnavailable(f"The {self._kind.name} {self.path.name} cannot be used: {cause}.")
+
+
+@contextmanager
+def _transaction(
+    connection: sqlite3.Connection, timeout_s: float, *, synced: bool
+) -> Iterator[None]:
+    connection.execute(f"PRAGMA busy_timeout = {max(0, round(1000 * timeout_s))}")
+    connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
 
 
 def insert_rows(connection: Any, start: str, rows: Sequence[Sequence[Any]]) -> None:

@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NoReturn
 
 from fastapi import Request
@@ -16,6 +16,8 @@ from serving.platform.errors import ApiError
 from serving.platform.limits import read_body
 from serving.platform.logs import background_access_log
 from serving.platform.metrics import Metrics
+from serving.platform.periodic import periodically
+from serving.platform.sqlite_file import SqliteFile, StoreUnavailable
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.queues import RequestQueues
 from serving.runtime.recorder import Recorder
@@ -25,6 +27,7 @@ from serving.store.database import Store, open_store
 
 # A decision releases the GIL several times, and each time a busy thread may hold it this long.
 _SWITCH_INTERVAL_S = 0.0005
+_FILE_CHECK_S = 1
 
 
 class Service:
@@ -52,6 +55,8 @@ class Service:
             stack.enter_context(self.live.watching())
             if self._recorder:
                 stack.enter_context(self._recorder.running())
+            if self._recorder and isinstance(file := self._recorder.store, SqliteFile):
+                stack.enter_context(periodically(_FILE_CHECK_S, lambda: _look_after(file)))
             if self.shadow:
                 stack.enter_context(self.shadow.running())
             yield
@@ -84,6 +89,12 @@ class Service:
         if self._recorder:
             self._recorder.record(request, decision)
         return decision
+
+
+def _look_after(file: SqliteFile) -> None:
+    """A check saves the log of a file that was moved, which must not wait for the next write."""
+    with suppress(StoreUnavailable):
+        file.check()
 
 
 def _raise_no_store() -> NoReturn:
