@@ -39,8 +39,7 @@ def check(
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
     from training.data.inputs import read_training_data
-    from training.data.next_steps import next_steps
-    from training.data.summary import summary_of
+    from training.data.summary import next_steps, summary_of
 
     warnings: list[str] = []
     paths = shared.all_logs(logs, more)

@@ -16,10 +16,9 @@ from router_model.schema.identity import in_context, request_key
 from router_model.schema.message import Message
 from router_model.schema.request import RouteRequest, Turn
 from router_model.text.normalisation import well_formed
-from training.data import cells
 from training.data.formats import READERS, YAML, read_records
 from training.data.importers.by_content import parse_fields
-from training.data.readers import columns
+from training.data.readers import cells, columns
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, decoded, peek
 from training.data.survey import Survey, column_list
 

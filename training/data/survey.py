@@ -38,7 +38,7 @@ class Survey:
         if layout := tuple(name for name in columns.LABEL if name in values):
             self._layouts.add(layout)
             self._has_labels = self._has_labels or any(values[name] for name in layout)
-        if record.guessed:
+        if record.guessed and not record.skipped_for:
             self._guesses[record.label_source] += 1
         name = next((name for name in columns.TEXT if name in values), "")
         if not values.get("messages") and is_raw_json(values.get(name)):

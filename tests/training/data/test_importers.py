@@ -1,32 +1,13 @@
-"""Shapes are those of each tool's documentation or SDK. MLflow's traces are made by MLflow."""
+"""Shapes are those of each tool's documentation or SDK."""
 
-import csv
 import json
 
-import mlflow
 import pytest
 
 from router_model import InputError
 from router_model.agents.capabilities import load_capabilities
+from tests.support.exports import saved
 from training.data.rows import read_log, read_requests
-
-
-def saved(folder, name, content):
-    file = folder / name
-    if isinstance(content, str):
-        file.write_text(content, encoding="utf-8")
-    elif name.endswith(".csv"):
-        with file.open("w", newline="", encoding="utf-8") as stream:
-            writer = csv.DictWriter(stream, dict.fromkeys(key for row in content for key in row))
-            writer.writeheader()
-            for row in content:
-                writer.writerow(
-                    {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in row.items()}
-                )
-    else:
-        values = content if name.endswith(".jsonl") else [content]
-        file.write_text("".join(json.dumps(value) + "\n" for value in values))
-    return file
 
 
 def read(file, *fields):
@@ -90,30 +71,6 @@ def test_traces(tmp_path, traces, name):
 )
 def test_langfuse_downloads(tmp_path, download):
     assert read(saved(tmp_path, "a.json", download)) == EXPECTED[:1]
-
-
-def test_mlflow_traces(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    mlflow.set_tracking_uri(f"sqlite:///{tmp_path / 'mlflow.db'}")
-    mlflow.set_experiment("traced")
-
-    @mlflow.trace
-    def handle(query, retries):
-        mlflow.trace(lambda prompt: None)("inner")
-        mlflow.update_current_trace(metadata={"mlflow.trace.session": "s1"})
-        return {"agent": "the application's choice"}
-
-    handle("退款", 3)
-    mlflow.flush_trace_async_logging()
-    trace_id = mlflow.get_last_active_trace_id()
-    mlflow.log_expectation(trace_id=trace_id, name="agent", value="billing")
-    saved(tmp_path, "a.json", mlflow.get_trace(trace_id).to_json())
-    mlflow.search_traces().to_csv(tmp_path / "a.csv")
-    mlflow.search_traces().drop(columns="trace").to_json(
-        tmp_path / "a.jsonl", orient="records", lines=True
-    )
-    for name in ("a.json", "a.csv", "a.jsonl"):
-        assert read(tmp_path / name) == [("退款", "billing", "s1")]
 
 
 def test_rasa_beside_its_stories(tmp_path):
@@ -184,6 +141,65 @@ def test_label_studio_flat_exports(tmp_path, name):
     with pytest.raises(InputError, match="--field agent=topic"):
         read(file)
     assert read(file, "agent=topic") == [("refund", "b", "")]
+
+
+def flat(*rows):
+    """Label Studio's CSV, which sorts its columns."""
+    own = ({"id": n, "annotation_id": n, "annotator": 1, "text": f"ask {n}"} for n in range(1, 9))
+    return [dict(sorted((fields | row).items())) for fields, row in zip(own, rows, strict=False)]
+
+
+TAXONOMY = [{"taxonomy": [["money", "billing"]]}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        flat({"topic": TAXONOMY}),
+        flat({"category": "faq", "topic": TAXONOMY}),
+        flat({"category": "faq", "intent": "billing"}),
+        flat({"label": "hr", "topic": "billing"}, {"label": "hr", "annotation_id": ""}),
+    ],
+)
+def test_label_studios_annotation_is_told_from_imported_data(tmp_path, rows):
+    log = read_log([saved(tmp_path, "a.csv", rows)], pytest.fail)
+    assert [row.agent for row in log.rows] == ["billing"]
+    assert all(source.startswith("the Label Studio annotation") for source in log.sources)
+
+
+@pytest.mark.parametrize("imported", ["category", "label"])
+def test_label_studios_imported_labels_never_win(tmp_path, imported):
+    rows = flat({imported: "a", "topic": "b"}, {imported: "a", "topic": "a"})
+    with pytest.raises(InputError, match=f"any of {imported}, topic"):
+        read(saved(tmp_path, "a.csv", rows))
+    assert [row[1] for row in read(tmp_path / "a.csv", "agent=topic")] == ["b", "a"]
+    data = {"text": "one", imported: "a"}
+    least = data | {"id": 1, "topic": "b", "annotator": 1, "annotation_id": 1}
+    for task in (least, {"data": data, "annotations": [annotation(1, "b")]}):
+        assert read(saved(tmp_path, "a.json", [task])) == [("one", "b", "")]
+
+
+UTTERANCES = [
+    {"text": "refund me", "intent": "billing", "entities": []},
+    {"text": "boil an egg", "intent": "None", "entities": []},
+]
+RASA = [UTTERANCES[0], UTTERANCES[1] | {"intent": "out_of_scope/other"}]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        {"luis_schema_version": "7.0.0", "name": "app", "intents": [], "utterances": UTTERANCES},
+        {"projectFileVersion": "2023-04-01", "metadata": {}, "assets": {"utterances": UTTERANCES}},
+        UTTERANCES,
+        {"rasa_nlu_data": {"common_examples": RASA}},
+        {"nlu": [{"intent": one["intent"], "examples": f"- {one['text']}"} for one in RASA]},
+    ],
+    ids=["luis", "clu", "utterances", "rasa-json", "rasa-yaml"],
+)
+def test_each_tools_name_for_no_intent_is_out_of_scope(tmp_path, export):
+    file = saved(tmp_path, "a.yaml" if "nlu" in export else "a.json", export)
+    assert read(file) == [("refund me", "billing", ""), ("boil an egg", "out_of_scope", "")]
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])

@@ -1,14 +1,20 @@
-"""Files that list examples under each intent: Rasa's NLU data, and semantic-router's routes."""
+"""Lists of examples with their intents: Rasa, LUIS, Azure CLU and semantic-router."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.config.document import Node, read_documents
+from training.data.importers.nested import at_path, objects
 from training.data.readers.records import ReadOptions, Record
 
 # [words](entity), [words]{"entity": ...} and [words][{"entity": ...}, ...]
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]*\)|\{[^{}]*\}|\[\s*\{[^\[\]]*\])")
+_RASA_NO_INTENT = (OUT_OF_SCOPE, "nlu_fallback")
+_AZURE_NO_INTENT = "None"
 
 
 def yaml_records(path: Path, options: ReadOptions) -> Iterator[Record]:
@@ -24,7 +30,7 @@ def yaml_records(path: Path, options: ReadOptions) -> Iterator[Record]:
 def _intent(fields: dict[str, Node]) -> Iterator[Record]:
     if not {"intent", "examples"} <= fields.keys():  # a synonym, a regex or a lookup table
         return
-    agent, examples = fields["intent"].text("intent"), fields["examples"]
+    agent, examples = _rasa_label(fields["intent"].text("intent")), fields["examples"]
     if isinstance(examples.value, str):
         lines = (line.strip() for line in examples.value.splitlines())
         texts = [line.removeprefix("-") for line in lines if line and not line.startswith("#")]
@@ -33,14 +39,54 @@ def _intent(fields: dict[str, Node]) -> Iterator[Record]:
         texts = [node.text("an example") for node in nodes]
     for number, text in enumerate(texts, 1):
         values = {"text": _ENTITY.sub(r"\1", text).strip(), "agent": agent}
-        yield Record(f"{examples.place}, example {number}", values)
+        yield Record(f"{examples.place}, example {number}", values, label_source="Rasa intents")
+
+
+def _rasa_label(intent: Any) -> Any:
+    """What follows a slash only chooses the answer, as in `out_of_scope/other`."""
+    return OUT_OF_SCOPE if str(intent).partition("/")[0] in _RASA_NO_INTENT else intent
+
+
+def _azure_label(intent: Any) -> Any:
+    return OUT_OF_SCOPE if intent == _AZURE_NO_INTENT else intent
+
+
+# The key that marks a project's file, where its examples are, its name, and its labels.
+_PROJECTS = (
+    ("luis_schema_version", "utterances", "LUIS", _azure_label),
+    ("projectfileversion", "assets.utterances", "Azure CLU", _azure_label),
+    ("rasa_nlu_data", "rasa_nlu_data.common_examples", "Rasa", _rasa_label),
+)
+
+
+def from_project(record: Record) -> list[Record] | None:
+    for mark, path, tool, label_of in _PROJECTS:
+        if mark in record.values:
+            return [
+                Record(
+                    f"{record.place}, example {number}",
+                    {"text": example.get("text"), "agent": label_of(example.get("intent"))},
+                    label_source=f"{tool} intents",
+                )
+                for number, example in enumerate(objects(at_path(record.values, path)), 1)
+            ]
+    return None
+
+
+def from_utterance(record: Record) -> Record:
+    """A file of LUIS or CLU utterances is a plain log, but for its name for no intent."""
+    values = record.values
+    if values.get("intent") == _AZURE_NO_INTENT and values.keys() & {"entities", "dataset"}:
+        return replace(record, values=values | {"intent": OUT_OF_SCOPE})
+    return record
 
 
 def from_route(record: Record) -> list[Record] | None:
     utterances = record.values.get("utterances")
     if not (isinstance(utterances, list) and "name" in record.values):
         return None
+    agent, source = record.values["name"], "semantic-router routes"
     return [
-        Record(f"{record.place}, example {number}", {"text": text, "agent": record.values["name"]})
+        Record(f"{record.place}, example {number}", {"text": text, "agent": agent}, "", source)
         for number, text in enumerate(utterances, 1)
     ]

@@ -1,35 +1,57 @@
-"""Finding a request, a label or any field inside whatever a traced function was given."""
+"""Finding a request or any field inside whatever a traced function was given."""
 
+import ast
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from router_model.schema import request as schema
+from router_model.schema.translation import translate_message
 from training.data.readers import columns
-from training.data.readers.records import decoded
+from training.data.readers.records import decoded, is_raw_json
 
 ABSENT = object()
 
 _MAX_DEPTH = 8
-_TOOL_ROLES = ("tool", "function", "function_call", "function_call_output")
-_ROLES = ("user", "human", "assistant", "ai", "system", *_TOOL_ROLES)
-_WRAPPERS = ("inputs", "kwargs", "args", "body", "data", "payload")
+_MAX_ENCODINGS = 4
+_MAX_REPR = 1 << 20  # characters; Python's parser takes a hundred times as many bytes
+_WRAPPERS = ("inputs", "kwargs", "args", "body", "data", "payload", "newmessage")
+_ID = re.compile(r"(?:\b|_)(?i:id)$|I[dD]$")
+
+
+def unpacked(value: Any) -> Any:
+    """Langfuse encodes JSON twice, and pandas writes a list or a dict to a cell as Python does."""
+    for _ in range(_MAX_ENCODINGS):
+        if (inner := decoded(value)) is value:
+            break
+        value = inner
+    if isinstance(value, str) and value.startswith(("{'", "[{'", "['")) and len(value) < _MAX_REPR:
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return ast.literal_eval(value)
+    return value
 
 
 def mapping(value: Any) -> dict[str, Any]:
     """Return an object's values by column name, and nothing for any other value."""
-    value = decoded(value)
-    return {columns.column_name(k): v for k, v in value.items()} if isinstance(value, dict) else {}
+    if not isinstance(value := unpacked(value), dict):
+        return {}
+    return {columns.column_name(str(key)): item for key, item in value.items()}
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value := unpacked(value), list) else []
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
-    value = decoded(value)
-    return [found for item in value if (found := mapping(item))] if isinstance(value, list) else []
+    return [found for item in items(value) if (found := mapping(item))]
 
 
 def at_path(value: Any, path: str) -> Any:
     """Follow a path such as `a.b.0.c`, also through JSON in a string. A key may hold dots."""
     steps = path.split(".")
     while steps:
-        value = decoded(value)
+        value = unpacked(value)
         if isinstance(value, list):
             try:
                 value = value[int(steps.pop(0))]
@@ -51,41 +73,37 @@ def first_text(places: Sequence[Any], names: Sequence[str]) -> str | None:
     return next((str(v) for v in values if isinstance(v, str | int) and v != ""), None)
 
 
-def request_in(given: Any) -> dict[str, Any]:
-    """Return `text` or `messages`. A string in which no request is found stays the text."""
-    return _request(given, 0) or {"text": given if isinstance(given, str) else None}
-
-
-def _request(value: Any, depth: int) -> dict[str, Any] | None:
-    value = decoded(value)
+def request_in(value: Any, depth: int = 0) -> dict[str, Any]:
+    """Return `text` or `messages`, and any `session_id`. Without a user's words, return nothing."""
+    value = unpacked(value)
     if depth > _MAX_DEPTH or not value:
-        return None
-    if isinstance(value, str):
-        return {"text": value}
-    if isinstance(value, list):
-        if all(messages := [_message(item) for item in value]):
-            return {"messages": messages}
-        inside = value
-    else:
-        fields = mapping(value)
-        names = (*columns.MESSAGES, *columns.TEXT, *_WRAPPERS)
-        inside = [fields[name] for name in names if name in fields]
-        if len(fields) == 1:
-            inside = list(fields.values())
-    return next(filter(None, (_request(item, depth + 1) for item in inside)), None)
+        return {}
+    if not isinstance(value, list | dict):
+        return {"text": value} if isinstance(value, str) and not is_raw_json(value) else {}
+    if request := schema.request_in(value):
+        session = {"session_id": request.session_id} if request.session_id else {}
+        if not request.messages:
+            return (found := request_in(request.text, depth + 1)) and found | session
+        roles = {True: "user", False: "assistant"}
+        turns = [{"role": roles[turn.by_user], "content": turn.text} for turn in request.turns()]
+        return {"messages": turns} | session
+    if (message := translate_message(value)) and message[1] is not None:
+        return {}  # a system prompt, an answer or a tool's result
+    inside = _arguments(value) if isinstance(value, dict) else filter(_may_hold_request, value)
+    return next(filter(None, (request_in(item, depth + 1) for item in inside)), {})
 
 
-def _message(item: Any) -> dict[str, Any] | None:
-    """Read a message in OpenAI's form, in either of LangChain's, or as a (role, text) pair."""
-    if isinstance(item, list) and len(item) == 2 and item[0] in _ROLES:
-        return {"role": item[0], "content": item[1]}
-    if not isinstance(item, dict):
-        return None
-    fields = item
-    if "lc" in item and isinstance(item.get("id"), list) and item["id"]:
-        kind = str(item["id"][-1]).lower().partition("message")[0]
-        fields = {"type": kind} | mapping(item.get("kwargs"))
-    role = fields.get("role") or fields.get("type")
-    if not (fields.get("role") or role in _ROLES):
-        return None
-    return {"role": role, "content": fields.get("content")}
+def _may_hold_request(item: Any) -> bool:
+    """A call to a tool, like any item of a conversation, has a type. So has a part with text."""
+    return translate_message(item) is None or "text" in item
+
+
+def _arguments(given: dict[Any, Any]) -> list[Any]:
+    """Return the values that may hold the request, the likeliest first."""
+    if len(given) == 1:
+        return [value for name, value in given.items() if not _ID.search(str(name))]
+    fields = mapping(given)
+    if isinstance(fields.get("text"), dict):  # the settings of OpenAI's Responses
+        del fields["text"]
+    names = (*columns.MESSAGES, *columns.TEXT, *_WRAPPERS)
+    return [fields[name] for name in names if name in fields]

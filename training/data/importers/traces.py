@@ -1,91 +1,68 @@
-"""Traces from Langfuse, LangSmith and MLflow. Only a trace's root is a request."""
+"""What the traces of every tool have in common. One trace is one request."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from training.data.importers.nested import at_path, first_text, mapping, objects, request_in
+from training.data.importers.nested import first_text, items, request_in, unpacked
+from training.data.importers.notes import SEVERAL_LABELS, Note, labelled
 from training.data.readers import columns
-from training.data.readers.records import Record, decoded
+from training.data.readers.records import Record
 
-_LABEL_TAG = re.compile(r"([\w-]+)\s*[:=]\s*(.+)")
-_SESSION = (*columns.SESSION, "thread_id", "mlflow.trace.session")
+NO_REQUEST = "data but no request in its input (--field text=PATH can point to one)"
 
-
-def from_trace(record: Record) -> Record | None:
-    values = record.values
-    if inner := mapping(values.get("trace")):  # a single download, or a table that holds traces
-        return from_trace(Record(record.place, values | inner | {"trace": None}))
-    if "trace_metadata" in values or "spans" in values or "spans" in mapping(values.get("data")):
-        return _mlflow(record)
-    if "inputs" in values and not columns.has_request(values):
-        return _langsmith(record)
-    if "input" in values and values.keys() & {"output", "metadata", "tags", "traceid", "trace_id"}:
-        return _langfuse(record)
-    return None
+_SESSION = (
+    *columns.SESSION,
+    *("thread_id", "session.id", "gen_ai.conversation.id", "mlflow.trace.session"),
+)
 
 
-def _langfuse(record: Record) -> Record:
-    values = record.values
-    has_parent = values.get("parentobservationid") or values.get("parent_observation_id")
-    is_root = first_text([values], ("isrootobservation", "is_root_observation")) or ""
-    if has_parent and is_root.lower() != "true":
-        return _step(record)
-    scores = {
-        score.get("name") or "": score.get("stringvalue") or score.get("string_value")
-        for score in objects(values.get("scores"))
-    }
-    notes = [values, scores, values.get("metadata"), _tags(values.get("tags"))]
-    return _record(record, values["input"], notes, values.get("output"))
+@dataclass(frozen=True)
+class Span:
+    given: Any
+    start: Any
+    is_root: bool
+
+    @property
+    def order(self) -> tuple[bool, str]:
+        """A time is a count of nanoseconds, or a date with the year first."""
+        return not self.is_root, str(self.start or "").zfill(32)
+
+    def request(self) -> dict[str, Any]:
+        """Below the root, a lone text may be a tool's argument, so only a conversation counts."""
+        found = request_in(self.given)
+        return found if self.is_root or "messages" in found else {}
 
 
-def _langsmith(record: Record) -> Record:
-    values = record.values
-    if values.get("parent_run_id") or "." in str(values.get("dotted_order") or ""):
-        return _step(record)
-    # A run's own `session_id` is its project, which would put every row on one side of the split.
-    own = {name: value for name, value in values.items() if name not in columns.SESSION}
-    metadata = mapping(values.get("extra")).get("metadata")
-    notes = [own, metadata, values.get("metadata"), _tags(values.get("tags"))]
-    return _record(record, values["inputs"], notes, values.get("outputs"))
+def trace_record(
+    record: Record, spans: Sequence[Span], notes: Iterable[Note], sessions: Sequence[Any]
+) -> Record:
+    """Many frameworks give the root no input. The first call to a model then has the request."""
+    spans = sorted((span for span in spans if unpacked(span.given)), key=lambda span: span.order)
+    roots = [span for span in spans if span.is_root]
+    request = next(filter(None, map(Span.request, roots or spans)), {})
+    values = {name: record.values[name] for name in columns.DETAILS if name in record.values}
+    values |= request or {"text": None}
+    values["session_id"] = first_text([*sessions, request], _SESSION)
+    if own := {name: record.values[name] for name in columns.LABEL if name in record.values}:
+        found = _with_own_labels(Record(record.place, values), own)
+    else:
+        found = labelled(Record(record.place, values | {"agent": None}), notes)
+    return replace(found, skipped_for=NO_REQUEST) if roots and not request else found
 
 
-def _mlflow(record: Record) -> Record:
-    values = record.values
-    info = values | mapping(values.get("info"))
-    spans = objects((values | mapping(values.get("data"))).get("spans"))
-    roots = (span for span in spans if not (span.get("parent_span_id") or span.get("parent_id")))
-    attributes = mapping(next(roots, {}).get("attributes"))
-    expected = {
-        note.get("assessment_name") or note.get("name") or "": at_path(note, "expectation.value")
-        for note in objects(info.get("assessments"))
-        if note.get("valid") is not False and "expectation" in note
-    }
-    notes = [values, expected, info.get("tags"), info.get("trace_metadata")]
-    given = attributes.get("mlflow.spaninputs") or values.get("request")
-    answer = attributes.get("mlflow.spanoutputs") or values.get("response")
-    return _record(record, given, notes, answer)
-
-
-def _record(record: Record, given: Any, notes: Sequence[Any], answer: Any) -> Record:
-    """What people noted on the trace outranks what the application answered."""
-    # The answer of a traced router is its own guess.
-    answers = [] if "decision_id" in mapping(answer) else [answer]
-    # A column of labels beside the trace is the user's own, and empty means not labelled.
-    own = {name: record.values[name] for name in columns.LABEL if name in record.values}
-    found = {
-        **(own or {"agent": first_text([*notes, *answers], columns.LABEL)}),
-        "session_id": first_text(notes, _SESSION),
-        "context": record.values.get("context"),
-    }
-    return Record(record.place, request_in(given) | found)
-
-
-def _step(record: Record) -> Record:
+def step(record: Record) -> Record:
     return Record(record.place, {}, "a parent, which makes it a step inside a trace")
 
 
-def _tags(tags: Any) -> dict[str, str]:
-    listed = decoded(tags)
-    found = map(_LABEL_TAG.fullmatch, map(str, listed if isinstance(listed, list) else ()))
-    return {match[1]: match[2] for match in found if match}
+def _with_own_labels(record: Record, own: dict[str, Any]) -> Record:
+    """A column of labels beside the trace is the user's own, and empty means not labelled.
+
+    Langfuse's table exports make such a column of a score, with a list of all its values.
+    """
+    for name, value in own.items():
+        if isinstance(unpacked(value), list):
+            own[name] = sorted({str(label) for label in items(value) if label is not None})
+    best = next(iter(own.values()))
+    is_disputed = isinstance(best, list) and len(best) > 1
+    return Record(record.place, record.values | own, SEVERAL_LABELS if is_disputed else "")

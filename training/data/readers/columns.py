@@ -17,6 +17,8 @@ LABEL = (
     *("agent", "agent_name", "target_agent", "label", "intent", "route", "category", "class"),
     *("智能体", "意图", "标签", "类别", "分类"),
 )
+# The other names serve as often for a topic, a channel or an address.
+SURE_LABEL = ("agent", "agent_name", "target_agent", "label", "intent", "智能体", "意图", "标签")
 SESSION = ("session_id", "sessionid", "conversation_id", "session", "会话id", "会话")
 CONTEXT = ("context",)
 FEEDBACK_AT = ("feedback_at",)

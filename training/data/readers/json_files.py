@@ -13,6 +13,7 @@ from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record
 
 _CHUNK = 1 << 16  # characters
 _SPACE = re.compile(r"[\s\ufeff]*")
+_MARKS = ({"resourceSpans"}, {"observations", "scores"}, {"luis_schema_version"})
 # Numbers stay as they were written, so the label 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
@@ -88,6 +89,10 @@ def _wrapped_rows(value: dict[str, Any], options: ReadOptions) -> list[Any] | No
 
 
 def _is_one_exported_record(value: dict[str, Any]) -> bool:
-    """Tell whether this is a trace, a run or a task, whose lists are details and not rows."""
+    """Tell whether this is a trace, a task or a request, whose lists are details and not rows."""
+    if any(marks <= value.keys() for marks in _MARKS):
+        return True
+    if isinstance(turns := value.get("contents"), list) and turns and isinstance(turns[0], dict):
+        return "parts" in turns[0]  # Gemini's
     wraps_request = any(isinstance(value.get(key), dict) for key in ("trace", "inputs", "data"))
     return wraps_request and not value.keys().isdisjoint({"trace", "inputs", "annotations"})
