@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import from_json
 
 from agent_reach.protocol.errors import ReachError
 
@@ -16,6 +15,7 @@ _MAX_DELAY_S = 300
 
 TOKEN_HEADER = "x-reach-token"
 GATEWAY_HEADER = "x-reach-gateway"
+EVENT_STREAM = "text/event-stream"
 
 Mode = Literal["sync", "async"]
 Strategy = Literal["affinity", "least_load", "random"]
@@ -87,6 +87,9 @@ class Envelope(_OpenModel):
     trace_id: Annotated[str, Field(max_length=256)] = ""
     task: TaskFields
     route: Route = Field(default_factory=Route)
+    agents: frozenset[str] | None = None  # no other agent may get the task
+    exclude: frozenset[str] = frozenset()
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
 
     @classmethod
     def parse(cls, fields: Any) -> Self:
@@ -96,6 +99,9 @@ class Envelope(_OpenModel):
         envelope = validate(cls, fields)
         envelope.tool_scope()  # this validates it
         return envelope
+
+    def allows(self, agent: str) -> bool:
+        return (self.agents is None or agent in self.agents) and agent not in self.exclude
 
     def hints(self, name: str) -> list[Any]:
         """Returns each `agent_role`, `tool_scope` or `context_budget`, wherever it was put."""
@@ -126,14 +132,6 @@ def validate(model: type[_Model], fields: Any, code: str = "INVALID_ENVELOPE") -
         raise ReachError(code, f"{location}: {message}" if location else message) from None
 
 
-def decode_json(data: bytes | bytearray | str) -> Any:
-    """Rejects NaN and more than 200 levels, so that whatever comes in can be written out again."""
-    try:
-        return from_json(data, allow_inf_nan=False)
-    except ValueError as error:
-        raise ReachError("INVALID_ENVELOPE", f"The body is not valid JSON: {error}.") from None
-
-
 def response_body(
     trace_id: str | None, task_id: str | None, result: Any, metrics: dict[str, Any] | None = None
 ) -> dict[str, Any]:
@@ -156,6 +154,12 @@ def new_id(prefix: str) -> str:
 
 def as_header(trace_id: str) -> str:
     return trace_id.strip() if trace_id.isascii() and trace_id.isprintable() else quote(trace_id)
+
+
+def delta_of(progress: Any) -> str | None:
+    """Returns the piece of the answer's text, if that is what an agent's progress holds."""
+    delta = progress.get("delta") if isinstance(progress, dict) else None
+    return delta if isinstance(delta, str) else None
 
 
 def text_of(value: Any) -> str:

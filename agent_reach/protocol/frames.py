@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from pydantic_core import to_json
-
-from agent_reach.protocol.envelope import decode_json
 from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.json_codec import encode_json, parse_json
 
 VERSION = "2.0"
 MAX_FRAME_BYTES = 1 << 20
@@ -45,8 +43,8 @@ class Frame:
 
 def read_frame(data: str | bytes) -> Frame:
     try:
-        fields = decode_json(data)
-    except ReachError:
+        fields = parse_json(data)
+    except ValueError:
         raise ReachError("PARSE_ERROR", "The frame is not JSON, or nests too deep.") from None
     if not (
         isinstance(fields, dict)
@@ -105,7 +103,7 @@ def _envelope(kind: str, source: str, payload: Fields) -> Fields:
 
 
 def _encode(frame: Fields) -> str:
-    return to_json(frame, inf_nan_mode="null").decode()
+    return encode_json(frame).decode()
 
 
 def reference_path(value: Any) -> str | None:

@@ -201,7 +201,7 @@ class Agent:
             except Exception:
                 logger.exception("on_progress failed")
         elif frame.type == "ERROR" and frame.payload.get("code") == "TASK_CANCELLED":
-            self._runner.cancel(task_id)
+            self._spawn(self._runner.cancel(task_id))  # in turn, after a request just before it
 
     async def _run_callback(self, frame: Frame) -> None:
         """The broker resends a result until it is acknowledged."""

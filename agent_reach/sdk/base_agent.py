@@ -3,25 +3,29 @@
 import asyncio
 import logging
 import time
+from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from pydantic_core import to_json
+from fastapi.responses import StreamingResponse
 
 from agent_reach.protocol.envelope import (
+    EVENT_STREAM,
     GATEWAY_HEADER,
     TOKEN_HEADER,
     Envelope,
-    decode_json,
     new_id,
     response_body,
     text_of,
 )
 from agent_reach.protocol.errors import ReachError, error_from_exception
+from agent_reach.protocol.json_codec import decode_json, encode_json
 from agent_reach.sdk.client import GatewayClient, TaskContext, http_client
 from agent_reach.sdk.log_context import log_trace_id
 
 logger = logging.getLogger(__name__)
+
+_MAX_UNSENT_EVENTS = 64
 
 
 class Task(TaskContext):
@@ -39,6 +43,12 @@ class Task(TaskContext):
         self.agent_role = next(iter(envelope.hints("agent_role")), None)
         self.context_budget = next(iter(envelope.hints("context_budget")), None)
         self.tool_scope = envelope.tool_scope()
+        self._events: asyncio.Queue[bytes] | None = None
+
+    async def stream(self, text: str) -> None:
+        """Send a chat client the next piece of the answer. Still return the whole answer."""
+        if self._events:
+            await self._events.put(encode_json({"delta": text}))
 
 
 class BaseAgent:
@@ -63,7 +73,28 @@ class BaseAgent:
         except ReachError as error:
             return _response(response_body(None, None, error), error.status)
         envelope.trace_id = envelope.trace_id or request.headers.get("x-trace-id") or new_id("tr")
-        task, start = Task(envelope, gateway), time.perf_counter()
+        task = Task(envelope, gateway)
+        if EVENT_STREAM in request.headers.get("accept", ""):
+            return StreamingResponse(self._stream(task, request), media_type=EVENT_STREAM)
+        return await self._respond(task, request)
+
+    async def _stream(self, task: Task, request: Request) -> AsyncIterator[bytes]:
+        """Each piece of text is an event, and the last event is the envelope."""
+        events = task._events = asyncio.Queue(_MAX_UNSENT_EVENTS)
+
+        async def produce() -> None:
+            await events.put(bytes((await self._respond(task, request)).body))
+            await events.put(b"")
+
+        producer = asyncio.create_task(produce())
+        try:
+            while event := await events.get():
+                yield b"data: %b\n\n" % event
+        finally:
+            producer.cancel()
+
+    async def _respond(self, task: Task, request: Request) -> Response:
+        start = time.perf_counter()
 
         def respond(result: Any, status: int) -> Response:
             total_ms = 1000 * (time.perf_counter() - start)
@@ -95,4 +126,4 @@ class BaseAgent:
 
 
 def _response(body: dict[str, Any], status: int) -> Response:
-    return Response(to_json(body, inf_nan_mode="null"), status, media_type="application/json")
+    return Response(encode_json(body), status, media_type="application/json")

@@ -8,11 +8,11 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-from pydantic_core import from_json, to_json
 
 from agent_reach.protocol.envelope import VERSION, as_header, new_id, text_of
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import MAX_INLINE_BYTES, reference_path
+from agent_reach.protocol.json_codec import encode_json, parse_json
 
 _EXCERPT_CHARS = 2000  # characters at each end of a large text
 
@@ -45,7 +45,7 @@ class GatewayClient:
         headers = self.headers | ({"X-Trace-Id": as_header(trace_id)} if trace_id else {})
         try:
             response = await self.http.request(method, url, content=body, headers=headers)
-            fields = from_json(response.content)
+            fields = parse_json(response.content)
         except (httpx.TransportError, ValueError) as error:
             raise ReachError("BROKER_UNREACHABLE", "The gateway gave no answer.") from error
         if response.is_error:
@@ -54,7 +54,7 @@ class GatewayClient:
 
     async def offload(self, value: Any) -> Any:
         """Large data goes to the object store. Its reference keeps enough text to route by."""
-        if len(data := to_json(value, inf_nan_mode="null")) <= MAX_INLINE_BYTES:
+        if len(data := encode_json(value)) <= MAX_INLINE_BYTES:
             return value
         if len(text := text_of(value)) >= 2 * _EXCERPT_CHARS:
             text = f"{text[:_EXCERPT_CHARS]}\n{text[-_EXCERPT_CHARS:]}"
@@ -105,4 +105,5 @@ class TaskContext:
         return await self._gateway.resolve(await self._post("/v1/agent/reach", envelope))
 
     async def _post(self, path: str, body: dict[str, Any]) -> Any:
-        return (await self._gateway.request("POST", path, to_json(body), self.trace_id))["output"]
+        response = await self._gateway.request("POST", path, encode_json(body), self.trace_id)
+        return response["output"]

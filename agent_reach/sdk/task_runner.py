@@ -9,11 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from pydantic_core import from_json, to_json
-
 from agent_reach.protocol.envelope import text_of
 from agent_reach.protocol.errors import ReachError, error_from_exception
 from agent_reach.protocol.frames import MAX_INLINE_BYTES, Frame, encode_call, encode_reply
+from agent_reach.protocol.json_codec import encode_json, parse_json
 from agent_reach.sdk.client import GatewayClient, TaskContext
 from agent_reach.sdk.connection import BrokerConnection
 from agent_reach.sdk.log_context import log_trace_id
@@ -66,11 +65,15 @@ class TaskRequest(TaskContext):
         await self._notify("TASK_ACCEPTED", {})
 
     async def progress(self, data: Any) -> None:
-        """Send the caller any JSON value, such as a piece of the answer. It also accepts."""
-        if len(to_json(data)) > MAX_INLINE_BYTES:
+        """Send the caller any JSON value. It also accepts."""
+        if len(encode_json(data)) > MAX_INLINE_BYTES:
             raise ValueError(f"Progress may have {MAX_INLINE_BYTES >> 10} KB. Send it in pieces.")
         self._accepted = True
         await self._notify("TASK_PROGRESS", {"progress": data})
+
+    async def stream(self, text: str) -> None:
+        """Send a chat client the next piece of the answer. Still return the whole answer."""
+        await self.progress({"delta": text})
 
 
 Handler = Callable[[TaskRequest], Awaitable[Any]]
@@ -98,16 +101,20 @@ class TaskRunner:
                     await request.accept()
                 return  # the answer goes out once, and the broker knows it by the task's id
             request = TaskRequest(frame, gateway, partial(self._notify, task_id))
-            self._running[task_id] = request, asyncio.current_task()
+            running = self._running[task_id] = request, asyncio.current_task()
             try:
                 payload = await self._run_handler(request)
             finally:
-                del self._running[task_id]
+                if is_wanted := self._running.get(task_id) is running:
+                    del self._running[task_id]
+            if not is_wanted:  # the handler caught its cancellation, so this is no whole result
+                return
             self._cache(task_id, payload)
         await self._connection.send(encode_reply("TASK_RESPONSE", self._id, payload, frame.id))
 
-    def cancel(self, task_id: Any) -> None:
-        if running := self._running.get(task_id):
+    async def cancel(self, task_id: Any) -> None:
+        """The task is forgotten at once, so that a new delivery of it starts afresh."""
+        if running := self._running.pop(task_id, None):
             running[1].cancel()
 
     async def _notify(self, task_id: str, kind: str, fields: dict[str, Any]) -> None:
@@ -142,9 +149,9 @@ class TaskRunner:
 
     def _cache(self, task_id: str, payload: dict[str, Any]) -> None:
         """The cache holds a copy made through JSON, so that a handler cannot change it later."""
-        data = to_json(payload, inf_nan_mode="null")
+        data = encode_json(payload)
         size = len(data) + _OVERHEAD_BYTES
-        self._results[task_id] = time.monotonic(), size, from_json(data)
+        self._results[task_id] = time.monotonic(), size, parse_json(data)
         self._cache_bytes += size
 
     def _evict(self) -> None:

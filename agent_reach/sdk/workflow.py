@@ -7,9 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 from urllib.parse import quote
 
-from pydantic_core import to_json
-
 from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.json_codec import encode_json
 from agent_reach.sdk.agent import Agent, OnProgress
 from agent_reach.sdk.client import gateway_client
 
@@ -61,7 +60,7 @@ class Workflow:
         gateway = gateway_client(self._broker_url, self._token)
         async with gateway.http:
             path = f"/v1/workflows/{quote(self.name, safe='')}"
-            saved = await gateway.request("PUT", path, to_json(self.to_dict(inputs)))
+            saved = await gateway.request("PUT", path, encode_json(self.to_dict(inputs)))
         return int(saved["version"])
 
     async def run(

@@ -165,7 +165,7 @@ export class Agent {
       if (frame.type === "TASK_REQUEST") await this.#runner.run(frame);
       else if (frame.type === "TASK_RESPONSE") await this.#runCallback(frame);
       else if (frame.type === "TASK_PROGRESS") await this.#progressHandlers.get(taskId)?.(frame.payload as Progress);
-      else if (code === "TASK_CANCELLED") this.#runner.running.get(taskId)?.cancelling.abort();
+      else if (code === "TASK_CANCELLED") this.#runner.cancel(taskId);
     } catch (error) {
       console.error("A handler of %s failed:", frame.type, error);
     }

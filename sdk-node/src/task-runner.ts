@@ -62,7 +62,7 @@ export class TaskRequest<Input = any> {
     return this.context.user_id;
   }
 
-  /** The signal is aborted when the task is cancelled. */
+  /** The signal is aborted when the task is cancelled or has timed out. */
   get signal(): AbortSignal {
     return this.cancelling.signal;
   }
@@ -73,13 +73,18 @@ export class TaskRequest<Input = any> {
     return this.#notify("TASK_ACCEPTED", {});
   }
 
-  /** Send the caller any JSON value, such as a piece of the answer. It also accepts. */
+  /** Send the caller any JSON value. It also accepts. */
   progress(data: unknown): Promise<void> {
     if (Buffer.byteLength(JSON.stringify(data ?? null)) > MAX_INLINE_BYTES) {
       throw new RangeError(`Progress may have ${MAX_INLINE_BYTES >> 10} KB. Send it in pieces.`);
     }
     this.accepted = true;
     return this.#notify("TASK_PROGRESS", { progress: data });
+  }
+
+  /** Send a chat client the next piece of the answer. Still return the whole answer. */
+  stream(text: string): Promise<void> {
+    return this.progress({ delta: text });
   }
 
   async callTool(name: string, given: Record<string, unknown> = {}): Promise<any> {
@@ -120,14 +125,17 @@ export class TaskRunner {
     let payload = this.#results.get(taskId)?.payload;
     if (!payload) {
       const repeated = this.running.get(taskId);
-      const notify = (type: string, extra: Fields) => this.connection.send(encodeCall(envelopeOf(type, this.id, { task_id: taskId, ...extra })));
-      const request = repeated ?? new TaskRequest(frame, notify);
+      // A handler that ignores its signal must not write into a later delivery's stream.
+      const notify = async (type: string, extra: Fields) => {
+        if (!request.signal.aborted) await this.connection.send(encodeCall(envelopeOf(type, this.id, { task_id: taskId, ...extra })));
+      };
+      const request: TaskRequest = repeated ?? new TaskRequest(frame, notify);
       request.gateway = new GatewayClient(this.gateway.url, frame.payload.token); // a token ends with its attempt
       // The answer goes out once, and the broker knows it by the task's id.
       if (repeated) return repeated.accepted ? repeated.accept() : undefined;
       this.running.set(taskId, request);
       payload = { task_id: taskId, ...(await this.#runHandler(request)) };
-      this.running.delete(taskId);
+      if (this.running.get(taskId) === request) this.running.delete(taskId);
       if (request.signal.aborted) return;
       const size = JSON.stringify(payload).length + OVERHEAD_BYTES;
       this.#results.set(taskId, { ended: performance.now(), size, payload });
@@ -136,10 +144,18 @@ export class TaskRunner {
     await this.connection.send(encodeReply(envelopeOf("TASK_RESPONSE", this.id, payload), frame.id));
   }
 
+  /** The task is forgotten at once, so that a new delivery of it starts afresh. */
+  cancel(taskId: string): void {
+    const request = this.running.get(taskId);
+    this.running.delete(taskId);
+    request?.cancelling.abort();
+  }
+
   async #runHandler(request: TaskRequest): Promise<Fields> {
     try {
       request.inputData = await this.gateway.resolve(request.inputData);
       request.context = await this.gateway.resolve(request.context);
+      request.signal.throwIfAborted();
       // A task that names the agent, and no capability, goes to its first handler.
       const handler = request.capability ? this.handlers.get(request.capability) : [...this.handlers.values()][0];
       if (!handler) throw new ReachError("AGENT_FAILED", "The agent has no handler for this task.");

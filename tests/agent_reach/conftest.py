@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support.processes import free_port, service
-from tests.support.reach import agents_app, gateway
+from tests.support.reach import agents_app, closed_port, gateway
 from tests.support.servers import redis
 from tests.support.threads import serving
 from tests.support.wire import Raw
@@ -50,7 +50,13 @@ def join(caller):
 
 
 @pytest.fixture(scope="package")
-def caller(agents, router, storage, tmp_path_factory):
+def nowhere():
+    with closed_port() as url:
+        yield url
+
+
+@pytest.fixture(scope="package")
+def caller(agents, router, storage, nowhere, tmp_path_factory):
     folder, url = tmp_path_factory.mktemp("gateway"), agents.url
     (folder / "agents").mkdir()
     (folder / "agents" / "agent_config.yaml").write_text(
@@ -83,11 +89,11 @@ def caller(agents, router, storage, tmp_path_factory):
             "Tooled": {"endpoint": f"{url}/sdk/Tooled/run"},
             "plain": {"endpoint": f"{url}/plain/plain", "tools": ["other"]},
             "large": {"endpoint": f"{url}/large"},
-            "down": {"endpoint": f"http://127.0.0.1:{free_port()}/run"},
+            "down": {"endpoint": f"{nowhere}/run"},
             "versions": {
                 "balance": "hash",
                 "endpoints": [
-                    {"url": f"http://127.0.0.1:{free_port()}/run", "weight": 50},
+                    {"url": f"{nowhere}/other", "weight": 50},
                     {"url": f"{url}/plain/a"},
                     {"url": f"{url}/plain/b"},
                     {"url": f"{url}/plain/beta", "weight": 0, "cohort": "beta"},

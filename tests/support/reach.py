@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import socket
 from collections import Counter
 from contextlib import contextmanager
 from uuid import uuid4
@@ -26,6 +27,14 @@ def envelope(text="hello", *, context=None, task=None, **route):
 def write_config(folder, config):
     (folder / "gateway.yaml").write_text(json.dumps(config, indent=1))
     return folder / "gateway.yaml"
+
+
+@contextmanager
+def closed_port():
+    """Yields an address that refuses connections, and that no other server can take."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 class Caller(httpx.Client):
@@ -85,7 +94,8 @@ def agents_app(*names):
     @app.post("/large")
     async def large(request: Request):
         script = (await request.json())["task"]["context"]
-        start, end = b'{"output": {"text": "', b'"}, "status": "%b"}' % script["status"].encode()
+        opening, closing = script.get("opening", '{"text": "'), script.get("closing", '"}')
+        start, end = f'{{"output": {opening}', f'{closing}, "status": "{script["status"]}"}}'
         return StreamingResponse(iter([start, *[b"x" * 2**20] * script["megabytes"], end]))
 
     return app

@@ -3,7 +3,6 @@
 from typing import Any
 
 from fastapi import Request, Response
-from pydantic_core import to_json
 from starlette.requests import HTTPConnection
 
 from agent_reach.gateway.auth.task_tokens import issuer_of
@@ -11,6 +10,7 @@ from agent_reach.gateway.core.job import TaskToken
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import response_body
 from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.json_codec import encode_json
 from serving.platform.auth import bearer_token
 from serving.platform.errors import ApiError, to_api_error
 
@@ -32,16 +32,20 @@ def require_caller(gateway: Gateway, request: Request) -> None:
 
 
 def as_json(body: Any, status: int = 200) -> Response:
-    return Response(to_json(body), status, media_type="application/json")
+    return Response(encode_json(body), status, media_type="application/json")
+
+
+def status_and_error(error: Exception) -> tuple[int, ReachError]:
+    """Takes a `ReachError`, or any of the platform's `HANDLED_ERRORS`."""
+    if isinstance(error, ReachError):
+        return error.status, error
+    cause = to_api_error(error)
+    return cause.status_code, ReachError(cause.code.upper(), cause.detail)
 
 
 async def error_response(request: HTTPConnection, error: Exception) -> Response:
     """Every error has the shape of a failed task."""
-    if isinstance(error, ReachError):
-        status = error.status
-    else:
-        cause = to_api_error(error)
-        status, error = cause.status_code, ReachError(cause.code.upper(), cause.detail)
+    status, error = status_and_error(error)
     no_task = getattr(request.state, "trace_id", None), None
     trace_id, task_id = getattr(request.state, "task", no_task)
     response = as_json(response_body(trace_id, task_id, error), status)

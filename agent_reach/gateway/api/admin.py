@@ -11,7 +11,7 @@ from agent_reach.gateway.dispatch.workflow_schema import Definition
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.tables import ALERTS, FEEDBACK, SIGHTINGS, TASKS
 from agent_reach.gateway.telemetry.timeline import timeline
-from agent_reach.protocol.envelope import decode_json
+from agent_reach.protocol.json_codec import decode_json
 from serving.platform.limits import read_body
 
 _Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -67,16 +67,16 @@ def _add_monitoring(api: APIRouter, gateway: Gateway) -> None:
 
 
 async def _agents(gateway: Gateway) -> list[dict[str, Any]]:
-    """A configured agent has no health check, so its status is "listed"."""
     found: dict[str, dict[str, Any]] = {
         row["id"]: json.loads(row["value"]) | {"status": "offline", "seen_at": row["at"]}
         for row in await gateway.store.newest(SIGHTINGS, _MAX_OFFLINE)
     }
-    found |= {name: {"status": "listed"} for name in gateway.config.agents}
+    statuses = await gateway.health.statuses(gateway.config)
+    found |= {name: {"status": status} for name, status in statuses.items()}
     for agent in gateway.registry.agents.values():
         registration = agent.registration.model_dump(exclude={"instance", "capability_file"})
         found[agent.id] = registration | {
-            "status": "breaker_open" if agent.is_open else "online",
+            "status": "breaker_open" if agent.breaker.is_open else "online",
             "running": agent.running,
             "queued": gateway.registry.queued(agent),
             "replica": agent.replica,

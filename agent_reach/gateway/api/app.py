@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from agent_reach.gateway.api.access import as_json, error_response
 from agent_reach.gateway.api.admin import add_admin
+from agent_reach.gateway.api.chat.routes import add_chat
 from agent_reach.gateway.api.objects import add_objects
 from agent_reach.gateway.api.relay import RelayMiddleware
 from agent_reach.gateway.api.tasks import add_tasks
@@ -27,7 +28,7 @@ def create_app(gateway: Gateway) -> FastAPI:
             yield
 
     app, metrics = FastAPI(lifespan=lifespan, openapi_url=None), Metrics()
-    for add_routes in (add_tasks, add_websocket, add_tools, add_objects, add_admin):
+    for add_routes in (add_tasks, add_chat, add_websocket, add_tools, add_objects, add_admin):
         add_routes(app, gateway)
 
     @app.get("/healthz")

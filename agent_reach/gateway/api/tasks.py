@@ -12,8 +12,9 @@ from agent_reach.gateway.core.job import Job, TaskToken
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
-from agent_reach.protocol.envelope import Envelope, as_header, decode_json
+from agent_reach.protocol.envelope import Envelope, as_header
 from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.json_codec import decode_json
 from serving.platform.limits import read_body
 
 

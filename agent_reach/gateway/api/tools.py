@@ -9,8 +9,9 @@ from agent_reach.gateway.api.access import as_json, authenticate, require_caller
 from agent_reach.gateway.auth.grants import Grant
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.tools import audit_log
-from agent_reach.protocol.envelope import as_header, decode_json
+from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.json_codec import decode_json
 from router_model.schema.request import validated
 from serving.platform.auth import bearer_token
 from serving.platform.limits import read_body

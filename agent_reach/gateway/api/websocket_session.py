@@ -16,6 +16,7 @@ from agent_reach.protocol import frames
 from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import Frame, encode_call, encode_error, encode_reply, read_frame
+from agent_reach.protocol.json_codec import has_infinity
 from serving.platform.sqlite_file import StoreUnavailable
 
 _RESPONSE_TYPES = ("TASK_RESPONSE", "TASK_ACCEPTED", "TASK_PROGRESS", "ERROR")
@@ -56,7 +57,7 @@ class WebSocketSession:
         if frame.type == "PONG":
             return
         if frame.is_reply or frame.type in _RESPONSE_TYPES:
-            self._connection.receive(frame)
+            self._connection.receive(_within_range(frame))
             if not frame.is_reply and frame.id is not None:
                 self._reply(frame, frame.type, {"task_id": frame.payload.get("task_id")})
         elif frame.type == "PING":
@@ -65,6 +66,8 @@ class WebSocketSession:
             raise ReachError("UNKNOWN_MESSAGE_TYPE", f'There is no type "{frame.type[:64]}".')
         elif not self._id and frame.type != "REGISTER":
             raise ReachError("NOT_REGISTERED", "Send REGISTER first.")
+        elif has_infinity(frame.envelope):
+            raise ReachError("INVALID_ENVELOPE", "The frame has a number that is out of range.")
         elif frame.type == "TASK_REQUEST":
             self._start_task(frame, size)
         else:
@@ -148,3 +151,12 @@ class WebSocketSession:
             self._connection.send(encode_error(error, frame.id, **details))
         elif frame.type != "ERROR":  # two sides must not answer each other's errors for ever
             self._connection.send(encode_call("ERROR", BROKER, error.to_dict() | details))
+
+
+def _within_range(frame: Frame) -> Frame:
+    """An answer with 1e999 fails its task at once. To refuse the frame would end in a timeout."""
+    if not has_infinity(frame.payload):
+        return frame
+    message = "Its answer has a number that is out of range."
+    payload = {"task_id": frame.payload.get("task_id"), "code": "AGENT_FAILED", "message": message}
+    return Frame(frame.id, frame.is_reply, "ERROR", {}, payload)

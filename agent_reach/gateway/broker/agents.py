@@ -1,12 +1,12 @@
 """A connected agent's registration, load and circuit breaker."""
 
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_reach.gateway.config.schema import Breaker, Weight, as_list
+from agent_reach.gateway.config.schema import Weight, as_list
+from agent_reach.gateway.core.breaker import CircuitBreaker
 from agent_reach.protocol.envelope import Name
 
 
@@ -45,8 +45,7 @@ class ConnectedAgent:
     replica: str
     connection_id: str
     running: int = 0
-    failures: int = 0  # consecutive failures
-    open_until: float = 0.0
+    breaker: CircuitBreaker = field(default_factory=CircuitBreaker)
 
     @property
     def id(self) -> str:
@@ -59,15 +58,3 @@ class ConnectedAgent:
     @property
     def has_capacity(self) -> bool:
         return self.running < self.registration.max_concurrency
-
-    @property
-    def is_open(self) -> bool:
-        """Returns whether the breaker is open. After it closes, one more failure reopens it."""
-        return self.open_until > time.monotonic()
-
-    def record_failure(self, breaker: Breaker) -> bool:
-        """Returns whether this failure opened the breaker."""
-        self.failures += 1
-        if opens := self.failures >= breaker.failures and not self.is_open:
-            self.open_until = time.monotonic() + breaker.open_ms / 1000
-        return opens

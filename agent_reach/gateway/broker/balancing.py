@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent_reach.gateway.broker.agents import ConnectedAgent
+from agent_reach.gateway.core.breaker import out_of_service
 from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.protocol.envelope import Strategy
 
@@ -20,7 +21,7 @@ class Selector:
     group: Group
     traits: dict[str, Any] | None = None
     strategy: Strategy = "least_load"
-    excluded: Collection[str] = ()  # these agents are waiting for this task
+    excluded: Collection[str] = ()  # the caller left these out, or they are waiting for this task
     preferred: str | None = None  # the task waits for this agent if it is usable
     avoided: Collection[str] = ()  # these agents are used only if there is no other
 
@@ -33,14 +34,14 @@ def candidates(selector: Selector, group: Agents, suspended: Collection[str]) ->
     """Returns the agents that may get the task, now or after a wait, or raises why none may."""
 
     def is_usable(agent: ConnectedAgent) -> bool:
-        return not (agent.is_open or agent.id in suspended) and selector.matches(agent)
+        return not (agent.breaker.is_open or agent.id in suspended) and selector.matches(agent)
 
     if len(group) > 2 * _SAMPLE_SIZE and not (selector.preferred or selector.avoided):
         sample = list(filter(is_usable, random.sample(group, _SAMPLE_SIZE)))
         if any(agent.has_capacity and agent.weight for agent in sample):
             return sample
     if not (found := list(filter(is_usable, group))):
-        raise _no_agent_error(selector, group)
+        raise _no_agent_error(selector, group, suspended)
     if preferred := [agent for agent in found if agent.id == selector.preferred]:
         return preferred
     found = [agent for agent in found if agent.id not in selector.avoided] or found
@@ -62,12 +63,12 @@ def _load(agent: ConnectedAgent) -> float:
     return agent.running / agent.registration.max_concurrency / (agent.weight or 1)
 
 
-def _no_agent_error(selector: Selector, group: Agents) -> DeliveryError:
+def _no_agent_error(selector: Selector, group: Agents, suspended: Collection[str]) -> DeliveryError:
     kind, name = selector.group
-    code, message = "CIRCUIT_BREAKER_OPEN", "It has failed repeatedly, or has been taken out."
+    if matching := list(filter(selector.matches, group)):
+        return out_of_service(taken_out=all(agent.id in suspended for agent in matching))
+    code, message = "TRAIT_MISMATCH", "No such agent has the required traits."
     if all(agent.id in selector.excluded for agent in group):
         wanted = f'with the capability "{name}"' if kind == "capability" else f'"{name}"'
         code, message = "AGENT_NOT_FOUND", f"There is no agent {wanted}."
-    elif not any(map(selector.matches, group)):
-        code, message = "TRAIT_MISMATCH", "No such agent has the required traits."
     return DeliveryError(message, code, started=False)

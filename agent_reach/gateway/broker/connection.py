@@ -29,12 +29,14 @@ class Request(NamedTuple):
     accept_s: float
     total_s: float
     needs_slot: bool  # whether it counts against the agent's concurrency limit
+    idle_s: float | None = None  # how long it may be silent once it has accepted
 
 
 @dataclass
 class _PendingRequest:
     emit: Emit
     deadline: float  # it applies once the agent has accepted
+    idle_s: float
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     timer: asyncio.TimerHandle | None = None
 
@@ -90,24 +92,27 @@ class Connection:
                 pending.end({"kind": "dropped", "may_return": reason != "left"})
 
     async def request(self, request: Request, emit: Emit) -> Outcome:
-        """The connection must be open. Cancelling this tells the peer to stop."""
-        key, text, accept_s, total_s, _ = request
+        """The connection must be open."""
+        key, accept_s, total_s = request.rpc_id, request.accept_s, request.total_s
         if earlier := self._pending.get(key):  # a replica that has died sent it
             earlier.end({"kind": "timeout"})
-        pending = self._pending[key] = _PendingRequest(emit, time.monotonic() + total_s)
+        pending = _PendingRequest(emit, time.monotonic() + total_s, request.idle_s or total_s)
+        self._pending[key] = pending
         pending.time_out_in(min(accept_s, total_s))
-        self.send(text)
+        self.send(request.frame)
         try:
             return await pending.outcome
-        except asyncio.CancelledError:
-            details = {"code": "TASK_CANCELLED", "message": "It is not wanted now.", "task_id": key}
-            self.send(encode_call("ERROR", BROKER, details))
-            raise
         finally:
             if pending.timer:
                 pending.timer.cancel()
             if self._pending.get(key) is pending:
                 del self._pending[key]
+
+    def stop(self, task_id: str) -> None:
+        """Tells the peer to stop a task, unless it has since been sent that task again."""
+        if (pending := self._pending.get(task_id)) is None or pending.outcome.done():
+            details = {"code": "TASK_CANCELLED", "message": "It is not wanted now."}
+            self.send(encode_call("ERROR", BROKER, details | {"task_id": task_id}))
 
     def receive(self, frame: Frame) -> None:
         """A connection can answer only the requests that were sent through it."""
@@ -116,7 +121,7 @@ class Connection:
         if not (isinstance(key, str) and (pending := self._pending.get(key))):
             raise ReachError("TASK_NOT_YOURS", "You have no such task, or no longer.")
         if frame.type in ("TASK_ACCEPTED", "TASK_PROGRESS"):
-            pending.time_out_in(pending.deadline - time.monotonic())
+            pending.time_out_in(min(pending.idle_s, pending.deadline - time.monotonic()))
             pending.emit([frame.type, frame.payload])
         else:
             pending.end({"kind": "answer", "type": frame.type, "payload": frame.payload})

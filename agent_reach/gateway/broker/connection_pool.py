@@ -8,15 +8,19 @@ from agent_reach.gateway.broker.connection import BROKER, Connection, Emit, Outc
 from agent_reach.gateway.broker.registry import AgentRegistry
 from agent_reach.gateway.cluster.base import Cluster, ReplicaGone, RpcRequest
 from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.protocol.frames import encode_call
+
+MAX_RECONNECT_S = 35  # a little longer than an SDK's longest reconnect delay
 
 
 class ConnectionPool:
     def __init__(self, cluster: Cluster, registry: AgentRegistry, watched: WatchedConfig) -> None:
         self.connections: dict[str, Connection] = {}  # this replica's, by id
         self._cluster, self.registry, self._watched = cluster, registry, watched
-        cluster.handlers["ask agent"] = self._serve_replica
+        self._undelivered_stops = BackgroundJobs()
+        cluster.handlers |= {"ask agent": self._serve_replica, "stop task": self._serve_stop}
         registry.on_replaced = self._close
 
     async def heartbeat(self) -> None:
@@ -34,6 +38,29 @@ class ConnectionPool:
         except ReplicaGone as gone:
             return {"kind": "dropped", "may_return": True, "unsent": not gone.may_have_arrived}
         return outcome
+
+    def stop(self, agent: ConnectedAgent, task_id: str) -> None:
+        """Tells the agent's process to stop a task, now or when it has connected again."""
+        instance, current = agent.registration.instance, self.registry.agents.get(agent.id)
+        if current is None and instance:
+            self._undelivered_stops.start(self._stop_on_return(agent, task_id))
+        elif current is None or current.registration.instance != instance:
+            return
+        elif current.replica != self._cluster.id:
+            self._cluster.notify(current.replica, "stop task", [current.connection_id, task_id])
+        else:
+            self._stop_local(current.connection_id, task_id)
+
+    async def _stop_on_return(self, agent: ConnectedAgent, task_id: str) -> None:
+        if await self.registry.wait_for_agent(agent.id, MAX_RECONNECT_S):
+            self.stop(agent, task_id)
+
+    async def _serve_stop(self, call: RpcRequest) -> None:
+        self._stop_local(*call.payload)
+
+    def _stop_local(self, connection_id: str, task_id: str) -> None:
+        if connection := self.connections.get(connection_id):
+            connection.stop(task_id)
 
     def _close(self, connection_id: str) -> None:
         if connection := self.connections.get(connection_id):

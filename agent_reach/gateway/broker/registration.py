@@ -1,7 +1,7 @@
 """The registration of agents: checking their ids, and giving the router their capability files."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -30,9 +30,11 @@ def parse_registration(fields: dict[str, Any]) -> Registration:
     if file is None:
         return registration
     try:
-        capability = asdict(capability_from(file, "capability_file", registration.id))
+        declared = capability_from(file, "capability_file", registration.id)
     except InputError as error:
         raise ReachError("INVALID_ENVELOPE", str(error)) from None
+    # Only the router's owner may give an agent another's names, and so its requests.
+    capability = asdict(replace(declared, aliases=(), replaces=()))
     return registration.model_copy(update={"capability_file": capability})
 
 

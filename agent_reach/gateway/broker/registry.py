@@ -38,6 +38,9 @@ class AgentRegistry:
     def has(self, group: Group) -> bool:
         return group in self._groups
 
+    def members(self, group: Group) -> Agents:
+        return self._groups.get(group, ())
+
     def names(self) -> list[str]:
         """Returns every name and capability that the router may choose."""
         return [name for _, name in self._groups]
@@ -53,7 +56,7 @@ class AgentRegistry:
         while True:
             left = since + wait_s - time.monotonic()
             try:
-                found = candidates(selector, self._groups.get(group, ()), self.suspensions.agents)
+                found = candidates(selector, self.members(group), self.suspensions.agents)
             except DeliveryError:
                 if (left := min(left, reconnect_deadline - time.time())) <= 0:
                     raise
@@ -71,7 +74,7 @@ class AgentRegistry:
         agent.running -= 1
         if not self._waiting or not agent.has_capacity or self.agents.get(agent.id) is not agent:
             return
-        if agent.is_open or agent.id in self.suspensions.agents:
+        if agent.breaker.is_open or agent.id in self.suspensions.agents:
             self._wake_waiters(agent)
             return
         firsts = (self._first_waiter(group, agent) for group in _groups_of(agent))

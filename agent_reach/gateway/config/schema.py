@@ -1,5 +1,6 @@
 """The schema of a gateway's configuration."""
 
+import os
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
@@ -53,10 +54,20 @@ class ToolUse(Section):
         return {"name": value} if isinstance(value, str) else value
 
 
+class Breaker(Section):
+    failures: Annotated[int, Field(ge=1)] = 5  # consecutive failures
+    open_ms: Milliseconds = 10_000
+
+
 class AgentConfig(Section):
     endpoint: Address | None = None
     endpoints: list[Instance] = []
     card: str | None = None  # an A2A agent's card, as an address or a file
+    protocol: Literal["reach", "openai"] = "reach"  # what the endpoints speak
+    model: str | None = None
+    api_key: str | None = None
+    api_key_env: str | None = None
+    breaker: Breaker | None = None
     balance: Literal["random", "hash"] = "random"
     match_rules: Any = None
     priority: int = 0
@@ -74,6 +85,22 @@ class AgentConfig(Section):
             raise ValueError("give at least one endpoint a weight above 0")
         return self
 
+    @model_validator(mode="after")
+    def _check_openai(self) -> Self:
+        if self.protocol == "openai" and self.card:
+            raise ValueError("an agent with a card speaks A2A, so leave out protocol")
+        if self.protocol != "openai" and (self.model or self.api_key or self.api_key_env):
+            raise ValueError('model, api_key and api_key_env need "protocol: openai"')
+        if self.api_key and self.api_key_env:
+            raise ValueError("give api_key or api_key_env, and not both")
+        if self.key and not (self.key.isascii() and self.key.isprintable()):
+            raise ValueError("the key has a character that a header cannot carry")
+        return self
+
+    @property
+    def key(self) -> str:
+        return (self.api_key or os.environ.get(self.api_key_env or "", "")).strip()
+
     @property
     def instances(self) -> list[Instance]:
         return self.endpoints or [Instance.model_construct(url=self.endpoint or self.card or "")]
@@ -87,11 +114,7 @@ class Merge(Section):
     order: Texts = []  # these agents' parts come first, and the rest keep the request's order
     conflicts: Literal["list", "first", "last"] = "list"
     template: str = "{summary}"
-
-
-class Breaker(Section):
-    failures: Annotated[int, Field(ge=1)] = 5  # consecutive failures
-    open_ms: Milliseconds = 10_000
+    failure_template: str = "Not answered: {text}"
 
 
 class Config(Section):
@@ -126,3 +149,8 @@ class Config(Section):
     state: str = "gateway.db"
     objects: str = "objects"
     otlp_endpoint: Address | None = None
+
+    def breaker_of(self, agent: str) -> Breaker | None:
+        """Of the configured agents, only chat endpoints have a breaker unless one is given."""
+        listed = self.agents[agent]
+        return listed.breaker or (self.breaker if listed.protocol == "openai" else None)

@@ -47,6 +47,12 @@ class WatchedConfig(Watched[Snapshot]):
             )
         if config.agent_keys and not config.api_keys:
             raise InputError(f"{self._path}: agent_keys guard nothing without api_keys. Add one.")
+        for name, agent in config.agents.items():
+            if agent.api_key_env and not agent.key:
+                raise InputError(
+                    f'{self._path}: "{name}" takes its key from {agent.api_key_env}, which is not '
+                    "set. Set it in the gateway's environment."
+                )
         if config.tools and not config.api_keys:
             logger.warning(
                 "With no api_keys, an agent can pose as a caller and grant itself tools."

@@ -8,6 +8,7 @@ from typing import Any
 
 from agent_reach.gateway.config.loader import Snapshot
 from agent_reach.gateway.config.schema import Config
+from agent_reach.gateway.core.stream import Stream
 from agent_reach.protocol.envelope import Envelope
 
 Result = tuple[Any, dict[str, Any]]  # an agent's output and metrics
@@ -22,11 +23,14 @@ class Job:
     caller: "TaskToken | None" = None  # the calling agent's token, if an agent sent the task
     accepted: float = field(default_factory=time.time)
     attempts: list[dict[str, Any]] = field(default_factory=list)
+    skipped: list[dict[str, Any]] = field(default_factory=list)  # agents that got no attempt
     source: str | None = None  # the id of the WebSocket client that sent it
     size: int = 0  # bytes
     current_agent: str | None = None  # who has the conversation, as the router was told
     reconnect_deadline: float = 0.0  # after a restart, agents get time to connect again
     listeners: dict[str, Listener] = field(default_factory=dict)  # by source
+    is_chat: bool = False  # a chat client waits for it, and cannot ask for it again
+    stream: Stream | None = None  # it is there if that client wants the answer in pieces
 
     def report(self, kind: str, payload: dict[str, Any]) -> None:
         for listener in self.listeners.values():
@@ -45,11 +49,18 @@ class Job:
         return self.accepted + (self.envelope.task.context.expires_in or float("inf"))
 
     def timeouts_s(self, agent_ms: float | None = None) -> tuple[float, float]:
-        """Returns how long an attempt may take until the agent accepts, and in total."""
-        config, route = self.config, self.envelope.route
+        """Returns how long an attempt may take until the agent accepts, and in total.
+
+        In a stream, the first limit holds for each piece.
+        """
+        config, route, left_s = self.config, self.envelope.route, self.deadline - time.time()
+        if self.stream:
+            piece_ms = route.timeout_ms or agent_ms or config.timeout_ms
+            total_s = min(max(piece_ms, config.async_timeout_ms) / 1000, left_s)
+            return min(piece_ms / 1000, total_s), total_s
         default_ms = config.async_timeout_ms if route.mode == "async" else config.timeout_ms
         total_ms = route.timeout_ms or agent_ms or max(default_ms, route.accept_timeout_ms or 0)
-        total_s = min(total_ms / 1000, self.deadline - time.time())
+        total_s = min(total_ms / 1000, left_s)
         return min(total_s, (route.accept_timeout_ms or total_ms) / 1000), total_s
 
     @property

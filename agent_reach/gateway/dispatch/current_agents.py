@@ -1,13 +1,16 @@
-"""The agent that last answered in each session, which the router is told with a follow-up."""
+"""Who has each conversation: the agent that last answered, or that waits for a tool's result."""
 
 import hashlib
 import json
 import time
 from contextlib import suppress
+from typing import Any
 
+from agent_reach.gateway.core.completions import tool_calls_of
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import AFFINITIES, value_row
+from agent_reach.protocol.envelope import text_of
 from serving.platform.sqlite_file import StoreUnavailable
 
 
@@ -18,25 +21,52 @@ class CurrentAgents:
         self._store = store
 
     async def find(self, job: Job) -> str | None:
+        return await self._find(job, _session_key(job))
+
+    async def find_tool_caller(self, job: Job) -> str | None:
+        """Returns the agent whose tool calls a chat's last messages answer.
+
+        The router would choose by the user's words again, and miss an agent that stood in.
+        """
+        messages = job.envelope.task.input["messages"] if job.is_chat else ()
+        if not messages or messages[-1].get("role") != "tool":
+            return None
+        turn = next((item for item in reversed(messages) if item.get("role") != "tool"), {})
+        agent = await self._find(job, _tool_key(job, tool_calls_of(turn)))
+        return agent if agent and job.envelope.allows(agent) else None
+
+    async def _find(self, job: Job, key: str | None) -> str | None:
         """A task is still routed, by its own words, while the store cannot be read."""
         with suppress(StoreUnavailable):
-            row = await self._store.get(AFFINITIES, key) if (key := _key(job)) else None
+            row = await self._store.get(AFFINITIES, key) if key else None
             # SQLite deletes old rows only now and then.
             if row and time.time() - row["at"] < job.config.retention_days * 86_400:
                 agent: str | None = json.loads(row["value"])
                 return agent
         return None
 
-    def record(self, job: Job, agent: str | None) -> None:
+    def record(self, job: Job, agent: str | None, output: Any) -> None:
         """The row is written no later than the task's record, which a shared store waits for."""
-        if key := _key(job):
+        calls = tool_calls_of(output) if job.is_chat else []
+        for key in filter(None, (_session_key(job), _tool_key(job, calls))):
             self._store.put_later(AFFINITIES, value_row(key, agent))
 
 
-def _key(job: Job) -> str | None:
+def _session_key(job: Job) -> str | None:
     """A call that an agent makes has its task's session, but is no turn of that conversation."""
     context = job.envelope.task.context
     if job.caller or not context.session_id:
         return None
-    owner = json.dumps({"user": context.user_id, "session": context.session_id})
-    return hashlib.sha256(owner.encode()).hexdigest()[:32]
+    return _digest({"user": context.user_id, "session": context.session_id})
+
+
+def _tool_key(job: Job, calls: list[dict[str, Any]]) -> str | None:
+    """Some models number their calls from zero, so an id alone does not tell chats apart."""
+    if not calls:
+        return None
+    task = job.envelope.task
+    return _digest([task.context.user_id, text_of(task.input), calls[0].get("id")])
+
+
+def _digest(owner: Any) -> str:
+    return hashlib.sha256(json.dumps(owner).encode()).hexdigest()[:32]

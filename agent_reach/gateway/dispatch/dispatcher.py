@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,9 +9,11 @@ from typing import Any
 from pydantic_core import to_json
 
 from agent_reach.gateway.core.background import BackgroundJobs
+from agent_reach.gateway.core.completions import completion_of
 from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.dispatch.current_agents import CurrentAgents
-from agent_reach.gateway.dispatch.delivery import Delivery, may_retry
+from agent_reach.gateway.dispatch.delivery import Delivery
+from agent_reach.gateway.dispatch.failover import Answer, Failover
 from agent_reach.gateway.dispatch.merging import merge_outputs
 from agent_reach.gateway.dispatch.parts import part_envelope, part_messages
 from agent_reach.gateway.dispatch.routing import Plan, route_job, route_request
@@ -21,7 +22,7 @@ from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import FEEDBACK
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.protocol.envelope import Envelope, response_body
-from agent_reach.protocol.errors import NotMine, ReachError
+from agent_reach.protocol.errors import ReachError
 from router_model import Decision, RouteRequest
 from router_model.schema.decision import Part, Verdict
 
@@ -42,6 +43,9 @@ class Dispatcher:
         elif target := route.target_agent or route.capability or await self._delivery.owner_of(job):
             plan = Plan(target)
             span.attributes["target"] = target
+        elif target := await self._current_agents.find_tool_caller(job):
+            plan = Plan(target, is_routed=True)
+            span.attributes["tool_caller"] = target
         else:
             split = snapshot.config.split if route.split is None else route.split
             plan = await self._route(job, span, split=split)
@@ -63,8 +67,9 @@ class Dispatcher:
         elif plan.parts:
             name, reply = await self._run_parts(job, plan.parts, span)
         else:
-            name, reply = await self._first_to_succeed(job, plan.agent, plan.decision, span)
-        self._current_agents.record(job, name)
+            answer = await self._answer(job, plan.agent, plan.decision, span, plan.is_routed)
+            name, reply = answer.agent, answer.reply
+        self._current_agents.record(job, name, reply.output)
         return reply
 
     async def _run_parts(self, job: Job, planned: Sequence[Part], span: Span) -> tuple[str, Reply]:
@@ -77,74 +82,53 @@ class Dispatcher:
         names, parts = zip(*await asyncio.gather(*runs), strict=True)
         if not (answered := list(filter(None, names))):
             raise ReachError(**parts[0]["error"])
-        metrics = {"failed_parts": sum(bool(part["error"]) for part in parts)}
-        return answered[-1], Reply("", merge_outputs(parts, job.config.merge), metrics)
+        if failed := len(parts) - len(answered):
+            span.attributes["failed_parts"] = failed
+        output = merge_outputs(parts, job.config.merge, show_failures=job.is_chat)
+        return answered[-1], Reply("", output, {"failed_parts": failed})
 
     async def _run_part(
         self, whole: Job, fields: dict[str, Any], part: Part, parent: Span
     ) -> tuple[str | None, dict[str, Any]]:
-        # The part shares the whole task's list of attempts.
-        job = replace(whole, fields=fields, envelope=Envelope.parse(fields))
+        # The part shares the whole task's list of attempts. Only the merged answer is streamed.
+        job = replace(whole, fields=fields, envelope=Envelope.parse(fields), stream=None)
         job.envelope.route.mode = whole.envelope.route.mode
         attributes = {name: getattr(part, name) for name in ("agent", "reason", "confidence")}
         with self._tracer.span("part", job.trace_id, parent.id, **attributes) as span:
             try:
-                answered, reply = await self._first_to_succeed(job, part.agent, part, span)
-                agent, result = reply.agent, reply.output
+                answer = await self._answer(job, part.agent, part, span, is_routed=True)
+                answered, agent, result = answer.agent, answer.reply.agent, answer.reply.output
+                if job.is_chat:
+                    result = completion_of(result)["choices"][0]["message"].get("content")
             except ReachError as error:
-                answered, agent, result, span.error = None, part.agent or "", error, error.code
+                answered, agent, result = None, part.agent or "", error
+                span.fail(error)
         response = response_body(None, None, result)
         outcome = {name: response[name] for name in ("status", "output", "error")}
         return answered, {"text": part.text, "agent": agent} | outcome
 
-    async def _first_to_succeed(
-        self, job: Job, first: str | None, verdict: Verdict | None, span: Span
-    ) -> tuple[str, Reply]:
-        """Returns the name that the router knows too, since a reply may name an instance."""
-        queue = deque(filter(None, (first, *job.envelope.route.fallback_agents)))
-        tried: set[str] = set()
-        failure = ReachError("AGENT_NOT_FOUND", "No agent takes this request.")
-        next_best = None
-        while queue:
-            if (agent := queue.popleft()) in tried:
-                continue
-            tried.add(agent)
-            try:
-                reply = await self._delivery.deliver(job, agent, span)
-            except ReachError as error:
-                failure = _most_informative(failure, error, agent)
-                if not may_retry(job, error):
-                    break
-                if isinstance(error, NotMine):
-                    verdict = verdict or (await self._route(job, span, split=False)).decision
-                    ranked = (option.agent for option in verdict.candidates) if verdict else ()
-                    if next_best := next((name for name in ranked if name not in tried), None):
-                        queue.appendleft(next_best)
-                continue
-            # A fallback agent takes anything, so its success says nothing of the right label.
-            if agent == next_best:
-                self._record_feedback(job, agent, verdict)
-            return agent, reply
-        raise failure
+    async def _answer(
+        self, job: Job, first: str | None, verdict: Verdict | None, span: Span, is_routed: bool
+    ) -> Answer:
+        async def route() -> Verdict | None:
+            return (await self._route(job, span, split=False)).decision
 
-    def _record_feedback(self, job: Job, agent: str, verdict: Verdict | None) -> None:
+        failover = Failover(job, self._delivery, self._tracer, span, verdict)
+        answer = await failover.run(first, route, is_routed=is_routed)
+        # A fallback agent takes anything, so its success says nothing of the right label.
+        if answer.source == "next_candidate":
+            self._record_hint(job, answer.agent, failover.verdict)
+        return answer
+
+    def _record_hint(self, job: Job, agent: str, verdict: Verdict | None) -> None:
+        """No person has seen that the agent is the right one, so the label is a model's."""
         request = route_request(job)
         if isinstance(verdict, Part):  # the router decided the piece alone
             request = RouteRequest(text=verdict.text, session_id=request.session_id)
         stored = {"text", "messages", "session_id", "current_agent"}
         row = request.model_dump(include=stored, exclude_none=True)
-        self._store.put_later(FEEDBACK, {"at": time.time(), "row": to_json(row | {"agent": agent})})
+        row |= {"agent": agent, "labelled_by": "model"}
+        self._store.put_later(FEEDBACK, {"at": time.time(), "row": to_json(row)})
         if backend := job.snapshot.backend:
             subject = verdict.decision_id if isinstance(verdict, Decision) else request
-            self._feedback.start(backend.afeedback(subject, agent))
-
-
-def _most_informative(earlier: ReachError, error: ReachError, agent: str) -> ReachError:
-    """An agent's failure tells the caller more than a fallback agent's absence does."""
-    if error.code not in ("AGENT_NOT_FOUND", "NOT_MINE"):
-        return ReachError(error.code, f'"{agent}": {error.message}', error.output)
-    if earlier.code != "AGENT_NOT_FOUND":
-        return earlier
-    if isinstance(error, NotMine):
-        return ReachError("AGENT_NOT_FOUND", f'"{agent}": {error.message}')
-    return error
+            self._feedback.start(backend.afeedback(subject, agent, labelled_by="model"))

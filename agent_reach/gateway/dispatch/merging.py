@@ -9,8 +9,13 @@ from agent_reach.gateway.config.schema import Merge
 _FIELD = re.compile(r"\{(\w+)\}")
 
 
-def merge_outputs(parts: Sequence[dict[str, Any]], rules: Merge) -> dict[str, Any]:
-    """Each part has its `text`, `agent`, `status`, `output` and `error`."""
+def merge_outputs(
+    parts: Sequence[dict[str, Any]], rules: Merge, *, show_failures: bool
+) -> dict[str, Any]:
+    """Each part has its `text`, `agent`, `status`, `output` and `error`.
+
+    `show_failures` is for a caller that sees only the summary.
+    """
     ranks = {agent: rank for rank, agent in enumerate(rules.order)}
     parts = sorted(parts, key=lambda part: ranks.get(part["agent"], len(ranks)))
     done = [part for part in parts if part["status"] == "succeeded"]
@@ -22,6 +27,8 @@ def merge_outputs(parts: Sequence[dict[str, Any]], rules: Merge) -> dict[str, An
         lines.append(_render(rules.template, placeholders))
         for name, value in output.items() if "$ref" not in output else ():
             values.setdefault(name, []).append(value)
+    if show_failures:
+        lines += [_render(rules.failure_template, part) for part in parts if part["error"]]
     fields = {name: _resolve_conflict(found, rules) for name, found in values.items()}
     return fields | {"summary": "\n".join(filter(None, lines)), "parts": parts}
 

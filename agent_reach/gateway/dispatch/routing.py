@@ -22,6 +22,7 @@ class Plan:
     decision: Decision | None = None  # None for an explicit target
     parts: tuple[Part, ...] = ()  # it is empty unless the parts go to different agents
     workflow: Definition | None = None
+    is_routed: bool = False  # the caller named no agent, so the default agent may stand in
 
 
 async def route_job(
@@ -37,14 +38,15 @@ async def route_job(
     snapshot, backend = job.snapshot, job.snapshot.backend
     with tracer.span("route", job.trace_id, parent.id) as span:
         reachable = dict.fromkeys((*snapshot.config.agents, *discovered))
-        agents = [name for name in reachable if may_call(job, name)]
+        agents = [name for name in reachable if _is_allowed(job, name)]
         named = job.fields.get("current_agent")
         job.current_agent = named if isinstance(named, str) else None
         request = route_request(job)
         if backend and job.current_agent is None and len(request.turns()) == 1:
             job.current_agent = await current_agents.find(job)
             request = request.model_copy(update={"current_agent": job.current_agent})
-        request = request.model_copy(update={"agents": agents, "split": split})
+        options = {"agents": agents, "split": split, "threshold": job.envelope.threshold}
+        request = request.model_copy(update=options)
         if backend:
             decision = await backend.aroute(request, trace_id=job.trace_id)
         else:
@@ -62,7 +64,18 @@ async def route_job(
     parts = decision.parts or ()
     is_split = len({part.agent for part in parts}) > 1 and decision.reason != "pinned"
     all_routed = all(part.source in ("model", "rule") for part in parts)
-    return Plan(decision.agent, decision, parts if is_split and all_routed else ())
+    return Plan(decision.agent, decision, parts if is_split and all_routed else (), is_routed=True)
+
+
+async def default_agents(job: Job) -> list[str]:
+    """Returns the router's default agent and the gateway's own, in the order that routing has."""
+    backend, rules = job.snapshot.backend, job.snapshot.rules or RuleSet()
+    routers = await backend.adefault_agent() if backend else rules.default_agent
+    return [name for name in (routers, job.config.default_agent) if name and _is_allowed(job, name)]
+
+
+def _is_allowed(job: Job, name: str) -> bool:
+    return job.envelope.allows(name) and may_call(job, name)
 
 
 def route_request(job: Job) -> RouteRequest:

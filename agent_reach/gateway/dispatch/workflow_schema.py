@@ -5,8 +5,11 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Self
 
 import jsonpath_rfc9535 as jsonpath
+from jsonpath_rfc9535.filter_expressions import Expression, IntegerLiteral
+from jsonpath_rfc9535.parse import Parser
 from jsonpath_rfc9535.segments import JSONPathChildSegment
 from jsonpath_rfc9535.selectors import NameSelector
+from jsonpath_rfc9535.tokens import TokenStream
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agent_reach.protocol.envelope import Milliseconds, Name, validate
@@ -16,7 +19,17 @@ from router_model.config.document import suggestion
 _MAX_STEPS = 100
 _MAX_PATH = 256
 
+
+class _ExactParser(Parser):
+    def parse_integer_literal(self, stream: TokenStream) -> Expression:
+        """The library reads an integer through a float, which would round a long id."""
+        token, literal = stream.current, super().parse_integer_literal(stream)
+        is_plain = token.value.lstrip("-").isdigit()
+        return IntegerLiteral(token, int(token.value)) if is_plain else literal
+
+
 _PATHS = jsonpath.JSONPathEnvironment()
+_PATHS.parser = _ExactParser(env=_PATHS)
 # Their regular expressions can take exponential time, during which the gateway would stand still.
 del _PATHS.function_extensions["match"], _PATHS.function_extensions["search"]
 
@@ -48,7 +61,7 @@ class Step(BaseModel):
             raise ValueError(f'step "{self.step_id}": a path may have {_MAX_PATH} characters.')
         try:
             return _PATHS.compile(path)
-        except jsonpath.JSONPathError as error:
+        except (jsonpath.JSONPathError, OverflowError) as error:
             raise ValueError(f'step "{self.step_id}": "{path}" is no JSONPath ({error}).') from None
 
     def _root(self, path: jsonpath.JSONPathQuery) -> str:

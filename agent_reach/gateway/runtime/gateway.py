@@ -26,6 +26,7 @@ from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.telemetry.alerts import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
 from agent_reach.gateway.transports.factory import create_transports
+from agent_reach.gateway.transports.health import UpstreamHealth
 from agent_reach.gateway.transports.json_client import JsonClient
 from serving.platform.auth import ApiKeys
 from serving.platform.logs import background_access_log
@@ -57,7 +58,9 @@ class Gateway:
         self.registrar = Registrar(self.registry, watched)
         self._client = client = JsonClient(objects)
 
-        delivery = Delivery(create_transports(client, self.pool, store, url), self.tokens, tracer)
+        self.health = UpstreamHealth(store)
+        transports = create_transports(client, self.pool, store, self.health, url)
+        delivery = Delivery(transports, self.tokens, tracer)
         self.workflows = Workflows(delivery, store, objects, tracer)
         dispatcher = Dispatcher(delivery, self.workflows, tracer, store)
         self._webhooks = Webhooks(client, self.pool, store, watched)

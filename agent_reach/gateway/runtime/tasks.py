@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from pydantic_core import to_json
 
+from agent_reach.gateway.broker.connection_pool import MAX_RECONNECT_S
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.loader import Snapshot
 from agent_reach.gateway.core.job import Job, Reply
@@ -31,7 +32,6 @@ logger = logging.getLogger(__name__)
 _MAX_PER_TRACE = 200  # this limit ends a loop of agents that call the gateway with no token
 _MAX_HELD_BYTES = 512 << 20  # the total size of the running tasks' requests
 _MAX_RESTARTS = 5  # a task that brings the gateway down must not do so for ever
-_RECONNECT_S = 35  # a little longer than an SDK's longest reconnect delay
 _GRACE_S = 5
 
 
@@ -46,6 +46,17 @@ class _ActiveTask:
     done: asyncio.Event = field(default_factory=asyncio.Event)
     work: asyncio.Task[None] | None = None
     store_error: StoreUnavailable | None = None
+    # To cancel the task is to cancel this. `work` follows only once the claim has its answer.
+    wanted: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    def watch_for_cancellation(self) -> None:
+        def interrupt(_: object) -> None:
+            if self.work and not self.record.ended_at:
+                self.work.cancel()
+
+        if self.wanted.cancelled():
+            raise asyncio.CancelledError
+        self.wanted.add_done_callback(interrupt)
 
 
 class TaskService:
@@ -118,7 +129,7 @@ class TaskService:
                 await repeat.done.wait()
             fields = json.loads(record.envelope or b"")
             job = Job(fields, Envelope.parse(fields), snapshot, accepted=record.at)
-            job.reconnect_deadline = time.time() + _RECONNECT_S
+            job.reconnect_deadline = time.time() + MAX_RECONNECT_S
             job.envelope.route.mode = "async" if record.mode == "async" else job.envelope.route.mode
             record.retries += 1
             self._start(_ActiveTask(job, record, restarted=True, stored=True))
@@ -134,8 +145,7 @@ class TaskService:
 
     async def _cancel_local(self, task_id: str) -> bool:
         if (active := self._active.get(task_id)) and active.work:
-            if not active.record.ended_at:
-                active.work.cancel()
+            active.wanted.cancel()
             await active.done.wait()
         return bool(active)
 
@@ -167,7 +177,7 @@ class TaskService:
         active.work = asyncio.create_task(self._run(active))
         active.work.add_done_callback(release)
         if job.caller:
-            job.caller.children.add(active.work)
+            job.caller.children.add(active.wanted)
         return active
 
     async def _run(self, active: _ActiveTask) -> None:
@@ -178,6 +188,7 @@ class TaskService:
         result: Reply | ReachError
         with self._tracer.span("task", job.trace_id, parent_id, task_id=record.id) as span:
             try:
+                active.watch_for_cancellation()
                 _check_restart(active)
                 async with self._locks.held_by(job):
                     plan = await self._dispatcher.plan(job, span)
@@ -197,7 +208,8 @@ class TaskService:
             except Exception:
                 logger.exception("A task failed inside the gateway")
                 result = ReachError("AGENT_FAILED", "The gateway failed.")
-            span.error = result.code if isinstance(result, ReachError) else None
+            if isinstance(result, ReachError):
+                span.fail(result)
             _finish(record, job, plan or Plan(None), result)
         await self._persist(active)
 
@@ -245,7 +257,7 @@ def _finish(record: TaskRecord, job: Job, plan: Plan, result: Reply | ReachError
     agent = (isinstance(result, Reply) and result.agent) or None
     decision = plan.decision.to_dict() if plan.decision else None
     routing = {"agent": agent, "decision": decision, "attempts": job.attempts}
-    record.finish(job.trace_id, result, routing)
+    record.finish(job.trace_id, result, routing | {"skipped": job.skipped})
     planned = len(plan.workflow.steps if plan.workflow else plan.parts) or 1
     record.retries += max(0, len(job.attempts) - planned)
     if record.mode == "async":  # the request's own log line was written when it was accepted
@@ -254,8 +266,11 @@ def _finish(record: TaskRecord, job: Job, plan: Plan, result: Reply | ReachError
 
 
 def _stored_envelope(job: Job) -> bytes:
-    """An agent's own call ends with its token, and must not be rerun with more rights."""
-    return to_json(job.fields | {"route": {"idempotent": False}} if job.caller else job.fields)
+    """An agent's own call must not be rerun with more rights, nor a chat with no client."""
+    if job.caller or job.is_chat:
+        task = {"id": job.envelope.task.id, "input": None}
+        return to_json(job.fields | {"task": task, "route": {"idempotent": False}})
+    return to_json(job.fields)
 
 
 def _check_restart(active: _ActiveTask) -> None:

@@ -12,9 +12,9 @@ from typing import Any
 import fsspec
 from pydantic_core import to_json
 
-from agent_reach.protocol.envelope import decode_json
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import MAX_INLINE_BYTES, reference_path
+from agent_reach.protocol.json_codec import decode_json
 from router_model import InputError
 
 _ID = re.compile(r"(\d{8})-[0-9a-f]{32}")

@@ -1,7 +1,7 @@
 """The export of spans to an OpenTelemetry collector, from a background thread."""
 
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
@@ -15,14 +15,17 @@ class OtlpExporter:
         self._batches = BatchSpanProcessor(
             OTLPSpanExporter(url, timeout=3), schedule_delay_millis=1000
         )
-        self._resource = Resource({"service.name": "agent-reach-gateway"})
+        self._resource = Resource({"service.name": "agent-reach-gateway"}).merge(
+            OTELResourceDetector().detect()  # OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES
+        )
 
     def export(self, span: Span) -> None:
         def context(span_id: str) -> SpanContext:
             sampled = TraceFlags(TraceFlags.SAMPLED)
             return SpanContext(int(span.w3c_trace_id, 16), int(span_id, 16), False, sampled)
 
-        attributes = span.attributes | {"trace_id": span.trace_id}
+        # A cause may quote an agent, and so a request. It stays in the gateway's own store.
+        attributes = span.attributes | {"trace_id": span.trace_id, "cause": None}
         self._batches.on_end(
             ReadableSpan(
                 name=span.name,

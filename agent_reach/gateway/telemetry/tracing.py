@@ -25,7 +25,7 @@ class Span:
     trace_id: str
     parent_id: str | None
     name: str
-    attributes: dict[str, Any]  # these never hold a request's text
+    attributes: dict[str, Any]  # only `cause`, which may quote an agent, can hold private text
     id: str = field(default_factory=lambda: random.randbytes(8).hex())
     started: float = field(default_factory=time.time)
     ended: float = 0.0
@@ -36,6 +36,9 @@ class Span:
         """A trace id in another format is hashed into OpenTelemetry's."""
         match = _HEX_TRACE_ID.fullmatch(self.trace_id)
         return match[1] if match else hashlib.sha256(self.trace_id.encode()).hexdigest()[:32]
+
+    def fail(self, error: ReachError) -> None:
+        self.error, self.attributes["cause"] = error.code, error.message
 
     def headers(self) -> dict[str, str]:
         return {
@@ -48,6 +51,11 @@ class Tracer:
     def __init__(self, store: StateStore, export: Callable[[Span], None] | None) -> None:
         self._store, self._export = store, export
 
+    def event(self, name: str, parent: Span, **attributes: Any) -> None:
+        """Records a step that takes no time."""
+        with self.span(name, parent.trace_id, parent.id, **attributes):
+            pass
+
     @contextmanager
     def span(
         self, name: str, trace_id: str, parent_id: str | None, **attributes: Any
@@ -56,7 +64,7 @@ class Tracer:
         try:
             yield span
         except ReachError as error:
-            span.error = error.code
+            span.fail(error)
             raise
         except asyncio.CancelledError:
             span.error = "STOPPED"

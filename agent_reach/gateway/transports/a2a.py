@@ -3,15 +3,17 @@
 import asyncio
 import json
 import time
+from collections.abc import Awaitable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError, sanitize
 from agent_reach.gateway.core.job import Job, Result
 from agent_reach.gateway.storage.tables import A2A_TASKS
-from agent_reach.gateway.transports.json_client import Headers
-from agent_reach.gateway.transports.upstream import UpstreamTransport
+from agent_reach.gateway.transports.upstream import Call, UpstreamTransport
 from agent_reach.protocol.envelope import new_id, text_of
 from agent_reach.protocol.errors import NotMine, ReachError
 from router_model import InputError
@@ -20,6 +22,7 @@ from router_model.config.files import read_bytes
 _CARD_PATH = "/.well-known/agent-card.json"
 _CARD_TTL_S = 60
 _MAX_POLL_S = 2
+_CANCEL_TIMEOUT_S = 5
 _MALFORMED = (LookupError, TypeError, AttributeError)  # JSON of the wrong shape raises these
 
 
@@ -29,6 +32,10 @@ class A2aTransport(UpstreamTransport):
         """Caches the expiry and the interface of each card."""
         return {}
 
+    @cached_property
+    def _cancellations(self) -> BackgroundJobs:
+        return BackgroundJobs()
+
     def serves(self, job: Job, agent: str) -> bool:
         return agent in job.config.agents and bool(job.config.agents[agent].card)
 
@@ -37,13 +44,11 @@ class A2aTransport(UpstreamTransport):
         row = await self._store.get(A2A_TASKS, task_id) if task_id else None
         return row["agent"] if row else None
 
-    async def send(
-        self, job: Job, agent: str, url: str, headers: Headers, timeout_s: float
-    ) -> Result:
-        rpc_url, is_v03 = await self._interface(job, url)
-        headers = headers | {"A2A-Version": "0.3" if is_v03 else "1.0"}
+    async def send(self, job: Job, call: Call) -> Result:
+        rpc_url, is_v03 = await self._interface(job, call.url)
+        headers = call.headers | {"A2A-Version": "0.3" if is_v03 else "1.0"}
 
-        async def call(method: str, params: dict[str, Any]) -> dict[str, Any]:
+        async def ask(method: str, params: dict[str, Any]) -> dict[str, Any]:
             body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
             _, fields = await self._client.request(rpc_url, body, headers, job.config, "result")
             if fields.get("error"):
@@ -53,12 +58,18 @@ class A2aTransport(UpstreamTransport):
 
         send, get = ("message/send", "tasks/get") if is_v03 else ("SendMessage", "GetTask")
         try:
-            result, delay = await call(send, {"message": _message(job, is_v03)}), 0.05
+            result, delay = await ask(send, {"message": _message(job, is_v03)}), 0.05
             while _state_of(result) in ("submitted", "working"):
-                await asyncio.sleep(delay := min(2 * delay, _MAX_POLL_S))
-                result = await call(get, {"id": result["id"]})
+                task = {"id": result["id"]}
+                try:
+                    await asyncio.sleep(delay := min(2 * delay, _MAX_POLL_S))
+                    result = await ask(get, task)
+                except asyncio.CancelledError:  # hanging up does not stop an A2A task
+                    cancel = ask("tasks/cancel" if is_v03 else "CancelTask", task)
+                    self._cancellations.start(_try(cancel))
+                    raise
             if _state_of(result) in ("input_required", "auth_required"):
-                row = {"id": str(result["id"]), "at": time.time(), "agent": agent}
+                row = {"id": str(result["id"]), "at": time.time(), "agent": call.agent}
                 await self._store.put(A2A_TASKS, row)
             return _output(result), {}
         except _MALFORMED as error:
@@ -86,6 +97,11 @@ class A2aTransport(UpstreamTransport):
         offers = (offer for offer in interfaces if offer["protocolBinding"] == "JSONRPC")
         newest = max(offers, key=lambda offer: offer.get("protocolVersion", "1"))
         return newest["url"], newest.get("protocolVersion", "1").startswith("0")
+
+
+async def _try(cancel: Awaitable[object]) -> None:
+    with suppress(ReachError, TimeoutError, *_MALFORMED):
+        await asyncio.wait_for(cancel, _CANCEL_TIMEOUT_S)
 
 
 def _continued_task_id(job: Job) -> str | None:

@@ -16,6 +16,7 @@ class Target:
     agent: str
     send: Callable[[Span, str], Awaitable[Result]]  # takes the attempt's span and task token
     attributes: dict[str, Any]  # for the attempt's span
+    stop: Callable[[], None] = lambda: None  # tells it to stop, where hanging up does not
 
 
 class Transport(ABC):

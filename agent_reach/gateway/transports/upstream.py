@@ -4,52 +4,69 @@ import asyncio
 import hashlib
 import math
 import random
-import time
 from abc import abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 
 from agent_reach.gateway.auth.suspensions import Suspensions
 from agent_reach.gateway.config.schema import AgentConfig, Instance
+from agent_reach.gateway.core.breaker import out_of_service
 from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.gateway.core.job import Job, Result
+from agent_reach.gateway.core.stream import Chunk, client_too_slow
 from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.telemetry.alerts import alert
 from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.gateway.transports.base import Target, Transport
+from agent_reach.gateway.transports.health import UpstreamHealth
 from agent_reach.gateway.transports.json_client import Headers, JsonClient
 from agent_reach.protocol.envelope import GATEWAY_HEADER, TOKEN_HEADER
+from agent_reach.protocol.errors import ReachError
 
-_EJECTION_S = 5.0  # how long an instance that failed is tried last
+
+@dataclass(frozen=True)
+class Call:
+    """One attempt at one instance."""
+
+    agent: str
+    url: str
+    headers: Headers
+    timeout_s: float
+    emit: Callable[[Chunk], Awaitable[None]]  # sends a piece on, and waits for a slow client
 
 
 class UpstreamTransport(Transport):
     def __init__(
-        self, client: JsonClient, store: StateStore, suspensions: Suspensions, own_url: str
+        self,
+        client: JsonClient,
+        store: StateStore,
+        health: UpstreamHealth,
+        suspensions: Suspensions,
+        own_url: str,
     ) -> None:
-        self._client, self._store = client, store
+        self._client, self._store, self._health = client, store, health
         self._suspensions, self._own_url = suspensions, own_url
-        self._ejected_until: dict[str, float] = {}
 
     @abstractmethod
-    async def send(
-        self, job: Job, agent: str, url: str, headers: Headers, timeout_s: float
-    ) -> Result:
+    async def send(self, job: Job, call: Call) -> Result:
         """Sends the task to one instance. This class enforces the timeout."""
 
     async def targets(self, job: Job, agent: str) -> AsyncGenerator[Target, None]:
         if agent in self._suspensions.agents:
-            raise DeliveryError("It has been taken out.", "CIRCUIT_BREAKER_OPEN", started=False)
+            raise out_of_service(taken_out=True)
         if job.envelope.route.required_traits:
             raise DeliveryError("A listed agent has no tags.", "TRAIT_MISMATCH", started=False)
         config = job.config.agents[agent]
-        for instance in self._ordered(job, config):
+        usable = [i for i in self._ordered(job, config) if not self._health.is_open(agent, i.url)]
+        if not usable:
+            raise out_of_service(taken_out=False)
+        for instance in usable:
             attributes = {"instance": config.instances.index(instance), "cohort": instance.cohort}
             yield Target(agent, partial(self._attempt, job, agent, instance.url), attributes)
 
     def _ordered(self, job: Job, agent: AgentConfig) -> list[Instance]:
         """Weighted rendezvous hashing moves as few users as possible when weights change."""
-        context, now = job.envelope.task.context, time.monotonic()
+        context = job.envelope.task.context
         user = context.user_id or context.session_id
         cohorts = {name for name, users in job.config.cohorts.items() if context.user_id in users}
         if isinstance(requested := (context.model_extra or {}).get("cohort"), str):
@@ -62,25 +79,45 @@ class UpstreamTransport(Transport):
             else:
                 draw = random.random()
             score = -math.log1p(-draw) / (instance.weight or 1)
-            is_ejected = self._ejected_until.get(instance.url, 0) > now
-            return is_ejected, instance.cohort not in cohorts, score
+            return self._health.is_ejected(instance.url), instance.cohort not in cohorts, score
 
         eligible = (item for item in agent.instances if item.weight or item.cohort in cohorts)
         return sorted(eligible, key=rank)
 
     async def _attempt(self, job: Job, agent: str, url: str, span: Span, token: str) -> Result:
-        # An HTTP agent can accept a task only by answering it, so the accept timeout applies.
-        timeout_s, _ = job.timeouts_s(job.config.agents[agent].timeout_ms)
         gateway = (job.config.public_url or self._own_url).rstrip("/")
         headers = span.headers() | {TOKEN_HEADER: token, GATEWAY_HEADER: gateway}
         try:
-            async with asyncio.timeout(timeout_s):
-                return await self.send(job, agent, url, headers, timeout_s)
-        except TimeoutError:
-            message = f"It did not answer within {1000 * timeout_s:.0f} ms."
-            raise DeliveryError(message, "AGENT_TIMEOUT", started=True) from None
-        except DeliveryError as error:
-            if error.code == "AGENT_FAILED":
-                self._ejected_until[url] = time.monotonic() + _EJECTION_S
-                alert(self._store, "agent_unreachable", agent)
+            result = await self._send_in_time(job, agent, url, headers)
+        except ReachError as error:
+            self._health.record_failure(agent, url, error, job.config)
             raise
+        self._health.record_success(agent, url)
+        return result
+
+    async def _send_in_time(self, job: Job, agent: str, url: str, headers: Headers) -> Result:
+        """An HTTP agent can accept a task only by answering it, so the accept timeout applies."""
+        timeout_s, total_s = job.timeouts_s(job.config.agents[agent].timeout_ms)
+        now = asyncio.get_running_loop().time
+        end, is_clients_turn = now() + total_s, False
+
+        async def emit(chunk: Chunk) -> None:
+            nonlocal is_clients_turn
+            if job.stream and not timeout.expired():
+                job.stream.write(agent, chunk)
+                timeout.reschedule(min(now() + timeout_s, end))
+                is_clients_turn = True
+                await job.stream.drain()
+                is_clients_turn = False
+                timeout.reschedule(min(now() + timeout_s, end))
+
+        try:
+            async with asyncio.timeout(timeout_s) as timeout:
+                return await self.send(job, Call(agent, url, headers, timeout_s, emit))
+        except TimeoutError:
+            if is_clients_turn:
+                raise client_too_slow() from None
+            message = f"It did not answer within {1000 * timeout_s:.0f} ms."
+            if job.stream and job.stream.agent:
+                message = "It did not go on with its answer in time."
+            raise DeliveryError(message, "AGENT_TIMEOUT", started=True) from None

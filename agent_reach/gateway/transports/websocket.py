@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import AsyncGenerator
+from functools import partial
 from typing import Any
 
 from agent_reach.gateway.broker.agents import ConnectedAgent
@@ -12,12 +13,14 @@ from agent_reach.gateway.broker.connection import BROKER, Outcome, Request
 from agent_reach.gateway.broker.connection_pool import ConnectionPool
 from agent_reach.gateway.broker.messages import parse_result
 from agent_reach.gateway.core.job import Job, Result
+from agent_reach.gateway.core.stream import text_chunk
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import AFFINITIES, value_row
 from agent_reach.gateway.telemetry.alerts import alert
 from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.gateway.transports.base import Target, Transport
+from agent_reach.protocol.envelope import Strategy, delta_of
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import encode_call
 
@@ -41,32 +44,53 @@ class WebSocketTransport(Transport):
 
     async def targets(self, job: Job, agent: str) -> AsyncGenerator[Target, None]:
         """Yields one agent of the group, whose slot is held until the attempt has ended."""
-        route, group = job.envelope.route, self._group(job, agent)
+        route, task_id, group = job.envelope.route, job.envelope.task.id, self._group(job, agent)
         accept_s, total_s = job.timeouts_s()
         strategy, start = route.strategy or job.config.strategy, time.monotonic()
         session = job.envelope.task.context.session_id if strategy == "affinity" else None
         key = session and hashlib.sha256(json.dumps([session, *group]).encode()).hexdigest()[:32]
         affinity = await self._store.get(AFFINITIES, key) if key else None
-        preferred = previous = json.loads(affinity["value"]) if affinity else None
-        # An agent that timed out may have the result by now, so it gets one more attempt first.
-        if tried := [attempt["agent"] for attempt in job.attempts]:
-            timed_out = (job.attempts[-1]["error"] or {}).get("code") == "AGENT_TIMEOUT"
-            preferred = tried[-1] if timed_out and tried.count(tried[-1]) == 1 else None
-        selector = Selector(group, route.required_traits, strategy, job.callers, preferred, tried)
+        previous = json.loads(affinity["value"]) if affinity else None
+        is_stale = not affinity or time.time() - affinity["at"] > _RENEW_AFFINITY_S
+        selector = self._selector(job, group, strategy, previous)
         limits = accept_s, job.config.max_queued, job.reconnect_deadline
         with self._registry.releasing(await self._registry.acquire(selector, *limits)) as chosen:
-            is_stale = not affinity or time.time() - affinity["at"] > _RENEW_AFFINITY_S
-            if key and (is_stale or chosen.id != previous):
-                self._store.put_later(AFFINITIES, value_row(key, chosen.id))
+
+            def move_session() -> None:
+                if key and (is_stale or chosen.id != previous):
+                    self._store.put_later(AFFINITIES, value_row(key, chosen.id))
+
+            # A session leaves an agent that has failed this task only for one that succeeds.
+            if not (is_on_trial := previous in selector.avoided):
+                move_session()
             queued_s = time.monotonic() - start
-            accept_s, total_s = accept_s - queued_s, total_s - queued_s
+            idle_s = accept_s if job.stream else None
+            times = accept_s - queued_s, total_s - queued_s
 
             async def send(span: Span, token: str) -> Result:
-                frame = await self._frame(job, group, chosen, accept_s, token)
-                request = Request(job.envelope.task.id, frame, accept_s, total_s, needs_slot=True)
-                return await self._send(job, chosen, request)
+                frame = await self._frame(job, group, chosen, times[0], token)
+                request = Request(task_id, frame, *times, needs_slot=True, idle_s=idle_s)
+                result = await self._send(job, chosen, request)
+                if is_on_trial:
+                    move_session()
+                return result
 
-            yield Target(chosen.id, send, {})
+            yield Target(chosen.id, send, {}, partial(self._pool.stop, chosen, task_id))
+
+    def _selector(
+        self, job: Job, group: Group, strategy: Strategy, previous: str | None
+    ) -> Selector:
+        """The session's agent is preferred, unless it has failed this task."""
+        failed = [attempt for attempt in job.attempts if attempt["error"]]
+        names = [attempt["agent"] for attempt in failed]
+        preferred = None if previous in names else previous
+        # An agent that timed out may have the result by now, so it gets one more attempt first.
+        timed_out = failed and failed[-1]["error"]["code"] == "AGENT_TIMEOUT"
+        members = (agent.id for agent in self._registry.members(group))
+        if timed_out and names.count(names[-1]) == 1 and names[-1] in members:
+            preferred = names[-1]
+        excluded, traits = {*job.callers, *job.envelope.exclude}, job.envelope.route.required_traits
+        return Selector(group, traits, strategy, excluded, preferred, names)
 
     def _group(self, job: Job, agent: str) -> Group:
         """A name that the router chose may be a capability. One that the caller gave is not."""
@@ -80,23 +104,29 @@ class WebSocketTransport(Transport):
         try:
             result = parse_result(await self._outcome(job, agent, request))
         except ReachError as error:
-            is_agents_fault = getattr(error, "started", True) and error.status in (502, 504)
-            if is_agents_fault and agent.record_failure(job.config.breaker):
+            has_started = getattr(error, "started", True)
+            if has_started and agent.breaker.record_failure(error, job.config.breaker):
                 alert(self._store, "breaker_open", agent.id)
             raise
-        agent.failures = 0
+        agent.breaker.record_success()
         return result
 
     async def _outcome(self, job: Job, agent: ConnectedAgent, request: Request) -> Outcome:
-        """A process that reconnects gets the request again. It knows the task, so it runs once."""
+        """A process that reconnects gets the request again. It knows the task, so it runs once.
+
+        A stream is not taken up again, since the pieces of the meantime are lost.
+        """
         deadline = time.monotonic() + request.total_s
 
         def emit(event: list[Any]) -> None:
             job.report(event[0], event[1] | {"agent": agent.id})
+            if job.stream and (text := delta_of(event[1].get("progress"))):
+                job.stream.write(agent.id, text_chunk(text))
 
         outcome = await self._pool.request(agent, request, emit)
         unsent, instance = outcome.get("unsent"), agent.registration.instance
-        while outcome["kind"] == "dropped" and outcome["may_return"] and instance:
+        can_resume = instance and not job.stream
+        while outcome["kind"] == "dropped" and outcome["may_return"] and can_resume:
             wait_s = min(_RECONNECT_S, deadline - time.monotonic())
             reconnected = await self._registry.wait_for_agent(agent.id, wait_s, after=agent)
             if reconnected is None or reconnected.registration.instance != instance:

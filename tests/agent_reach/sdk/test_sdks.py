@@ -135,6 +135,31 @@ def test_cancelling_reaches_the_handler(sdk, broker):
     assert eventually(lambda: sdk.do({"report": "cancelled"})["runs"]) == 1
 
 
+def test_a_handler_that_timed_out_is_stopped(sdk, broker):
+    def stops():
+        return sdk.do({"report": "cancelled"})["runs"]
+
+    before = stops()
+    assert sdk.do({"sleep": 60}, timeout_ms=500) == "RESPONSE_TIMEOUT"
+    eventually(lambda: stops() == before + 1)
+    accepted = {"input": {"sleep": 60, "progress": [1]}}
+    assert broker.reach(task=accepted, capability=sdk.work, timeout_ms=500).status_code == 504
+    eventually(lambda: stops() == before + 2)
+
+
+def test_a_retry_collects_a_late_result_instead_of_stopping_the_handler(sdk):
+    retries = {"max_retries": 20, "backoff": "fixed", "base_delay_ms": 0}
+    task_id = sdk.client.request(sdk.work, {"sleep": 1}, timeout_ms=700, retry_policy=retries)
+    assert sdk.client.outcome() == {"echo": None, "user": None}
+    assert sdk.do({"report": task_id})["runs"] == 1
+
+
+def test_pieces_of_text_and_half_an_emoji(sdk):
+    assert sdk.do({"cut": True}) == "hi \ufffd"
+    relayed = sdk.do({"call": {"capability": sdk.work, "given": {"stream": ["a"]}}})
+    assert relayed["pieces"] == [{"delta": "a"}]
+
+
 def test_a_lost_response_is_sent_again_and_the_handler_runs_once(sdk):
     sdk.wire.swallows = True
     retries = {"max_retries": 3, "backoff": "fixed", "base_delay_ms": 100}

@@ -5,7 +5,7 @@ import { api, redraw, withErrorNotice } from "./frame.js";
 import { language, t } from "./words.js";
 
 const GOOD = ["online", "succeeded"];
-const BAD = ["offline", "breaker_open", "suspended", "failed", "denied", "interrupted"];
+const BAD = ["offline", "unreachable", "failing", "partly_failed", "breaker_open", "suspended", "failed", "denied", "interrupted"];
 
 const state = (name) => h("span", { class: `state ${GOOD.includes(name) ? "good" : BAD.includes(name) ? "warn" : ""}` }, t(name));
 const localTime = (time) => new Date(typeof time === "number" ? 1000 * time : time).toLocaleString(language(), { hour12: false });
@@ -38,7 +38,7 @@ export const agents = list("agents", "v1/agents", ["agent", "status", "capabilit
 export const tasks = list("tasks", "v1/tasks", ["time", "task", "status", "agent", "input", "outcome", "ms"], (row) => [
   localTime(row.created_at),
   traceLink(row.trace_id, row.task_id),
-  state(row.status),
+  state(row.metrics?.failed_parts ? "partly_failed" : row.status),
   row.routing?.agent,
   request(row.input_summary),
   row.ended_at

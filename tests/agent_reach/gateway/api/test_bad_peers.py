@@ -41,10 +41,11 @@ def test_a_bad_frame_gets_an_error_and_the_connection_lives_on(broker):
 
         assert error(call("TASK_REQUEST", target=target)) == (-32000, "NOT_REGISTERED")
         peer.register()
-        for frame in ("{", b"\xff", "[" * 5000, '{"a": NaN}', '"\\ud800"'):
+        for frame in ("{", b"\xff", "[" * 5000, '{"a": NaN}', '"\\ud80"'):
             assert error(frame) == (-32700, "PARSE_ERROR")
         for frame in (
             "[]",
+            '"\\ud800"',
             "{}",
             '{"jsonrpc": "2.0"}',
             '{"jsonrpc": "2.0", "id": {}, "method": "PING"}',

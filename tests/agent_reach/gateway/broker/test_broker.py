@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from websockets import InvalidStatus
 
+from agent_reach.gateway.broker.registration import parse_registration
 from tests.support.processes import eventually
 from tests.support.wire import Raw
 
@@ -106,8 +107,10 @@ def test_tasks_past_the_limit_queue_in_order(join):
 
 def test_no_retry_unless_asked_and_then_with_the_same_task_id(join):
     agent, client = join(works=True), join()
-    client.request(join.work, timeout_ms=200)
+    task_id = client.request(join.work, timeout_ms=200)
     assert (agent.next()["method"], client.outcome()) == ("TASK_REQUEST", "RESPONSE_TIMEOUT")
+    stop = agent.next()["params"]["payload"]
+    assert (stop["code"], stop["task_id"]) == ("TASK_CANCELLED", task_id)
     assert agent.is_quiet()
     task_id = client.request(
         join.work, timeout_ms=1000, retry_policy={"max_retries": 1, "base_delay_ms": 1}
@@ -162,6 +165,12 @@ def test_a_breaker_opens_and_closes_and_an_operator_takes_an_agent_out(join, cal
         assert caller.reach(target_agent=name).json()["error"]["code"] == "CIRCUIT_BREAKER_OPEN"
         caller.delete(f"/v1/suspensions/{name}")
     assert served(client, [agent], join.work) == agent.id
+
+
+def test_a_capability_file_cannot_claim_anothers_names():
+    file = {"name": "a", "aliases": ["billing"], "replaces": ["travel"]}
+    taken = parse_registration({"id": "a", "capability_file": file}).capability_file
+    assert (taken["aliases"], taken["replaces"]) == ((), ())
 
 
 def test_nobody_takes_anothers_id_or_task(join, caller):

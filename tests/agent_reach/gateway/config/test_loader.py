@@ -16,6 +16,8 @@ from router_model import InputError
             "line 3: agents.a.endpoint: expected an address",
         ),
         ("agents:\n  a:\n", "line 2"),
+        ("agents: {a: {endpoint: 'http://a', model: m}}", 'need "protocol: openai"'),
+        ("agents: {a: {endpoint: 'http://a', protocol: openai, api_key: 密钥}}", "cannot carry"),
         ("agents: {reports: {endpoint: 'http://a', may_call: [report]}}", 'unknown agent "report"'),
         ("agents: {a: {endpoint: 'http://a', match_rules: [{field: x, has: y}]}}", "unknown test"),
         (

@@ -42,7 +42,7 @@ def test_cancelling_stops_the_agents_work(caller):
 
 
 def test_tasks_and_webhooks_survive_a_kill(agents, tmp_path):
-    receiver, hooks, spans = FastAPI(), [], []
+    receiver, hooks, spans, resources = FastAPI(), [], [], []
 
     @receiver.post("/hook")
     async def hook(request: Request):
@@ -53,6 +53,7 @@ def test_tasks_and_webhooks_survive_a_kill(agents, tmp_path):
     async def collect(request: Request):
         batch = ExportTraceServiceRequest.FromString(await request.body())
         spans.extend(batch.resource_spans[0].scope_spans[0].spans)
+        resources.append(batch.resource_spans[0].resource.attributes)
         return Response()
 
     with serving(receiver) as url:
@@ -72,7 +73,8 @@ def test_tasks_and_webhooks_survive_a_kill(agents, tmp_path):
             first.reach(task={"id": "again"}, callback_url=f"{url}/hook", **slow)
             first.reach(task={"id": "once"}, idempotent=False, **slow)
             first.server.process.kill()
-        with gateway(tmp_path, config) as second:
+        named = {"OTEL_SERVICE_NAME": "desk", "OTEL_RESOURCE_ATTRIBUTES": "team=ops%20east"}
+        with gateway(tmp_path, config, **named) as second:
             again, once = ended(second, "again"), ended(second, "once")
             assert (again["status"], again["retries"], once["status"]) == ("succeeded", 1, "failed")
             assert "may or may not" in once["error"]["message"]
@@ -80,6 +82,9 @@ def test_tasks_and_webhooks_survive_a_kill(agents, tmp_path):
     assert [hook["output"] for hook in hooks] == [{"by": "a"}] * 3
     own = {span.name: span for span in spans if span.trace_id.hex() == again["trace_id"][3:]}
     assert own["agent"].parent_span_id == own["task"].span_id
+    resource = {entry.key: entry.value.string_value for entry in resources[-1]}
+    assert resource == {"service.name": "desk", "team": "ops east"}
+    assert "cause" not in {entry.key for span in spans for entry in span.attributes}
 
 
 def test_the_configuration_reloads_and_rules_decide_without_the_router(agents, tmp_path):

@@ -1,5 +1,6 @@
 """Against an agent that is built with a2a-sdk."""
 
+import asyncio
 import json
 
 from a2a.helpers.proto_helpers import new_task_from_user_message, new_text_message, new_text_part
@@ -10,11 +11,14 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCard, AgentInterface
 from starlette.applications import Starlette
 
+from tests.support.processes import eventually
 from tests.support.reach import gateway
 from tests.support.threads import serving
 
 
 class Booker(AgentExecutor):
+    cancelled = 0
+
     async def execute(self, context, event_queue):
         text = context.get_user_input()
         if text == "你好":
@@ -24,13 +28,24 @@ class Booker(AgentExecutor):
         task = TaskUpdater(event_queue, context.task_id, context.context_id)
         if text == "book":
             return await task.requires_input(task.new_agent_message([new_text_part("When?")]))
+        if text == "slow":
+            await task.start_work()
+            await asyncio.sleep(60)
         if text == "fail":
             return await task.failed()
         await task.add_artifact([new_text_part(f"Booked for {text}")])
         return await task.complete()
 
     async def cancel(self, context, event_queue):
-        raise NotImplementedError
+        Booker.cancelled += 1
+        await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
+
+
+class Handler(DefaultRequestHandler):
+    async def on_message_send(self, params, context):
+        """It answers a slow task at once, so that the gateway has to poll for it."""
+        params.configuration.return_immediately = params.message.parts[0].text == "slow"
+        return await super().on_message_send(params, context)
 
 
 def test_both_versions(tmp_path):
@@ -40,7 +55,7 @@ def test_both_versions(tmp_path):
             url=f"{url}/rpc", protocol_binding="JSONRPC", protocol_version="1.0"
         )
         card = AgentCard(name="booker", version="1", supported_interfaces=[interface])
-        handler = DefaultRequestHandler(Booker(), InMemoryTaskStore(), card)
+        handler = Handler(Booker(), InMemoryTaskStore(), card)
         app.routes.extend(create_agent_card_routes(card))
         app.routes.extend(create_jsonrpc_routes(handler, "/rpc", enable_v0_3_compat=True))
         (tmp_path / "old.json").write_text(json.dumps({"name": "booker", "url": f"{url}/rpc"}))
@@ -52,6 +67,9 @@ def test_both_versions(tmp_path):
                     caller.reach("你好", target_agent=agent).json()["output"]["summary"] == "hello"
                 )
                 assert caller.reach("fail", target_agent=agent).status_code == 502
+                before = Booker.cancelled
+                assert caller.reach("slow", target_agent=agent, timeout_ms=1500).status_code == 504
+                eventually(lambda before=before: Booker.cancelled > before)
                 asked = caller.reach("book", target_agent=agent).json()["output"]
                 assert (asked["summary"], asked["a2a_state"]) == ("When?", "input_required")
                 done = caller.reach("Friday", context={"a2a_task_id": asked["a2a_task_id"]}).json()

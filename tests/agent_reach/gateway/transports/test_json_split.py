@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_reach.gateway.transports.json_split import FieldSplitter
+from agent_reach.gateway.transports.parsers.json_split import FieldSplitter
 
 TEXT = st.text('"\\{}[]:, a雨') | st.sampled_from(["output", 'x"output'])
 VALUE = st.recursive(

@@ -13,6 +13,8 @@ agent.register("node.do", async (request) => {
   count(request.taskId);
   request.signal.onabort = () => count("cancelled");
   for (const piece of script.progress ?? []) await request.progress(piece);
+  for (const text of script.stream ?? []) await request.stream(text);
+  if (script.cut) return "hi 🙂".slice(0, 4);
   await sleep(1000 * (script.sleep ?? 0), null, { signal: request.signal });
   if (script.raise) throw new RangeError("a secret");
   if (script.fail) return new TaskResult({ success: false, outputData: "half", error: "no luck" });

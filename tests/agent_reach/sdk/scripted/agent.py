@@ -15,6 +15,10 @@ async def do(request: TaskRequest):
     runs[request.task_id] += 1
     for piece in script.get("progress", ()):
         await request.progress(piece)
+    for text in script.get("stream", ()):
+        await request.stream(text)
+    if "cut" in script:
+        return "hi \ud83d"
     try:
         await asyncio.sleep(script.get("sleep", 0))
     except asyncio.CancelledError:

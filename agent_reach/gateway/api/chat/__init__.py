@@ -1,0 +1,1 @@
+"""OpenAI's chat API, through which a chat front end reaches the agents."""

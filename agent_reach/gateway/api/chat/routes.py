@@ -1,0 +1,73 @@
+"""The routes `/v1/models` and `/v1/chat/completions`."""
+
+import time
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+
+from agent_reach.gateway.api.access import as_json, require_caller
+from agent_reach.gateway.api.chat.errors import CHAT_ERRORS, error_response
+from agent_reach.gateway.api.chat.request import AUTO, ChatRequest, chat_job
+from agent_reach.gateway.api.chat.response import ChatResponse
+from agent_reach.gateway.runtime.gateway import Gateway
+from agent_reach.protocol.envelope import validate
+from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.json_codec import decode_json
+from serving.platform.errors import ApiError
+from serving.platform.limits import read_body
+
+
+def add_chat(app: FastAPI, gateway: Gateway) -> None:
+    started = int(time.time())
+
+    def described(name: str) -> dict[str, Any]:
+        return {"id": name, "object": "model", "created": started, "owned_by": "agent-reach"}
+
+    @app.get("/v1/models")
+    @app.get("/v1/models/{name:path}")
+    async def models(request: Request) -> Response:
+        try:
+            require_caller(gateway, request)
+            if name := request.path_params.get("name"):
+                _target(gateway, name)
+                return as_json(described(name))
+        except CHAT_ERRORS as error:
+            return error_response(error)
+        return as_json({"object": "list", "data": list(map(described, _models(gateway)))})
+
+    @app.post("/v1/chat/completions")
+    async def completions(request: Request) -> Response:
+        try:
+            require_caller(gateway, request)
+            data = await read_body(request, gateway.config.max_body_bytes)
+            if not isinstance(body := decode_json(data), dict):
+                raise ReachError("INVALID_REQUEST", "The body must be a JSON object.")
+            chat = validate(ChatRequest, body, "INVALID_REQUEST")
+            target, snapshot = _target(gateway, chat.model), gateway.watched.value
+            job = chat_job(chat, body, target, snapshot, request.state.trace_id)
+        except CHAT_ERRORS as error:
+            return error_response(error)
+        job.size = len(data)
+        request.state.log_fields["task_id"] = job.envelope.task.id
+        return ChatResponse(gateway, job, wants_usage=chat.wants_usage)
+
+
+def _models(gateway: Gateway) -> list[str]:
+    """A connection that offers nothing is only a caller. An agent that is taken out is hidden."""
+    names, suspended = set(gateway.config.agents), gateway.suspensions.agents
+    for agent in gateway.registry.agents.values():
+        offer = agent.registration
+        if (offer.capabilities or offer.capability_file) and agent.id not in suspended:
+            names |= {*offer.names, *offer.capabilities}
+    return [AUTO, *sorted(names - {AUTO, *suspended})]
+
+
+def _target(gateway: Gateway, model: str) -> dict[str, str]:
+    if model == AUTO:
+        return {}
+    if model in gateway.config.agents or gateway.registry.has(("name", model)):
+        return {"target_agent": model}
+    if gateway.registry.has(("capability", model)):
+        return {"capability": model}
+    message = f'There is no model "{model[:256]}". Use "{AUTO}", or a name from /v1/models.'
+    raise ApiError(404, "model_not_found", message)

@@ -1,0 +1,129 @@
+"""OpenAI's chat completion, as any agent's output and as a stream of chunks."""
+
+import json
+from typing import Any
+
+from agent_reach.gateway.core.stream import Chunk
+
+CHAT_TYPE = "chat_completion"  # the type of a task whose input is a chat request
+
+_TEXT_FIELDS = ("summary", "text", "content")
+_MAX_TOOL_CALLS = 1000
+
+Completion = dict[str, Any]
+
+
+def completion_of(output: Any) -> Completion:
+    """An output is a completion, a text, an object with a text or `tool_calls`, or other JSON."""
+    fields = output if isinstance(output, dict) else {"text": output}
+    choices = fields.get("choices")
+    if choices and isinstance(choices, list) and all(map(_is_choice, choices)):
+        return {name: value for name, value in fields.items() if name != "summary"}
+    text = next((fields[name] for name in _TEXT_FIELDS if isinstance(fields.get(name), str)), None)
+    if calls := _objects(fields.get("tool_calls")):
+        return _completion({"content": text, "tool_calls": calls}, "tool_calls")
+    if text is None:
+        text = "" if output is None else json.dumps(output, ensure_ascii=False)
+    return _completion({"content": text}, "stop")
+
+
+def tool_calls_of(output: Any) -> list[dict[str, Any]]:
+    """Takes an agent's output, or an assistant's message."""
+    if not (isinstance(output, dict) and output.keys() & {"choices", "tool_calls"}):
+        return []
+    return _objects(completion_of(output)["choices"][0]["message"].get("tool_calls"))
+
+
+def as_chunk(completion: Completion, *, text_was_sent: bool) -> Chunk:
+    """Returns one chunk with all that the client still lacks of the completion."""
+    choices = []
+    for index, choice in enumerate(completion["choices"]):
+        delta = {name: value for name, value in choice["message"].items() if value is not None}
+        if text_was_sent:
+            delta.pop("content", None)
+            delta.pop("role", None)
+        if calls := _objects(delta.get("tool_calls")):
+            delta["tool_calls"] = [call | {"index": number} for number, call in enumerate(calls)]
+        reason = choice.get("finish_reason") or "stop"
+        choices.append({"index": index, "delta": delta, "finish_reason": reason})
+    return {"choices": choices}
+
+
+def finish_chunk(completion: Completion) -> Chunk:
+    reason = completion["choices"][0]["finish_reason"]
+    return {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
+
+
+def is_chunk(value: Any) -> bool:
+    """Checks the part of a chunk's shape that the gateway itself relies on."""
+    choices = value.get("choices") or [] if isinstance(value, dict) else None
+    return isinstance(choices, list) and all(
+        isinstance(choice, dict)
+        and isinstance(choice.get("index"), int | None)
+        and isinstance(choice.get("delta"), dict | None)
+        for choice in choices
+    )
+
+
+def has_substance(chunk: Chunk) -> bool:
+    """Returns whether the chunk has more than a role."""
+    return any(
+        choice.get("finish_reason") or any(_delta(choice)[k] for k in _delta(choice) if k != "role")
+        for choice in chunk.get("choices") or ()
+    )
+
+
+class StreamedMessage:
+    """The first choice of a stream, put together. Text past `max_chars` is not kept."""
+
+    def __init__(self, max_chars: int) -> None:
+        self.finish_reason: str | None = None
+        self._room = max_chars
+        self._texts: list[str] = []
+        self._calls: dict[Any, tuple[Any, Any, list[str]]] = {}  # an id, a name and arguments
+        self._usage: Any = None
+
+    def add(self, chunk: Chunk) -> None:
+        self._usage = chunk.get("usage") or self._usage
+        for choice in chunk.get("choices") or ():
+            delta = _delta(choice)
+            if choice.get("index"):
+                continue
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            self._keep(self._texts, delta.get("content"))
+            for call in delta.get("tool_calls") or ():
+                function, key = call.get("function") or {}, call.get("index", call.get("id"))
+                if len(self._calls) < _MAX_TOOL_CALLS:
+                    entry = self._calls.setdefault(key, (call.get("id"), function.get("name"), []))
+                    self._keep(entry[2], function.get("arguments"))
+
+    def _keep(self, pieces: list[str], piece: Any) -> None:
+        if piece and isinstance(piece, str) and self._room > 0:
+            pieces.append(piece[: self._room])
+            self._room -= len(piece)
+
+    def completion(self) -> Completion:
+        message: dict[str, Any] = {"content": "".join(self._texts)}
+        for call_id, name, arguments in self._calls.values():
+            function = {"name": name, "arguments": "".join(arguments)}
+            call = {"id": call_id, "type": "function", "function": function}
+            message.setdefault("tool_calls", []).append(call)
+        reason = self.finish_reason or ("tool_calls" if self._calls else "stop")
+        return _completion(message, reason) | {"usage": self._usage}
+
+
+def _completion(message: dict[str, Any], reason: str) -> Completion:
+    choice = {"index": 0, "message": {"role": "assistant"} | message, "finish_reason": reason}
+    return {"choices": [choice]}
+
+
+def _delta(choice: dict[str, Any]) -> dict[str, Any]:
+    return choice.get("delta") or {}
+
+
+def _is_choice(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("message"), dict)
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
