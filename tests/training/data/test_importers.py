@@ -158,6 +158,7 @@ TAXONOMY = [{"taxonomy": [["money", "billing"]]}]
         flat({"topic": TAXONOMY}),
         flat({"category": "faq", "topic": TAXONOMY}),
         flat({"category": "faq", "intent": "billing"}),
+        [dict(reversed(*map(dict.items, flat({"category": "faq", "topic": TAXONOMY}))))],
         flat({"label": "hr", "topic": "billing"}, {"label": "hr", "annotation_id": ""}),
     ],
 )

@@ -34,6 +34,18 @@ def test_a_saved_spreadsheet_reads_like_a_clean_one(tmp_path, encoding, separato
     assert read(tmp_path / "log.csv") == ROWS
 
 
+def test_rows_copied_from_a_chat_lose_their_code_fence(tmp_path):
+    records = [{"text": text, "agent": agent} for text, agent in ROWS]
+    files = {
+        "csv": table([("text", "agent"), *ROWS]),
+        "json": json.dumps(records, indent=2),
+        "jsonl": "\n".join(map(json.dumps, records)),
+    }
+    for kind, text in files.items():
+        (file := tmp_path / f"log.{kind}").write_text(f"```{kind}\n{text}\n```\n", encoding="utf-8")
+        assert [(row.text, row.agent) for row in stream_rows([file], pytest.fail)] == ROWS
+
+
 def test_every_format_gives_the_same_rows_and_digest(tmp_path):
     records = [{"text": text, "agent": agent} for text, agent in ROWS]
     (tmp_path / "a.json").write_text(json.dumps(records))
@@ -105,6 +117,7 @@ def test_who_labelled_a_row_and_how_it_was_drawn_survive_every_format(tmp_path):
         ("one", "a", " Model ", "", "2026-03-01"),
         ("two", "a", "", "RANDOM", "2026-03-01"),
         ("three", "a", "mei", "7", ""),
+        ("four", "a", "model.", "Random.", ""),
     ]
     (tmp_path / "log.csv").write_text(table(lines))
     book = openpyxl.Workbook()
@@ -117,7 +130,12 @@ def test_who_labelled_a_row_and_how_it_was_drawn_survive_every_format(tmp_path):
     for file in tmp_path.iterdir():
         rows = read_log([file], print).rows
         found = [(row.by_model, row.random_sample, bool(row.feedback_at)) for row in rows]
-        assert found == [(True, False, False), (False, True, True), (False, False, False)]
+        assert found == [
+            (True, False, False),
+            (False, True, True),
+            (False, False, False),
+            (True, True, False),
+        ]
 
 
 def test_streamed_rows_have_the_labels_that_training_reads(tmp_path):

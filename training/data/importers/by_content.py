@@ -66,7 +66,8 @@ def imported(file: Path, records: Iterator[Record], options: ReadOptions) -> Ite
     pairs: Iterable[tuple[Record, Record]]
     if label_studio.is_flat_export(first):
         whole = list(records)  # a later annotation overrules an earlier one
-        annotations = label_studio.from_flat_export(whole, paths.pop("agent", None))
+        label = paths.pop("agent", None)
+        annotations = label_studio.from_flat_export(whole, label, is_json=_is_json(file))
         pairs = zip(whole, annotations, strict=True)
     else:
         pairs = ((original, made) for original in records for made in _converted(original, file))
@@ -74,12 +75,16 @@ def imported(file: Path, records: Iterator[Record], options: ReadOptions) -> Ite
         yield _with_paths(record, original.values, paths) if paths and record.values else record
 
 
+def _is_json(file: Path) -> bool:
+    return file.suffix.lower() in (".json", ".jsonl", ".ndjson")
+
+
 def _has(path: str, record: Record) -> bool:
     return at_path(record.values, path) is not ABSENT
 
 
 def _converted(record: Record, file: Path) -> list[Record]:
-    if "feedback_at" in record.values and file.suffix.lower() not in (".json", ".jsonl"):
+    if "feedback_at" in record.values and not _is_json(file):
         # Our own export, whose cells were kept from being formulas.
         values = {k: as_written(v) if isinstance(v, str) else v for k, v in record.values.items()}
         return [replace(record, values=values)]

@@ -42,9 +42,11 @@ def is_flat_export(first: Record) -> bool:
     return {"annotation_id", "annotator"} <= first.values.keys()
 
 
-def from_flat_export(records: Sequence[Record], label: str | None) -> list[Record]:
+def from_flat_export(
+    records: Sequence[Record], label: str | None, *, is_json: bool
+) -> list[Record]:
     """Read one row for each annotation. Its label stands under the name of the control."""
-    control = columns.column_name(label) if label else _control(records)
+    control = columns.column_name(label) if label else _control(records, is_json=is_json)
     standing = [record for record in records if not _is_set(record.values, "was_cancelled")]
     standing.sort(key=lambda record: _rank(record.values))
     latest = {str(record.values.get("id", record.place)): record for record in standing}
@@ -62,12 +64,13 @@ def from_flat_export(records: Sequence[Record], label: str | None) -> list[Recor
     return list(map(converted, records))
 
 
-def _control(records: Sequence[Record]) -> str:
+def _control(records: Sequence[Record], *, is_json: bool) -> str:
     """Nothing marks a column as an annotation, and the imported data may hold labels too."""
     annotated = [record.values for record in records if record.values.get("annotation_id")]
     bare = [record.values for record in records if not record.values.get("annotation_id")]
     imported = {name for values in bare for name, value in values.items() if value}
-    filled = (name for values in annotated for name in _possible_controls(values) if values[name])
+    possible = _possible_controls if is_json else list
+    filled = (name for values in annotated for name in possible(values) if values[name])
     names = [name for name in dict.fromkeys(filled) if name not in _NO_CONTROLS | imported]
     if len(names) <= 1:
         return "".join(names)
@@ -89,7 +92,7 @@ def _control(records: Sequence[Record]) -> str:
 
 
 def _possible_controls(values: dict[str, Any]) -> list[str]:
-    """JSON-MIN has the data, `id`, the controls and then `annotator`. CSV sorts its columns."""
+    """JSON-MIN has the data, `id`, the controls and then `annotator`."""
     names = list(values)
     if "id" not in names or ("annotator", "annotation_id") not in pairwise(names):
         return names

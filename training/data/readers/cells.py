@@ -15,7 +15,7 @@ from training.data.readers.records import Record, decoded
 def says(record: Record, names: Sequence[str], word: str) -> bool:
     """Other logs use such a column for other things, so any other value is no mistake."""
     values = (record.values.get(name) for name in names)
-    return any(isinstance(value, str) and normalise(value).strip() == word for value in values)
+    return any(isinstance(one, str) and normalise(one).strip(" .。") == word for one in values)
 
 
 def current_agent(record: Record) -> str | None:

@@ -12,7 +12,7 @@ from training.data.readers.columns import column_name, has_label
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record_of
 
 _CHUNK = 1 << 16  # characters
-_SPACE = re.compile(r"[\s\ufeff]*")
+_SPACE = re.compile(r"(?:[\s\ufeff]++|```\w*)*+")  # rows copied from a chat come in a code fence
 _MARKS = ({"resourceSpans"}, {"observations", "scores"}, {"luis_schema_version"})
 # Numbers stay as they were written, so the label 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)

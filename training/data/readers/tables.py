@@ -52,7 +52,8 @@ def _below_header(names: list[str], rows: Iterable[_Cells]) -> Iterator[Record]:
         repeats_header = all(
             column_name(cell[:100]) == name for cell, name in zip(cells, names, strict=False)
         )
-        if any(cell.strip() for cell in cells) and not repeats_header:
+        # Rows that were copied from a chat end with a code fence.
+        if "".join(cells).strip() not in ("", "```") and not repeats_header:
             yield Record(place, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)))
 
 
