@@ -28,6 +28,8 @@ CASES = {
     "sgd": Case("sgd"),
     "banking77": Case("banking77"),
     "banking77_noisy": Case("banking77"),
+    "banking77_few": Case("banking77"),
+    "banking77_half": Case("banking77"),
     "crosswoz": Case("crosswoz"),
     "clinc150_files": Case("clinc150"),
     "massive_zh": Case("massive_zh"),
@@ -62,8 +64,13 @@ def training_data_of(name: str, data: Path) -> TrainingData:
     source = data / CASES[name].folder / CASES[name].source
     if source.suffix == ".yaml":
         return TrainingData(capabilities=load_capabilities(source))
-    prepare = {"clinc150_files": _with_files, "banking77_noisy": _noisy}.get(name, TrainingData)
-    return prepare(rows_of(source))
+    prepare = {
+        "clinc150_files": _with_files,
+        "banking77_noisy": _noisy,
+        "banking77_few": few_and_noisy,
+        "banking77_half": _half,
+    }
+    return prepare.get(name, TrainingData)(rows_of(source))
 
 
 def flipped(rows: list[Row], share: float) -> list[Row]:
@@ -89,6 +96,35 @@ def _noisy(rows: list[Row]) -> TrainingData:
         own = [row for row in rows if row.agent == agent]
         sample += chance.sample(own, min(len(own), 300 // (rank + 3) + 1))
     return TrainingData(flipped(sample, 0.1))
+
+
+def few_and_noisy(rows: list[Row]) -> TrainingData:
+    """From 5 to 15 rows an agent, with a typo in 20% of them and a wrong label on 5%."""
+    chance = random.Random(0)
+    sample = [
+        row
+        for agent in sorted({row.agent for row in rows})
+        for row in chance.sample([row for row in rows if row.agent == agent], chance.randint(5, 15))
+    ]
+
+    def with_typo(row: Row) -> Row:
+        place = chance.randrange(len(row.text))
+        return replace(row, turns=(Turn(row.text[:place] + row.text[place + 1 :]),))
+
+    sample = [with_typo(row) if chance.random() < 0.2 else row for row in sample]
+    return TrainingData(flipped(sample, 0.05))
+
+
+def _half(rows: list[Row]) -> TrainingData:
+    """Every second agent by name, with 20 rows each. The others' requests then fit no agent."""
+    chance = random.Random(0)
+    return TrainingData(
+        [
+            row
+            for agent in sorted({row.agent for row in rows})[::2]
+            for row in chance.sample([row for row in rows if row.agent == agent], 20)
+        ]
+    )
 
 
 def _with_files(rows: list[Row]) -> TrainingData:

@@ -16,7 +16,11 @@ def test_a_plain_install_routes_and_says_how_to_train(tiny_model, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
     assert not any(name.startswith(("data/", "tests/", "benchmarks/")) for name in names)
-    assert {"training/fit/texts/off_topic.zh.txt", "training/report/report.html"} <= names
+    assert {
+        *("training/augment/texts/zh/off_topic.txt", "training/augment/texts/layouts.yaml"),
+        *("training/fit/tagger/pretrained.npz", "training/calibrate/prior.json"),
+        "training/report/report.html",
+    } <= names
 
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "plain"], check=True)
     run("install", "-q", "--no-compile", wheel, program=tmp_path / "plain/bin/pip", cwd=tmp_path)

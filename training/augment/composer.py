@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from router_model.text.normalisation import word_spans, words
-from training.augment.languages import language_of, shipped_texts
+from training.augment.languages import language_of
 from training.augment.templates import Piece, Side, fill, phrases_in, with_elements_closed
 
 # How often each kind is drawn. The first three are the person's own words, and fit inside the rest.
@@ -51,7 +51,6 @@ class Composer:
         self._side, self._rng = side, rng
         self._requests: Mapping[str, list[str]] = {
             language: [text for text in requests if language_of(text) == language]
-            or shipped_texts("off_topic", language)
             for language in _STOPS
         }
 
@@ -74,8 +73,15 @@ class Composer:
         pieces = []
         for request in requests[:-1]:
             joiner = self.phrase("joiner", language)
+            if language == "en":
+                joiner = f" {joiner} " if joiner[0] not in ",.;?!\n" else f"{joiner} "
             pieces += [Piece(request.rstrip(_FINAL_MARKS), "ask"), Piece(joiner, "joiner")]
         return Scene([*pieces, Piece(requests[-1], "ask")])
+
+    def two_requests(self, language: str) -> Scene:
+        """Written as one message, so that the second may lean on the first."""
+        first, joiner, second = self.phrase("two_requests", language).split("¦")
+        return Scene([Piece(first, "ask"), Piece(joiner, "joiner"), Piece(second, "ask")])
 
     def answer(self, language: str) -> Scene:
         """To the assistant's question, mostly in words that belong to some other request."""
@@ -85,7 +91,7 @@ class Composer:
         return Scene([Piece(text, "ask")], self._question("assistant_question", language), True)
 
     def follow_up(self, language: str) -> Scene:
-        said = Piece(self._rng.choice(shipped_texts("follow_up", language)), "ask")
+        said = Piece(self.phrase("follow_up", language), "ask")
         return Scene([said], self._question("before_new_request", language), continues=True)
 
     def client_note(self, language: str) -> Scene:
@@ -127,7 +133,9 @@ class Composer:
         return pieces
 
     def other(self, language: str) -> str:
-        return self._rng.choice(self._requests[language]).rstrip(_FINAL_MARKS)
+        own = self._requests[language]
+        text = self._rng.choice(own) if own else self.phrase("any_request", language)
+        return text.rstrip(_FINAL_MARKS)
 
     def _question(self, name: str, language: str) -> str:
         return "" if self._rng.random() < _UNSEEN_QUESTION else self.phrase(name, language)

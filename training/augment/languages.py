@@ -4,12 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
+from spellchecker import SpellChecker
 from tokenizers import Tokenizer
 
-from router_model.text.normalisation import normalise, words
+from router_model.text.normalisation import words
 from router_model.text.scripts import NO_LETTERS, scripts_of
+
+TEXTS = Path(__file__).with_name("texts")
 
 _LANGUAGE_OF_SCRIPT = {"LATIN": "en", "CJK": "zh"}
 _CHINESE = re.compile("[\u4e00-\u9fff]")
@@ -17,10 +20,10 @@ _IN_USE = 0.05  # of the texts
 
 
 @cache
-def shipped_texts(kind: str, language: str) -> list[str]:
-    """Return model-written requests that come with the package: `off_topic` or `follow_up`."""
-    file = files(__package__) / "texts" / f"{kind}.{language}.txt"
-    return file.read_text(encoding="utf-8").splitlines()
+def shipped_texts(name: str, language: str) -> list[str]:
+    """Return a list of model-written texts. Its file has one a line, with `\\n` for a break."""
+    lines = (TEXTS / language / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line.replace("\\n", "\n") for line in lines]
 
 
 def language_of(text: str) -> str:
@@ -47,10 +50,15 @@ def is_english(texts: Sequence[str]) -> bool:
     scripts = [set(scripts_of(text)) - {"LATIN", NO_LETTERS} for text in texts]
     if sum(map(bool, scripts)) >= 0.01 * len(texts):
         return False
-    everyday = set(words(normalise(" ".join(shipped_texts("off_topic", "en")))))
+    dictionary = english_dictionary()
     sentences = [found for text in texts if len(found := _letter_words(text)) >= 4]
-    foreign = sum(sum(word in everyday for word in one) < 0.25 * len(one) for one in sentences)
+    foreign = sum(sum(word in dictionary for word in one) < 0.55 * len(one) for one in sentences)
     return foreign <= 0.1 * len(sentences)
+
+
+@cache
+def english_dictionary() -> SpellChecker:
+    return SpellChecker(language="en")
 
 
 def _letter_words(text: str) -> list[str]:

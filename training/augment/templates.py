@@ -2,21 +2,22 @@
 
 import random
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from importlib.resources import files
 from typing import Literal, NamedTuple
 from zlib import crc32
 
 import yaml
 
+from training.augment.languages import TEXTS, shipped_texts
+
 Role = Literal["ask", "joiner", "surrounding"]
-Side = Literal["training", "held_out", "all"]
+Side = Literal["training", "held_out"]
 
 _SLOT = re.compile(r"\{([a-z_]+\??|[^{}]*\|[^{}]*)\}")
 _ELEMENT_EDGE = re.compile(r"</>|<([^\s<>/!@]+)[^<>]*(?<!/)>")
-_HELD_OUT_EVERY = 6  # phrases
-_MIN_TO_HOLD_OUT = 20  # phrases in a list
+_HELD_OUT_EVERY = 8  # phrases
+_MIN_TO_HOLD_OUT = 40  # phrases in a list
 
 
 class Piece(NamedTuple):
@@ -29,29 +30,19 @@ Phrases = Mapping[str, Sequence[str]]
 
 
 @cache
-def _lists(name: str) -> dict[str, list[str]]:
-    text = (files(__package__) / "texts" / f"{name}.yaml").read_text(encoding="utf-8")
-    lists: dict[str, list[str]] = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    return lists
-
-
-@cache
 def phrases_in(language: str, side: Side) -> Phrases:
     """Some wordings are held out, so that the confidence is fitted on ones that are new."""
 
     def on_side(phrases: list[str]) -> list[str]:
-        if side == "all" or len(phrases) < _MIN_TO_HOLD_OUT:
+        if len(phrases) < _MIN_TO_HOLD_OUT:
             return phrases
         ordered = sorted(phrases, key=lambda phrase: crc32(phrase.encode()))
         count = len(ordered) // _HELD_OUT_EVERY
         return ordered[:count] if side == "held_out" else ordered[count:]
 
-    own = _lists(f"phrases.{language}")
-    return _lists("layouts") | {name: on_side(phrases) for name, phrases in own.items()}
-
-
-def all_phrases(language: str) -> Iterator[str]:
-    return (phrase for found in phrases_in(language, "all").values() for phrase in found)
+    layouts: dict[str, list[str]] = yaml.safe_load((TEXTS / "layouts.yaml").read_bytes())
+    names = sorted(file.stem for file in (TEXTS / language).glob("*.txt"))
+    return layouts | {name: on_side(shipped_texts(name, language)) for name in names}
 
 
 def fill(

@@ -2,20 +2,22 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from router_model.model.encoder import Graph
-from router_model.model.tagger import Tagger
+from router_model.model.tagger import Tagger, key_of
 from training.export.nodes import Nodes
 from training.export.student import traced_layers
 from training.export.word_vectors import add_in_8_bits
-from training.fit.tagger.network import TaggerTrainer
+from training.fit.tagger.network import Network
 
 
-def export_tagger(trainer: TaggerTrainer, file: Path) -> Tagger:
+def export_tagger(network: Network, file: Path) -> Tagger:
     """The layers keep float weights: they are small, and a recurrence compounds rounding."""
-    table, nodes = trainer.narrowed_table(), Nodes()
+    keys, rows = np.unique([key_of(name) for name in network.table.names[1:]], return_index=True)
+    table, nodes = network.word_vectors()[np.append(0, rows + 1)], Nodes()
     add_in_8_bits(nodes, table.numpy())
-    nodes.include(traced_layers(trainer.layers, table), "fp32")
+    nodes.include(traced_layers(network.layers, table), "fp32")
     onnx.save(nodes.model(["tokens", 3], "layers"), file)
-    return Tagger(Graph(file), trainer.table.keys)
+    return Tagger(Graph(file), keys.astype(np.uint32))

@@ -3,13 +3,11 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
-from spellchecker import SpellChecker
 from tokenizers import Tokenizer
 
 from router_model.agents.examples import Examples
@@ -19,6 +17,7 @@ from router_model.model.lexicon import Lexicon, features
 from router_model.model.spelling import CORRECTABLE
 from router_model.text.normalisation import words
 from router_model.text.scripts import NO_LETTERS, scripts_of
+from training.augment.languages import english_dictionary
 from training.fit.examples import NO_AGENT
 
 _AGENTS_PER_FEATURE = 16
@@ -65,17 +64,12 @@ def vocabulary_of(examples: Examples, tokenizer: Tokenizer, *, private: bool) ->
 
 def real_words_near(vocabulary: Sequence[str], tokenizer: Tokenizer) -> list[str]:
     """List the dictionary's words that the speller would take for typos, as "paris" for "pairs"."""
-    dictionary = _dictionary()
+    dictionary = english_dictionary()
     near = {word for known in vocabulary for word in dictionary.edit_distance_1(known)}
     real = (near & dictionary.word_frequency.dictionary.keys()).difference(vocabulary)
     return sorted(
         word for word in real if CORRECTABLE.fullmatch(word) and not is_one_token(tokenizer, word)
     )
-
-
-@cache
-def _dictionary() -> SpellChecker:
-    return SpellChecker(language="en")
 
 
 def logged_scripts(examples: Examples) -> list[str]:

@@ -13,7 +13,6 @@ from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.agents.examples import Example, Examples, Kind
 from router_model.bundle.layout import GRAPH, STUDENT
 from router_model.model.encoder import Encoder
-from router_model.model.tagger import Tagger
 from training.calibrate.fast_path import MIN_HELD_OUT
 from training.calibrate.folds import Fold
 from training.data.inputs import TrainingData
@@ -28,7 +27,7 @@ from training.fit.examples import examples_of
 from training.fit.student.distillation import Distiller
 from training.options import Options, Precision
 from training.pipeline.builder import FittedModel, ModelBuilder
-from training.pipeline.taggers import as_asked, fit_taggers
+from training.pipeline.tagging import as_asked, fit_tagger
 from training.progress import Progress
 
 
@@ -63,8 +62,8 @@ def fit_models(
     # With several folds every row is held out once, and the tagger needs some. It sees no label.
     seen = splits[0].training if len(splits) == 1 else data.rows
     described = examples_of([], data.capabilities, names, kind)
-    taggers = fit_taggers(seen, described, backbone, folder, options.seed)
-    asked = {id(row): as_asked(row, taggers.shipped) for row in data.rows + validation}
+    tagger = fit_tagger(seen, described, backbone.tokenizer, folder, options.seed)
+    asked = {id(row): as_asked(row, tagger) for row in data.rows + validation}
 
     def examples_from(rows: Sequence[Row]) -> list[Example]:
         return examples_of([asked[id(row)] for row in rows], data.capabilities, names, kind)
@@ -86,9 +85,7 @@ def fit_models(
 
     held_out = len(validation) + sum(len(split.scored) for split in splits)
 
-    def model_of(
-        examples: Examples, checks: Sequence[Row], tagger: Tagger, into: Path
-    ) -> FittedModel:
+    def model_of(examples: Examples, checks: Sequence[Row], into: Path) -> FittedModel:
         """A fold's student learns from the fold's model, so neither has seen its held-out rows."""
         fitted = builder.model(examples, examples_from(checks), tagger, into / GRAPH)
         if not options.fast_path or held_out < MIN_HELD_OUT:
@@ -103,17 +100,16 @@ def fit_models(
     for split, examples, plan in zip(splits, parts, plans, strict=True):
         builder.start(examples, plan)
         with tempfile.TemporaryDirectory() as scratch:
-            model = model_of(examples, split.scored, taggers.for_folds, Path(scratch)).model
+            model = model_of(examples, split.scored, Path(scratch)).model
         share = len(split.scored) / held_out
         folds.append(Fold(model, names, split.scored, background.held_out, share))
     if parts:
         builder.resume(last_plan)
     else:
         builder.start(everything, last_plan)
-    shipped = model_of(everything, validation or data.rows, taggers.shipped, folder)
+    shipped = model_of(everything, validation or data.rows, folder)
     if not folds:
-        model = replace(shipped.model, tagger=taggers.for_folds)
-        folds.append(Fold(model, names, validation, background.held_out))
+        folds.append(Fold(shipped.model, names, validation, background.held_out))
     losses = builder.trainer.losses
     return Models(shipped, folds, backbone.name, builder.precision, backbone.device.type, losses)
 

@@ -1,6 +1,6 @@
 # How messages are put together, in any language. All of it is model-written.
 #
-# {a|b} is a choice, and {name} is one entry of that list, here or in a language's file. {name?} is
+# {a|b} is a choice, and {name} is one entry of that list, here or in a language's folder. {name?} is
 # left out half of the time. `composer.py` says which further slots there are.
 
 # Each of these lists is a kind of surrounding, and holds {ask}.
@@ -239,6 +239,9 @@ quoted_ask:
   - "{rule}\n{ask}{stop}\n{rule?}"
   - "{ask}{stop}"
 paste:
+  - "{machine_line}\n{machine_line}\n{machine_line?}\n{machine_line?}"
+  - "{machine_line}\n{machine_line}\n{log_line}\n{machine_line}\n{machine_line}"
+  - "{machine_line}"
   - "{log_line}\n{log_line}\n{log_line}"
   - "{code_line}\n{code_line}\n{code_line}\n{code_line?}"
   - "{word},{word},{word}\n{n},{slug},{n}\n{n},{slug},{n}\n{n},{part},{n}"
@@ -263,6 +266,9 @@ pause: [",", ",", "...", " -", " —", "", ";"]
 # What the assistant says before a turn that is a new request, and such a turn.
 before_new_request: ["{assistant_question}", "{assistant_question}", "{assistant_offer}", "{assistant_statement}", "{assistant_statement} {assistant_offer}"]
 new_request: ["{ask}", "{ask}", "{new_subject} {ask}", "{new_subject} {lead_in?} {ask}", "{retraction} {ask}"]
+
+# A request on any subject, where a team's own are few.
+any_request: ["{request}", "{request}", "{off_topic}"]
 
 # A request with circumstances, which are part of it.
 with_situation: ["{situation} {ask}", "{situation} {ask}", "{ask}{stop} {situation}", "{situation} {ask}{stop} {situation}"]

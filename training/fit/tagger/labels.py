@@ -15,7 +15,6 @@ from training.fit.tagger.words import WordTable
 
 IGNORED = -1.0
 
-
 _BATCH_UNITS = 768
 _SORTED_RUN = 1024  # scenes that are sorted by length together, so that batches need little padding
 _VARIED = 0.18  # the mean share of a surrounding's words that are replaced
@@ -70,6 +69,6 @@ def _labelled(scene: Scene, table: WordTable, rng: random.Random) -> _Labelled:
 def _another_word(row: int, table: WordTable, rng: random.Random) -> int:
     """Real surroundings are worded in more ways than any list has, so no one word may be needed."""
     draw = rng.random()
-    if draw < 0.7 and row:
+    if draw < 0.7 and row < len(table.neighbours):
         return rng.choice(table.neighbours[row])
-    return 0 if draw < 0.85 else rng.randrange(len(table.vectors))
+    return 0 if draw < 0.85 else rng.randrange(len(table.names))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from router_model.agents.examples import Examples
 from router_model.model.model import question_before
 from training.augment.composer import Composer, Scene
-from training.augment.languages import language_of, shipped_texts
-from training.augment.templates import Piece, Side
+from training.augment.languages import language_of
+from training.augment.templates import Piece
 from training.data.rows import Row
 from training.fit.examples import stays_with_agent
 
@@ -48,9 +48,9 @@ def sources_of(rows: Sequence[Row], described: Examples, languages: Sequence[str
     return Sources(sorted(requests), scenes, languages)
 
 
-def scenes_from(sources: Sources, side: Side, rng: random.Random) -> Iterator[Scene]:
+def scenes_from(sources: Sources, rng: random.Random) -> Iterator[Scene]:
     """Without end."""
-    composer = Composer(sources.requests, side, rng)
+    composer = Composer(sources.requests, "training", rng)
     own = {
         language: [text for text in sources.requests if language_of(text) == language]
         for language in sources.languages
@@ -63,9 +63,7 @@ def scenes_from(sources: Sources, side: Side, rng: random.Random) -> Iterator[Sc
         count = len(own[language])
         if rng.random() < _OWN_SHARE * count / (count + _HALF_TRUST):
             return rng.choice(own[language])
-        if rng.random() < 0.2:
-            return composer.phrase("long_request", language)
-        return rng.choice(shipped_texts("off_topic", language))
+        return composer.phrase("long_request" if rng.random() < 0.12 else "any_request", language)
 
     def told(language: str) -> str:
         """Circumstances belong to the request, however much they resemble small talk."""
@@ -94,6 +92,7 @@ def scenes_from(sources: Sources, side: Side, rng: random.Random) -> Iterator[Sc
         bare: 12,
         logged_turn: 10 if sources.turns else 0,
         joined: 6,
+        composer.two_requests: 2,
         composer.follow_up: 3,
         composer.answer: 20,
         composer.client_note: 5,
