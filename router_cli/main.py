@@ -15,7 +15,7 @@ from router_cli.terminal import printable
 _EXTRAS = {  # the modules that each extra installs
     "train": {
         *("datasets", "jinja2", "markupsafe", "mlflow", "onnx", "onnxscript", "openpyxl"),
-        *("pyarrow", "scipy", "sklearn", "torch", "transformers"),
+        *("pyarrow", "scipy", "sentence_transformers", "sklearn", "torch", "transformers"),
     },
     "gateway": {
         *("aiohttp", "filelock", "fsspec", "jsonpath_rfc9535"),

@@ -10,7 +10,7 @@ import numpy as np
 from transformers import BertModel
 
 from router_model.model.arrays import Floats, Integers
-from training.export.nodes import EMBEDDING, WORDS, Nodes
+from training.export.nodes import STATES, WORDS, Nodes
 from training.fit.backbone import MAX_TOKENS
 from training.options import Precision
 
@@ -59,7 +59,7 @@ def add_bert(nodes: Nodes, bert: Any, precision: Precision) -> None:
         state = normed(linear(seen, mixed.dense), state, mixed.LayerNorm)
         wide = nodes.add("Gelu", linear(state, layer.intermediate.dense))
         state = normed(linear(wide, layer.output.dense), state, layer.output.LayerNorm)
-    nodes.add("LpNormalization", nodes.add("ReduceMean", state, [1], keepdims=0), output=EMBEDDING)
+    nodes.add("Identity", state, output=STATES)
 
 
 def _joined(*layers: Any) -> tuple[Floats, Floats]:

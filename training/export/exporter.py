@@ -1,5 +1,6 @@
 """The torch encoder as an ONNX graph, with int8 or float32 weights."""
 
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from router_model.model.arrays import Floats
 from router_model.model.encoder import Encoder
 from training.export import word_vectors
 from training.export.bert import add_bert, is_plain_bert
-from training.export.nodes import Nodes
+from training.export.nodes import EMBEDDING, STATES, Nodes
 from training.export.vocabulary import Vocabulary
 from training.fit.backbone import Backbone
 from training.options import Precision
@@ -18,7 +19,7 @@ from training.options import Precision
 class Exporter:
     def __init__(self, backbone: Backbone, vocabulary: Vocabulary) -> None:
         self._transformer, self._vocabulary = backbone.transformer, vocabulary
-        self._traced = None
+        self._backbone, self._traced = backbone, None
         if not is_plain_bert(backbone.transformer):
             from training.export.traced import Traced  # slow to import
 
@@ -37,7 +38,12 @@ class Exporter:
             self._traced.add_to(nodes, precision)
         else:
             add_bert(nodes, self._transformer, precision)
-        onnx.save(nodes.model([self._transformer.config.hidden_size]), file)
+        readout, width = (
+            deepcopy(self._backbone.readout).cpu(),
+            self._transformer.config.hidden_size,
+        )
+        nodes.trace(readout, width, "fp32", (STATES, EMBEDDING))
+        onnx.save(nodes.model([self._backbone.width]), file)
         return Encoder(file, self._vocabulary.tokenizer)
 
     def table(self) -> Floats:

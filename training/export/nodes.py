@@ -1,5 +1,6 @@
 """Writing an ONNX graph node by node."""
 
+import io
 import logging
 import tempfile
 import warnings
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from onnx import TensorProto, helper
 from onnxruntime.quantization import quantize_dynamic
 
@@ -18,6 +20,7 @@ from training.options import Precision
 
 OPSET = 20
 WORDS = "word_vectors"  # joins the word table to the layers
+STATES = "token_states"  # joins the layers to the readout
 EMBEDDING = "sentence_embedding"
 
 _RUNTIME = "com.microsoft"  # ONNX Runtime's own operators
@@ -56,6 +59,24 @@ class Nodes:
             del part.metadata_props[:]  # the notes hold this machine's paths
         self._nodes += graph.node
         self._constants += graph.initializer
+
+    def trace(
+        self, layers: torch.nn.Module, width: int, precision: Precision, edges: tuple[str, str]
+    ) -> None:
+        """Add a small network that reads a vector for each token. `edges` name input and output."""
+        traced, (source, target) = io.BytesIO(), edges
+        with quiet():
+            torch.onnx.export(
+                layers,
+                (torch.ones(1, 4, width),),
+                traced,  # type: ignore[arg-type]
+                input_names=[source],
+                output_names=[target],
+                dynamic_axes={source: {1: "tokens"}},
+                opset_version=OPSET,
+                dynamo=False,  # the newer exporter takes seconds, and each fold has its graphs
+            )
+        self.include(onnx.load_from_string(traced.getvalue()), precision)
 
     def model(self, shape: list[int | str], output: str = EMBEDDING) -> onnx.ModelProto:
         graph = helper.make_graph(

@@ -7,8 +7,7 @@ import onnx
 
 from router_model.model.encoder import Graph
 from router_model.model.tagger import Tagger, key_of
-from training.export.nodes import Nodes
-from training.export.student import traced_layers
+from training.export.nodes import WORDS, Nodes
 from training.export.word_vectors import add_in_8_bits
 from training.fit.tagger.network import Network
 
@@ -18,6 +17,6 @@ def export_tagger(network: Network, file: Path) -> Tagger:
     keys, rows = np.unique([key_of(name) for name in network.table.names[1:]], return_index=True)
     table, nodes = network.word_vectors()[np.append(0, rows + 1)], Nodes()
     add_in_8_bits(nodes, table.numpy())
-    nodes.include(traced_layers(network.layers, table), "fp32")
+    nodes.trace(network.layers, table.shape[1], "fp32", (WORDS, "layers"))
     onnx.save(nodes.model(["tokens", 3], "layers"), file)
     return Tagger(Graph(file), keys.astype(np.uint32))

@@ -8,33 +8,34 @@ import torch
 from torch import Tensor, nn
 
 from router_model.errors import InputError
-from training.export.nodes import EMBEDDING, OPSET, WORDS, Nodes, quiet
+from training.export.nodes import OPSET, STATES, WORDS, Nodes, quiet
 from training.fit.backbone import Backbone
 from training.options import Precision
 
 
-class _Embedder(nn.Module):
+class _Layers(nn.Module):
     def __init__(self, transformer: Any) -> None:
         super().__init__()
         self.transformer = transformer
 
     def forward(self, words: Tensor) -> Tensor:
-        return nn.functional.normalize(self.transformer(inputs_embeds=words)[0].mean(1), dim=-1)
+        states: Tensor = self.transformer(inputs_embeds=words)[0]
+        return states
 
 
 class Traced:
     """Tracing is slow, so it is done once, and each export puts the current weights into it."""
 
     def __init__(self, backbone: Backbone) -> None:
-        self._embedder = _Embedder(backbone.transformer).eval()
+        self._layers = _Layers(backbone.transformer).eval()
         width, device = backbone.transformer.get_input_embeddings().embedding_dim, backbone.device
         try:
             with quiet():
                 program = torch.onnx.export(
-                    self._embedder.cpu(),
+                    self._layers.cpu(),
                     (torch.zeros(1, 8, width),),
                     input_names=[WORDS],
-                    output_names=[EMBEDDING],
+                    output_names=[STATES],
                     dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
                     opset_version=OPSET,
                     optimize=False,  # it would fold the weights, and lose their names
@@ -53,7 +54,7 @@ class Traced:
     def add_to(self, nodes: Nodes, precision: Precision) -> None:
         model = onnx.ModelProto()
         model.CopyFrom(self._traced)
-        weights = dict(self._embedder.named_parameters())
+        weights = dict(self._layers.named_parameters())
         for tensor in model.graph.initializer:
             if tensor.name in weights:
                 array = weights[tensor.name].detach().cpu().numpy()

@@ -1,14 +1,17 @@
 """The pretrained encoder in torch: which one, how it is loaded, and how it embeds."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
@@ -17,6 +20,7 @@ from router_model.errors import InputError, cause_of
 from router_model.model.arrays import Floats
 from router_model.model.encoder import Encoder
 from training.augment.languages import is_english
+from training.fit.readout import Readout, add_prefix, prefix_of
 from training.progress import Progress
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -30,26 +34,40 @@ _BATCH = 64
 class Backbone:
     name: str
     transformer: Any
+    readout: Readout
     tokenizer: Tokenizer
 
     @property
     def device(self) -> torch.device:
         return torch.device(self.transformer.device)
 
+    @cached_property
+    def width(self) -> int:
+        """Return the length of an embedding."""
+        with torch.no_grad():
+            return self.pooled([[0]]).shape[1]
+
+    @property
+    def weights(self) -> list[nn.Parameter]:
+        """Return those that fine-tuning moves."""
+        found = (*self.transformer.parameters(), *self.readout.parameters())
+        return [weight for weight in found if weight.requires_grad]
+
     def pooled(self, sequences: Sequence[Sequence[int]]) -> Tensor:
-        """Return the mean of each sequence's token states, at unit length."""
+        """Return each sequence's embedding, at unit length."""
         rows = [torch.tensor(list(ids) or [0]) for ids in sequences]
         padding = getattr(self.transformer.config, "pad_token_id", None) or 0
         ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
         mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-        ids, mask = ids.to(self.device), mask.to(self.device)
-        states = self.transformer(input_ids=ids, attention_mask=mask.long())[0].float()
-        return nn.functional.normalize((states * mask[..., None]).sum(1), dim=-1)
+        ids, mask = ids.to(self.device), mask.to(self.device, torch.long)
+        states = self.transformer(input_ids=ids, attention_mask=mask)[0].float()
+        embeddings: Tensor = self.readout(states, mask)
+        return embeddings
 
     def embed(self, texts: Sequence[str]) -> Floats:
         sequences = [encoding.ids for encoding in self.tokenizer.encode_batch(list(texts))]
         order = np.argsort([len(ids) for ids in sequences], kind="stable")
-        embeddings = np.zeros((len(texts), self.transformer.config.hidden_size), np.float32)
+        embeddings = np.zeros((len(texts), self.width), np.float32)
         with torch.no_grad(), self.autocast():
             for start in range(0, len(order), _BATCH):
                 batch = order[start : start + _BATCH]
@@ -80,34 +98,48 @@ def backbone_for(texts: Sequence[str], asked: str | None, progress: Progress) ->
 
 def load_backbone(name: str) -> Backbone:
     """`name` is a folder or a model on the Hugging Face hub. Code that comes with it is not run."""
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     defaults = ENGLISH_ENCODER, MULTILINGUAL_ENCODER
     if not Path(name).exists() and f"sentence-transformers/{name}" in defaults:
         name = f"sentence-transformers/{name}"
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    model = _sentence_transformer(name)
+    first, *modules = model
+    if not hasattr(first, "auto_model") or not hasattr(model.tokenizer, "backend_tokenizer"):
+        raise InputError(f'The encoder "{name}" is no transformer of text. Choose another.')
+    transformer, tokenizer = first.auto_model, model.tokenizer.backend_tokenizer
+    if tokenizer.get_vocab_size() <= len(model.tokenizer.all_special_tokens):
+        raise InputError(f'The encoder "{name}" has no tokenizer. Save one into its folder.')
+    tokenizer.no_padding()
+    prefix = prefix_of(name, model.prompts, model.default_prompt_name)
+    readout = Readout(modules, add_prefix(tokenizer, prefix) if prefix else 0)
+    positions = getattr(transformer.config, "max_position_embeddings", 512)
+    tokenizer.enable_truncation(min(MAX_TOKENS, positions - 2))  # RoBERTa reserves two
+    # Dropout stays off while training too: it costs time and gains no accuracy.
+    model.eval()
+    # Moving only the words that the logs happen to hold would part them from their synonyms.
+    transformer.get_input_embeddings().requires_grad_(False)
+    return Backbone(name, transformer, readout.eval(), tokenizer)
+
+
+def _sentence_transformer(name: str) -> Any:
+    """A model that states no pooling gets the mean of its token states."""
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
     try:
-        transformer = transformers.AutoModel.from_pretrained(
-            name, attn_implementation="eager", dtype=torch.float32, trust_remote_code=False
+        return SentenceTransformer(
+            name,
+            device="cuda" if torch.cuda.is_available() else "cpu",
+            trust_remote_code=False,
+            local_files_only=Path(name).exists(),  # or it would ask the hub about a folder's name
+            model_kwargs={"attn_implementation": "eager", "dtype": torch.float32},
         )
-        loaded: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        tokenizer = loaded.backend_tokenizer
     except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
         raise InputError(
             f'Cannot load the encoder "{name}": {cause_of(error)} '
             "Give --encoder a Hugging Face model name that this machine can download, "
             "or a folder that holds the model and its tokenizer."
         ) from error
-    if tokenizer.get_vocab_size() <= len(loaded.all_special_tokens):
-        raise InputError(f'The encoder "{name}" has no tokenizer. Save one into its folder.')
-    tokenizer.no_padding()
-    positions = getattr(transformer.config, "max_position_embeddings", 512)
-    tokenizer.enable_truncation(min(MAX_TOKENS, positions - 2))  # RoBERTa reserves two
-    # Dropout stays off while training too: it costs time and gains no accuracy.
-    transformer.eval().to("cuda" if torch.cuda.is_available() else "cpu")
-    # Moving only the words that the logs happen to hold would part them from their synonyms.
-    transformer.get_input_embeddings().requires_grad_(False)
-    return Backbone(name, transformer, tokenizer)
 
 
 def embed_all(encoder: Encoder, texts: Iterable[str]) -> list[Floats]:

@@ -31,7 +31,7 @@ class Trainer:
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
         self.losses: list[float] = []
-        self._weights = [p for p in backbone.transformer.parameters() if p.requires_grad]
+        self._weights = backbone.weights
         self._pretrained = [weight.detach().clone() for weight in self._weights]
         self._vectors = nn.Parameter(torch.empty(0))
 

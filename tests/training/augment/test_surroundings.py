@@ -26,7 +26,7 @@ def test_the_ask_and_only_the_ask_is_marked(request_text, side):
 @each_request
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_holds_the_request_and_ends_with_the_user(request_text, kind):
-    turns = turns_of_kind(kind, request_text, Composer(OTHERS, "all", random.Random(0)))
+    turns = turns_of_kind(kind, request_text, Composer(OTHERS, "training", random.Random(0)))
     assert turns[-1].by_user
     assert any(request_text in turn.text for turn in turns)
 

@@ -1,12 +1,17 @@
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
-from transformers import DistilBertConfig, DistilBertModel
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Pooling
+from transformers import DistilBertConfig, DistilBertModel, T5Config, T5Model
 
 from router_model.text.normalisation import normalise
 from training.export.exporter import Exporter
 from training.export.vocabulary import Vocabulary, trimmed
-from training.fit.backbone import MULTILINGUAL_ENCODER, Backbone, load_backbone
+from training.fit.backbone import MULTILINGUAL_ENCODER, load_backbone
 
 TEXTS = ["rain", "need my invoice today please", "hotel " * 300]
 
@@ -24,7 +29,7 @@ def test_the_export_matches_torch_as_it_is_now(tiny_encoder, tmp_path, family):
         sizes = {"dim": 64, "n_layers": 1, "n_heads": 2, "hidden_dim": 64, "vocab_size": 100}
         other = DistilBertModel(DistilBertConfig(**sizes, attn_implementation="eager")).eval()
         backbone, changed = (
-            Backbone("", other, backbone.tokenizer),
+            replace(backbone, transformer=other),
             other.transformer.layer[0].ffn.lin2,
         )
     exporter, before = Exporter(backbone, Vocabulary(backbone.tokenizer)), backbone.embed(TEXTS)
@@ -35,6 +40,49 @@ def test_the_export_matches_torch_as_it_is_now(tiny_encoder, tmp_path, family):
             cosines(encoder, backbone.embed(TEXTS)).min() > least > cosines(encoder, before).max()
         )
         assert b"site-packages" not in (tmp_path / "graph.onnx").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("folder", "pooling", "prompts", "prefix"),
+    [
+        ("first-token", {"pooling_mode": "cls"}, {}, ""),
+        ("e5-small", {"pooling_mode": "mean"}, {}, "query: "),
+        (
+            "prompted",
+            {"pooling_mode": ("max", "weightedmean"), "include_prompt": False},
+            {"document": "visa ", "query": "please check "},
+            "please check ",
+        ),
+    ],
+)
+def test_an_encoder_embeds_as_its_authors_meant(
+    tiny_encoder, tmp_path, folder, pooling, prompts, prefix
+):
+    torch.manual_seed(0)
+    first, pool = (
+        SentenceTransformer(str(tiny_encoder), local_files_only=True)[0],
+        Pooling(64, **pooling),
+    )
+    first.tokenizer.add_special_tokens({"pad_token": "[PAD]", "sep_token": "[SEP]"})
+    modules = [first, pool, Dense(pool.pooling_output_dimension, 24)]
+    original = SentenceTransformer(modules=modules, prompts=prompts)
+    original.save(str(tmp_path / folder), create_model_card=False)
+    texts = TEXTS[:2]
+    expected = original.encode(texts, prompt=prefix, normalize_embeddings=True)
+
+    backbone = load_backbone(str(tmp_path / folder))
+    encoder = Exporter(backbone, Vocabulary(backbone.tokenizer)).export(tmp_path / "g.onnx", "fp32")
+    assert np.array(list(map(encoder.embed, texts))) == pytest.approx(expected, abs=1e-4)
+    assert cosines(encoder, backbone.embed(texts), texts).min() > 0.999
+
+
+def test_of_an_encoder_and_decoder_the_encoder_is_taken(tiny_encoder, tmp_path):
+    shutil.copytree(tiny_encoder, folder := tmp_path / "t5")
+    sizes = {"d_model": 32, "d_kv": 16, "d_ff": 32, "num_layers": 1, "num_heads": 2}
+    T5Model(T5Config(vocab_size=100, **sizes)).save_pretrained(folder)
+    backbone = load_backbone(str(folder))
+    encoder = Exporter(backbone, Vocabulary(backbone.tokenizer)).export(tmp_path / "g.onnx", "fp32")
+    assert cosines(encoder, backbone.embed(TEXTS)).min() > 0.999
 
 
 @pytest.mark.usefixtures("downloads")
