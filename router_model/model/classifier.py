@@ -59,6 +59,7 @@ class FastPath:
 
     min_confidence: float
     excluded: tuple[int, ...] = ()  # agents about which the student can be misled
+    max_in_scope: float = 0.0  # under this probability that any agent fits, the student refuses
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.model.classifier import MAX_EASY_CHARACTERS, Classifier, Prediction, Scores, Words
+from router_model.model.classifier import (
+    MAX_EASY_CHARACTERS,
+    Classifier,
+    FastPath,
+    Prediction,
+    Scores,
+    Words,
+)
 from router_model.model.confidence import (
     CandidateFeatures,
     Confidence,
@@ -112,16 +119,23 @@ class Model(Classifier):
         words = self.words_of(text)
         if fast and self.fast_path and (guess := self.by_student(words)):
             reading = self.reader.read(guess)
-            is_excluded = int(reading.probabilities.argmax()) in self.fast_path.excluded
-            if reading.confidence >= self.fast_path.min_confidence and not is_excluded:
+            if self._is_easy(reading, self.fast_path):
                 return reading
         return self.reader.read(self.encoded(words))
+
+    def _is_easy(self, reading: Reading, path: FastPath) -> bool:
+        if reading.confidence >= path.min_confidence:
+            return int(reading.probabilities.argmax()) not in path.excluded
+        # To say that no agent fits, the student must know them all well.
+        knows_all = not path.excluded and len(reading.probabilities) == self.trained_agents
+        return knows_all and reading.in_scope < path.max_in_scope
 
     def by_student(self, words: Words) -> Scores | None:
         is_readable = all(script in self.scripts for script in set(words.scripts))
         if not (self.student and is_readable) or len(words.text) > MAX_EASY_CHARACTERS:
             return None
-        similarity = self.student.run(words.ids)
+        if not (similarity := self.student.run(words.ids)).any():
+            return None  # a token that the student does not know
         if added := len(words.lexical) - len(similarity):
             similarity = np.pad(similarity, (0, added))
         return Scores(words, similarity)

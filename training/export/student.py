@@ -18,7 +18,7 @@ def export_student(student: Student, row_of_id: Integers, file: Path, precision:
     rows = nodes.add("Gather", row_of_id.astype(np.int32), "input_ids")
     add_in_8_bits(nodes, table.numpy(), rows)
     nodes.trace(student, table.shape[1], precision, (WORDS, "layers"))
-    # A text with an unknown token comes out far from every agent.
+    # A text with an unknown token comes out as zeros, and is left to the encoder.
     has_unknown = nodes.add("Equal", nodes.add("ReduceMin", rows), np.int32(UNKNOWN))
     nodes.add("Where", has_unknown, np.float32(0), "layers", output="similarity")
     onnx.save(nodes.model([student.agents.out_features], "similarity"), file)

@@ -82,8 +82,14 @@ def test_both_ways_give_the_same_agent_and_confidence(model):
         "refund invoice " * 30,
     ],
 )
-def test_what_is_never_easy(model, text):
-    assert not is_easy(model, text)
+def test_what_the_student_never_routes(model, text):
+    assert not is_easy(model, text) or probabilities(model, text).sum() < 0.25
+
+
+def test_the_student_refuses_plain_off_topic_text_only_if_it_knows_every_agent_well(model):
+    assert is_easy(model, "qwv xkcd zzz")
+    assert not is_easy(model.excluding([0]), "qwv xkcd zzz")
+    assert not is_easy(replace(model, trained_agents=2), "qwv xkcd zzz")
 
 
 def test_agents_that_the_student_could_wrong_are_excluded(model):
