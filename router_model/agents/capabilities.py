@@ -1,16 +1,18 @@
 """Capability files: what each agent says that it does."""
 
-import difflib
+import os
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field, PlainSerializer, ValidateAs
 
 from router_model.agents.labels import find_conflict
-from router_model.agents.other_formats import entries_of, is_truncated, with_native_keys
+from router_model.agents.other_formats import entries_of, is_tool, is_truncated, with_native_keys
+from router_model.agents.unknown_keys import Warn, warn_of_unknown_keys
 from router_model.config.document import Node, document_from, documents_in, read_documents
 from router_model.config.files import find_files
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
@@ -19,6 +21,7 @@ from router_model.errors import InputError
 OUT_OF_SCOPE = "out_of_scope"
 SUFFIXES = (".yaml", ".yml", ".json")
 
+_NAMING_KEYS = {"name", "agents", "function"}
 _NO_NAME = 'this agent has no name. Add a line such as "name: my_agent".'
 
 
@@ -64,50 +67,72 @@ class Capability:
     enabled: Annotated[bool, expecting("true or false")] = True
 
 
-def load_capabilities(
-    path: str | Path, warn: Callable[[str], None] = lambda message: None
-) -> list[Capability]:
+def load_capabilities(path: str | Path, warn: Warn = lambda message: None) -> list[Capability]:
     """Read one file, or every YAML and JSON file of a folder."""
-    found: dict[str, tuple[Capability, str]] = {}
     files = {file: read_documents(file) for file in find_files(Path(path), SUFFIXES)}
     if is_truncated([root for documents in files.values() for root in documents]):
         warn(f'{path}: the list of tools has a "nextCursor". Save its further pages as well.')
+    read: list[_Read] = []
     for file, documents in files.items():
         entries = [entry for root in documents for entry in entries_of(root)]
         if not entries:
             raise InputError(f'{file}: describes no agent. Add a line such as "name: my_agent".')
-        for entry in entries:
-            capability = _parse(entry, warn)
-            if capability.name in found:
-                raise entry.error(
-                    f'"{capability.name}" is also described at {found[capability.name][1]}. '
-                    "Keep one of the two."
-                )
-            found[capability.name] = capability, entry.place
-    capabilities = [capability for capability, _ in found.values()]
+        read += (_Read(_parse(entry), entry, file) for entry in entries)
+    roots = [root for documents in files.values() for root in documents]
+    warn_of_unknown_keys(roots, Capability.__annotations__, warn)
+    found: dict[str, _Read] = {}
+    for one in _named_by_server(read, warn):
+        if (first := found.setdefault(one.capability.name, one)) is not one:
+            raise one.entry.error(
+                f'"{one.capability.name}" is also described at {first.entry.place}. '
+                "Keep one of the two."
+            )
+    capabilities = [one.capability for one in found.values()]
     if conflict := find_conflict(capabilities):
-        raise InputError(f"{found[conflict[0]][1]}: {conflict[1]}")
+        raise found[conflict[0]].entry.error(conflict[1])
     return capabilities
 
 
-def capability_from(given: Any, source: str, name: str) -> Capability:
+def capability_from(
+    given: Any, source: str, name: str, warn: Warn = lambda message: None
+) -> Capability:
     """Read a file's text or its fields. `name` serves where the file has none."""
     is_text = isinstance(given, str)
     roots = documents_in(given, source) if is_text else [document_from(given, source)]
-    if len(roots) == 1 and not roots[0].fields("a capability file").keys() & {"name", "agents"}:
+    if len(roots) == 1 and not roots[0].fields("a capability file").keys() & _NAMING_KEYS:
         fields = roots[0].fields("a capability file") | {"name": Node(name, source)}
         roots = [replace(roots[0], value=fields)]
     entries = [entry for root in roots for entry in entries_of(root)]
     if len(entries) != 1:
         raise InputError(f"{source}: expected one agent, and found {len(entries)}.")
-    return _parse(entries[0], lambda message: None)
-
-
-def _parse(entry: Node, warn: Callable[[str], None]) -> Capability:
-    fields, known = with_native_keys(entry.fields("an agent")), Capability.__annotations__
-    capability = validate(Capability, replace(entry, value=fields), {"missing": _NO_NAME})
-    for key in fields.keys() - {*known, "confidence_threshold", "score_threshold"}:
-        # Other tools keep their own keys in these files, so only a likely typo is reported.
-        for meant in difflib.get_close_matches(key, known, n=1, cutoff=0.75):
-            warn(f'{fields[key].place}: "{key}" is ignored. Did you mean "{meant}"?')
+    capability = _parse(entries[0])
+    warn_of_unknown_keys(roots, Capability.__annotations__, warn)
     return capability
+
+
+def _parse(entry: Node) -> Capability:
+    fields = with_native_keys(entry.fields("an agent"))
+    return validate(Capability, replace(entry, value=fields), {"missing": _NO_NAME})
+
+
+class _Read(NamedTuple):
+    capability: Capability
+    entry: Node
+    file: Path
+
+
+def _named_by_server(read: list[_Read], warn: Warn) -> Iterator[_Read]:
+    """Tools of one name get their server's before it: the file or folder in which they differ."""
+    namesakes = defaultdict(list)
+    for one in read:
+        namesakes[one.capability.name].append(one)
+    for name, group in namesakes.items():
+        files = {one.file for one in group}
+        if not 1 < len(files) == len(group) or not all(is_tool(one.entry) for one in group):
+            yield from group
+            continue
+        common = os.path.commonpath(list(files))
+        names = [f"{Path(one.file.relative_to(common).parts[0]).stem}.{name}" for one in group]
+        warn(f'{common}: several servers have a tool "{name}". They are {", ".join(names)}.')
+        for one, full in zip(group, names, strict=True):
+            yield one._replace(capability=replace(one.capability, name=full))

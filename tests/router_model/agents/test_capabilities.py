@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from router_model import InputError
@@ -33,3 +35,63 @@ def test_single_values_and_empty_entries_are_read_and_a_typo_is_reported(tmp_pat
 def test_a_mistake_names_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=f"a.yaml, {message}"):
         loaded(tmp_path, text)
+
+
+def test_each_unknown_key_is_reported_once(tmp_path):
+    text = "enabled: false\nagents:\n- {name: a, parent: x}\n- {name: b, parent: x, enable: no}"
+    warnings = []
+    assert all(agent.enabled for agent in loaded(tmp_path, text, warnings.append))
+    assert [warning.split("a.yaml, ")[1].split(" Use ")[0] for warning in warnings] == [
+        'line 1: "enabled" is ignored. It belongs to one of the entries under "agents".',
+        'line 3: "parent" is ignored, here and in 1 more.',
+        'line 4: "enable" is ignored. Did you mean "enabled"?',
+    ]
+
+
+TOOL = {"name": "get_weather", "description": "Gives the forecast."}
+SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}}}
+CHAT_TOOL = {"type": "function", "function": TOOL | {"parameters": SCHEMA, "strict": True}}
+RESPONSES_TOOL = TOOL | {"type": "function", "parameters": SCHEMA, "strict": True}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        CHAT_TOOL,
+        [CHAT_TOOL],
+        {"model": "gpt", "messages": [], "tools": [CHAT_TOOL], "tool_choice": "auto"},
+        {"functions": [CHAT_TOOL["function"]]},
+        [RESPONSES_TOOL, {"type": "web_search"}],
+        {"tools": [{"type": "file_search", "vector_store_ids": ["v"]}, RESPONSES_TOOL]},
+        [TOOL | {"input_schema": SCHEMA, "cache_control": {"type": "ephemeral"}}],
+        {"tools": [{"functionDeclarations": [TOOL | {"parameters": SCHEMA}]}]},
+        {"toolConfig": {"tools": [{"toolSpec": TOOL | {"inputSchema": {"json": SCHEMA}}}]}},
+        {"result": {"tools": [TOOL | {"inputSchema": SCHEMA, "title": "W", "annotations": {}}]}},
+    ],
+)
+def test_each_tool_is_an_agent_and_its_own_keys_are_no_mistake(tmp_path, document):
+    assert loaded(tmp_path, json.dumps(document), pytest.fail) == [Capability(**TOOL)]
+
+
+def test_a_name_beside_function_tools_makes_one_agent_of_them(tmp_path):
+    (agent,) = loaded(tmp_path, json.dumps({"name": "desk", "tools": [CHAT_TOOL]}), pytest.fail)
+    assert agent == Capability("desk", good_at=("get_weather: Gives the forecast.",))
+
+
+@pytest.mark.parametrize("layout", ["{}.json", "{}/page-1.json"])
+def test_tools_of_one_name_are_named_by_their_servers(tmp_path, layout):
+    for server, own in [("github", "fork"), ("slack", "post")]:
+        (file := tmp_path / layout.format(server)).parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps({"result": {"tools": [{"name": "search"}, {"name": own}]}}))
+    warnings = []
+    names = {agent.name for agent in load_capabilities(tmp_path, warnings.append)}
+    assert names == {"github.search", "slack.search", "fork", "post"}
+    assert ["github.search, slack.search" in warning for warning in warnings] == [True]
+
+
+@pytest.mark.parametrize("other", ["name: search", "tools: [{name: search}, {name: search}]"])
+def test_other_agents_of_one_name_are_refused(tmp_path, other):
+    (tmp_path / "a.yaml").write_text("tools: [{name: search}]")
+    (tmp_path / "b.yaml").write_text(other)
+    with pytest.raises(InputError, match=r'b.yaml, line 1: "search" is also described at .*a.yaml'):
+        load_capabilities(tmp_path)
