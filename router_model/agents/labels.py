@@ -1,6 +1,7 @@
 """What a name from a log, a rule or a request means today, after agents have changed."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from typing import Protocol
 
 
@@ -29,8 +30,21 @@ class Labels:
         for agent in agents:
             for old in agent.replaces:
                 self._successors[old] = _distinct((*self._successors.get(old, ()), agent.name))
+        self._mentioned = {*self._aliases, *self._successors, *(one.name for one in agents)}
         if earlier:
-            self._inherit(earlier, {*self._aliases, *self._successors, *(a.name for a in agents)})
+            self._inherit(earlier)
+
+    def after(self, earlier: "Labels") -> "Labels":
+        """Return these labels, with what `earlier` says of the names that they do not mention."""
+        labels = deepcopy(self)
+        labels._inherit(earlier)
+        return labels
+
+    def without_splits(self) -> "Labels":
+        """Return the same labels, but with each split agent still standing for itself."""
+        labels = deepcopy(self)
+        labels._successors.clear()
+        return labels
 
     def current(self, label: str) -> str:
         """Return the agent that has this alias, or else the label itself."""
@@ -40,6 +54,9 @@ class Labels:
         """Return the agents that this one was split into. Its rows need new labels."""
         return self._successors.get(label, ())
 
+    def is_old_name(self, label: str) -> bool:
+        return self._today(label) != (label,)
+
     def is_retired(self, label: str) -> bool:
         return self.current(label) in self._disabled
 
@@ -47,16 +64,31 @@ class Labels:
         """Tell whether a request may still be sent to this agent."""
         return not (self.is_retired(label) or self.successors(label))
 
-    def _inherit(self, earlier: "Labels", mentioned: set[str]) -> None:
+    def unavailable(self) -> frozenset[str]:
+        """Return every name to which no request may be sent."""
+        return frozenset(name for name in self._mentioned if not self.is_available(name))
+
+    def agents_meant(self, names: Iterable[str]) -> set[str]:
+        """Read a list of agents that was written earlier. A split agent means all its parts."""
+        return {agent for name in names for agent in self._today(name)}
+
+    def aliases_of(self, agent: str) -> tuple[str, ...]:
+        return tuple(old for old, today in self._aliases.items() if today == agent)
+
+    def _today(self, name: str) -> tuple[str, ...]:
+        return self.successors(name) or (self.current(name),)
+
+    def _inherit(self, earlier: "Labels") -> None:
+        mentioned, self._mentioned = self._mentioned, self._mentioned | earlier._mentioned
         self._disabled |= earlier._disabled - mentioned
-        for old in earlier._aliases.keys() - mentioned:
+        for old in sorted(earlier._aliases.keys() - mentioned):
             agent = earlier._aliases[old]
             if agent in self._successors:
                 self._successors[old] = self._successors[agent]
             else:
                 self._aliases[old] = self.current(agent)
         for old in earlier._successors.keys() - mentioned:
-            groups = (self.successors(a) or (self.current(a),) for a in earlier._successors[old])
+            groups = map(self._today, earlier._successors[old])
             self._successors[old] = _distinct(name for group in groups for name in group)
 
 

@@ -1,32 +1,29 @@
 """The one function that decides a request."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from router_model.model.arrays import Floats
 from router_model.rules.conditions import Facts
-from router_model.rules.policy import Policy, Rule, RuleSet
+from router_model.rules.policy import Policy
 from router_model.schema.decision import Candidate, Decision, Reason, Source, Verdict
 from router_model.schema.request import RouteRequest
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """The best of the allowed agents, and the probability that any allowed agent fits."""
+class Ranking(NamedTuple):
+    """Every agent's probability of being right, whether or not the request may go to it."""
 
-    candidates: Sequence[Candidate]
-    in_scope: float
+    probabilities: Floats
+    names: Sequence[str]
 
-
-def ranking_of(probabilities: Floats, names: Sequence[str], request: RouteRequest) -> Ranking:
-    """An agent that the request rules out is dropped, and its probability goes to no other."""
-    order = (-probabilities).argsort(kind="stable")
-    if request.agents is not None:
-        allowed = set(request.agents)
-        order = order[[names[agent] in allowed for agent in order.tolist()]]
-    best = order[: max(request.top_k, 2)].tolist()  # the runner-up tells whether two agents fit
-    candidates = [Candidate(names[agent], float(probabilities[agent])) for agent in best]
-    return Ranking(candidates, in_scope=float(probabilities[order].sum()))
+    def best(self, wanted: int, ruled_out: Container[str]) -> list[Candidate]:
+        """An agent that is ruled out is dropped, and its probability goes to no other."""
+        probabilities, names = self
+        order = (-probabilities).argsort(kind="stable")
+        ranked = (order if ruled_out else order[:wanted]).tolist()
+        best = [agent for agent in ranked if names[agent] not in ruled_out][:wanted]
+        return [Candidate(names[agent], float(probabilities[agent])) for agent in best]
 
 
 def decide(
@@ -40,24 +37,28 @@ def decide(
 
     `ranking` is a reason where the model has none to give.
     """
-    candidates = () if isinstance(ranking, str) else ranking.candidates
-    threshold = policy.threshold_for(candidates[0].agent) if candidates else policy.threshold
-    confidence = candidates[0].confidence if candidates else 0.0
-    facts = Facts(text, request.context or {}, ask)
+    ruled_out = agents_ruled_out(request, policy)
+    # The runner-up tells whether two agents fit.
+    best = [] if isinstance(ranking, str) else ranking.best(max(request.top_k, 2), ruled_out)
+    first, confidence = (best[0].agent, best[0].confidence) if best else (None, 0.0)
+    threshold = policy.threshold_for(first, request.threshold)
+    if best and confidence >= threshold:
+        reason: Reason = "confident"
+    else:
+        reason = ranking if isinstance(ranking, str) else _fallback_reason(ranking, best)
+    facts = Facts(text, request.context or {}, ask, reason)
 
     def verdict(agent: str | None, source: Source, reason: Reason, rule: str | None) -> Verdict:
-        top = tuple(candidates[: request.top_k])
+        top = tuple(best[: request.top_k])
         return Verdict(agent, source, reason, confidence, threshold, top, rule)
 
-    if rule := _first_match(policy.rules, facts, request.agents, pinned=True):
-        return verdict(rule.agent, "rule", "pinned", rule.name)
-    if candidates and confidence >= threshold:
-        return verdict(candidates[0].agent, "model", "confident", None)
-    reason = ranking if isinstance(ranking, str) else _fallback_reason(ranking)
-    if rule := _first_match(policy.rules, facts, request.agents, pinned=False):
-        return verdict(rule.agent, "rule", reason, rule.name)
+    for rule in policy.rules.pinned if reason == "confident" else policy.rules.pinned_first:
+        if rule.agent not in ruled_out and rule.matches(facts):
+            return verdict(rule.agent, "rule", "pinned" if rule.pinned else reason, rule.name)
+    if reason == "confident":
+        return verdict(first, "model", reason, None)
     default = policy.rules.default_agent
-    if default is not None and is_allowed(default, request.agents):
+    if default is not None and default not in ruled_out:
         return verdict(default, "default", reason, None)
     return verdict(None, "none", reason, None)
 
@@ -68,23 +69,31 @@ def without_model(request: RouteRequest, policy: Policy, trace_id: str) -> Decis
     return Decision.of(verdict, trace_id=trace_id)
 
 
-def is_allowed(agent: str, allowed: Collection[str] | None) -> bool:
-    return allowed is None or agent in allowed
+def agents_ruled_out(request: RouteRequest, policy: Policy) -> Container[str]:
+    """Return the agents to which no source may give this request."""
+    ruled_out = policy.unavailable
+    if request.exclude:
+        ruled_out = ruled_out | policy.labels.agents_meant(request.exclude)
+    if request.agents is None:
+        return ruled_out
+    return _AllBut(policy.labels.agents_meant(request.agents) - ruled_out)
 
 
-def _first_match(
-    rules: RuleSet, facts: Facts, allowed: Collection[str] | None, *, pinned: bool
-) -> Rule | None:
-    for rule in rules.rules:
-        if rule.pinned == pinned and is_allowed(rule.agent, allowed) and rule.matches(facts):
-            return rule
-    return None
+@dataclass(frozen=True)
+class _AllBut:
+    names: Container[str]
+
+    def __contains__(self, name: object) -> bool:
+        return name not in self.names
 
 
-def _fallback_reason(ranking: Ranking) -> Reason:
+def _fallback_reason(ranking: Ranking, best: Sequence[Candidate]) -> Reason:
     """Name the likeliest cause of a confidence below the threshold."""
-    if ranking.in_scope < 0.5:
+    in_scope = float(ranking.probabilities.sum())
+    if in_scope < 0.5:
         return "out_of_scope"
-    first, second = [*(candidate.confidence for candidate in ranking.candidates), 0.0][:2]
-    two_agents_fit = second >= first / 3 and first + second >= ranking.in_scope / 2
+    first, second = [*(candidate.confidence for candidate in best), 0.0, 0.0][:2]
+    if first < float(ranking.probabilities.max()):
+        return "agent_unavailable"
+    two_agents_fit = second >= first / 3 and first + second >= in_scope / 2
     return "ambiguous" if two_agents_fit else "low_confidence"

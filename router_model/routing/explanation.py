@@ -1,14 +1,13 @@
 """Why a request went where it did."""
 
-from collections.abc import Sequence
+from collections.abc import Container
 
 import numpy as np
 
 from router_model.bundle.contents import Bundle
 from router_model.model.classifier import Classifier, Prediction, Scores
-from router_model.routing.decide import is_allowed
-from router_model.rules.conditions import Facts
-from router_model.rules.policy import Policy
+from router_model.routing.decide import agents_ruled_out
+from router_model.rules.policy import RuleSet
 from router_model.schema.decision import Explanation, Neighbour, RuleTrial, Verdict, WordEffect
 from router_model.schema.request import RouteRequest
 from router_model.text.normalisation import word_spans
@@ -21,6 +20,7 @@ _FALLBACK_REASONS = {
     "low_confidence": "The model's confidence is below the threshold",
     "ambiguous": "Two agents fit, and neither reaches the threshold",
     "out_of_scope": "The request is unlike any agent's work",
+    "agent_unavailable": "The agent that fits best is disabled, or the request leaves it out",
     "no_text": "The request has no text",
 }
 
@@ -41,14 +41,16 @@ def explain(
 ) -> Explanation:
     turns, ask = request.turns(), prediction.ask if prediction else ""
     text = turns[-1].text if turns else ""
-    tried = _rule_trials(request, Facts(text, request.context or {}, ask), verdict, bundle.policy)
+    ruled_out = agents_ruled_out(request, bundle.policy)
+    tried = _rule_trials(verdict, bundle.policy.rules, ruled_out)
     if not (prediction and verdict.candidates):
         return Explanation(_why(verdict), (), (), tried, ask)
     model = bundle.model
     scores = model.encoded(model.words_of((ask or text)[:_MAX_CHARACTERS]))
-    first = [agent.name for agent in bundle.agents].index(verdict.candidates[0].agent)
+    is_first = [agent.name == verdict.candidates[0].agent for agent in bundle.agents]
+    first = int(np.where(is_first, prediction.probabilities, -1).argmax())  # of merged agents
     why = _why(verdict) + _BASES[prediction.basis]
-    nearest = _nearest(scores, bundle, request.agents, reveal)
+    nearest = _nearest(scores, bundle, ruled_out, reveal)
     return Explanation(why, nearest, _word_effects(scores, model, first), tried, ask)
 
 
@@ -67,25 +69,25 @@ def _why(verdict: Verdict) -> str:
 
 
 def _rule_trials(
-    request: RouteRequest, facts: Facts, verdict: Verdict, policy: Policy
+    verdict: Verdict, rules: RuleSet, ruled_out: Container[str]
 ) -> tuple[RuleTrial, ...]:
     """Return the rules that the decision tried, in its order, up to the one that decided."""
     tried = []
-    for rule in sorted(policy.rules.rules, key=lambda rule: not rule.pinned):
-        if (rule.pinned or verdict.source != "model") and is_allowed(rule.agent, request.agents):
-            tried.append(RuleTrial(rule.name, rule.agent, rule.pinned, rule.matches(facts)))
-            if tried[-1].matched:
-                break
+    for rule in rules.pinned if verdict.source == "model" else rules.pinned_first:
+        if rule.agent not in ruled_out:
+            tried.append(RuleTrial(rule.name, rule.agent, rule.pinned, rule.name == verdict.rule))
+        if rule.name == verdict.rule:
+            break
     return tuple(tried)
 
 
 def _nearest(
-    scores: Scores, bundle: Bundle, allowed: Sequence[str] | None, reveal: bool
+    scores: Scores, bundle: Bundle, ruled_out: Container[str], reveal: bool
 ) -> tuple[Neighbour, ...]:
     head = bundle.model.head
     assert scores.embedding is not None
     cosines = head.exemplars @ scores.embedding
-    open_to = np.array([is_allowed(agent.name, allowed) for agent in bundle.agents])
+    open_to = np.array([agent.name not in ruled_out for agent in bundle.agents])
     order = np.argsort(-cosines, kind="stable")
     neighbours = []
     for row in order[open_to[head.exemplar_agents[order]]][:_SHOWN]:

@@ -9,12 +9,14 @@ import numpy as np
 
 from router_model.agents.capabilities import Capability
 from router_model.agents.examples import Example, Examples, file_examples
+from router_model.agents.labels import Labels
 from router_model.bundle.contents import Agent, Bundle, Exemplar, agent_thresholds
 from router_model.model.agent_vectors import head_of
 from router_model.model.arrays import Floats
 from router_model.model.classifier import agents_near
 from router_model.model.head import Head
 from router_model.model.spelling import CORRECTABLE
+from router_model.routing.changes import in_effect, renamed
 from router_model.text.normalisation import normalise
 
 MAX_ADDED = 2000
@@ -34,12 +36,24 @@ class Overlay:
         self._bundle = bundle
         self._known: dict[Capability, tuple[Head, list[Example]]] = {}
 
-    def over(self, capabilities: Iterable[Capability]) -> Bundle:
-        """Return the bundle with these agents added. A trained agent stays as it is."""
-        bundle, model = self._bundle, self._bundle.model
-        trained = {agent.name for agent in bundle.agents}
-        files = [file for file in capabilities if file.name not in trained]
-        files.sort(key=lambda file: file.name)
+    def over(self, added: Iterable[Capability], files: Sequence[Capability] = ()) -> Bundle:
+        """Return the bundle with these agents: `files` are the team's own, and outrank `added`.
+
+        Of a trained agent's file, only `aliases`, `replaces` and `enabled` count.
+        """
+        described = in_effect(files, added, self._bundle.policy.labels)
+        bundle = renamed(self._bundle, Labels(described))
+        trained, fallbacks = {a.name for a in bundle.agents}, bundle.policy.rules.fallback_agents
+        new = [file for file in described if file.name not in trained]
+        new = [file for file in new if file.examples or file.name not in fallbacks]
+        # The student knows a split agent, and cannot tell its parts apart.
+        successors = bundle.policy.labels.successors
+        split = [place for place, agent in enumerate(bundle.agents) if successors(agent.name)]
+        bundle = replace(bundle, model=bundle.model.excluding(split)) if split else bundle
+        return self._extended(bundle, sorted(new, key=lambda file: file.name))
+
+    def _extended(self, bundle: Bundle, files: Sequence[Capability]) -> Bundle:
+        model = bundle.model
         self._known = {file: self._known.get(file) or self._embedded(file) for file in files}
         if not files:
             return bundle
@@ -48,7 +62,10 @@ class Overlay:
         jargon = (word for exemplar in exemplars for word in CORRECTABLE.findall(exemplar.text))
         vocabulary = tuple(dict.fromkeys((*model.vocabulary, *jargon)))
         model = model.excluding(agents_near(head.exemplars[-len(exemplars) :], head))
-        added = tuple(Agent(file.name, file.description, 0, file.threshold) for file in files)
+        added = tuple(
+            Agent(f.name, f.description, 0, f.threshold, f.aliases, f.replaces, f.enabled)
+            for f in files
+        )
         texts = tuple(Exemplar("capability_file", exemplar.original) for exemplar in exemplars)
         return replace(
             bundle,

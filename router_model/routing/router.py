@@ -1,6 +1,6 @@
 """The router: a bundle, ready to decide."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,13 +12,13 @@ from router_model.bundle.reader import read_bundle
 from router_model.errors import InputError
 from router_model.model.arrays import Floats
 from router_model.model.classifier import Prediction
-from router_model.routing.decide import decide, ranking_of
+from router_model.routing.changes import Regrouping
+from router_model.routing.decide import Ranking, decide
 from router_model.routing.explanation import explain as explanation_of
 from router_model.rules.loading import load_rules
 from router_model.rules.policy import Policy, RuleSet
 from router_model.schema.decision import Decision, Part, Verdict
 from router_model.schema.identity import find_correction
-from router_model.schema.message import Message
 from router_model.schema.request import RouteRequest, Turn
 
 
@@ -27,7 +27,11 @@ class Router:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._names = [agent.name for agent in bundle.agents]
+        classes, labels = [agent.name for agent in bundle.agents], bundle.policy.labels
+        self._regrouping = Regrouping(classes, labels)
+        # A split agent's name does not say which of its parts has a conversation.
+        self._holders = ["" if labels.successors(name) else name for name in classes]
+        self._agents = tuple({agent.name: agent for agent in bundle.agents}.values())
 
     @classmethod
     def load(
@@ -50,7 +54,7 @@ class Router:
 
     @property
     def agents(self) -> tuple[Agent, ...]:
-        return self._bundle.agents
+        return self._agents
 
     @property
     def policy(self) -> Policy:
@@ -60,7 +64,7 @@ class Router:
         self,
         text: str | RouteRequest | Mapping[str, Any] | None = None,
         *,
-        messages: Sequence[Message | Mapping[str, Any]] | None = None,
+        messages: Sequence[Any] | None = None,
         context: Mapping[str, Any] | None = None,
         top_k: int | None = None,
         explain: bool | None = None,
@@ -68,6 +72,8 @@ class Router:
         session_id: str | None = None,
         agents: Sequence[str] | None = None,
         current_agent: str | None = None,
+        exclude: Sequence[str] | None = None,
+        threshold: float | None = None,
         trace_id: str | None = None,
         reveal_examples: bool = False,
     ) -> Decision:
@@ -86,10 +92,12 @@ class Router:
             session_id=session_id,
             agents=agents,
             current_agent=current_agent,
+            exclude=exclude,
+            threshold=threshold,
         )
         turns = request.turns()
         message = turns[-1].text if turns else ""
-        prediction = self._predict(turns, request.current_agent) if turns else None
+        prediction = self._predict(request, turns)
         verdict = self._verdict(request, message, prediction)
         explanation = None
         if request.explain:
@@ -104,27 +112,48 @@ class Router:
             trace_id=trace_id,
         )
 
-    def _predict(self, turns: Sequence[Turn], current_agent: str | None) -> Prediction:
-        held = held_by(current_agent, self._names, turns)
-        return self._corrected(self._bundle.model.predict(turns, held), turns, current_agent)
+    def _predict(self, request: RouteRequest, turns: Sequence[Turn]) -> Prediction | None:
+        current = request.current_agent and self.policy.labels.current(request.current_agent)
+        held = held_by(current, self._holders, turns)
+        if held is not None and held.any() and request.ends_without_words():
+            return Prediction(held, "", "conversation")  # a tool's result, or an image
+        if not turns:
+            return None
+        prediction = self._bundle.model.predict(turns, held)
+        return self._corrected(prediction, turns, request.current_agent)
 
     def _corrected(
         self, prediction: Prediction, turns: Sequence[Turn], current_agent: str | None = None
     ) -> Prediction:
         """A person's label wins, and the little that is left keeps the model's own ranking."""
         model, corrections = self._bundle.model, self._bundle.corrections
-        key = find_correction(model.corrected_turns(turns), corrections, current_agent)
-        if key is None:
+        if not corrections:
+            return prediction
+        turns = model.corrected_turns(turns)
+        for name in self._names_of(current_agent):
+            if (key := find_correction(turns, corrections, name)) is not None:
+                break
+        else:
             return prediction
         probabilities = model.correction_noise * prediction.probabilities
         if (agent := corrections[key]) is not None:
             probabilities[agent] += 1 - model.correction_noise
         return replace(prediction, probabilities=probabilities, basis="correction")
 
+    def _names_of(self, agent: str | None) -> Iterable[str | None]:
+        """A correction knows the current agent by the name that it had at the time."""
+        if agent is None:
+            return [agent]
+        today = self.policy.labels.current(agent)
+        return dict.fromkeys([agent, today, *self.policy.labels.aliases_of(today)])
+
     def _verdict(self, request: RouteRequest, text: str, prediction: Prediction | None) -> Verdict:
         if prediction is None:
             return decide(request, text, "no_text", self.policy)
-        ranking = ranking_of(prediction.probabilities, self._names, request)
+        probabilities, regrouping = prediction.probabilities, self._regrouping
+        if not regrouping.changes_nothing:
+            probabilities = regrouping(probabilities)
+        ranking = Ranking(probabilities, regrouping.names)
         return decide(request, text, ranking, self.policy, prediction.ask)
 
     def _parts(
@@ -147,11 +176,14 @@ def held_by(agent: str | None, names: Sequence[str], turns: Sequence[Turn]) -> F
     """
     if agent is None or (agent not in names and len(turns) > 1):
         return None
-    return np.array([name == agent for name in names], float)
+    held = np.array([name == agent for name in names], float)
+    return held / max(1.0, float(held.sum()))
 
 
 def _request(subject: object, **options: object) -> RouteRequest:
     given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(subject, Mapping) and "messages" not in given:
+        subject = RouteRequest.parse(subject)  # first, since `top_k` in a vendor's body is not ours
     if isinstance(subject, RouteRequest):
         return RouteRequest.parse(dict(subject) | given) if given else subject
     body = dict(subject) if isinstance(subject, Mapping) else {"text": subject}

@@ -9,6 +9,8 @@ import re2
 from router_model.text.normalisation import UNSPACED, fold_width, normalise
 from router_model.text.skimming import without_client_elements
 
+REASON = "$reason"
+
 
 @dataclass(frozen=True)
 class _Value:
@@ -20,13 +22,18 @@ class Facts:
     """What rules may look at. Each field is looked up and folded once a request."""
 
     def __init__(
-        self, text: str, context: Mapping[str, Any], ask: str | Callable[[], str] | None = None
+        self,
+        text: str,
+        context: Mapping[str, Any],
+        ask: str | Callable[[], str] | None = None,
+        reason: str | None = None,
     ) -> None:
         """Where no model has found the `ask`, it is the text outside known clients' elements.
 
         A function in its place is called only if a rule tests the ask.
+        `reason` is the model's: "confident", or why it does not decide.
         """
-        self._text, self._ask = text, ask
+        self._text, self._ask, self._reason = text, ask, reason
         self._context = context
         self._seen: dict[str, list[_Value]] = {}
 
@@ -37,6 +44,8 @@ class Facts:
         return self._seen[path]
 
     def _texts(self, path: str) -> Iterable[str]:
+        if path == REASON:
+            return [] if self._reason is None else [self._reason]
         if path == "$ask":
             ask = self._ask() if callable(self._ask) else self._ask
             return [without_client_elements(self._text) if ask is None else ask]

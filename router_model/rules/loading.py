@@ -1,7 +1,7 @@
 """The schema of a rules file, and how it becomes a `RuleSet`."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
@@ -9,10 +9,22 @@ from pydantic_core import PydanticCustomError
 from router_model.agents.capabilities import is_out_of_scope
 from router_model.config.document import Node, read_documents, suggestion
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
-from router_model.rules.conditions import TESTS, Condition, all_of, any_of, field_test, negation
+from router_model.errors import InputError
+from router_model.rules.conditions import (
+    REASON,
+    TESTS,
+    Condition,
+    Facts,
+    all_of,
+    any_of,
+    field_test,
+    negation,
+)
 from router_model.rules.policy import Rule, RuleSet
+from router_model.schema.decision import Reason
 from router_model.text.normalisation import is_blank
 
+_REASONS = [reason for reason in get_args(Reason) if reason != "pinned"]
 _MESSAGES = {
     "missing": 'this rule has no "{key}". Every rule needs an agent and a match.',
     "too_short": "this list is empty. Add a test, such as {{field: $ask, word: invoice}}.",
@@ -33,6 +45,11 @@ def _compiled(values: list[str], info: ValidationInfo) -> Condition:
         )
     if not values or any(map(is_blank, values)):
         raise ValueError(f'"{test}" has no value. Give it one, or a list.')
+    if info.data["field"] == REASON:
+        for value in values:
+            matches = field_test(REASON, test, [value])
+            if not any(matches(Facts("", {}, reason=reason)) for reason in _REASONS):
+                raise ValueError(f'"{value}" matches no reason. {suggestion(value, _REASONS)}')
     return field_test(info.data["field"], test, values)
 
 
@@ -96,6 +113,13 @@ def load_rules(path: str | Path) -> RuleSet:
     return parse_rules(documents[0]) if documents else RuleSet()
 
 
+def reload_rules(path: Path) -> RuleSet:
+    """Read rules that replace those in service. An empty file is then a failed save."""
+    if not (rules := load_rules(path)).source:
+        raise InputError(f'{path}: the file is empty. To have no rules, write "rules: []".')
+    return rules
+
+
 def parse_rules(root: Node) -> RuleSet:
     root.fields("a rules file")
     file, rules = validate(_File, root, _MESSAGES), {}
@@ -104,7 +128,8 @@ def parse_rules(root: Node) -> RuleSet:
             entry = root.descendant(["rules", index])
             raise entry.error(f'two rules are named "{name}". Rename one.')
         matches = all_of(list(map(_condition, rule.match)))
-        rules[name] = Rule(name, rule.agent, matches, rule.priority, rule.pinned)
+        only_reason = _fields(rule.match) == {REASON}
+        rules[name] = Rule(name, rule.agent, matches, rule.priority, rule.pinned, only_reason)
     ranked = sorted(rules.values(), key=lambda rule: -rule.priority)
     return RuleSet(tuple(ranked), file.default_agent, root.plain())
 
@@ -112,6 +137,11 @@ def parse_rules(root: Node) -> RuleSet:
 def conditions_of(line: Node) -> list[Condition]:
     """Read one line of a `match` that stands in another kind of file."""
     return [_condition(validate(_Line, line, _MESSAGES))]
+
+
+def _fields(lines: list[_Line]) -> set[str]:
+    nested = (inner for line in lines for inner in (line.any, line.all, line.not_) if inner)
+    return {line.field for line in lines if line.field}.union(*map(_fields, nested))
 
 
 def _condition(line: _Line) -> Condition:

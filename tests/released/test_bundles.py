@@ -56,6 +56,9 @@ def assert_decided_alike(cases, route):
             if path.endswith(".confidence") and path in now:
                 gaps.append(abs(now[path] - before))
                 alike = gaps[-1] <= TIPPED
+            elif path.endswith(".reason") and now.get(path) == "agent_unavailable":
+                # These releases said this where `agents` left out the agent that fits.
+                alike = before == "out_of_scope" and "agents" in case["request"]
             else:
                 alike = now.get(path, "absent") == before
             if not alike:

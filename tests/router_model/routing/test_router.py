@@ -64,3 +64,24 @@ def test_the_service_starts_without_libraries_that_only_clients_need():
         "import sys, serving.server, router_cli.main;print({'httpx', 'rich'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"set()"
+
+
+def test_a_call_may_set_its_threshold_and_exclude_agents(tiny_router):
+    def outcome(**fields):
+        decision = tiny_router.route("refund invoice tax", **fields)
+        return decision.agent, decision.source, decision.threshold
+
+    assert outcome(threshold=0) == ("billing", "model", 0)
+    assert outcome(threshold=1) == ("general", "default", 1)
+    assert outcome(exclude=["billing", "general"]) == (None, "none", 0.5)
+
+
+@pytest.mark.parametrize("model", ["tiny_model", "released_model"])
+def test_a_turn_with_no_words_stays_with_the_current_agent(request, model):
+    router = Router.load(request.getfixturevalue(model))
+    image = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}
+    asked = {"role": "user", "content": "refund invoice tax"}
+    for earlier in ([], [asked, {"role": "assistant", "content": "Show me."}]):
+        options = {"current_agent": "travel", "explain": True, "split": True}
+        decision = router.route(messages=[*earlier, image], **options)
+        assert [decision.agent, *(part.agent for part in decision.parts)] == ["travel"] * 2
