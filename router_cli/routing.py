@@ -87,6 +87,9 @@ def serve(
     port: Annotated[int | None, Option(help="Default: 8080.")] = None,
     workers: Annotated[int | None, Option(help="Processes. Default: one a core, up to 8.")] = None,
     rules: Annotated[Path | None, Option(help="Replaces the model's own rules.")] = None,
+    agents: Annotated[
+        Path | None, Option(help="Capability files to follow: add, rename or disable agents.")
+    ] = None,
     threshold: Threshold = None,
     store: Annotated[
         str | None, Option(help="Record decisions and feedback in this file, or PostgreSQL URL.")

@@ -1,13 +1,17 @@
 """Starting and stopping the service's processes."""
 
+import multiprocessing
 import os
+import signal
 import tempfile
+import threading
 from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
 
 from router_model import load_rules
+from router_model.agents.capabilities import load_capabilities
 from router_model.bundle.reader import verify_bundle
 from router_model.cores import usable_cores
 from serving.app import create_app
@@ -20,7 +24,15 @@ _MAX_DEFAULT_WORKERS = 8  # each holds a copy of the model
 
 def app_from_environment() -> FastAPI:
     """Create the application of one worker."""
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
     return create_app(Settings.load())
+
+
+def _stop_after(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker that outlived a killed parent would keep the port from the next one."""
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)
 
 
 def serve(settings: Settings) -> None:
@@ -30,6 +42,8 @@ def serve(settings: Settings) -> None:
         verify_bundle(folder)
     if settings.rules:
         load_rules(settings.rules)
+    if settings.agents:
+        load_capabilities(settings.agents)
     listen(settings.host, settings.port).close()
     if settings.store:
         open_store(settings.store, create=True)

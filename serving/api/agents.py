@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fastapi import FastAPI, Request
+from pydantic import Field
 
 from router_model import InputError
 from router_model.agents.capabilities import (
@@ -14,6 +15,7 @@ from router_model.agents.capabilities import (
     capability_from,
     is_out_of_scope,
 )
+from router_model.agents.unknown_keys import Warn
 from serving.api.schemas import AddedAgent, Status, error_responses
 from serving.platform.errors import ApiError
 from serving.platform.limits import read_body
@@ -29,37 +31,53 @@ _BODY = {
 }
 
 
+class StoredAgent(AddedAgent):
+    enabled: bool = Field(description="False if this file, another or the model disables it.")
+    warnings: list[str] = Field(description="The keys of the file that were ignored.")
+
+
 def add_agent_routes(app: FastAPI, service: Service) -> None:
     @app.put(
         "/agents/{name:path}",
         responses=error_responses(400, 401, 403, 409, 413, 422, 503),
         openapi_extra={"requestBody": _BODY},
     )
-    async def put(request: Request, name: str) -> AddedAgent:
-        """Make an agent routable at once, with no training."""
+    async def put(request: Request, name: str) -> StoredAgent:
+        """Add an agent with no training, or rename, merge, split or disable one."""
         service.keys.authorize_admin(request)
         body = await read_body(request, _MAX_FILE_BYTES)
+        warnings: list[str] = []
 
         def add() -> None:
-            agents.put(service.agent_store, _parse_capability(body, name))
+            file = _parse_capability(body, name, warnings.append)
+            service.live.refresh_added()  # another worker may have just added the other one
+            if conflict := service.live.conflict_with(file):
+                raise ApiError(409, "name_conflict", conflict)
+            agents.put(service.agent_store, file)
             service.live.refresh_added()
 
         await asyncio.to_thread(add)
-        return AddedAgent(name=name, trained=name in service.live.trained_names)
+        return StoredAgent(
+            name=name,
+            trained=name in service.live.trained_names,
+            enabled=service.live.router.policy.labels.is_available(name),
+            warnings=warnings,
+        )
 
     @app.delete("/agents/{name:path}", responses=error_responses(401, 403, 404, 409, 503))
     async def delete(request: Request, name: str) -> Status:
-        """Take away an agent that was added."""
+        """Undo a PUT: an added agent goes, and any other is as it was before."""
         service.keys.authorize_admin(request)
         if await asyncio.to_thread(agents.delete, service.agent_store, name):
             await asyncio.to_thread(service.live.refresh_added)
             return Status(status="deleted")
         if name in service.live.trained_names:
-            raise ApiError(409, "trained_agent", "It is part of the model. Train again without it.")
+            message = 'It is part of the model. To take it out, PUT "enabled: false".'
+            raise ApiError(409, "trained_agent", message)
         raise ApiError(404, "not_found", "No agent of this name was added.")
 
 
-def _parse_capability(body: bytearray, name: str) -> Capability:
+def _parse_capability(body: bytearray, name: str, warn: Warn) -> Capability:
     """The name in the path overrides the one in the body."""
     if not 0 < len(name.strip()) == len(name) <= _MAX_NAME or is_out_of_scope(name):
         message = f'A name has 1 to {_MAX_NAME} characters, and is not "{OUT_OF_SCOPE}".'
@@ -68,7 +86,7 @@ def _parse_capability(body: bytearray, name: str) -> Capability:
         document = body.decode("utf-8-sig")
         with suppress(ValueError, RecursionError):  # JSON may have tabs, which YAML refuses
             document = json.loads(document)
-        return replace(capability_from(document, "the body", name), name=name)
+        return replace(capability_from(document, "the body", name, warn), name=name)
     except UnicodeError:
         raise ApiError(400, "invalid_request", "The body must be UTF-8.") from None
     except InputError as error:

@@ -17,8 +17,14 @@ _Value = TypeVar("_Value")
 class Watched(Generic[_Value]):
     """The last good value that was loaded from some files."""
 
-    def __init__(self, files: Callable[[], Sequence[Path]], load: Callable[[], _Value]) -> None:
-        self._files, self._load = files, load
+    def __init__(
+        self,
+        files: Callable[[], Sequence[Path]],
+        load: Callable[[], _Value],
+        reload: Callable[[], _Value] | None = None,
+    ) -> None:
+        """`reload` takes the place of `load` once there is a value to lose."""
+        self._files, self._load = files, reload or load
         self._tried = self._seen = self._fingerprints()
         self.value = load()
         self.error: str | None = None  # why the current files failed to load

@@ -1,4 +1,4 @@
-"""The model in service, reloaded when its folder, its rules file or the added agents change."""
+"""The model in service, reloaded when its folder, its rules or its agents change."""
 
 import ctypes
 import gc
@@ -9,12 +9,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from router_model import Router, load_rules
-from router_model.agents.capabilities import Capability
+from router_model import InputError, Router, load_rules
+from router_model.agents.capabilities import SUFFIXES, Capability, load_capabilities
+from router_model.agents.labels import Labels, find_conflict
 from router_model.bundle.contents import Bundle
 from router_model.bundle.layout import CONTENTS, MANIFEST
 from router_model.bundle.reader import read_bundle
+from router_model.config.files import find_files
+from router_model.routing.changes import in_effect
 from router_model.routing.overlay import Overlay
+from router_model.rules.loading import reload_rules
 from serving.platform.periodic import periodically
 from serving.platform.sqlite_file import StoreUnavailable
 from serving.platform.watch import POLL_S, Watched
@@ -34,7 +38,13 @@ class LiveRouter:
         files, rules = [folder / name for name in (MANIFEST, *CONTENTS)], settings.rules
         self._model = Watched(lambda: files, lambda: _warm_up(read_bundle(folder)))
         self._rules = Watched(
-            lambda: [rules] if rules else [], lambda: load_rules(rules) if rules else None
+            lambda: [rules] if rules else [],
+            lambda: load_rules(rules) if rules else None,
+            lambda: reload_rules(rules) if rules else None,
+        )
+        self._files = Watched(
+            lambda: _files_in(settings.agents),
+            lambda: load_capabilities(settings.agents, logger.warning) if settings.agents else [],
         )
         self._threshold, self._store = settings.threshold, agent_store
         self._added: list[Capability] = []
@@ -45,7 +55,17 @@ class LiveRouter:
 
     @property
     def error(self) -> str | None:
-        return self._model.error or self._rules.error
+        return self._model.error or self._rules.error or self._files.error
+
+    def conflict_with(self, file: Capability) -> str | None:
+        """Say why this file cannot be added, if it gives a name a second meaning."""
+        files, trained = self._files.value, self._model.value.policy.labels
+        if Labels(files, trained).is_old_name(file.name):
+            today = " and ".join(sorted(self.router.policy.labels.agents_meant([file.name])))
+            return f'"{file.name}" is an old name of {today}. Use the name of today.'
+        others = [one for one in in_effect(files, self._added, trained) if one.name != file.name]
+        conflict = find_conflict([*others, file])
+        return conflict[1] if conflict else None
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -64,18 +84,30 @@ class LiveRouter:
             with self._lock:
                 self._rebuild_overlay()
             _release_memory()
+        if self._files.refresh():
+            with self._lock:
+                self._rebuild_router()
+            logger.info("Loaded the capability files of %d agents", len(self._files.value))
 
     def _rebuild_overlay(self) -> None:
         bundle = self._model.value.overridden(self._rules.value, self._threshold)
         self._overlay = Overlay(bundle)
-        self.trained_names = {agent.name for agent in bundle.agents}
         self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
         logger.info("Loaded model %s, with %d rules", version, len(rules))
 
     def _rebuild_router(self) -> None:
-        self.bundle = self._overlay.over(self._added)
+        self.bundle = self._overlay.over(self._added, self._files.value)
         self.router = Router(self.bundle)
+        labels = self.bundle.policy.labels
+        self.trained_names = {labels.current(agent.name) for agent in self._model.value.agents}
+
+
+def _files_in(path: Path | None) -> list[Path]:
+    try:
+        return find_files(path, SUFFIXES) if path else []
+    except (InputError, OSError):  # loading them then says what is wrong
+        return []
 
 
 def _warm_up(bundle: Bundle) -> Bundle:

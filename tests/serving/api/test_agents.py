@@ -35,7 +35,8 @@ def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
             ).status_code
             == 403
         )
-        assert client.put("/agents/新/a", content=FILE).json() == {"name": "新/a", "trained": False}
+        stored = {"name": "新/a", "trained": False, "enabled": True, "warnings": []}
+        assert client.put("/agents/新/a", content=FILE).json() == stored
         eventually(lambda: firsts() == {"新/a"})
         assert client.put("/agents/billing", json={}).json()["trained"]
         for name, body in [
@@ -49,6 +50,22 @@ def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
             client.delete(f"/agents/{name}").status_code for name in ("新/a", "新/a", "travel")
         ] == [200, 404, 409]
         eventually(lambda: "新/a" not in firsts())
+
+        def outcomes():
+            body = {"text": "flight hotel taxi"}
+            answers = (client.post("/route", json=body).json() for _ in range(12))
+            return {(answer["agent"], answer["reason"]) for answer in answers}
+
+        typo = client.put("/agents/travel", content="enable: false").json()
+        assert typo["enabled"]
+        assert 'Did you mean "enabled"?' in typo["warnings"][0]
+        assert not client.put("/agents/travel", content="enabled: false").json()["enabled"]
+        eventually(lambda: outcomes() == {("general", "agent_unavailable")})
+        clash = client.put("/agents/trips", json={"aliases": "travel"})
+        assert (clash.status_code, clash.json()["error"]["code"]) == (409, "name_conflict")
+        client.delete("/agents/travel").raise_for_status()
+        assert client.put("/agents/trips", json={"aliases": "travel"}).json()["trained"]
+        eventually(lambda: outcomes() == {("trips", "confident")})
 
 
 @pytest.mark.parametrize("where", ["service", "in process"])

@@ -1,11 +1,17 @@
 import shutil
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
 from router_model import Router
-from tests.support.processes import eventually, service
+from tests.support.processes import eventually, run, service
+
+
+def client_of(started):
+    """Each request has a connection of its own, and so may reach any worker."""
+    return httpx.Client(base_url=started.url, headers={"Connection": "close"}, timeout=60)
 
 
 def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
@@ -17,11 +23,12 @@ def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
     stop = threading.Event()
     with (
         service(folder, "--workers", "2", "--rules", rules) as started,
+        client_of(started) as client,
         ThreadPoolExecutor() as pool,
     ):
 
         def ask():
-            answer = httpx.post(f"{started.url}/route", json={"text": ""}, timeout=60)
+            answer = client.post("/route", json={"text": ""})
             return answer.raise_for_status().json()["model_version"], answer.json()["agent"]
 
         def load():
@@ -32,9 +39,7 @@ def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
             eventually(lambda: {ask() for _ in range(20)} == {expected})
 
         def complains_of(cause):
-            eventually(
-                lambda: cause in str(httpx.get(f"{started.url}/model").json()["reload_error"])
-            )
+            eventually(lambda: cause in str(client.get("/model").json()["reload_error"]))
 
         traffic = pool.submit(load)
         try:
@@ -47,6 +52,57 @@ def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
             rules.write_text("rules: [{agent: x}]")
             complains_of("rules.yaml, line 1")
             settles_on(new, "second")
+            rules.write_text("")
+            complains_of("rules.yaml: the file is empty")
+            settles_on(new, "second")
         finally:
             stop.set()
         traffic.result()
+
+
+def test_workers_follow_the_capability_files_and_end_with_their_parent(tiny_model, tmp_path):
+    (folder := tmp_path / "agents").mkdir()
+    (folder / "billing.yaml").write_text("name: billing")
+    file = folder / "travel.yaml"
+    with (
+        service(tiny_model, "--workers", "2", "--agents", folder) as started,
+        client_of(started) as client,
+    ):
+
+        def ask(text):
+            answer = client.post("/route", json={"text": text}).json()
+            return answer["agent"], answer["reason"]
+
+        def settles_on(*expected, text="flight hotel taxi"):
+            eventually(lambda: {ask(text) for _ in range(12)} == {expected})
+
+        def error():
+            return str(client.get("/model").json()["reload_error"])
+
+        settles_on("travel", "confident")
+        file.write_text("name: travel\nenabled: false")
+        settles_on("general", "agent_unavailable")
+        assert not client.put("/agents/travel", json={}).json()["enabled"]
+        for broken, cause in [("", "describes no agent"), ("name: x\naliases: billing", "alias")]:
+            file.write_text(broken)
+            eventually(lambda cause=cause: cause in error())
+            settles_on("general", "agent_unavailable")
+        file.write_text("name: trips\naliases: travel\n---\nname: new\nexamples: [qqq zzz]")
+        settles_on("trips", "confident")
+        assert error() == "None"
+        assert client.put("/agents/travel", json={}).status_code == 409
+        listed = client.get("/agents").json()["agents"]
+        assert [agent["name"] for agent in listed] == ["billing", "trips", "天气", "new"]
+
+        def port_is_free():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", httpx.URL(started.url).port)) != 0
+
+        started.process.kill()
+        eventually(port_is_free)
+
+
+def test_a_broken_capability_file_stops_the_start_with_one_message(tiny_model, tmp_path):
+    (tmp_path / "a.yaml").write_text("name: a\nenabled: perhaps")
+    done = run("serve", tiny_model, "--agents", "a.yaml", cwd=tmp_path, status=2)
+    assert done.stderr == 'error: a.yaml, line 2: enabled must be true or false, not "perhaps".\n'
