@@ -5,14 +5,17 @@ A proxy may hand any status but 200 to the end user, so every authenticated call
 
 import logging
 from contextlib import suppress
-from urllib.parse import quote
+from dataclasses import dataclass, replace
+from urllib.parse import quote, unquote_to_bytes
 
 from fastapi import FastAPI, Request, Response
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 
 from router_model import Decision, RequestError, RouteRequest
+from router_model.routing.decide import agents_ruled_out
 from router_model.schema.dialects import a2a, envelope
-from router_model.schema.json_body import decode_json
+from router_model.schema.json_body import decode_json, inflated, inflated_size
 from serving.platform.tracing import log_decision
 from serving.runtime.queues import LARGE_BODY, Overloaded
 from serving.runtime.service import Service
@@ -22,28 +25,34 @@ logger = logging.getLogger(__name__)
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _MAX_DRAINED = 256 << 20
 _NO_REQUEST = RouteRequest(text="")
-# The body is the end user's, who must not narrow the choice or order costly extras.
-_FIXED_OPTIONS = {"agents": None, "explain": False, "split": False, "top_k": 3}
+# The body is the end user's, who must not order costly extras. With `agents` and a threshold of 0,
+# they could also name their own agent.
+_FIXED_OPTIONS = {"threshold": None, "explain": False, "split": False, "top_k": 3}
 
-# The request, the agent that it names, and why the model cannot decide it.
-_Parsed = tuple[RouteRequest, str | None, str | None]
+
+@dataclass(frozen=True)
+class _Parsed:
+    request: RouteRequest = _NO_REQUEST
+    target: str | None = None  # the agent that the body names
+    degraded: str | None = None  # why the model cannot decide it
 
 
 def add_proxy_routes(app: FastAPI, service: Service) -> None:
     async def gateway(request: Request) -> Response:
         service.keys.authenticate(request)
         body = await _read_or_drain(request, service.settings.max_body_bytes)
-        if request.headers.get("x-envoy-auth-partial-body") == "true":
-            body = None
-        size, trace_id = len(body or b""), request.state.trace_id
+        size = max(len(body), inflated_size(body)) if body else 0
+        is_partial = request.headers.get("x-envoy-auth-partial-body") == "true"
+        if is_partial or size > service.settings.max_body_bytes:
+            body, size = None, 0
         try:
             decision, headers = await service.queues.for_size(size).run(
-                request, lambda: _decide(service, _parse(body), trace_id)
+                request, lambda: _decide(service, request, _parse(body, size))
             )
         except Overloaded:
             # Reading a large body here would hold up the event loop.
-            route_request, target, _ = _parse(body if size <= LARGE_BODY else None)
-            decision, headers = _decide(service, (route_request, target, "overloaded"), trace_id)
+            parsed = _parse(body if size <= LARGE_BODY else None, size)
+            decision, headers = _decide(service, request, replace(parsed, degraded="overloaded"))
         log_decision(request, decision)
         if request.headers.get("x-reach-proxy") == "nginx":
             headers["x-accel-redirect"] = "@agent"
@@ -65,11 +74,12 @@ async def _read_or_drain(request: Request, limit: int) -> bytes | None:
     return b"".join(chunks) if size <= limit else None
 
 
-def _decide(service: Service, parsed: _Parsed, trace_id: str) -> tuple[Decision, dict[str, str]]:
-    route_request, target, degraded = parsed
+def _decide(service: Service, request: Request, parsed: _Parsed) -> tuple[Decision, dict[str, str]]:
+    router, route_request = service.live.router, _for_tenant(parsed.request, request.headers)
+    target, degraded, trace_id = parsed.target, parsed.degraded, request.state.trace_id
     if not degraded:
         try:
-            decision = service.decide(service.live.router, route_request, trace_id)
+            decision = service.decide(router, route_request, trace_id)
         except Exception:
             logger.exception("The model failed")
             degraded = "model_failed"
@@ -82,24 +92,41 @@ def _decide(service: Service, parsed: _Parsed, trace_id: str) -> tuple[Decision,
         "x-agent-confidence": f"{decision.confidence:.4f}",
         "x-decision-id": decision.decision_id,
     }
-    if target and service.settings.trust_target:
+    is_trusted = service.settings.trust_target
+    if target and is_trusted and target not in agents_ruled_out(route_request, router.policy):
         headers |= {"x-agent": _header_value(target[:256]), "x-agent-source": "target"}
     return decision, headers | ({"x-agent-degraded": degraded} if degraded else {})
 
 
-def _parse(body: bytes | None) -> _Parsed:
+def _parse(body: bytes | None, size: int) -> _Parsed:
     if body is None:
-        return _NO_REQUEST, None, "body_too_large"
+        return _Parsed(degraded="body_too_large")
     try:
-        fields = decode_json(body)
-        if not isinstance(fields, dict):
-            return _NO_REQUEST, None, "unreadable_body"
-        route_request = RouteRequest.parse(fields)
+        fields = decode_json(inflated(body, size))
+        route_request = RouteRequest.parse(fields).model_copy(update=_FIXED_OPTIONS)
     except RequestError:
-        return _NO_REQUEST, None, "unreadable_body"
-    route_request = route_request.model_copy(update=_FIXED_OPTIONS)
+        return _Parsed(degraded="unreadable_body")
     # The task's owner must get such a message, and no word in it says who that is.
-    return route_request, envelope.target_of(fields), "a2a_task" if a2a.task_of(fields) else None
+    degraded = "a2a_task" if a2a.task_of(fields) else None
+    return _Parsed(route_request, envelope.target_of(fields), degraded)
+
+
+def _for_tenant(route_request: RouteRequest, headers: Headers) -> RouteRequest:
+    """Each header line narrows the choice, so a client's own line cannot widen the proxy's."""
+    try:
+        for line in filter(None, headers.getlist("x-reach-agents")):
+            route_request = route_request.narrowed(agents=_names_in(line))
+        for line in filter(None, headers.getlist("x-reach-exclude")):
+            route_request = route_request.narrowed(exclude=_names_in(line))
+    except RequestError:  # too many names
+        return route_request.narrowed(agents=[])
+    return route_request
+
+
+def _names_in(line: str) -> list[str]:
+    """Names are percent-encoded, as in `x-agent`, or plain UTF-8 where the proxy allows that."""
+    written = line.encode("latin-1").split(b",")
+    return [unquote_to_bytes(name.strip()).decode(errors="replace") for name in written]
 
 
 def _header_value(agent: str | None) -> str:

@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 from gateway_plugin import RoutingBackend
 from router_model import RequestError
-from tests.support.processes import ROOT, service
+from tests.support.processes import ROOT, free_port, service
 
 TEXT = "hotel flight taxi"
 BODIES = [
@@ -86,3 +86,25 @@ def test_a_follow_up_stays_with_the_current_agent(tiny_service, tiny_model, body
                 decisions = both_ways(backend, body | {"current_agent": name})
                 assert [decision.agent for decision in decisions] == [name, name]
             assert backend.route(body).agent == "general"
+
+
+def test_a_gateways_own_lists_hold_beside_the_bodys(tiny_service, tiny_model, tiny_workspace):
+    down = f"http://127.0.0.1:{free_port()}"
+    body = {"model": "auto", "messages": [{"role": "user", "content": "zz-12"}]}
+    for source in (tiny_service.url, tiny_model, down):
+        with RoutingBackend(source, rules=tiny_workspace / "rules.yaml", timeout_ms=30_000) as one:
+            assert one.route(body, agents=["billing"]).agent == "billing"
+            assert one.route(body | {"agents": ["billing"]}, agents=["general"]).agent is None
+            assert asyncio.run(one.aroute(body, exclude=["billing"])).agent == "general"
+            assert asyncio.run(one.adefault_agent()) == "general"
+
+
+def test_prompts_and_tool_results_do_not_travel(tiny_service):
+    """Either is past this service's limit on a body."""
+    messages = [
+        {"role": "system", "content": "x" * 300_000},
+        {"role": "user", "content": TEXT},
+        {"role": "tool", "content": "x" * 300_000},
+    ]
+    with RoutingBackend(tiny_service.url, timeout_ms=30_000) as backend:
+        assert backend.route({"messages": messages}).agent == "travel"

@@ -1,3 +1,4 @@
+import gzip
 import json
 from urllib.parse import quote
 
@@ -38,10 +39,10 @@ ENVELOPE = {"task": {"id": "1", "input": {"messages": [TURN]}}, "route": {"targe
             "params": {"message": PARTS | {"role": "user"}},
         },
         {"message": {"role": "ROLE_USER", "parts": [{"text": ASK}]}},
-        {"text": ASK, "agents": ["travel"]},
+        {"text": ASK, "threshold": 1},
         ENVELOPE,
     ],
-    ids=["chat", "responses", "items", "anthropic", "a2a", "a2a-rest", "narrowed", "envelope"],
+    ids=["chat", "responses", "items", "anthropic", "a2a", "a2a-rest", "threshold", "envelope"],
 )
 def test_each_kind_of_body(tiny_service, body):
     url, own = f"{tiny_service.url}/gateway/v1/any", {"x-agent": "travel"}
@@ -58,13 +59,15 @@ def test_each_kind_of_body(tiny_service, body):
         (b'"{\\"text\\": \\"rain\\"}"', "general", "unreadable_body"),
         (b'{"messages": [{"ro', "general", "unreadable_body"),
         (b" " * 3_000_000, "general", "body_too_large"),
+        (gzip.compress(b" " * 3_000_000, mtime=0), "general", "body_too_large"),
+        (gzip.compress(b" " * 3_000_000, mtime=1)[:-4] + bytes(4), "general", "unreadable_body"),
         (
             json.dumps({"message": {"taskId": "1", "parts": [{"text": "rain zz-1"}]}}),
             "billing",
             "a2a_task",
         ),
     ],
-    ids=lambda value: str(value)[:14],
+    ids=["empty", "string", "cut", "large", "gzip-large", "gzip-false-size", "a2a-task"],
 )
 def test_the_rules_decide_what_the_model_cannot(tiny_service, body, agent, cause):
     answer = httpx.post(f"{tiny_service.url}/gateway", content=body)
@@ -80,6 +83,8 @@ def test_a_key_of_its_own_and_a_trusted_target(tiny_model):
         url, theirs = f"{started.url}/gateway", {"Authorization": "Bearer the-agents-key"}
         assert httpx.post(url, json=ENVELOPE, headers=theirs).status_code == 401
         headers = httpx.post(url, json=ENVELOPE, headers=theirs | {"X-Reach-Key": "k"}).headers
+        tenant = {"X-Reach-Key": "k", "X-Reach-Exclude": "travel"}
+        assert httpx.post(url, json=ENVELOPE, headers=tenant).headers["x-agent"] == quote("天气")
     assert (headers["x-agent"], headers["x-agent-source"]) == ("travel", "target")
 
 
@@ -91,3 +96,29 @@ def test_a_follow_up_stays_with_the_current_agent(tiny_service):
     }
     headers = httpx.post(f"{tiny_service.url}/gateway", json=body).headers
     assert (headers["x-agent"], headers["x-agent-source"]) == ("travel", "model")
+
+
+WEATHER = quote("天气")
+
+
+@pytest.mark.parametrize(
+    ("lines", "own", "agent"),
+    [
+        ([("X-Reach-Agents", f"travel, {WEATHER}")], {}, WEATHER),
+        ([("X-Reach-Agents", "天气".encode())], {}, WEATHER),
+        ([("X-Reach-Agents", "")], {}, WEATHER),
+        ([("X-Reach-Agents", "travel,general")], {}, "general"),
+        ([("X-Reach-Agents", "travel")], {}, "-"),
+        ([("X-Reach-Agents", "travel")], {"agents": ["天气"]}, "-"),
+        ([("X-Reach-Agents", "travel"), ("X-Reach-Agents", WEATHER)], {}, "-"),
+        ([("X-Reach-Agents", "," * 20_000 + WEATHER)], {}, "-"),
+        ([("X-Reach-Exclude", WEATHER)], {"exclude": []}, "general"),
+        ([("X-Reach-Exclude", WEATHER)], {"exclude": ["general"]}, "-"),
+        ([("X-Reach-Agents", "travel")], {"messages": "unreadable"}, "-"),
+        ([], {"agents": ["travel"], "threshold": 0}, "-"),
+    ],
+)
+def test_a_proxys_lists_and_the_bodys_both_hold(tiny_service, lines, own, agent):
+    body = {"model": "m", "messages": [TURN]} | own
+    answer = httpx.post(f"{tiny_service.url}/gateway", json=body, headers=lines)
+    assert answer.headers["x-agent"] == agent
