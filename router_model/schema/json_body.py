@@ -19,7 +19,7 @@ def decode_json(data: bytes | bytearray | str) -> Any:
     """Raises `RequestError`, and does so before decoding if there are too many values."""
     try:
         text = data if isinstance(data, str) else _as_text(data)
-        if len(text) <= MAX_VALUES or not _has_too_many_values(text):
+        if len(text) <= MAX_VALUES or not has_too_many_values(text):
             return json.loads(text)
     except (ValueError, RecursionError):
         raise RequestError("the body is not valid JSON, or is nested too deeply") from None
@@ -49,7 +49,7 @@ def _as_text(data: bytes | bytearray) -> str:
     return data.decode(json.detect_encoding(data), "surrogatepass")
 
 
-def _has_too_many_values(text: str) -> bool:
+def has_too_many_values(text: str) -> bool:
     """Each value follows a comma or an opening bracket. Those inside strings do not count."""
     if _separators(text) <= MAX_VALUES:
         return False
