@@ -8,7 +8,9 @@ from litellm.integrations.custom_logger import CustomLogger
 from litellm.proxy import proxy_server
 
 from gateway_plugin.backend import RoutingBackend
-from router_model import RequestError
+from router_model import RequestError, RouteRequest
+
+_OWN_FIELDS = ("agents", "exclude", "current_agent")
 
 
 class RouterHook(CustomLogger):  # type: ignore[misc]
@@ -32,10 +34,18 @@ class RouterHook(CustomLogger):  # type: ignore[misc]
             return data
         # `metadata` is left out, since LiteLLM has put the caller's headers and key into it.
         body: dict[str, Any] = {
-            key: data[key] for key in ("model", "messages", "input", "user") if key in data
+            key: data[key]
+            for key in ("model", "messages", "input", "prompt", "user")
+            if key in data
         }
+        # LiteLLM would pass these on, to a provider that refuses what it does not know.
+        body |= {key: data.pop(key) for key in _OWN_FIELDS if key in data}
         try:
-            decision = await self._backend.aroute(body)
+            request = RouteRequest.parse(body)
+            for owner in ("team_metadata", "metadata"):
+                lists = getattr(user_api_key_dict, owner, None) or {}
+                request = request.narrowed(lists.get("reach_agents"), lists.get("reach_exclude"))
+            decision = await self._backend.aroute(request)
         except RequestError:
             return data
         # LiteLLM puts the name into a header, and fails on any but Latin-1.

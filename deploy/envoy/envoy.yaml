@@ -9,6 +9,9 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: agents
+                # A route's timeout would cut a long stream, so each is 0s, and only silence ends one.
+                stream_idle_timeout: 300s
+                upgrade_configs: [{upgrade_type: websocket}]
                 # Before any route is matched, so the client's own header never counts.
                 early_header_mutation_extensions:
                   - name: strip
@@ -27,7 +30,9 @@ static_resources:
                         server_uri: {uri: "http://router", cluster: router, timeout: 2s}
                         path_prefix: /gateway
                         authorization_request:
-                          headers_to_add: [{key: x-reach-key, value: ""}]  # one of REACH_API_KEYS, if any are set
+                          headers_to_add:
+                            - {key: x-reach-key, value: ""}  # one of REACH_API_KEYS, if any are set
+                            - {key: x-reach-agents, value: ""}  # the agents that this listener's tenant may reach
                         authorization_response:
                           allowed_upstream_headers: {patterns: [{exact: x-agent}, {exact: x-decision-id}]}
                   - name: forward
@@ -39,26 +44,34 @@ static_resources:
                       domains: ["*"]
                       routes:
                         - match: {prefix: /, headers: [{name: x-agent, string_match: {exact: report_agent}}]}
-                          route: {cluster: report, timeout: 300s}
+                          route: {cluster: report, timeout: 0s}
                         # Names are percent-encoded UTF-8, and this is 天气.
                         - match: {prefix: /, headers: [{name: x-agent, string_match: {exact: "%E5%A4%A9%E6%B0%94"}}]}
-                          route: {cluster: weather, timeout: 300s}
+                          route: {cluster: weather, timeout: 0s}
                         - match: {prefix: /}
-                          route: {cluster: general, timeout: 300s}
-  clusters:
+                          route: {cluster: general, timeout: 0s}
+  clusters:  # an address may be a host name
     - name: router
+      type: STRICT_DNS
+      dns_lookup_family: V4_PREFERRED
       load_assignment:
         cluster_name: router
         endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8080}}}}]}]
     - name: general
+      type: STRICT_DNS
+      dns_lookup_family: V4_PREFERRED
       load_assignment:
         cluster_name: general
         endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8000}}}}]}]
     - name: report
+      type: STRICT_DNS
+      dns_lookup_family: V4_PREFERRED
       load_assignment:
         cluster_name: report
         endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8001}}}}]}]
     - name: weather
+      type: STRICT_DNS
+      dns_lookup_family: V4_PREFERRED
       load_assignment:
         cluster_name: weather
         endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8002}}}}]}]
