@@ -87,6 +87,9 @@ def load_capabilities(path: str | Path, warn: Warn = lambda message: None) -> li
                 f'"{one.capability.name}" is also described at {first.entry.place}. '
                 "Keep one of the two."
             )
+        for name in (*one.capability.aliases, *one.capability.replaces):
+            if re.search("[,，、]", name):
+                warn(f'{one.entry.place}: "{name}" is read as one name. List several as [a, b].')
     capabilities = [one.capability for one in found.values()]
     if conflict := find_conflict(capabilities):
         raise found[conflict[0]].entry.error(conflict[1])

@@ -9,6 +9,7 @@ _TOOL_LISTS = ("tools", "functions", "functiondeclarations", "function_declarati
 _WRAPPERS = ("function", "toolspec")  # OpenAI Chat's and Bedrock's
 _SCHEMAS = {"inputschema", "input_schema", "parameters"}
 _FOREIGN_KEYS = {"agent_name", "utterances", "skills", "protocolversion", "supportedinterfaces"}
+_LOG_EXPORTS = {"luis_schema_version": "LUIS", "projectfileversion": "Azure CLU"}
 READ_KEYS = {"agent_name", "utterances", "skills", "tools"}  # besides a capability's own
 
 
@@ -20,6 +21,8 @@ def entries_of(root: Node) -> list[Node]:
             return [root]
         return [entry for item in lists for entry in entries_of(item)]
     fields = root.fields("an agent")
+    for key in fields.keys() & _LOG_EXPORTS.keys():
+        raise root.error(f"this export of {_LOG_EXPORTS[key]} is a log. Give it with --logs.")
     if "agents" in root.value:
         return root.value["agents"].items()
     if fields.keys() & _NAMES:

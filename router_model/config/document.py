@@ -21,6 +21,13 @@ MAX_DEPTH = 40
 MAX_VALUES = 500_000  # counted with aliases expanded
 
 _NEXT_VALUE = re.compile(r"\}\s*\n(?=\{)")
+_CAUSES = {  # that are hard to see, or that the parser does not name
+    r"^\s*```": "Remove the Markdown fence",
+    r"^\s*(//|/\*)": 'Remove the comment, or start it with "#"',
+    r"^ *\t": "Indent with spaces, and not tabs",
+    r"^ *(- )?(\w+:|-)?[\xa0\u3000]": "Replace the no-break or full-width space with a plain one",
+    r"^ *(- )?\w+：": 'Replace the full-width colon with ": "',
+}
 
 
 @dataclass(frozen=True)
@@ -99,15 +106,22 @@ def documents_in(text: str, path: str) -> list[Node]:
         roots = list(yaml.compose_all(text, Loader=yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(
-            f"{path}, line {line}: not valid YAML or JSON ({error.problem}). "
-            "Check the indentation and quotes there."
-        ) from error
+        problem = f"{path}, line {line}: not valid YAML or JSON ({error.problem})."
+        raise InputError(f"{problem} {_advice(text, line)}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML or JSON, or nested too deeply.") from error
     budget = iter(range(MAX_VALUES))
     nodes = [_convert(root, path, 0, budget) for root in roots]
     return [node for node in nodes if node.value is not None]
+
+
+def _advice(text: str, line: int) -> str:
+    """The parser often notices a mistake only some lines after it."""
+    for number, written in enumerate(text.splitlines()[:line], 1):
+        for pattern, advice in _CAUSES.items():
+            if re.match(pattern, written):
+                return f"{advice} in line {number}."
+    return "Check the indentation and quotes there."
 
 
 def document_from(data: Any, source: str) -> Node:

@@ -48,6 +48,32 @@ def test_each_unknown_key_is_reported_once(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("```yaml\nname: a\n```", "Markdown fence in line 1"),
+        ('// mine\n{"name": "a",\n "examples": []}', 'start it with "#" in line 1'),
+        ("name: a\nexamples:\n\t- b", "not tabs in line 3"),
+        ("name:\xa0a\nenabled: false", "plain one in line 1"),
+        ("name: a\nexamples:\n\u3000- b", "plain one in line 3"),
+        ("name: a\nenabled：false\n", 'full-width colon with ": " in line 2'),
+        ("name: a\nexamples: [b：c", "Check the indentation and quotes"),
+        ('{"luis_schema_version": "7.0.0", "name": "app"}', "LUIS is a log. Give it with --logs"),
+        ('{"projectFileVersion": "2022-05-01", "assets": {}}', "Azure CLU is a log"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, text, advice):
+    with pytest.raises(InputError, match=advice):
+        loaded(tmp_path, text)
+
+
+@pytest.mark.parametrize("line", ["aliases: b, c", "replaces: [周报，月报]"])
+def test_names_that_run_together_are_reported(tmp_path, line):
+    warnings = []
+    loaded(tmp_path, f"name: a\n{line}", warnings.append)
+    assert ["is read as one name" in warning for warning in warnings] == [True]
+
+
 TOOL = {"name": "get_weather", "description": "Gives the forecast."}
 SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}}}
 CHAT_TOOL = {"type": "function", "function": TOOL | {"parameters": SCHEMA, "strict": True}}
