@@ -48,6 +48,8 @@ class Survey:
     def warnings(self, *, needs_labels: bool) -> Iterator[str]:
         if self._first is None:
             yield f"{self._file}: holds no rows."
+        elif needs_labels and not self._layouts and self._first.values.keys() <= columns.KNOWN:
+            yield f'{self._file}: no row has an "agent".'
         elif needs_labels and not self._layouts:
             yield (
                 f'{self._file}: no row has an "agent". Found {column_list(self._first)}. '

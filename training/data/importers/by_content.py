@@ -70,7 +70,8 @@ def imported(file: Path, records: Iterator[Record], options: ReadOptions) -> Ite
         annotations = label_studio.from_flat_export(whole, label, is_json=_is_json(file))
         pairs = zip(whole, annotations, strict=True)
     else:
-        pairs = ((original, made) for original in records for made in _converted(original, file))
+        convert = partial(_converted, file=file, finds_request="text" not in paths)
+        pairs = ((original, made) for original in records for made in convert(original))
     for original, record in pairs:
         yield _with_paths(record, original.values, paths) if paths and record.values else record
 
@@ -83,7 +84,7 @@ def _has(path: str, record: Record) -> bool:
     return at_path(record.values, path) is not ABSENT
 
 
-def _converted(record: Record, file: Path) -> list[Record]:
+def _converted(record: Record, file: Path, *, finds_request: bool) -> list[Record]:
     if "feedback_at" in record.values and not _is_json(file):
         # Our own export, whose cells were kept from being formulas.
         values = {k: as_written(v) if isinstance(v, str) else v for k, v in record.values.items()}
@@ -93,7 +94,8 @@ def _converted(record: Record, file: Path) -> list[Record]:
         for importer in _IMPORTERS:
             if (made := importer(exported)) is not None:
                 return made
-    return [_with_body_read(intent_lists.from_utterance(record))]
+    record = intent_lists.from_utterance(record)
+    return [_with_body_read(record) if finds_request else record]
 
 
 def _unwrapped(record: Record) -> Record:

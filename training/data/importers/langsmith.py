@@ -33,7 +33,7 @@ def _feedback(name: str, given: Any) -> Note:
     """Only the count of each value is kept, so the commonest stands, and a tie is a dispute."""
     stats = mapping(given)
     counts = stats["values"] if isinstance(stats.get("values"), dict) else {}
-    votes = {label: int(count) for label, count in counts.items() if str(count).isdecimal()}
+    votes = {label: float(count) for label, count in counts.items() if str(count).isdecimal()}
     most = max(votes.values(), default=0)
     value: Any = [label for label, count in votes.items() if count == most]
     if not value and (mean := stats.get("avg")) is not None:
