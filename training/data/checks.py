@@ -31,15 +31,15 @@ def find_problems(log: Log, capabilities: Sequence[Capability], rules: RuleSet) 
     first = {row.agent: row.place for row in reversed(log.rows)}
     described = {capability.name for capability in capabilities}
     labels = Labels(capabilities)
-    default = labels.current(rules.default_agent or "")
+    fallbacks = rules.renamed(labels).fallback_agents
     old_names = {old: one.name for one in capabilities for old in one.aliases}
     kinds = (
         _skipped(log),
         _conflicts(log.rows),
         _lookalikes(counts, described, first, old_names),
         _tiny_agents(counts, first),
-        _without_logs(described - {default}, counts),
-        _unknown_agents(rules, described | set(counts) | {default}, labels),
+        _without_logs(described - fallbacks, counts),
+        _unknown_agents(rules, described | set(counts) | fallbacks, labels),
     )
     problems: list[str] = []
     for found in map(list, kinds):

@@ -129,11 +129,9 @@ def read_labelled(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ())
 def agents_of(data: TrainingData) -> tuple[Agent, ...]:
     counts = Counter(row.agent for row in data.rows if row.agent != OUT_OF_SCOPE)
     files = {capability.name: capability for capability in data.capabilities}
-    names = set(counts) | set(files)
-    default = data.default_agent
-    if default in files and default not in counts and not files[default].examples:
-        # "Takes everything else" describes no request. Such an agent gets what is refused.
-        names.remove(default)
+    # "Takes everything else" describes no request. Such an agent gets what is refused.
+    fallbacks = data.rules.renamed(data.labels).fallback_agents
+    names = {*counts, *(name for name in files if name not in fallbacks or files[name].examples)}
     if len(names) < 2:
         found = f'only "{min(names)}"' if names else "none"
         raise InputError(

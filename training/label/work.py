@@ -30,11 +30,11 @@ def read_work(
     today = renamed(rows, labels)
     labelled = [row for row in today.rows if row.agent]
     logged = {row.agent for row in labelled}
-    # The default agent takes what is out of scope. Offered beside that, it would split the class.
-    default = labels.current(load_rules(rules).default_agent or "") if rules else None
-    offered = [one for one in files if one.name != default or one.examples or default in logged]
+    # Offered beside out_of_scope, an agent that takes what is left would split that class.
+    fallbacks = load_rules(rules).renamed(labels).fallback_agents if rules else set()
+    offered = [one for one in files if one.examples or one.name not in fallbacks - logged]
     if not offered:
-        raise InputError(f"{agents}: describes only the default agent. Describe the others too.")
+        raise InputError(f"{agents}: describes only agents that take what is left. Add the others.")
     return Work(
         agents=offered,
         rows=(wanted := _without_labels(today.waiting, today.rows, labelled)),

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from router_cli.main import app
-from router_model import InputError, RuleSet
+from router_model import InputError, RuleSet, load_rules
 from router_model.agents.capabilities import Capability
 from router_model.schema.request import Turn
 from tests.support.tiny import write_rows
@@ -134,6 +134,24 @@ def test_the_bundles_agents_carry_their_changes():
         ("rooms", 0, (), ("office",), True),
     ]
     assert [one.aliases for one in other_agents_of(data, agents)] == [("misc",)]
+
+
+def test_an_agent_that_only_asks_back_is_no_class_and_needs_no_rows(tmp_path):
+    rule = "{name: ask, agent: misc, match: [{field: $reason, equals: ambiguous}]}"
+    (tmp_path / "rules.yaml").write_text(f"rules: [{rule}]")
+    rules, rows = load_rules(tmp_path / "rules.yaml"), [row("send", "fax")]
+    assert "general" not in [one.name for one in agents_of(TrainingData(rows, FILES, rules))]
+    assert "general" in [one.name for one in agents_of(TrainingData(rows, FILES))]
+    assert not any("general" in one for one in find_problems(Log(rows, [], {}), FILES, rules))
+
+
+def test_check_shows_a_key_that_no_capability_file_has(tmp_path):
+    (tmp_path / "agents.yaml").write_text("name: hr\nparent: office\nenabled: false\n")
+    found = json.loads(check("--agents", tmp_path / "agents.yaml", "--json").stdout)
+    (warning,) = found["warnings"]
+    assert "line 2" in warning
+    assert '"parent"' in warning
+    assert found["disabled"] == ["hr"]
 
 
 @pytest.mark.parametrize(

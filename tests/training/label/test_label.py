@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 
 from router_cli.main import app
 from router_model import InputError
+from tests.support.processes import ROOT
 from training.data.rows import read_log
 from training.label import client, workers
 from training.label.endpoint import endpoint_of
@@ -43,6 +45,19 @@ def test_rows_keep_their_order_and_say_that_a_model_labelled_them(label, endpoin
     first = endpoint.calls[0]
     assert (first.path, first.body["model"]) == ("/v1/chat/completions", "small")
     assert "预订机票和酒店" in first.body["messages"][0]["content"]
+
+
+def test_the_manuals_example(label, endpoint):
+    page = (ROOT / "docs" / "label.md").read_text(encoding="utf-8")
+    commands, shown = re.findall(r"```\w+\n(.*?)```", page, re.S)
+    Path("agents").mkdir()
+    Path("agents/finance.yaml").write_text("name: finance_agent")
+    Path("raw.jsonl").write_text('{"text": "where is my refund"}')
+    endpoint.reply = lambda call: "finance_agent"
+    for command in commands.replace("http://localhost:11434/v1", endpoint.url).splitlines():
+        done = CliRunner().invoke(app, command.split()[1:], catch_exceptions=False)
+    assert Path("labelled.jsonl").read_text() == shown
+    assert "No person gave any of these labels" in done.stdout
 
 
 def test_a_request_that_has_a_label_is_not_sent(label, endpoint):
@@ -237,8 +252,15 @@ def test_a_refusal_is_no_example(label, endpoint):
         label([], "--examples", "5")
 
 
-def test_an_agent_that_takes_what_is_left_is_not_offered(label, endpoint):
-    Path("rules.yaml").write_text("default_agent: billing")
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "default_agent: payments",
+        "rules: [{name: ask, agent: billing, match: [{field: $reason, equals: ambiguous}]}]",
+    ],
+)
+def test_an_agent_that_takes_what_is_left_is_not_offered(label, endpoint, rules):
+    Path("rules.yaml").write_text(rules)
     endpoint.reply = lambda call: "out_of_scope"
     label(["one"], "--rules", "rules.yaml")
     assert "billing" not in json.dumps(endpoint.calls[0].body)
