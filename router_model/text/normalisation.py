@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cache
 
 import opencc
@@ -11,10 +12,18 @@ import opencc
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 
 _INVISIBLE_CHARACTERS = "\x00\u00ad\u200b\u200e\u200f\u2060\ufe0f\ufeff"
-_INVISIBLE = re.compile(f"[{_INVISIBLE_CHARACTERS}]")
 _VISIBLE = re.compile(f"[^\\s{_INVISIBLE_CHARACTERS}]")
 _UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 _WORD = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
+
+# A text is folded in slices, since one call holds the interpreter and may multiply the text.
+_SLICE = 1 << 15
+_SPARE_GROWTH = 512  # characters, besides half of a slice's length
+_MAY_COMBINE = "\\W\u1160-\u11ff\u3131-\u318e\uff9e-\uffdc"  # marks, and letters that act as marks
+_MARKS = re.compile(f"[{_MAY_COMBINE}]{{0,32}}")
+# Sorting a run of marks takes quadratic time, so a run is cut, as in Unicode's stream-safe format.
+_SEGMENT = re.compile(f"(?:[^{_MAY_COMBINE}]{{1,64}}+{_MARKS.pattern}+){{1,32}}|(?s:.){{1,32}}")
+_MAX_CACHED = 100_000  # characters
 
 
 @cache
@@ -27,10 +36,11 @@ class _Simplified(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
-        if not _UNSPACED_CHARACTER.match(character):
-            raise LookupError(code)
-        self[code] = simplified = str(_converter().convert(character))
-        return simplified
+        if _UNSPACED_CHARACTER.match(character):
+            self[code] = character = str(_converter().convert(character))
+        elif len(self) < _MAX_CACHED:
+            self[code] = character
+        return character
 
 
 _SIMPLIFIED = _Simplified()
@@ -42,15 +52,60 @@ def well_formed(text: str) -> str:
 
 
 def fold_width(text: str) -> str:
-    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", well_formed(text)))
+    """Apply NFKC, but not to a slice that it would lengthen by half, as no prose is."""
+    if text.isascii():
+        return text.replace("\0", "")
+    if len(text) <= _SLICE:
+        return _fold_slice(text)
+    return "".join(map(_fold_slice, _slices(text)))
 
 
 def normalise(text: str) -> str:
     """Fold case, width, traditional characters and runs of white space."""
-    folded = fold_width(text).casefold()
-    if not folded.isascii():
-        folded = folded.translate(_SIMPLIFIED)
-    return " ".join(folded.split())
+    if len(text) <= _SLICE:
+        return " ".join(_fold_letters(fold_width(text)).split())
+    pieces = [" "]
+    for one in _slices(text):
+        folded = _fold_letters(one.replace("\0", "") if one.isascii() else _fold_slice(one))
+        piece = " ".join(f"|{folded}|".split())[1:-1]  # it keeps a space at either end
+        if piece := piece.lstrip() if pieces[-1].endswith(" ") else piece:
+            pieces.append(piece)
+    pieces[-1] = pieces[-1].rstrip()
+    return "".join(pieces[1:])
+
+
+def _slices(text: str) -> Iterator[str]:
+    """No letter is parted from its marks."""
+    start = 0
+    while start < len(text):
+        end = _MARKS.match(text, start + _SLICE).end()  # type: ignore[union-attr]
+        yield text[start:end]
+        start = end
+
+
+def _fold_slice(text: str) -> str:
+    if not unicodedata.is_normalized("NFKC", text := well_formed(text)):
+        text = _compatible(text)
+    for invisible in _INVISIBLE_CHARACTERS:
+        text = text.replace(invisible, "")
+    return text
+
+
+def _compatible(text: str) -> str:
+    """NFKC in its two steps, since the slow second one then passes over most segments."""
+    segments, room = [], len(text) // 2 + _SPARE_GROWTH
+    for segment in _SEGMENT.findall(text):
+        segments.append(unicodedata.normalize("NFC", unicodedata.normalize("NFKD", segment)))
+        if (room := room + len(segment) - len(segments[-1])) < 0:
+            return text
+    return "".join(segments)
+
+
+def _fold_letters(text: str) -> str:
+    folded = text.casefold()
+    if folded.isascii() or not _UNSPACED_CHARACTER.search(folded):
+        return folded
+    return folded.translate(_SIMPLIFIED)
 
 
 def is_blank(text: str) -> bool:

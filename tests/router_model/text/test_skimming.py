@@ -56,3 +56,9 @@ def test_time_is_linear_in_hostile_text(piece):
         return time.process_time() - start
 
     assert seconds(200_000) < 40 * max(seconds(20_000), 0.005)
+
+
+@pytest.mark.parametrize("piece", ["a\n\n", "</a>", "<timestamp>9</timestamp>", "<"])
+def test_an_ask_after_a_flood_of_markup_is_read(piece):
+    text = piece * 200_000 + "\n\ntranslate this"
+    assert "translate this" in text[slice(*skim(text)[-1])]
