@@ -15,6 +15,7 @@ from serving.platform.periodic import periodically
 _BACKLOG = 10_000  # lines
 _FLUSH_INTERVAL_S = 0.05
 _FINAL_FLUSH_S = 2
+_ATOMIC_WRITE = 4096  # bytes. Several workers' writes to a pipe do not interleave up to this size.
 
 
 def _format_line(timestamp: float, level: str, message: str, fields: dict[str, Any]) -> str:
@@ -57,7 +58,12 @@ def background_access_log() -> AbstractContextManager[None]:
 
 
 def _flush() -> None:
-    lines = [_lines.popleft() for _ in range(len(_lines))]
-    for timestamp, message, fields in lines:
-        # Each line is one write, so that several workers' lines do not interleave.
-        sys.stderr.write(_format_line(timestamp, "info", message, fields) + "\n")
+    block = ""
+    for timestamp, message, fields in [_lines.popleft() for _ in range(len(_lines))]:
+        line = _format_line(timestamp, "info", message, fields) + "\n"
+        if len(block) + len(line) > _ATOMIC_WRITE:
+            sys.stderr.write(block)
+            block = ""
+        block += line
+    if block:
+        sys.stderr.write(block)

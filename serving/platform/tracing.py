@@ -2,8 +2,9 @@
 
 import re
 import time
+from collections.abc import Awaitable
+from operator import attrgetter
 
-from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -14,10 +15,19 @@ from serving.platform.metrics import Metrics
 _USABLE_TRACE_ID = re.compile(r"[ -~]{1,256}")
 _PROBES = {"/healthz", "/readyz", "/metrics"}
 _LOGGED = ("decision_id", "agent", "source", "reason", "confidence", "model_version")
+_logged_values = attrgetter(*_LOGGED)
 
 
 def log_decision(request: Request, decision: Decision) -> None:
-    request.state.log_fields.update({name: getattr(decision, name) for name in _LOGGED})
+    request.scope["state"]["log_fields"].update(zip(_LOGGED, _logged_values(decision), strict=True))
+
+
+def _offered_trace_id(scope: Scope) -> str | None:
+    for name, value in scope["headers"]:
+        if name == b"x-trace-id":
+            offered: str = value.decode("latin-1").strip()
+            return offered if _USABLE_TRACE_ID.fullmatch(offered) else None
+    return None
 
 
 class TracingMiddleware:
@@ -29,18 +39,17 @@ class TracingMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = time.perf_counter()
-        offered = Headers(scope=scope).get("x-trace-id", "").strip()
-        trace_id = offered if _USABLE_TRACE_ID.fullmatch(offered) else new_trace_id()
+        trace_id = _offered_trace_id(scope) or new_trace_id()
         fields = {"trace_id": trace_id, "method": scope["method"], "status": 500}
         scope.setdefault("state", {}).update(trace_id=trace_id, log_fields=fields)
 
-        async def send_traced(message: Message) -> None:
+        def send_traced(message: Message) -> Awaitable[None]:
             if message["type"] == "http.response.start":
                 fields["status"] = message["status"]
                 # A handler may have found another id in the body.
                 header = b"x-trace-id", fields["trace_id"].encode()
                 message["headers"] = [*message["headers"], header]
-            await send(message)
+            return send(message)
 
         try:
             await self._app(scope, receive, send_traced)
