@@ -15,6 +15,7 @@ from serving.api.routing import add_routing_routes
 from serving.api.schemas import openapi_document
 from serving.console.routes import add_console
 from serving.platform.errors import HANDLED_ERRORS, error_response
+from serving.platform.limits import BodyBudgetMiddleware
 from serving.platform.tracing import TracingMiddleware
 from serving.runtime.service import Service
 from serving.runtime.settings import Settings
@@ -34,6 +35,8 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("reach-router"),
         lifespan=lifespan,
         exception_handlers=dict.fromkeys(HANDLED_ERRORS, error_response),
+        # It would read the environment for each request, and could export a request's text.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         docs_url=None,
         redoc_url=None,
     )
@@ -43,6 +46,7 @@ def create_app(settings: Settings) -> FastAPI:
     add_proxy_routes(app, service)
     add_feedback_routes(app, service)
     add_console(app, service)
+    app.add_middleware(BodyBudgetMiddleware, max_bytes=settings.max_buffered_bytes)
     app.add_middleware(TracingMiddleware, metrics=service.metrics)
     describe = partial(openapi_document, app, needs_keys=service.keys.required)
     app.openapi = cache(describe)  # type: ignore[method-assign]

@@ -4,26 +4,25 @@ A proxy may hand any status but 200 to the end user, so every authenticated call
 """
 
 import logging
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote_to_bytes
 
 from fastapi import FastAPI, Request, Response
 from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect
 
 from router_model import Decision, RequestError, RouteRequest
 from router_model.routing.decide import agents_ruled_out
 from router_model.schema.dialects import a2a, envelope
 from router_model.schema.json_body import decode_json, inflated, inflated_size
+from serving.platform.errors import ApiError, Overloaded
+from serving.platform.limits import read_body
 from serving.platform.tracing import log_decision
-from serving.runtime.queues import LARGE_BODY, Overloaded
 from serving.runtime.service import Service
 
 logger = logging.getLogger(__name__)
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
-_MAX_DRAINED = 256 << 20
+_MAX_READ_IN_OVERLOAD = 1 << 16  # bytes. The rules then read a body on the event loop.
 _NO_REQUEST = RouteRequest(text="")
 # The body is the end user's, who must not order costly extras. With `agents` and a threshold of 0,
 # they could also name their own agent.
@@ -40,18 +39,14 @@ class _Parsed:
 def add_proxy_routes(app: FastAPI, service: Service) -> None:
     async def gateway(request: Request) -> Response:
         service.keys.authenticate(request)
-        body = await _read_or_drain(request, service.settings.max_body_bytes)
-        size = max(len(body), inflated_size(body)) if body else 0
-        is_partial = request.headers.get("x-envoy-auth-partial-body") == "true"
-        if is_partial or size > service.settings.max_body_bytes:
-            body, size = None, 0
+        body, size = None, 0
         try:
-            decision, headers = await service.queues.for_size(size).run(
-                request, lambda: _decide(service, request, _parse(body, size))
+            body, size = await _read(request, service.settings.max_body_bytes)
+            decision, headers = await service.queues.run(
+                request, lambda: _decide(service, request, _parse(body, size)), size
             )
         except Overloaded:
-            # Reading a large body here would hold up the event loop.
-            parsed = _parse(body if size <= LARGE_BODY else None, size)
+            parsed = _parse(body if size <= _MAX_READ_IN_OVERLOAD else None, size)
             decision, headers = _decide(service, request, replace(parsed, degraded="overloaded"))
         log_decision(request, decision)
         if request.headers.get("x-reach-proxy") == "nginx":
@@ -62,16 +57,17 @@ def add_proxy_routes(app: FastAPI, service: Service) -> None:
         app.add_api_route(path, gateway, methods=_METHODS, include_in_schema=False)
 
 
-async def _read_or_drain(request: Request, limit: int) -> bytes | None:
-    """Return None past the limit, but drain the rest, since a proxy takes a reset badly."""
-    chunks, size = [], 0
-    with suppress(ClientDisconnect):
-        async for chunk in request.stream():
-            if (size := size + len(chunk)) <= limit:
-                chunks.append(chunk)
-            elif size > limit + _MAX_DRAINED:
-                break
-    return b"".join(chunks) if size <= limit else None
+async def _read(request: Request, limit: int) -> tuple[bytearray | None, int]:
+    """Return the body and its unpacked size, or None past the limit."""
+    try:
+        body = await read_body(request, limit, drain=True)  # a proxy takes a reset badly
+    except ApiError as error:
+        if error.code != "body_too_large":
+            raise
+        return None, 0
+    size = max(len(body), inflated_size(body))
+    is_partial = request.headers.get("x-envoy-auth-partial-body") == "true"
+    return (None, 0) if is_partial or size > limit else (body, size)
 
 
 def _decide(service: Service, request: Request, parsed: _Parsed) -> tuple[Decision, dict[str, str]]:
@@ -98,7 +94,7 @@ def _decide(service: Service, request: Request, parsed: _Parsed) -> tuple[Decisi
     return decision, headers | ({"x-agent-degraded": degraded} if degraded else {})
 
 
-def _parse(body: bytes | None, size: int) -> _Parsed:
+def _parse(body: bytearray | None, size: int) -> _Parsed:
     if body is None:
         return _Parsed(degraded="body_too_large")
     try:

@@ -1,19 +1,20 @@
 """The routes that decide."""
 
 import time
+from functools import partial
 
 from fastapi import FastAPI, Request, Response
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from router_model import Decision, RouteRequest
 from router_model.schema.request import validated
 from serving.api.direct_route import DirectRouteMiddleware
 from serving.api.schemas import Batch, Decisions, add_post
 from serving.platform.errors import ApiError
-from serving.platform.limits import declared_size
 from serving.platform.tracing import log_decision
-from serving.runtime.service import Service, parse_json
+from serving.runtime.service import PARSED_AT_ONCE, Service, parse_json
 
+_to_json = TypeAdapter(Decision).serializer.to_json  # quicker than inferring each type
 _BATCH_SLICE_S = 0.05  # a batch yields to the next one after this long
 
 
@@ -22,28 +23,24 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
 
     async def route(request: Request) -> Response:
         """Which agent should take this request."""
-        is_admin, trace_id = service.keys.authenticate(request), request.state.trace_id
-        with queues.for_size(declared_size(request)).reserve():
-            body = await service.read_body(request)
-        queue = queues.for_size(len(body))
-        parsed = RouteRequest.parse(parse_json(body)) if queue is queues.small else None
-        if parsed and (parsed.explain or parsed.split):  # each reads the text many times
-            queue = queues.medium
+        is_admin, trace_id = service.keys.authenticate(request), request.scope["state"]["trace_id"]
+        body = await service.read_body(request)
+        parsed = RouteRequest.parse(parse_json(body)) if len(body) <= PARSED_AT_ONCE else None
 
         def decide() -> Decision:
             route_request = parsed or RouteRequest.parse(parse_json(body))
             return service.decide(service.live.router, route_request, trace_id, is_admin=is_admin)
 
-        decision = await queue.run(request, decide)
+        decision = await queues.run(request, decide, len(body), parsed)
         log_decision(request, decision)
-        return Response(to_json(decision), media_type="application/json")
+        return Response(_to_json(decision), media_type="application/json")
 
     async def route_batch(request: Request) -> Response:
         """The decisions that these requests would each get alone, in the same order."""
-        is_admin, trace_id = service.keys.authenticate(request), request.state.trace_id
-        with queues.bulk.reserve():
-            body = await service.read_body(request)
-        batch = await queues.bulk.run(request, lambda: _parse_batch(body, max_batch))
+        is_admin, trace_id = service.keys.authenticate(request), request.scope["state"]["trace_id"]
+        body = await service.read_body(request)
+        parse = partial(_parse_batch, body, max_batch)
+        batch = await queues.bulk.run(request, parse, _BATCH_SLICE_S)
         router = service.live.router
         answers: list[bytes] = []
 
@@ -51,10 +48,10 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
             end = time.monotonic() + _BATCH_SLICE_S
             while len(answers) < len(batch) and time.monotonic() < end:
                 decision = service.decide(router, batch[len(answers)], trace_id, is_admin=is_admin)
-                answers.append(to_json(decision))
+                answers.append(_to_json(decision))
 
         while len(answers) < len(batch):
-            await queues.bulk.run(request, decide_slice, accepted=True)
+            await queues.bulk.run(request, decide_slice, _BATCH_SLICE_S, accepted=True)
         request.state.log_fields["decisions"] = len(answers)
         return Response(b'{"decisions":[%b]}' % b",".join(answers), media_type="application/json")
 

@@ -30,6 +30,11 @@ class ApiError(HTTPException):
         self.code = code
 
 
+class Overloaded(ApiError):
+    def __init__(self) -> None:
+        super().__init__(503, "overloaded", "The server is busy. Try again.", {"Retry-After": "1"})
+
+
 HANDLED_ERRORS = (HTTPException, RequestError, RequestValidationError, StoreUnavailable)
 
 

@@ -6,9 +6,11 @@ import sys
 from typing import Any
 
 from router_model import InputError
+from serving.platform.limits import LimitedHttpProtocol
 from serving.platform.logs import LOG_CONFIG
 
 SERVER_OPTIONS: dict[str, Any] = {
+    "http": LimitedHttpProtocol,
     "log_config": LOG_CONFIG,
     "access_log": False,
     "server_header": False,

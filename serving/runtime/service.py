@@ -2,9 +2,9 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from fastapi import Request
 
@@ -25,9 +25,13 @@ from serving.runtime.settings import Settings
 from serving.runtime.shadow import Shadow
 from serving.store.database import Store, open_store
 
+PARSED_AT_ONCE = 1 << 12  # bytes, on the event loop
+
 # A decision releases the GIL several times, and each time a busy thread may hold it this long.
 _SWITCH_INTERVAL_S = 0.0005
 _FILE_CHECK_S = 1
+
+_Parsed = TypeVar("_Parsed")
 
 
 class Service:
@@ -71,6 +75,13 @@ class Service:
 
     async def read_body(self, request: Request) -> bytearray:
         return await read_body(request, self.settings.max_body_bytes)
+
+    async def read_json(self, request: Request, parse: Callable[[Any], _Parsed]) -> _Parsed:
+        """Pass the decoded body to `parse`. A long one waits for its turn in a queue."""
+        body = await self.read_body(request)
+        if len(body) <= PARSED_AT_ONCE:
+            return parse(parse_json(body))
+        return await self.queues.run(request, lambda: parse(parse_json(body)), len(body))
 
     def decide(
         self, router: Router, request: RouteRequest, trace_id: str, *, is_admin: bool = False

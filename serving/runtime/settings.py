@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from router_model import InputError
 from serving.platform.auth import is_loopback
+from serving.platform.limits import MAX_BUFFERED_BYTES
 
 _Keys = Annotated[tuple[str, ...], NoDecode, Field(repr=False)]
 
@@ -33,6 +34,7 @@ class Settings(BaseSettings):
     api_keys: _Keys = ()
     admin_keys: _Keys = ()
     max_body_bytes: int = Field(8 << 20, ge=1)
+    max_buffered_bytes: int = Field(MAX_BUFFERED_BYTES, ge=1)
     max_batch: int = Field(1000, ge=1)
     max_wait_ms: float = Field(500, gt=0, le=600_000)
 

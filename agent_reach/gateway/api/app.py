@@ -1,5 +1,6 @@
 """The FastAPI application, with its health and metrics routes."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -17,6 +18,7 @@ from agent_reach.gateway.api.websocket import add_websocket
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
 from serving.platform.errors import HANDLED_ERRORS
+from serving.platform.limits import BodyBudgetMiddleware
 from serving.platform.metrics import Metrics
 from serving.platform.tracing import TracingMiddleware
 
@@ -28,6 +30,7 @@ def create_app(gateway: Gateway) -> FastAPI:
             yield
 
     app, metrics = FastAPI(lifespan=lifespan, openapi_url=None), Metrics()
+    app.state.large_body_turn = asyncio.Lock()
     for add_routes in (add_tasks, add_chat, add_websocket, add_tools, add_objects, add_admin):
         add_routes(app, gateway)
 
@@ -50,4 +53,5 @@ def create_app(gateway: Gateway) -> FastAPI:
         app.add_exception_handler(kind, error_response)
     app.add_middleware(TracingMiddleware, metrics=metrics)
     app.add_middleware(RelayMiddleware, gateway=gateway)
+    app.add_middleware(BodyBudgetMiddleware, max_bytes=gateway.config.max_buffered_bytes)
     return app

@@ -13,7 +13,7 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
 from serving.platform.auth import bearer_token
 from serving.platform.errors import ApiError
-from serving.platform.limits import read_body
+from serving.platform.limits import BodyBudgetMiddleware, read_body
 
 _RELAYED = ("/v1/tools", "/v1/agent/reach")
 
@@ -21,7 +21,8 @@ _RELAYED = ("/v1/tools", "/v1/agent/reach")
 class RelayMiddleware:
     def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
         self._app, self._gateway = app, gateway
-        self._local = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://relay")
+        inner = httpx.ASGITransport(BodyBudgetMiddleware(app, gateway.config.max_buffered_bytes))
+        self._local = httpx.AsyncClient(transport=inner, base_url="http://relay")
         gateway.cluster.handlers["relay"] = self._serve
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from fastapi import FastAPI, Request, Response
 
 from agent_reach.gateway.api.access import as_json, authenticate, require_caller
+from agent_reach.gateway.api.bodies import decode_body
 from agent_reach.gateway.auth.policy import check_call
 from agent_reach.gateway.core.job import Job, TaskToken
 from agent_reach.gateway.core.records import TaskRecord
@@ -14,8 +15,7 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
 from agent_reach.protocol.envelope import Envelope, as_header
 from agent_reach.protocol.errors import ReachError
-from agent_reach.protocol.json_codec import decode_json
-from serving.platform.limits import read_body
+from serving.platform.limits import read_body, weight_of
 
 
 def add_tasks(app: FastAPI, gateway: Gateway) -> None:
@@ -23,8 +23,8 @@ def add_tasks(app: FastAPI, gateway: Gateway) -> None:
     async def reach(request: Request) -> Response:
         caller = authenticate(gateway, request)
         body = await read_body(request, gateway.config.max_body_bytes)
-        job = _make_job(decode_json(body), caller, gateway, request.state.trace_id)
-        job.size = len(body)
+        job = _make_job(await decode_body(request, body), caller, gateway, request.state.trace_id)
+        job.size = weight_of(request, body)
         log_fields = request.state.log_fields
         log_fields.update(trace_id=as_header(job.trace_id), task_id=job.envelope.task.id)
         request.state.task = job.trace_id, job.envelope.task.id

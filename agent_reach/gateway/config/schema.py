@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from yarl import URL
 
 from agent_reach.protocol.envelope import Milliseconds, Mode, Strategy
+from serving.platform.limits import MAX_BUFFERED_BYTES
 
 
 def _address(text: str) -> str:
@@ -145,7 +146,8 @@ class Config(Section):
     breaker: Breaker = Breaker()
     heartbeat_ms: Annotated[float, Field(ge=50, le=600_000)] = 5000
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 7
-    # These three settings are read only at the start.
+    # These four settings are read only at the start.
+    max_buffered_bytes: Annotated[int, Field(ge=1)] = MAX_BUFFERED_BYTES
     state: str = "gateway.db"
     objects: str = "objects"
     otlp_endpoint: Address | None = None

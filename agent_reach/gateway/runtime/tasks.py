@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 _MAX_PER_TRACE = 200  # this limit ends a loop of agents that call the gateway with no token
 _MAX_HELD_BYTES = 512 << 20  # the total size of the running tasks' requests
+_HEAVY_BYTES = 1 << 20  # larger tasks share a lower limit too
 _MAX_RESTARTS = 5  # a task that brings the gateway down must not do so for ever
 _GRACE_S = 5
 
@@ -73,7 +74,7 @@ class TaskService:
         self._locks = SessionLocks(cluster)
         self._active: dict[str, _ActiveTask] = {}
         self._per_trace: Counter[str] = Counter()
-        self._held_bytes = 0
+        self._held_bytes: Counter[bool] = Counter()  # by whether the task is heavy
         self._stopping = False
         cluster.handlers["cancel"] = lambda request: self._cancel_local(request.payload)
 
@@ -153,7 +154,8 @@ class TaskService:
         if (
             len(self._active) >= job.config.max_tasks
             or self._per_trace[job.trace_id] >= _MAX_PER_TRACE
-            or self._held_bytes > _MAX_HELD_BYTES
+            or self._held_bytes.total() > _MAX_HELD_BYTES
+            or (_is_heavy(job) and self._held_bytes[True] > 2 * job.config.max_buffered_bytes)
         ):
             alert(self._store, "overloaded")
             raise ReachError("BROKER_OVERLOADED", "Too many tasks are running. Try again.")
@@ -163,7 +165,7 @@ class TaskService:
 
         def release(work: asyncio.Task[None]) -> None:
             del self._active[task_id]
-            self._held_bytes -= job.size
+            self._held_bytes[_is_heavy(job)] -= job.size
             self._per_trace[job.trace_id] -= 1
             if not self._per_trace[job.trace_id]:
                 del self._per_trace[job.trace_id]
@@ -172,7 +174,7 @@ class TaskService:
             active.work = None
 
         self._active[task_id] = active
-        self._held_bytes += job.size
+        self._held_bytes[_is_heavy(job)] += job.size
         self._per_trace[job.trace_id] += 1
         active.work = asyncio.create_task(self._run(active))
         active.work.add_done_callback(release)
@@ -251,6 +253,10 @@ class TaskService:
             self._store.put_later(TASKS, record.row())
         if record.webhook:
             self._webhooks.send(record)
+
+
+def _is_heavy(job: Job) -> bool:
+    return job.size > _HEAVY_BYTES
 
 
 def _finish(record: TaskRecord, job: Job, plan: Plan, result: Reply | ReachError) -> None:

@@ -1,14 +1,20 @@
+import asyncio
 import json
 import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 from http.client import HTTPConnection
 
 import httpx
 import pytest
+from fastapi import Request
 
+from router_model import RouteRequest
+from serving.platform.errors import Overloaded
+from serving.runtime.queues import RequestQueues
 from tests.support.processes import eventually, service
 
 # Long enough to be read in several stretches, so that a few hundred make a queue.
@@ -63,6 +69,40 @@ def test_past_the_queue_a_proxy_gets_the_rules_answer(short_queue_service):
         if answer.headers["x-agent-degraded"] == "overloaded"
     }
     assert ruled == {"general"}
+
+
+def test_a_request_behind_long_jobs_is_refused_by_the_longest_wait():
+    queues, request = RequestQueues(max_wait_s=0.05), Request({"type": "http"})
+    release = threading.Event()
+
+    async def chat_behind_four_splits():
+        split = RouteRequest(text="rain", split=True)
+        ahead = [queues.run(request, release.wait, 1900, split) for _ in range(4)]
+        ahead = asyncio.gather(*ahead, return_exceptions=True)
+        try:
+            with pytest.raises(Overloaded):
+                await asyncio.wait_for(asyncio.create_task(queues.run(request, str, 1500)), 30)
+            assert await queues.run(request, lambda: "small", 100) == "small"
+        finally:
+            release.set()
+            await ahead
+
+    asyncio.run(chat_behind_four_splits())
+
+
+def test_a_queue_admits_fewer_requests_the_more_work_each_is():
+    async def admitted(**options):
+        queues, request = RequestQueues(max_wait_s=1), Request({"type": "http"})
+        release, parsed = threading.Event(), RouteRequest(text="rain", **options)
+        runs = [queues.run(request, release.wait, 2000, parsed) for _ in range(200)]
+        tasks = list(map(asyncio.create_task, runs))
+        await asyncio.sleep(0)  # each has now been admitted or refused
+        count = sum(not task.done() for task in tasks)
+        release.set()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        return count
+
+    assert asyncio.run(admitted(explain=True)) < 50 < asyncio.run(admitted()) == 200
 
 
 def test_a_batch_holds_up_no_small_request_and_stops_when_its_client_goes(tiny_model):

@@ -6,15 +6,15 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 
 from agent_reach.gateway.api.access import as_json, require_caller
+from agent_reach.gateway.api.bodies import decode_body
 from agent_reach.gateway.api.chat.errors import CHAT_ERRORS, error_response
 from agent_reach.gateway.api.chat.request import AUTO, ChatRequest, chat_job
 from agent_reach.gateway.api.chat.response import ChatResponse
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import validate
 from agent_reach.protocol.errors import ReachError
-from agent_reach.protocol.json_codec import decode_json
 from serving.platform.errors import ApiError
-from serving.platform.limits import read_body
+from serving.platform.limits import read_body, weight_of
 
 
 def add_chat(app: FastAPI, gateway: Gateway) -> None:
@@ -40,14 +40,14 @@ def add_chat(app: FastAPI, gateway: Gateway) -> None:
         try:
             require_caller(gateway, request)
             data = await read_body(request, gateway.config.max_body_bytes)
-            if not isinstance(body := decode_json(data), dict):
+            if not isinstance(body := await decode_body(request, data), dict):
                 raise ReachError("INVALID_REQUEST", "The body must be a JSON object.")
             chat = validate(ChatRequest, body, "INVALID_REQUEST")
             target, snapshot = _target(gateway, chat.model), gateway.watched.value
             job = chat_job(chat, body, target, snapshot, request.state.trace_id)
         except CHAT_ERRORS as error:
             return error_response(error)
-        job.size = len(data)
+        job.size = weight_of(request, data)
         request.state.log_fields["task_id"] = job.envelope.task.id
         return ChatResponse(gateway, job, wants_usage=chat.wants_usage)
 

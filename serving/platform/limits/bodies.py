@@ -1,0 +1,132 @@
+"""Reading a body within the limit on its size, and within the memory that all bodies share.
+
+A body first counts against a budget for uploads, by the bytes that have come, so one that stalls
+takes no room. Once whole, it counts against a budget for work until its request ends.
+"""
+
+from contextlib import suppress
+
+from fastapi import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from serving.platform.errors import ApiError
+from serving.platform.limits.budget import Budget
+from serving.platform.limits.connections import MAX_DRAINED
+
+MAX_BUFFERED_BYTES = 64 << 20  # the default size of each budget
+LARGE_BODY = 1 << 18
+MAX_WAIT_S = 10.0
+
+_UNCOUNTED_BODY = 1 << 14  # it takes about as much memory as its connection
+_BYTES_PER_VALUE = 64  # what a JSON value takes once it is decoded
+_NOT_SEPARATORS = bytes(set(range(256)) - set(b",[{"))
+
+
+class _Budgets:
+    """Large bodies have their own, so that they cannot shut ordinary ones out."""
+
+    def __init__(self, size: int) -> None:
+        self._ordinary, self._large = Budget(size), Budget(size)
+
+    def for_body(self, size: int) -> Budget:
+        return self._large if size > LARGE_BODY else self._ordinary
+
+
+class BodyBudgetMiddleware:
+    """`read_body` needs it."""
+
+    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
+        self._app = app
+        self._budgets = _Budgets(max_bytes), _Budgets(max_bytes)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["budgets"] = self._budgets
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            if "held" in scope:
+                budget, weight = scope.pop("held")
+                budget.release(weight)
+
+
+async def read_body(request: Request, max_bytes: int, *, drain: bool = False) -> bytearray:
+    """Raises `ApiError` as soon as the body is known to be too large, or if no room comes free.
+
+    With `drain`, it first reads and drops the rest, for a peer that takes an early answer badly.
+    """
+    upload = _Upload(request, max_bytes)
+    try:
+        return await upload.read()
+    except ApiError:
+        upload.body.clear()
+        with suppress(ApiError):
+            while drain and upload.has_more and upload.size <= max_bytes + MAX_DRAINED:
+                await upload.next_chunk()
+        raise
+
+
+def weight_of(request: Request, body: bytearray) -> int:
+    """Return the bytes of memory that a body from `read_body` is taken to need once decoded."""
+    return int(request.scope["held"][1]) if "held" in request.scope else len(body)
+
+
+class _Upload:
+    def __init__(self, request: Request, max_bytes: int) -> None:
+        self._scope, self._receive, self._max_bytes = request.scope, request.receive, max_bytes
+        self.body, self.size, self.has_more = bytearray(), 0, True
+        self._declared = 0
+        for name, value in self._scope["headers"]:
+            if name == b"content-length":
+                self._declared = int(value)
+
+    async def read(self) -> bytearray:
+        self._check_size()
+        chunk = await self.next_chunk()
+        if not self.has_more and self.size <= min(_UNCOUNTED_BODY, self._max_bytes):
+            return bytearray(chunk)
+        uploads, work = self._scope["budgets"]
+        budget, taken, values, wait_s = uploads.for_body(0), 0, 0, MAX_WAIT_S
+        try:
+            while True:
+                self._check_size()
+                if (wanted := uploads.for_body(whole := self._expected_size())) is not budget:
+                    budget.release(taken)
+                    budget, taken = wanted, 0
+                # An upload goes on only if all the rest of it would fit. So the one that went on
+                # last can always finish, and uploads never wait for each other in a circle.
+                wait_s = await budget.wait_for_room(whole - taken, wait_s, own=taken)
+                budget.take(self.size - taken)
+                taken = self.size
+                self.body += chunk
+                values += len(chunk.translate(None, _NOT_SEPARATORS))  # at most
+                if not self.has_more:
+                    break
+                chunk = await self.next_chunk()
+            weight, working = self.size + _BYTES_PER_VALUE * values, work.for_body(self.size)
+            await working.wait_for_room(weight, wait_s)
+        finally:
+            budget.release(taken)
+        working.take(weight)
+        self._scope["held"] = working, weight
+        return self.body
+
+    async def next_chunk(self) -> bytes:
+        message = await self._receive()
+        if message["type"] != "http.request":
+            self.has_more = False
+            closed = ApiError(400, "incomplete_body", "The connection closed early.")
+            raise self._scope.get("refusal", closed)
+        chunk: bytes = message.get("body", b"")
+        self.size, self.has_more = self.size + len(chunk), message.get("more_body", False)
+        return chunk
+
+    def _expected_size(self) -> int:
+        """A chunked body is taken for ordinary until it proves large."""
+        if not self.has_more:
+            return self.size
+        return self._declared or (self._max_bytes if self.size > LARGE_BODY else LARGE_BODY)
+
+    def _check_size(self) -> None:
+        if max(self._declared, self.size) > self._max_bytes:
+            message = f"The limit on a body is {self._max_bytes:,} bytes."
+            raise ApiError(413, "body_too_large", message)
