@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8080
 MODEL ?= demo/model
+GATEWAYS ?= nginx traefik envoy litellm
 VENV := .venv
 BIN := $(abspath $(VENV))/bin
 TORCH := torch==2.13.0
@@ -25,7 +26,7 @@ demo: $(VENV)/train-installed
 
 # mypy runs beside the tests at a low priority, in the time that they spend waiting.
 test:
-	@echo "make test installs the Python packages into $(VENV), and downloads two encoders (0.6 GB)."
+	@echo "make test installs the Python packages into $(VENV), and downloads three models (0.9 GB)."
 	@tests/install-programs.sh --plan
 	@$(MAKE) --no-print-directory --jobs 2 programs install
 	@$(MAKE) --no-print-directory lint
@@ -52,6 +53,7 @@ pytest: install
 benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.surroundings --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks.calibration --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.speed --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.gateway --data "$(DATA)"
@@ -61,11 +63,11 @@ benchmark: $(VENV)/dev-installed
 pictures: install
 	"$(BIN)/python" -m docs.pictures "$(MODEL)"
 
-# traefik and envoy must be on the PATH. LiteLLM pins its libraries, so it lives apart.
+# traefik and envoy must be on the PATH, or left out of GATEWAYS. LiteLLM pins its libraries, so it lives apart.
 test-gateways: $(VENV)/dev-installed
 	$(PYTHON) -m venv "$(VENV)/litellm"
 	"$(VENV)/litellm/bin/pip" install -q "litellm[proxy]>=1.108" -e .
-	GATEWAYS="nginx traefik envoy litellm" PATH="$$PATH:$(abspath $(VENV))/litellm/bin" "$(BIN)/pytest" tests/deploy
+	GATEWAYS="$(GATEWAYS)" PATH="$$PATH:$(abspath $(VENV))/litellm/bin" "$(BIN)/pytest" tests/deploy
 
 # torch comes first and alone, because PyPI's build for Linux brings gigabytes of CUDA.
 # A build that pip finds locally is taken. Otherwise uv picks the one that suits this machine.
