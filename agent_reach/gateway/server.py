@@ -24,6 +24,17 @@ from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, li
 logger = logging.getLogger(__name__)
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, options: uvicorn.Config, gateway: Gateway) -> None:
+        super().__init__(options)
+        self._gateway = gateway
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn tells the application only after it has closed every connection."""
+        await self._gateway.drain()
+        await super().shutdown(sockets)
+
+
 def run_gateway(
     path: Path | None, host: str, port: int, *, no_auth: bool, admin: bool, admin_port: int | None
 ) -> None:
@@ -45,7 +56,7 @@ def run_gateway(
                 logger.info("Its console is at %s:%d", origin, console_port)
             _tune_gc()
             options = uvicorn.Config(app, **SERVER_OPTIONS, **WEBSOCKET_OPTIONS)
-            await uvicorn.Server(options).serve(sockets)
+            await _Server(options, gateway).serve(sockets)
 
     _raise_file_limit()
     exit_quietly_on_signals()

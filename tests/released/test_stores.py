@@ -33,7 +33,7 @@ def test_a_decision_store(released_model, tmp_path, name):
     assert waiting["members"][0]["text"] == "invoice flight"
 
 
-@pytest.mark.parametrize("name", ["gateway-1.db", "gateway-2.db", "gateway-redis-1.rdb"])
+@pytest.mark.parametrize("name", sorted(path.name for path in STORES.glob("gateway-*")))
 def test_a_gateway_state(tmp_path, name):
     state = shutil.copy(STORES / name, tmp_path)
     with ExitStack() as stack:
@@ -48,3 +48,11 @@ def test_a_gateway_state(tmp_path, name):
         assert len(caller.get("/v1/traces/kept").json()["spans"]) == 3
         later = [caller.get(f"/v1/{kind}").json()[kind] for kind in ("workflows", "agents")]
         assert list(map(len, later)) == [name != "gateway-1.db"] * 2
+        assert caller.get("/v1/tasks?agent=a&q=kept").json()["tasks"][0]["task_id"] == "kept"
+        has_names = name in ("gateway-3.db", "gateway-redis-2.rdb")
+        approval = caller.get("/v1/audit").json()["calls"][0]["approval"]
+        assert (approval and approval["by"]) == ("operator" if has_names else None)
+        assert caller.post("/v1/tools/t").status_code == 403
+        caller.put("/v1/suspensions/another").raise_for_status()
+        assert caller.get("/v1/audit").json()["calls"][0]["outcome"] == "denied"
+        assert len(caller.get("/v1/actions").json()["actions"]) == (3 if has_names else 1)

@@ -46,13 +46,12 @@ class Tab:
             shown = self.evaluate("document.body.innerText")
             raise AssertionError(f"No {selector} has {text!r}: {shown} {self.faults}") from None
 
-    def click(self, selector, text=""):
+    def click(self, selector, text="", times=1):
         origin = {"type": "element", "element": {"sharedId": self.wait_for(selector, text)}}
         self._evaluate(f"({_FIND})(...{json.dumps([selector, text])}).scrollIntoView(false)")
         move = {"type": "pointerMove", "x": 0, "y": 0, "origin": origin}
-        self._act(
-            "pointer", [move, *({"type": f"pointer{s}", "button": 0} for s in ("Down", "Up"))]
-        )
+        presses = [{"type": f"pointer{s}", "button": 0} for s in ("Down", "Up")]
+        self._act("pointer", [move, *presses * times])
 
     def type(self, text):
         keys = (_KEYS.get(key, key) for key in text)

@@ -1,5 +1,6 @@
 """Authentication of callers and agents, and the shape of JSON responses."""
 
+import hmac
 from typing import Any
 
 from fastapi import Request, Response
@@ -7,6 +8,7 @@ from starlette.requests import HTTPConnection
 
 from agent_reach.gateway.auth.task_tokens import issuer_of
 from agent_reach.gateway.core.job import TaskToken
+from agent_reach.gateway.runtime.actions import Operator
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import response_body
 from agent_reach.protocol.errors import ReachError
@@ -29,6 +31,15 @@ def require_caller(gateway: Gateway, request: Request) -> None:
     if issuer_of(bearer_token(request)):
         raise ApiError(403, "forbidden", "This is for the caller's side, and not for an agent.")
     gateway.keys.authorize_admin(request)
+
+
+def require_operator(gateway: Gateway, request: Request) -> Operator:
+    """Returns the caller, under whose name a change is recorded."""
+    require_caller(gateway, request)
+    offered = (request.headers.get("x-reach-key") or bearer_token(request)).encode("latin-1")
+    keys = gateway.config.api_keys
+    names = (name for name, key in keys.items() if hmac.compare_digest(offered, key.encode()))
+    return Operator(next(names, None), gateway.store)
 
 
 def as_json(body: Any, status: int = 200) -> Response:

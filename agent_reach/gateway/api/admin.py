@@ -1,21 +1,19 @@
 """The admin routes, which the console uses too."""
 
 import json
-from typing import Annotated, Any
+from typing import Any, Literal
 
-from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 
-from agent_reach.gateway.api.access import as_json, require_caller
-from agent_reach.gateway.core.records import TaskRecord
-from agent_reach.gateway.dispatch.workflow_schema import Definition
+from agent_reach.gateway.api.access import as_json, require_caller, require_operator
+from agent_reach.gateway.api.listing import ListingParameters
+from agent_reach.gateway.api.workflows import add_workflows
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.gateway.storage.tables import ALERTS, FEEDBACK, SIGHTINGS, TASKS
+from agent_reach.gateway.runtime.task_search import TaskFilter
+from agent_reach.gateway.storage.tables import ACTIONS, ALERTS, FEEDBACK, SIGHTINGS
 from agent_reach.gateway.telemetry.timeline import timeline
-from agent_reach.protocol.json_codec import decode_json
-from serving.platform.limits import read_body
 
-_Limit = Annotated[int, Query(ge=1, le=1000)]
-_MAX_WORKFLOW_BYTES = 1 << 18
+_Status = Literal["pending", "running", "succeeded", "partly_failed", "failed", "cancelled"]
 _MAX_OFFLINE = 1000
 _MAX_FEEDBACK = 1_000_000
 
@@ -27,7 +25,7 @@ def add_admin(app: FastAPI, gateway: Gateway) -> None:
 
     api = APIRouter(prefix="/v1", dependencies=[Depends(authorize)])
     _add_monitoring(api, gateway)
-    _add_workflows(api, gateway)
+    add_workflows(api, gateway)
     app.include_router(api)
 
 
@@ -40,20 +38,36 @@ def _add_monitoring(api: APIRouter, gateway: Gateway) -> None:
 
     @api.api_route("/suspensions/{agent:path}", methods=["PUT", "DELETE"])
     async def suspend(request: Request, agent: str) -> Response:
-        await gateway.suspensions.update(agent, request.method == "PUT")
-        return as_json({"id": agent, "suspended": request.method == "PUT"})
+        operator, suspended = require_operator(gateway, request), request.method == "PUT"
+        if await gateway.suspensions.update(agent, suspended, operator.name):
+            await operator.record("take_out" if suspended else "put_back", agent)
+        return as_json({"id": agent, "suspended": suspended})
 
     @api.get("/tasks")
-    async def tasks(limit: _Limit = 100) -> Response:
-        stored = [TaskRecord(**row) for row in await store.newest(TASKS, limit)]
-        records = {record.id: record for record in stored + gateway.tasks.running()}.values()
-        newest = sorted(records, key=lambda record: -record.at)[:limit]
-        return as_json({"tasks": [record.to_dict() | {"output": None} for record in newest]})
+    async def tasks(
+        listing: ListingParameters,
+        status: _Status | None = None,
+        agent: str | None = None,
+        trace_id: str | None = None,
+    ) -> Response:
+        wanted = TaskFilter(listing.where(trace_id=trace_id).query, status, agent)
+        found = await gateway.task_search.find(wanted, listing.limit + 1)
+        return as_json(listing.page("tasks", found))
 
     @api.get("/alerts")
-    async def alerts(limit: _Limit = 100) -> Response:
-        rows = await store.newest(ALERTS, limit)
-        return as_json({"alerts": [json.loads(row["value"]) | {"at": row["at"]} for row in rows]})
+    async def alerts(listing: ListingParameters) -> Response:
+        page = await listing.read("alerts", store, ALERTS)
+        return as_json(page | {"alerts": [r["value"] | {"at": r["at"]} for r in page["alerts"]]})
+
+    @api.get("/actions")
+    async def actions(
+        listing: ListingParameters,
+        operator: str | None = None,
+        action: str | None = None,
+        subject: str | None = None,
+    ) -> Response:
+        listing = listing.where(operator=operator, action=action, subject=subject)
+        return as_json(await listing.read("actions", store, ACTIONS))
 
     @api.get("/traces/{trace_id:path}")
     async def trace(trace_id: str) -> Response:
@@ -83,30 +97,6 @@ async def _agents(gateway: Gateway) -> list[dict[str, Any]]:
         }
     suspended = gateway.suspensions.agents
     found |= {name: {"status": "offline"} for name in suspended - found.keys()}
+    for name in suspended:
+        found[name]["suspension"] = gateway.suspensions.describe(name)
     return [{"id": name, "suspended": name in suspended} | found[name] for name in sorted(found)]
-
-
-def _add_workflows(api: APIRouter, gateway: Gateway) -> None:
-    workflows = gateway.workflows
-
-    async def read_definition(request: Request, **overrides: str) -> Definition:
-        fields = decode_json(await read_body(request, _MAX_WORKFLOW_BYTES))
-        return Definition.parse(fields | overrides if isinstance(fields, dict) else fields)
-
-    @api.get("/workflows")
-    async def listed() -> Response:
-        return as_json({"workflows": await workflows.list_all()})
-
-    @api.post("/workflow-checks")
-    async def check(request: Request) -> Response:
-        """This route validates a definition without saving it."""
-        return as_json({"needs": (await read_definition(request)).needs})
-
-    @api.api_route("/workflows/{name:path}", methods=["GET", "PUT", "DELETE"])
-    async def workflow(request: Request, name: str) -> Response:
-        if request.method == "PUT":
-            return as_json(await workflows.save(await read_definition(request, name=name)))
-        if request.method == "DELETE":
-            await workflows.delete(name)
-            return as_json({"deleted": name})
-        return as_json(await workflows.get(name))

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 
-from agent_reach.gateway.api.access import as_json, authenticate, require_caller
+from agent_reach.gateway.api.access import as_json, authenticate, require_operator
 from agent_reach.gateway.api.bodies import decode_body
 from agent_reach.gateway.auth.policy import check_call
 from agent_reach.gateway.core.job import Job, TaskToken
@@ -39,11 +39,12 @@ def add_tasks(app: FastAPI, gateway: Gateway) -> None:
 
     @app.api_route("/v1/tasks/{task_id:path}", methods=["GET", "DELETE"])
     async def task(request: Request, task_id: str) -> Response:
-        require_caller(gateway, request)
-        if request.method == "DELETE":
-            await gateway.tasks.cancel(task_id)
+        operator = require_operator(gateway, request)
+        has_cancelled = request.method == "DELETE" and await gateway.tasks.cancel(task_id)
         if (record := await gateway.tasks.find(task_id)) is None:
             raise ReachError("NOT_FOUND", "There is no such task. It may have expired.")
+        if has_cancelled:
+            await operator.record("cancel", task_id, record.trace_id)
         return as_json(record.to_dict())
 
 

@@ -1,14 +1,13 @@
 """The routes for tool calls, grants, approvals and the audit log."""
 
-from typing import Annotated
-
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from agent_reach.gateway.api.access import as_json, authenticate, require_caller
+from agent_reach.gateway.api.access import as_json, authenticate, require_caller, require_operator
+from agent_reach.gateway.api.listing import ListingParameters
 from agent_reach.gateway.auth.grants import Grant
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.gateway.runtime.tools import audit_log
+from agent_reach.gateway.storage.tables import AUDIT
 from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
@@ -40,7 +39,7 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
     async def call(request: Request, name: str) -> Response:
         body = await read_body(request, gateway.config.max_body_bytes)
         if (token := gateway.tokens.get(bearer_token(request))) is None:
-            raise gateway.tools.deny_unauthenticated(name, bytes(body))
+            raise gateway.tools.anonymous.deny(name, body)
         request.state.log_fields.update(trace_id=as_header(token.job.trace_id), agent=token.agent)
         output = await gateway.tools.call(token, name, decode_json(body or b"{}"))
         return as_json({"status": "succeeded", "output": output, "error": None})
@@ -52,40 +51,53 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
 
     @app.api_route("/v1/grants", methods=["POST", "DELETE"])
     async def change_grant(request: Request) -> Response:
-        require_caller(gateway, request)
+        operator = require_operator(gateway, request)
         body = await read_body(request, _MAX_SMALL_BODY)
         grant = validated(Grant, decode_json(body) if body else dict(request.query_params))
         if request.method == "DELETE":
             await gateway.grants.revoke(grant)
+            await gateway.approvals.deny_revoked(operator.name)
         elif grant.tool in gateway.watched.value.tools.get(grant.agent, ()):
             await gateway.grants.give(grant)
         else:
             raise ReachError("TOOL_NOT_FOUND", f'"{grant.agent}" does not list "{grant.tool}".')
+        details = grant.model_dump(exclude={"tool"})
+        await operator.record(
+            "grant" if request.method == "POST" else "revoke", grant.tool, **details
+        )
         return as_json({"grants": await gateway.grants.of_user(grant.user_id)})
 
     @app.get("/v1/approvals")
     async def approvals(request: Request, user_id: str | None = None) -> Response:
         require_caller(gateway, request)
-        pending = await gateway.grants.pending()
+        pending = await gateway.approvals.pending()
         calls = [call for call in pending if user_id in (None, call["user_id"])]
         return as_json({"approvals": calls})
 
     @app.post("/v1/approvals/{approval_id}")
     async def decide(request: Request, approval_id: str) -> Response:
-        require_caller(gateway, request)
-        decision = validated(_Answer, decode_json(await read_body(request, _MAX_SMALL_BODY)))
-        await gateway.grants.decide(approval_id, decision.user_id, decision.approve)
-        return as_json({"id": approval_id, "approved": decision.approve})
+        operator = require_operator(gateway, request)
+        answer = validated(_Answer, decode_json(await read_body(request, _MAX_SMALL_BODY)))
+        user_id, approved = answer.user_id, answer.approve
+        call = await gateway.approvals.decide(approval_id, user_id, approved, operator.name)
+        details = {"user_id": user_id, "agent": call["agent"], "call": approval_id}
+        await operator.record(
+            "approve" if approved else "refuse", call["tool"], call["trace_id"], **details
+        )
+        return as_json({"id": approval_id, "approved": approved})
 
     @app.get("/v1/audit")
     async def audit(
         request: Request,
+        listing: ListingParameters,
         user_id: str | None = None,
         trace_id: str | None = None,
-        before: float = float("inf"),
-        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        agent: str | None = None,
+        tool: str | None = None,
+        outcome: str | None = None,
     ) -> Response:
         require_caller(gateway, request)
-        await gateway.store.flush()
-        calls = await audit_log(gateway.store, before, limit, user_id=user_id, trace_id=trace_id)
-        return as_json({"calls": calls})
+        listing = listing.where(
+            user_id=user_id, trace_id=trace_id, agent=agent, tool=tool, outcome=outcome
+        )
+        return as_json(await listing.read("calls", gateway.store, AUDIT))

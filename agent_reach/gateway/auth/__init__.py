@@ -1,1 +1,1 @@
-"""Who may do what: task tokens, agent keys, tool grants, calls between agents and suspensions."""
+"""Who may do what: task tokens, agent keys, grants, approvals, calls and suspensions."""

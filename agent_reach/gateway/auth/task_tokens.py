@@ -42,6 +42,9 @@ class TaskTokens:
         self._by_token[token] = task_token
         try:
             yield token
+        except ReachError as error:
+            task_token.timed_out = error.code == "AGENT_TIMEOUT"
+            raise
         finally:
             del self._by_token[token]
             task_token.ended = True

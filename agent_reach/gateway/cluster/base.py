@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_reach.protocol.errors import ReachError
 
@@ -23,6 +23,18 @@ class RpcRequest:
     emit: Callable[[Any], None]  # sends the caller an event ahead of the result
 
 
+class Holder(NamedTuple):
+    """Who has a lock, and what for."""
+
+    replica: str
+    nonce: str  # this tells one claim from the same replica's next
+    value: Any
+
+    @classmethod
+    def new(cls, replica: str, value: Any) -> "Holder":
+        return cls(replica, os.urandom(6).hex(), value)
+
+
 class Cluster:
     def __init__(self) -> None:
         self.id = os.urandom(6).hex()
@@ -38,6 +50,13 @@ class Cluster:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         yield
+
+    async def lock(self, name: str, claim: Holder, evict: Holder | None = None) -> Holder | None:
+        """Takes a lock that is free, a dead replica's or `evict`'s. Else returns its holder."""
+        return None
+
+    def unlock(self, name: str, claim: Holder) -> None:
+        """Frees the lock soon, if it is still this claim's."""
 
     def notify(self, replica: str, name: str, payload: Any) -> None:
         """Sends a one-way message. Messages to one replica may be lost, but keep their order."""

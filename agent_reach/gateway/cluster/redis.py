@@ -14,7 +14,7 @@ from pydantic_core import from_json, to_json
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from agent_reach.gateway.cluster.base import Cluster, ReplicaGone, RpcRequest
+from agent_reach.gateway.cluster.base import Cluster, Holder, ReplicaGone, RpcRequest
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
@@ -33,6 +33,18 @@ _RENEW = (
     "local now = redis.call('TIME')[1] redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1]) "
     "redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now) return redis.call('ZRANGE', KEYS[1], 0, -1)"
 )
+# KEYS: the lock, the leases. ARGV: the claim, the nonce of the claim to evict, the time to live.
+_LOCK = """
+local held = redis.call('GET', KEYS[1])
+if held then
+  local replica, nonce = string.match(held, '^%["(%x+)","(%x+)"')
+  local lease = tonumber(redis.call('ZSCORE', KEYS[2], replica) or 0)
+  if nonce ~= ARGV[2] and lease > tonumber(redis.call('TIME')[1]) then return held end
+end
+redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[3])
+"""
+_UNLOCK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
+_LOCK_TTL_S = 7 * 86_400  # this only clears away what killed replicas leave
 
 
 @contextmanager
@@ -89,6 +101,22 @@ class RedisCluster(Cluster):
             self._background.stop()
             with suppress(RedisError, OSError):
                 await self.redis.zrem(_LEASES, self.id)
+
+    async def lock(self, name: str, claim: Holder, evict: Holder | None = None) -> Holder | None:
+        values = to_json(claim), evict.nonce if evict else "", _LOCK_TTL_S
+        try:
+            with redis_errors():
+                held = await self.redis.eval(_LOCK, 2, f"reach:lock:{name}", _LEASES, *values)
+        except StoreUnavailable as error:
+            raise ReachError("STORE_UNAVAILABLE", str(error)) from None
+        return Holder(*from_json(held)) if held else None
+
+    def unlock(self, name: str, claim: Holder) -> None:
+        async def delete() -> None:
+            with suppress(RedisError, OSError):
+                await self.redis.eval(_UNLOCK, 1, f"reach:lock:{name}", to_json(claim))
+
+        self._background.start(delete())
 
     def notify(self, replica: str, name: str, payload: Any) -> None:
         self._send(replica, "ask", 0, [name, payload])

@@ -1,12 +1,15 @@
 """A map that all replicas see. Each entry belongs to one replica and disappears with it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from agent_reach.gateway.cluster.base import Cluster, RpcRequest
+from agent_reach.gateway.cluster.base import Cluster, Holder, ReplicaGone, RpcRequest
 
 
 class ReplicatedMap:
+    """Reading is local. The cluster's lock on a key decides between claims of it."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -19,7 +22,12 @@ class ReplicatedMap:
         self._on_change, self._is_replaceable = on_change, is_replaceable
         self._local: dict[str, Any] = {}
         self._remote: dict[str, tuple[str, Any]] = {}
-        cluster.handlers |= {f"{name} set": self._on_set, f"{name} all": self._on_sync}
+        self._claims: dict[str, Holder] = {}  # this replica's, won or still undecided
+        cluster.handlers |= {
+            f"{name} set": self._on_set,
+            f"{name} all": self._on_sync,
+            f"{name} yields": self._on_yields,
+        }
         cluster.on_join.append(lambda replica: cluster.notify(replica, f"{name} all", self._local))
         cluster.on_leave.append(lambda replica: self._replace(replica, {}))
 
@@ -32,13 +40,16 @@ class ReplicatedMap:
         return held is None or self._is_replaceable(held[1], value)
 
     async def claim(self, key: str, value: Any) -> bool:
-        """Two simultaneous claims of a key may both fail, but they never both succeed."""
-        if key in self._local and not self._is_replaceable(self._local[key], value):
+        """Of simultaneous claims of a free key, exactly one succeeds."""
+        if not self._yields(key, value):
             return False
-        self._local[key] = value
+        claim = self._claims[key] = Holder.new(self._cluster.id, value)
         granted = False
         try:
-            granted = all(await self._cluster.broadcast(f"{self._name} set", [key, value]))
+            if await self._lock(key, claim) and self._claims.get(key) is claim:
+                self._local[key] = value
+                # A holder can still object, in case Redis has lost its lock.
+                granted = all(await self._cluster.broadcast(f"{self._name} set", [key, value]))
         finally:
             if not granted:
                 self.release(key, value)
@@ -47,11 +58,36 @@ class ReplicatedMap:
 
     def release(self, key: str, value: Any) -> None:
         """Removes the entry, unless a later claim has replaced it."""
+        if (claim := self._claims.get(key)) and claim.value is value:
+            self._cluster.unlock(f"{self._name}:{key}", self._claims.pop(key))
         if self._local.get(key) is value:
             del self._local[key]
             self._on_change(key)
             for replica in self._cluster.peers:
                 self._cluster.notify(replica, f"{self._name} set", [key, None])
+
+    async def _lock(self, key: str, claim: Holder) -> bool:
+        holder = None
+        while holder := await self._cluster.lock(f"{self._name}:{key}", claim, evict=holder):
+            if not await self._may_evict(key, holder, claim.value):
+                return False
+        return True
+
+    async def _may_evict(self, key: str, holder: Holder, value: Any) -> bool:
+        """A lock outlasts its entry for a moment, or if Redis was down, so its holder is asked."""
+        if holder.replica == self._cluster.id or self._is_replaceable(holder.value, value):
+            return True
+        with suppress(ReplicaGone):
+            question = f"{self._name} yields"
+            return bool(await self._cluster.call(holder.replica, question, [key, value]))
+        return False
+
+    def _yields(self, key: str, value: Any) -> bool:
+        held = self._claims[key].value if key in self._claims else self._local.get(key)
+        return held is None or self._is_replaceable(held, value)
+
+    async def _on_yields(self, request: RpcRequest) -> bool:
+        return self._yields(*request.payload)
 
     async def _on_set(self, request: RpcRequest) -> bool:
         key, value = request.payload
@@ -61,7 +97,8 @@ class ReplicatedMap:
         elif key in self._local and not self._is_replaceable(self._local[key], value):
             return False
         else:
-            self._local.pop(key, None)
+            if self._local.pop(key, None) is not None:
+                self._claims.pop(key, None)
             self._remote[key] = request.sender, value
         self._on_change(key)
         return True

@@ -1,5 +1,6 @@
 """The schema of a gateway's configuration."""
 
+import hashlib
 import os
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
@@ -21,8 +22,18 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _named(keys: Any) -> Any:
+    """A key with no name is known by its hash, which stays the same when the list is edited."""
+    if isinstance(keys, dict):
+        return keys
+    if not all(key and isinstance(key, str) for key in as_list(keys)):
+        raise ValueError("expected keys as text, in a list or each under its holder's name")
+    return {f"key-{hashlib.sha256(key.encode()).hexdigest()[:10]}": key for key in as_list(keys)}
+
+
 Address = Annotated[str, AfterValidator(_address)]
 Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(as_list)]
+NamedKeys = Annotated[dict[str, Annotated[str, Field(min_length=1)]], BeforeValidator(_named)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -130,7 +141,7 @@ class Config(Section):
     cohorts: dict[str, Texts] = {}
     capabilities: str | None = None
     tools: dict[str, Tool] = {}
-    api_keys: Texts = []
+    api_keys: NamedKeys = {}
     agent_keys: dict[str, Texts] = {}  # keys, by the pattern of ids that they may register
     callback_hosts: Texts = []
     public_url: Address | None = None

@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
-from agent_reach.gateway.api.access import as_json, require_caller
+from agent_reach.gateway.api.access import as_json, require_caller, require_operator
+from agent_reach.gateway.console.trace_view import trace_view
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
 from serving.platform.console import add_static_files
@@ -23,8 +24,13 @@ def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
 
     @pages.get("/console/api/overview")
     async def overview(request: Request) -> Response:
+        name, replicas = require_operator(gateway, request).name, 1 + len(gateway.cluster.peers)
+        reload_error = gateway.watched.error
+        return as_json({"operator": name, "replicas": replicas, "reload_error": reload_error})
+
+    @pages.get("/console/api/trace")
+    async def trace(request: Request, id: str) -> Response:
         require_caller(gateway, request)
-        replicas = 1 + len(gateway.cluster.peers)
-        return as_json({"replicas": replicas, "reload_error": gateway.watched.error})
+        return as_json(await trace_view(gateway, id))
 
     app.include_router(pages)

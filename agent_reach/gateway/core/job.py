@@ -81,6 +81,7 @@ class TaskToken:
     agent: str
     span_id: str
     ended: bool = False
+    timed_out: bool = False
     children: set[asyncio.Future[Any]] = field(default_factory=set)
     tool_ms: float = 0.0
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +20,8 @@ from agent_reach.protocol.errors import ReachError
 
 _MAX_LISTED = 1000
 
+Precondition = Callable[[dict[str, Any] | None], None]  # takes what is stored, and may raise
+
 
 class Workflows:
     def __init__(
@@ -33,19 +35,26 @@ class Workflows:
 
     async def get(self, name: str) -> dict[str, Any]:
         if (row := await self._store.get(WORKFLOWS, name)) is None:
-            raise ReachError("WORKFLOW_NOT_FOUND", f'There is no workflow "{name[:256]}".')
+            raise _not_found(name)
         return dict(json.loads(row["value"]))
 
-    async def save(self, definition: Definition) -> dict[str, Any]:
-        earlier = await self._store.get(WORKFLOWS, definition.name)
-        version = json.loads(earlier["value"])["version"] + 1 if earlier else 1
-        fields = definition.model_dump(exclude_unset=True) | {"version": version}
-        await self._store.put(WORKFLOWS, value_row(definition.name, fields))
-        return fields
+    async def save(self, definition: Definition, check: Precondition) -> dict[str, Any]:
+        """Of simultaneous saves, each is checked against the one before it."""
+        name = definition.name
+        while True:
+            value = (await self._store.get(WORKFLOWS, name) or {}).get("value")
+            check(earlier := json.loads(value) if value else None)
+            version = earlier["version"] + 1 if earlier else 1
+            fields = definition.model_dump(exclude_unset=True) | {"version": version}
+            if await self._store.swap(WORKFLOWS, name, value, value_row(name, fields)):
+                return fields
 
-    async def delete(self, name: str) -> None:
-        await self.get(name)
-        await self._store.delete(WORKFLOWS, {"id": name})
+    async def delete(self, name: str, check: Precondition) -> None:
+        while row := await self._store.get(WORKFLOWS, name):
+            check(json.loads(row["value"]))
+            if await self._store.swap(WORKFLOWS, name, row["value"], None):
+                return
+        raise _not_found(name)
 
     async def pin(self, job: Job) -> Definition:
         """The task takes a copy, so it keeps this version through an edit and a restart."""
@@ -103,6 +112,10 @@ class Workflows:
                 parent.attempts += job.attempts
             await asyncio.sleep(RetryPolicy().delay_s(failures))
             failures += 1
+
+
+def _not_found(name: str) -> ReachError:
+    return ReachError("WORKFLOW_NOT_FOUND", f'There is no workflow "{name[:256]}".')
 
 
 def _step_job(parent: Job, step: Step, value: Any, retries: int, failures: int) -> Job:

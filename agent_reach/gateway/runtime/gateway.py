@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from agent_reach.gateway.auth.approvals import Approvals
 from agent_reach.gateway.auth.grants import Grants
 from agent_reach.gateway.auth.suspensions import Suspensions
 from agent_reach.gateway.auth.task_tokens import TaskTokens
@@ -18,6 +19,7 @@ from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.dispatch.delivery import Delivery
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
 from agent_reach.gateway.dispatch.workflows import Workflows
+from agent_reach.gateway.runtime.task_search import TaskSearch
 from agent_reach.gateway.runtime.tasks import TaskService
 from agent_reach.gateway.runtime.tools import ToolProxy
 from agent_reach.gateway.runtime.webhooks import Webhooks
@@ -50,7 +52,8 @@ class Gateway:
 
             self._exporter = OtlpExporter(endpoint)
         tracer = Tracer(store, self._exporter.export if self._exporter else None)
-        self.tokens, self.grants = TaskTokens(cluster), Grants(store, cluster)
+        self.tokens, self.grants = TaskTokens(cluster), Grants(store)
+        self.approvals = Approvals(self.grants, cluster)
         self.suspensions = Suspensions(store, cluster)
 
         self.registry = AgentRegistry(cluster, self.suspensions)
@@ -65,7 +68,8 @@ class Gateway:
         dispatcher = Dispatcher(delivery, self.workflows, tracer, store)
         self._webhooks = Webhooks(client, self.pool, store, watched)
         self.tasks = TaskService(dispatcher, tracer, store, cluster, self._webhooks)
-        self.tools = ToolProxy(watched, self.grants, client, tracer, store)
+        self.task_search = TaskSearch(self.tasks, store, cluster)
+        self.tools = ToolProxy(watched, self.grants, self.approvals, client, tracer, store)
 
     @property
     def config(self) -> Config:
@@ -74,7 +78,8 @@ class Gateway:
     @property
     def keys(self) -> ApiKeys:
         """Every caller's key is an admin key."""
-        return ApiKeys((), tuple(self.config.api_keys), loopback_only=not self.watched.no_auth)
+        keys = tuple(self.config.api_keys.values())
+        return ApiKeys((), keys, loopback_only=not self.watched.no_auth)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -95,6 +100,14 @@ class Gateway:
         await self._client.session.close()
         if self._exporter:
             self._exporter.close()
+
+    async def drain(self) -> None:
+        """The first step of a planned stop, while agents can still reach the gateway."""
+        left = await self.tasks.drain(self.approvals.waiting_traces)
+        self.approvals.close()
+        if left:  # their agents must be told to stop before the connections close
+            await asyncio.wait(left)
+            await asyncio.sleep(_FLUSH_S)
 
     async def _reconcile(self) -> None:
         self.registry.wake_all()

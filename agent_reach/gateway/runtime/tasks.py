@@ -5,6 +5,7 @@ import json
 import logging
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pydantic_core import to_json
@@ -18,11 +19,11 @@ from agent_reach.gateway.dispatch.dispatcher import Dispatcher
 from agent_reach.gateway.dispatch.routing import Plan
 from agent_reach.gateway.runtime.session_locks import SessionLocks
 from agent_reach.gateway.runtime.webhooks import Webhooks
-from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.base import ClaimLost, StateStore
 from agent_reach.gateway.storage.tables import TASKS
 from agent_reach.gateway.telemetry.alerts import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
-from agent_reach.protocol.envelope import Envelope
+from agent_reach.protocol.envelope import Envelope, as_header
 from agent_reach.protocol.errors import ReachError
 from serving.platform.logs import log_access
 from serving.platform.sqlite_file import StoreUnavailable
@@ -34,6 +35,7 @@ _MAX_HELD_BYTES = 512 << 20  # the total size of the running tasks' requests
 _HEAVY_BYTES = 1 << 20  # larger tasks share a lower limit too
 _MAX_RESTARTS = 5  # a task that brings the gateway down must not do so for ever
 _GRACE_S = 5
+_DRAIN_POLL_S = 0.05
 
 
 @dataclass
@@ -49,6 +51,12 @@ class _ActiveTask:
     store_error: StoreUnavailable | None = None
     # To cancel the task is to cancel this. `work` follows only once the claim has its answer.
     wanted: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    @property
+    def can_wait(self) -> bool:
+        """Returns whether it may be left for another process to deliver again."""
+        is_under_way = self.record.mode == "async" and self.record.state == "running"
+        return is_under_way and self.job.envelope.route.idempotent
 
     def watch_for_cancellation(self) -> None:
         def interrupt(_: object) -> None:
@@ -78,8 +86,8 @@ class TaskService:
         self._stopping = False
         cluster.handlers["cancel"] = lambda request: self._cancel_local(request.payload)
 
-    def running(self) -> list[TaskRecord]:
-        return [active.record for active in self._active.values()]
+    def running(self) -> list[tuple[TaskRecord, Job]]:
+        return [(active.record, active.job) for active in self._active.values()]
 
     async def find(self, task_id: str) -> TaskRecord | None:
         if active := self._active.get(task_id):
@@ -116,12 +124,14 @@ class TaskService:
             record = found
         return record
 
-    async def cancel(self, task_id: str) -> None:
-        if not await self._cancel_local(task_id):
-            await self._cluster.broadcast("cancel", task_id)
+    async def cancel(self, task_id: str) -> bool:
+        """Returns whether this call is the one that cancelled the task."""
+        if task_id in self._active:
+            return await self._cancel_local(task_id)
+        return any(await self._cluster.broadcast("cancel", task_id))
 
     async def recover(self, snapshot: Snapshot) -> None:
-        for row in await self._store.adopt(TASKS):
+        for row in [] if self._stopping else await self._store.adopt(TASKS):
             record = TaskRecord(**row)
             if record.ended_at:
                 self._webhooks.send(record)
@@ -135,6 +145,25 @@ class TaskService:
             record.retries += 1
             self._start(_ActiveTask(job, record, restarted=True, stored=True))
 
+    async def drain(self, stalled_traces: Callable[[], set[str]]) -> list[asyncio.Task[None]]:
+        """Gives async tasks a grace period, then leaves the rest to another replica or start.
+
+        Left to run, they would fail when their agents lose the gateway. Returns their work,
+        which has been cancelled.
+        """
+        deadline = time.monotonic() + _GRACE_S
+        awaited = [active for active in self._active.values() if active.record.mode == "async"]
+        while time.monotonic() < deadline:
+            stalled = stalled_traces()
+            if all(not active.work or active.job.trace_id in stalled for active in awaited):
+                break
+            await asyncio.sleep(_DRAIN_POLL_S)
+        self._stopping = True
+        left = [active.work for active in self._active.values() if active.work and active.can_wait]
+        for work in left:
+            work.cancel()
+        return left
+
     async def stop(self) -> None:
         """Stored tasks that outlast the grace period are left to another replica or start."""
         if running := [active.work for active in self._active.values() if active.work]:
@@ -145,10 +174,11 @@ class TaskService:
             await asyncio.wait(running)
 
     async def _cancel_local(self, task_id: str) -> bool:
-        if (active := self._active.get(task_id)) and active.work:
-            active.wanted.cancel()
-            await active.done.wait()
-        return bool(active)
+        if (active := self._active.get(task_id)) is None:
+            return False
+        is_first = not active.record.ended_at and active.wanted.cancel()
+        await active.done.wait()
+        return is_first and active.record.state == "cancelled"
 
     def _check_capacity(self, job: Job) -> None:
         if (
@@ -199,9 +229,12 @@ class TaskService:
             except ReachError as error:
                 result = error
             except asyncio.CancelledError:
-                if self._stopping and active.stored:
+                if self._stopping and active.stored and not active.wanted.cancelled():
                     raise
                 result = ReachError("TASK_CANCELLED", "The task was cancelled.")
+            except ClaimLost:
+                _disown(active.record)
+                return
             except StoreUnavailable as error:
                 if not active.stored and record.state == "pending":
                     active.store_error = error  # it was never accepted, so its id stays free
@@ -246,17 +279,25 @@ class TaskService:
         record = active.record
         try:
             if active.stored or record.webhook:
-                await self._store.put(TASKS, record.row(), synced=active.job.source is None)
+                synced = active.job.source is None
+                await self._store.put_eventually(TASKS, record.row(), synced=synced)
             else:
                 self._store.put_later(TASKS, record.row())
-        except StoreUnavailable:
-            self._store.put_later(TASKS, record.row())
+        except ClaimLost:
+            _disown(active.record)
+            return
         if record.webhook:
             self._webhooks.send(record)
 
 
 def _is_heavy(job: Job) -> bool:
     return job.size > _HEAVY_BYTES
+
+
+def _disown(record: TaskRecord) -> None:
+    """This replica was taken for dead, so its callers wait for the end that the other one gives."""
+    logger.warning("Another replica has taken over the task %s", as_header(record.id))
+    record.state, record.ended_at, record.answer = "running", None, None
 
 
 def _finish(record: TaskRecord, job: Job, plan: Plan, result: Reply | ReachError) -> None:

@@ -1,26 +1,38 @@
 """The proxy that checks, audits and forwards an agent's tool calls."""
 
 import asyncio
-import json
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic_core import to_json
 
+from agent_reach.gateway.auth.approvals import Approvals, Verdict
 from agent_reach.gateway.auth.grants import Grant, Grants
 from agent_reach.gateway.config.schema import ToolUse, as_list
 from agent_reach.gateway.config.watcher import WatchedConfig
 from agent_reach.gateway.core.job import TaskToken
+from agent_reach.gateway.runtime.anonymous_calls import AnonymousCalls
 from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.storage.tables import AUDIT
+from agent_reach.gateway.storage.tables import AUDIT, Row
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.gateway.transports.json_client import JsonClient
 from agent_reach.protocol.envelope import new_id
 from agent_reach.protocol.errors import ReachError
+from serving.platform.sqlite_file import StoreUnavailable
 
 _USER_KEYS = ("user", "userid", "userids", "users")
-_MAX_UNAUTHENTICATED_BYTES = 1000  # the audit log stores only so much of such a call
+# An agent must hear "stop" before its call fails. Else its SDK keeps that failure as the task's
+# result, and gives it again when the task is delivered after the restart.
+_STOP_FIRST_S = 1
+# For each end of a wait other than approval: the call's outcome, and what its agent is told.
+_UNAPPROVED = {
+    "refused": ("denied", "The user did not approve this call."),
+    "revoked": ("denied", "The grant was revoked while this call waited for approval."),
+    "timed_out": ("timed_out", "Nobody decided on this call before its task's time ran out."),
+    "cancelled": ("cancelled", "The task ended while this call waited for approval."),
+    "interrupted": ("interrupted", "The gateway stopped while this call waited for approval."),
+}
 
 
 class ToolProxy:
@@ -30,24 +42,18 @@ class ToolProxy:
         self,
         watched: WatchedConfig,
         grants: Grants,
+        approvals: Approvals,
         client: JsonClient,
         tracer: Tracer,
         store: StateStore,
     ) -> None:
         self._watched, self._grants, self._client = watched, grants, client
-        self._tracer, self._store = tracer, store
+        self._approvals, self._tracer, self._store = approvals, tracer, store
+        self.anonymous = AnonymousCalls(store)
 
     def permissions(self, token: TaskToken) -> dict[str, ToolUse]:
         listed = self._watched.value.tools.get(token.agent, {})
         return {name: use for name, use in listed.items() if token.job.allows_tool(name)}
-
-    def deny_unauthenticated(self, name: str, body: bytes) -> ReachError:
-        error = _denied("A tool is called with the token of a task that is still running.")
-        arguments = to_json(body[:_MAX_UNAUTHENTICATED_BYTES].decode(errors="replace"))
-        call = {"id": new_id("call"), "at": time.time(), "tool": name[:256], "arguments": arguments}
-        outcome = {"outcome": "denied", "result": to_json(error.to_dict())}
-        self._store.put_later(AUDIT, dict.fromkeys(AUDIT.columns) | call | outcome)
-        return error
 
     async def close_interrupted(self) -> None:
         for row in await self._store.adopt(AUDIT):
@@ -70,27 +76,35 @@ class ToolProxy:
             "arguments": arguments,
         }
 
-        async def audit(outcome: str, result: Any = None) -> None:
-            row = {"arguments": to_json(arguments), "outcome": outcome, "result": to_json(result)}
-            await self._store.put(AUDIT, entry | row)
+        verdict: Verdict | None = None
+
+        def row(outcome: str, result: Any = None) -> Row:
+            values = {"arguments": to_json(arguments), "result": to_json(result)}
+            return entry | values | {"outcome": outcome, "approval": verdict and to_json(verdict)}
 
         with self._tracer.span("tool", job.trace_id, token.span_id, tool=name[:256]) as span:
             try:
                 grant, approval_needed = await self._check(token, name, body, arguments)
                 if approval_needed:
-                    await audit("awaiting_approval")
-                    if not await self._grants.await_approval(token, grant, entry):
-                        raise _denied("The user did not approve this call.")
-                await audit("started")  # a call that cannot be audited is not made
+                    await self._store.put(AUDIT, row("awaiting_approval"))
+                    verdict = await self._approvals.wait(token, grant, entry)
+                    span.attributes["approval"] = verdict.decision
+                    _require_approval(verdict)
+                await self._store.put(AUDIT, row("started"))  # no call is made without its row
                 await self._check(token, name, body, arguments)  # a grant may have been revoked
                 result = await self._forward(name, entry, span)
             except ReachError as error:
-                denied = error.code == "TOOL_PERMISSION_DENIED"
-                await audit("denied" if denied else "failed", error.to_dict())
+                outcome = _outcome_of(error, verdict)
+                await self._store.put_eventually(AUDIT, row(outcome, error.to_dict()))
+                if outcome == "interrupted":
+                    await asyncio.sleep(_STOP_FIRST_S)
+                raise
+            except (asyncio.CancelledError, StoreUnavailable):
+                self._store.put_later(AUDIT, row("interrupted"))
                 raise
             finally:
                 token.tool_ms += 1000 * (time.time() - span.started)
-        await audit("succeeded", result)
+        await self._store.put_eventually(AUDIT, row("succeeded", result))
         return result
 
     async def _check(
@@ -132,13 +146,17 @@ class ToolProxy:
         return result
 
 
-async def audit_log(
-    store: StateStore, before: float, limit: int, **filters: str | None
-) -> list[dict[str, Any]]:
-    """Returns audited calls, the newest first."""
-    present = {name: value for name, value in filters.items() if value is not None}
-    rows = await store.newest(AUDIT, limit, before, **present)
-    return [row | {name: json.loads(row[name]) for name in ("arguments", "result")} for row in rows]
+def _require_approval(verdict: Verdict) -> None:
+    if verdict.decision != "approved":
+        _, message = _UNAPPROVED[verdict.decision]
+        is_gateways_fault = verdict.decision == "interrupted"
+        raise ReachError("TOOL_FAILED", message) if is_gateways_fault else _denied(message)
+
+
+def _outcome_of(error: ReachError, verdict: Verdict | None) -> str:
+    if verdict and verdict.decision != "approved":
+        return _UNAPPROVED[verdict.decision][0]
+    return "denied" if error.code == "TOOL_PERMISSION_DENIED" else "failed"
 
 
 def _users_in(value: Any) -> Iterator[Any]:

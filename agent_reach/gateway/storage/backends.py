@@ -44,7 +44,7 @@ async def open_storage(
     cluster = RedisCluster(location)
     try:
         store = RedisStore(cluster, snapshot.config.retention_days)
-        await store.check_format()
+        await store.check_format(upgrade=create)
         yield store, cluster
     finally:
         await cluster.redis.aclose()

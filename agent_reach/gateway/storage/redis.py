@@ -1,30 +1,29 @@
 """The state in Redis, which replicas share.
 
 A row is JSON at `reach:TABLE:KEY`, listed by time in `reach:index:TABLE`. Grouped rows are the
-fields of one hash. `reach:open:TABLE:REPLICA` holds the keys of a replica's unfinished rows.
+fields of one hash. `reach:open:TABLE:REPLICA` holds the keys of a replica's unfinished rows, and
+`reach:transient:TABLE` lists the rows that expire in a table that otherwise does not.
 """
 
 import time
+from collections import defaultdict
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from math import inf
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from agent_reach.gateway.cluster.redis import RedisCluster, redis_errors
-from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage import redis_scripts
+from agent_reach.gateway.storage.base import PAGE_ROWS, Lost, StateStore
 from agent_reach.gateway.storage.migrations import REDIS_FORMAT_VERSION
+from agent_reach.gateway.storage.query import Query
 from agent_reach.gateway.storage.tables import EXPIRING, JSON_COLUMNS, Row, Table
 from router_model import InputError
 
-_PAGE = 500
+_FORMAT_KEY = "reach:format"
 _MAX_UNCONFIRMED = 1000
-_CLAIM = (
-    "local first = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET') if not first then "
-    "redis.call('SADD', KEYS[2], ARGV[2]) redis.call('SADD', KEYS[3], ARGV[3]) end return first"
-)
-_UNCLAIM = (
-    "if redis.call('GET', KEYS[1]) == ARGV[1] then "
-    "redis.call('DEL', KEYS[1]) redis.call('SREM', KEYS[2], ARGV[2]) end"
-)
 
 
 class RedisStore(StateStore):
@@ -36,15 +35,19 @@ class RedisStore(StateStore):
         self._ttl_ms = _milliseconds(retention_days)
         # Redis may have accepted these claims although no reply came, and nobody works on them.
         self._unconfirmed: list[tuple[Any, ...]] = []
+        # For the same reason, a dead replica's names are noted here until its rows are in hand.
+        self._adopting: defaultdict[Table, dict[str, set[bytes]]] = defaultdict(dict)
 
-    async def check_format(self) -> None:
+    async def check_format(self, *, upgrade: bool) -> None:
+        """No row is rewritten, since one of an earlier format only lacks the newer columns."""
         with redis_errors():
-            version = await self._redis.set("reach:format", REDIS_FORMAT_VERSION, nx=True, get=True)
-        if int(version or 0) > REDIS_FORMAT_VERSION:
-            raise InputError(
-                f"Redis holds a gateway state of format version {int(version)}, newer than this "
-                "release reads. Upgrade reach-router."
-            )
+            if (version := int(await self._redis.get(_FORMAT_KEY) or 0)) > REDIS_FORMAT_VERSION:
+                raise InputError(
+                    f"Redis holds a gateway state of format version {version}, newer than this "
+                    "release reads. Upgrade reach-router."
+                )
+            if upgrade:
+                await self._redis.set(_FORMAT_KEY, REDIS_FORMAT_VERSION)
 
     async def claim(self, table: Table, row: Row) -> Row | None:
         key = row["id"]
@@ -54,42 +57,64 @@ class RedisStore(StateStore):
         claim = (3, *keys, to_json(row), key, self._cluster.id)
         try:
             with redis_errors():
-                found = await self._redis.eval(_CLAIM, *claim)
+                found = await self._redis.eval(redis_scripts.CLAIM, *claim)
         except BaseException:
             if len(self._unconfirmed) < _MAX_UNCONFIRMED:
                 self._unconfirmed.append(claim)
             raise
-        return _decode_row(found) if found else None
+        return _decode_row(table, found) if found else None
 
-    async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> None:
+    async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> Lost:
         """Redis's own settings decide when the rows reach its disk."""
-        batch, own = self._redis.pipeline(), self._cluster.id
+        batch, fenced = self._redis.pipeline(), {}
         for table, table_rows in rows.items():
-            for row in table_rows:
-                name, field = _names(table, row)
-                is_open = bool(table.is_open and table.is_open(row))
-                ttl_ms = self._ttl_ms if table.expires and not is_open else None
-                if table.grouped:
-                    batch.hset(_row_key(table, name), field, to_json(row))
-                    if ttl_ms:
-                        batch.pexpire(_row_key(table, name), ttl_ms)
-                    continue
-                batch.set(_row_key(table, name), to_json(row), px=ttl_ms)
-                if table.is_open:
-                    (batch.sadd if is_open else batch.srem)(_open_key(table, own), name)
+            if table.claimed:
+                fenced[table] = len(batch)
+                self._queue_owned(batch, table, table_rows)
+            else:
+                for row in table_rows:
+                    self._queue_row(batch, table, row)
             if table.is_open:
-                batch.sadd(_owners_key(table), own)
+                batch.sadd(_owners_key(table), self._cluster.id)
             if not table.grouped:
-                batch.zadd(
-                    _index_key(table), {_names(table, row)[0]: row["at"] for row in table_rows}
-                )
+                times = {_names(table, row)[0]: row["at"] for row in table_rows}
+                batch.zadd(_index_key(table), times)
         with redis_errors():
-            await batch.execute()
+            replies = await batch.execute()
+        return {(table, key.decode()) for table, index in fenced.items() for key in replies[index]}
+
+    def _queue_owned(self, batch: Any, table: Table, rows: list[Row]) -> None:
+        keys, values = [_open_key(table, self._cluster.id)], []
+        for row in rows:
+            keys.append(_row_key(table, row["id"]))
+            values += [row["id"], to_json(row), self._ttl_ms if table.may_expire(row) else 0]
+        batch.eval(redis_scripts.WRITE_OWNED, len(keys), *keys, *values)
+
+    def _queue_row(self, batch: Any, table: Table, row: Row) -> None:
+        name, field = _names(table, row)
+        ttl_ms = self._ttl_ms if table.may_expire(row) else None
+        if table.grouped:
+            batch.hset(_row_key(table, name), field, to_json(row))
+            if ttl_ms:
+                batch.pexpire(_row_key(table, name), ttl_ms)
+            return
+        batch.set(_row_key(table, name), to_json(row), px=ttl_ms)
+        if ttl_ms and table.expiring_prefix:
+            batch.zadd(_transient_key(table), {name: row["at"]})
+        if table.is_open:
+            change = batch.sadd if table.is_open(row) else batch.srem
+            change(_open_key(table, self._cluster.id), name)
 
     async def _load(self, table: Table, key: Any) -> Row | None:
         with redis_errors():
             found = await self._redis.get(_row_key(table, key))
-        return _decode_row(found) if found else None
+        return _decode_row(table, found) if found else None
+
+    async def swap(self, table: Table, key: str, expected: bytes | None, row: Row | None) -> bool:
+        keys = _row_key(table, key), _index_key(table)
+        values = expected or "", to_json(row) if row else "", key, row["at"] if row else 0
+        with redis_errors():
+            return bool(await self._redis.eval(redis_scripts.SWAP, 2, *keys, *values))
 
     async def delete(self, table: Table, row: Row) -> None:
         name, field = _names(table, row)
@@ -103,53 +128,70 @@ class RedisStore(StateStore):
 
     async def group(self, table: Table, value: str) -> list[Row]:
         with redis_errors():
-            return list(map(_decode_row, await self._redis.hvals(_row_key(table, value))))
+            stored = await self._redis.hvals(_row_key(table, value))
+        return [_decode_row(table, row) for row in stored]
 
-    async def newest(
-        self, table: Table, limit: int, before: float = float("inf"), **filters: str
-    ) -> list[Row]:
+    async def newest(self, table: Table, limit: int) -> list[Row]:
         found: list[Row] = []
-        page = _PAGE if filters else min(limit, _PAGE)
-        with redis_errors():
-            while len(found) < limit and (
-                entries := await self._redis.zrevrangebyscore(
-                    _index_key(table), f"({before!r}", "-inf", 0, page, withscores=True
-                )
-            ):
-                rows = await self._rows(table, [name for name, _ in entries])
-                found += [row for row in rows if filters.items() <= row.items()]
-                before = entries[-1][1]
+        async with aclosing(self._pages(table, inf, -inf)) as pages:
+            while len(found) < limit and (page := await anext(pages, None)) is not None:
+                found += page
         return found[:limit]
+
+    async def search(self, table: Table, query: Query) -> AsyncGenerator[Row, None]:
+        async with aclosing(self._pages(table, query.before[0], query.since)) as pages:
+            async for page in pages:
+                for row in page:
+                    if query.matches(table, row):
+                        yield row
+
+    async def _pages(
+        self, table: Table, latest: float, earliest: float
+    ) -> AsyncGenerator[list[Row], None]:
+        """Rows of one time come by name, the last first, and may span several pages."""
+        seen = 0  # of the rows whose time is `latest`
+        with redis_errors():
+            while entries := await self._redis.zrevrangebyscore(
+                _index_key(table), latest, earliest, seen, PAGE_ROWS, withscores=True
+            ):
+                yield await self._rows(table, [name for name, _ in entries])
+                if len(entries) < PAGE_ROWS:
+                    return
+                times = [at for _, at in entries]
+                seen = times.count(times[-1]) + (seen if times[-1] == latest else 0)
+                latest = times[-1]
 
     async def _rows(self, table: Table, names: list[bytes]) -> list[Row]:
         found = await self._redis.mget([_row_key(table, name.decode()) for name in names])
-        return [_decode_row(stored) for stored in found if stored]
+        return [_decode_row(table, stored) for stored in found if stored]
 
     async def adopt(self, table: Table) -> list[Row]:
-        rows: list[Row] = []
+        adopting, own, names = self._adopting[table], self._cluster.id, []
         with redis_errors():
             while self._unconfirmed:
-                await self._redis.eval(_UNCLAIM, *self._unconfirmed[0])
+                await self._redis.eval(redis_scripts.UNCLAIM, *self._unconfirmed[0])
                 del self._unconfirmed[0]
             for owner in map(bytes.decode, await self._redis.smembers(_owners_key(table))):
-                if not self._cluster.is_dead(owner):
-                    continue
-                # One transaction moves the rows, so that exactly one survivor gets them.
-                theirs, own = _open_key(table, owner), _open_key(table, self._cluster.id)
-                batch = self._redis.pipeline().smembers(theirs).sunionstore(own, [own, theirs])
-                batch.delete(theirs).srem(_owners_key(table), owner)
-                names, *_ = await batch.sadd(_owners_key(table), self._cluster.id).execute()
-                rows += await self._rows(table, list(names)) if names else []
+                if self._cluster.is_dead(owner) and owner not in adopting:
+                    adopting[owner] = await self._redis.smembers(_open_key(table, owner))
+            for owner, wanted in adopting.items():
+                keys = _open_key(table, owner), _open_key(table, own), _owners_key(table)
+                names += await self._redis.eval(redis_scripts.ADOPT, 3, *keys, owner, own, *wanted)
+            rows = await self._rows(table, list(set(names))) if names else []
+        adopting.clear()
         return [row for row in rows if table.is_open and table.is_open(row)]
 
     async def expire(self, days: float) -> None:
         """Redis expires the rows itself, so only the indexes need trimming."""
-        self._ttl_ms = _milliseconds(days)
+        self._ttl_ms, cutoff = _milliseconds(days), time.time() - days * 86_400
         with redis_errors():
             for table in EXPIRING:
-                await self._redis.zremrangebyscore(
-                    _index_key(table), 0, time.time() - days * 86_400
-                )
+                index, transient = _index_key(table), _transient_key(table)
+                if not table.expiring_prefix:
+                    await self._redis.zremrangebyscore(index, 0, cutoff)
+                elif names := await self._redis.zrangebyscore(transient, 0, cutoff):
+                    batch = self._redis.pipeline().zrem(index, *names).zrem(transient, *names)
+                    await batch.execute()
 
 
 def _milliseconds(days: float) -> int:
@@ -164,8 +206,8 @@ def _names(table: Table, row: Row) -> tuple[str, str]:
     return (to_json([first, *rest]).decode() if rest else first), ""
 
 
-def _decode_row(stored: bytes) -> Row:
-    fields: Row = from_json(stored)
+def _decode_row(table: Table, stored: bytes) -> Row:
+    fields: Row = dict.fromkeys(table.columns) | from_json(stored)
     return fields | {name: fields[name].encode() for name in JSON_COLUMNS if fields.get(name)}
 
 
@@ -175,6 +217,10 @@ def _row_key(table: Table, name: str) -> str:
 
 def _index_key(table: Table) -> str:
     return f"reach:index:{table.name}"
+
+
+def _transient_key(table: Table) -> str:
+    return f"reach:transient:{table.name}"
 
 
 def _open_key(table: Table, replica: str) -> str:

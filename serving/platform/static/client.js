@@ -21,7 +21,7 @@ export async function call(path, body, method = body ? "POST" : "GET", moreHeade
   const address = path.startsWith("v1/") ? path : `console/api/${path}`;
   const sent = typeof body === "string" ? body : JSON.stringify(body);
   const response = await fetch(address, { headers, method, body: sent }).catch(() => {
-    throw new Error(t("unreachable"));
+    throw new Error(t("no_answer"));
   });
   if (response.ok) return response;
   // A proxy answers with a page of its own.

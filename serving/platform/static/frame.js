@@ -76,7 +76,8 @@ function drawHeader(names, current) {
 
 // A page is an async function from the overview, and what follows "#page/", to a node. The node may
 // have `onkey` for shortcuts, `live` to be redrawn every few seconds, and `isDirty`, a function that
-// tells whether leaving it would lose what was typed.
+// tells whether leaving it would lose what was typed. A live page may update its node itself and
+// return it again.
 export function start(pages, describe) {
   const main = find("main");
   let [latest, pending, shownHash] = [0, 0, location.hash];
@@ -112,7 +113,7 @@ export function start(pages, describe) {
     else if (failure) content = card(null, h("p", { class: "warn" }, failure.message), h("button", { onclick: () => show() }, t("try_again")));
     find("#sign-out").hidden = !storedKey();
     fill(find("#banner"), warning).hidden = !warning;
-    if (content) replaceInPlace(main, content);
+    if (content && content !== main.firstChild) replaceInPlace(main, content);
     if (!quietly || failure) content?.querySelector("[autofocus]")?.focus();
   }
 

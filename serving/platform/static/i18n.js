@@ -9,7 +9,7 @@ export const TRANSLATIONS = {
   close: ["Close", "关闭"],
   try_again: ["Try again", "重试"],
   unsaved: ["Leave this page? Your changes are not saved.", "修改尚未保存，确定离开此页面吗？"],
-  unreachable: ["The service does not answer.", "服务没有响应。"],
+  no_answer: ["The service does not answer.", "服务没有响应。"],
   reload_failed: ["Newer files were not put in service:", "较新的文件未能上线："],
 };
 

@@ -1,68 +1,146 @@
-// The pages that are one table each.
+// The lists: their routes, filters and columns.
 
-import { card, faint, h, request, table, tags } from "./elements.js";
-import { api, redraw, withErrorNotice } from "./frame.js";
-import { language, t } from "./words.js";
+import { action, byWhom, cause, code, json, lines, localTime, operator, state, traceLink } from "./cells.js";
+import { faint, h, request, tags } from "./elements.js";
+import { api } from "./json.js";
+import { t } from "./words.js";
 
-const GOOD = ["online", "succeeded"];
-const BAD = ["offline", "unreachable", "failing", "partly_failed", "breaker_open", "suspended", "failed", "denied", "interrupted"];
+const UNTIL = { until: "datetime-local" };
 
-const state = (name) => h("span", { class: `state ${GOOD.includes(name) ? "good" : BAD.includes(name) ? "warn" : ""}` }, t(name));
-const localTime = (time) => new Date(typeof time === "number" ? 1000 * time : time).toLocaleString(language(), { hour12: false });
-const json = (value) => h("span", { class: "code request" }, JSON.stringify(value));
-const traceLink = (id, text) => (id ? h("a", { href: `#trace/${encodeURIComponent(id)}`, class: "code" }, text) : text);
+const byId = (row) => row.id;
+const hasText = (row, text) => JSON.stringify(Object.values(row)).toLowerCase().includes(text);
 
-function action(name, ...call) {
-  const onclick = withErrorNotice(async () => {
-    await api(...call);
-    redraw();
-  });
-  return h("button", { onclick }, t(name));
-}
-
-const list = (name, path, columns, cells) => async () => {
-  const [rows] = Object.values(await api(path));
-  const shown = rows.length ? table(columns.map((column) => t(column)), rows.map(cells)) : faint(t(`no_${name}`));
-  return Object.assign(card(null, shown), { live: true });
+export const agents = {
+  name: "agents",
+  path: "v1/agents",
+  key: byId,
+  matches: hasText,
+  columns: {
+    agent: (row) => h("a", { href: `#tasks/${new URLSearchParams({ agent: row.id })}` }, request(row.id)),
+    health: (row) =>
+      row.suspension
+        ? lines([state("suspended"), byWhom(row.suspension.by, row.suspension.at)])
+        : lines([state(row.status), faint(row.seen_at ? t("last_seen", { time: localTime(row.seen_at) }) : t(`about_${row.status}`, {}, ""))]),
+    capabilities: (row) => [tags(row.capabilities ?? []), faint(Object.entries(row.tags ?? {}).map(tag).join(" "))],
+    load: (row) => "running" in row && `${row.running} / ${row.max_concurrency}`,
+    queued: (row) => row.queued,
+    // Each button has its own place, so that a second click on one spot never undoes the first.
+    controls(row, reload) {
+      const send = (method) => () => api(`v1/suspensions/${encodeURIComponent(row.id)}`, undefined, method);
+      return [action("take_out", send("PUT"), reload, { disabled: row.suspended }), action("put_back", send("DELETE"), reload, { disabled: !row.suspended })];
+    },
+  },
 };
 
-export const agents = list("agents", "v1/agents", ["agent", "status", "capabilities", "load", "queued", ""], (row) => [
-  request(row.id),
-  [state(row.suspended ? "suspended" : row.status), row.seen_at && faint(" ", localTime(row.seen_at))],
-  [tags(row.capabilities ?? []), faint(Object.entries(row.tags ?? {}).map((pair) => pair.join("=")).join(" "))],
-  "running" in row && `${row.running} / ${row.max_concurrency}`,
-  row.queued,
-  action(row.suspended ? "put_back" : "take_out", `v1/suspensions/${encodeURIComponent(row.id)}`, undefined, row.suspended ? "DELETE" : "PUT"),
-]);
+const tag = ([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`;
 
-export const tasks = list("tasks", "v1/tasks", ["time", "task", "status", "agent", "input", "outcome", "ms"], (row) => [
-  localTime(row.created_at),
-  traceLink(row.trace_id, row.task_id),
-  state(row.metrics?.failed_parts ? "partly_failed" : row.status),
-  row.routing?.agent,
-  request(row.input_summary),
-  row.ended_at
-    ? request(row.error ? `${row.error.code}: ${row.error.message}` : row.output_summary)
-    : action("cancel", `v1/tasks/${encodeURIComponent(row.task_id)}`, undefined, "DELETE"),
-  row.metrics && Math.round(row.metrics.total_ms),
-]);
+export const taskState = (row) => state(row.status === "succeeded" && row.metrics?.failed_parts ? "partly_failed" : row.status);
 
-export const alerts = list("alerts", "v1/alerts", ["last_time", "what"], (row) => [
-  localTime(row.at),
-  request(t(`alert_${row.kind}`, row)),
-]);
+// What went wrong on the way, which a task that ends well would otherwise hide.
+export function taskCauses({ routing, error }) {
+  const failures = (routing?.attempts ?? []).filter((attempt) => attempt.error).map((attempt) => cause(attempt.error, attempt.agent));
+  const skips = (routing?.skipped ?? []).map((skip) => cause(skip.error, t("was_skipped", skip)));
+  const all = [...skips, ...failures];
+  const isRepeat = error && all.some((node) => node.textContent.includes(error.message.replace(/^"(.*?)": /, "")));
+  const distinct = new Map(all.map((node) => [node.textContent, node]));
+  return [error && !isRepeat && cause(error), ...distinct.values()];
+}
 
-export const approvals = list("approvals", "v1/approvals", ["time", "user", "agent", "tool", "arguments", ""], (row) => {
-  const answer = (name, approve) => action(name, `v1/approvals/${row.id}`, { user_id: row.user_id, approve });
-  return [localTime(row.at), row.user_id, row.agent, traceLink(row.trace_id, row.tool), json(row.arguments), [answer("approve", true), " ", answer("refuse", false)]];
-});
+async function cancel(row) {
+  const { status } = await api(`v1/tasks/${encodeURIComponent(row.task_id)}`, undefined, "DELETE");
+  if (status !== "cancelled") throw new Error(t("not_cancelled", { status: t(status) }));
+}
 
-export const audit = list("audit", "v1/audit", ["time", "user", "agent", "tool", "arguments", "status", "outcome"], (row) => [
-  localTime(row.at),
-  row.user_id,
-  row.agent,
-  traceLink(row.trace_id, row.tool),
-  json(row.arguments),
-  state(row.outcome),
-  json(row.result),
-]);
+export const tasks = {
+  name: "tasks",
+  path: "v1/tasks",
+  key: (row) => row.task_id,
+  filters: { status: ["pending", "running", "succeeded", "partly_failed", "failed", "cancelled"], agent: "text", ...UNTIL },
+  columns: {
+    time: (row) => localTime(row.created_at),
+    task: (row) => traceLink(row.trace_id, row.task_id),
+    status: taskState,
+    agent: ({ routing }) => lines(routing?.agent ?? [...new Set(routing?.attempts.map((attempt) => attempt.agent))]),
+    input: (row) => request(row.input_summary),
+    outcome: (row, reload) =>
+      row.ended_at ? lines([row.output_summary && request(row.output_summary), ...taskCauses(row)]) : action("cancel", () => cancel(row), reload),
+    ms: (row) => row.metrics && Math.round(row.metrics.total_ms),
+  },
+};
+
+export const alerts = {
+  name: "alerts",
+  path: "v1/alerts",
+  key: (row) => `${row.kind} ${row.subject}`,
+  columns: { last_time: (row) => localTime(row.at), what: (row) => request(t(`alert_${row.kind}`, row)) },
+};
+
+const callColumns = {
+  time: (row) => localTime(row.at),
+  user: (row) => row.user_id,
+  agent: (row) => row.agent ?? faint(t("no_token")),
+  tool: (row) => traceLink(row.trace_id, row.tool),
+  arguments: (row) => json(row.arguments),
+};
+
+const ownDecisions = new Map();
+
+async function decide(row, approve) {
+  await api(`v1/approvals/${row.id}`, { user_id: row.user_id, approve }).catch((error) => {
+    throw error.status === 404 ? new Error(t("too_late")) : error;
+  });
+  ownDecisions.set(row.id, approve ? "approved" : "refused");
+}
+
+export const approvals = {
+  name: "approvals",
+  path: "v1/approvals",
+  key: byId,
+  matches: hasText,
+  gone: (row) => ({ ...row, isGone: true }),
+  columns: {
+    ...callColumns,
+    decision(row, reload) {
+      if (row.isGone || ownDecisions.has(row.id)) return state(ownDecisions.get(row.id) ?? "not_waiting");
+      return [action("approve", () => decide(row, true), reload), action("refuse", () => decide(row, false), reload)];
+    },
+  },
+};
+
+function approval({ decision, by, at }) {
+  const isPersons = ["approved", "refused"].includes(decision);
+  return [t(`approval_${decision}`), isPersons ? byWhom(by, at) : faint(localTime(at))];
+}
+
+export const audit = {
+  name: "audit",
+  path: "v1/audit",
+  key: byId,
+  filters: {
+    outcome: ["awaiting_approval", "started", "succeeded", "failed", "denied", "timed_out", "cancelled", "interrupted"],
+    user_id: "text",
+    ...UNTIL,
+  },
+  columns: {
+    ...callColumns,
+    call_status: (row) => lines([state(row.outcome), ...(row.approval ? approval(row.approval) : [])]),
+    outcome({ outcome, result }) {
+      if (outcome === "succeeded") return json(result);
+      return result && lines([cause(result), result.unrecorded && t("unrecorded", result)]);
+    },
+  },
+};
+
+export const actions = {
+  name: "actions",
+  path: "v1/actions",
+  key: byId,
+  filters: { operator: "text", ...UNTIL },
+  columns: {
+    time: (row) => localTime(row.at),
+    operator: (row) => operator(row.operator),
+    action: (row) => t(`did_${row.action}`),
+    subject: (row) => traceLink(row.trace_id, row.subject),
+    details: (row) => code(Object.entries(row.details).filter(([, value]) => value !== null).map(tag).join(" ")),
+  },
+};

@@ -1,10 +1,13 @@
 // The workflow editor: JSON on one side and, as soon as the gateway accepts it, its picture on the other.
 
+import { byWhom } from "./cells.js";
+import { diagram } from "./diagram.js";
 import { card, faint, fill, h } from "./elements.js";
-import { api, redraw, withErrorNotice } from "./frame.js";
+import { call, once } from "./frame.js";
+import { api, parseVerbatim } from "./json.js";
 import { t } from "./words.js";
+import { runner } from "./workflow_run.js";
 
-const BOX = { width: 170, height: 50, across: 200, down: 90 };
 const TYPING_MS = 250;
 const STARTER = {
   name: "my-workflow",
@@ -16,75 +19,122 @@ const STARTER = {
 };
 
 const pathOf = (name) => `v1/workflows/${encodeURIComponent(name)}`;
+const hashOf = (name) => `#workflows/${encodeURIComponent(name)}`;
+const unlessMissing = (error) => (error.status === 404 ? null : Promise.reject(error));
+const ifUnchanged = (stored) => (stored ? { "If-Match": stored.etag } : { "If-None-Match": "*" });
+
+async function read(response) {
+  const { version, ...definition } = parseVerbatim(await response.text());
+  return { version, text: JSON.stringify(definition, null, 2), etag: response.headers.get("ETag") };
+}
+
+const load = (name) => call(pathOf(name)).then(read, unlessMissing);
+
+// The editor that a refused key took off the screen. It comes back, with its text, after signing in.
+let interrupted;
 
 export async function workflows(_, name) {
-  const { workflows: stored } = await api("v1/workflows");
-  const { version, ...current } = stored.find((saved) => saved.name === name) ?? STARTER;
-  const text = h("textarea", { rows: 26, class: "code", spellcheck: "false", "aria-label": t("definition") }, JSON.stringify(current, null, 2));
+  const [{ workflows: all }, stored] = await Promise.all([api("v1/workflows"), name ? load(name) : null]);
+  const link = (chosen, label) => h("a", { href: hashOf(chosen), class: "tag", "aria-current": chosen === name && "page" }, label);
+  const choices = h("div", { class: "row" }, all.map((saved) => link(saved.name, saved.name)), link("", t("new_workflow")));
+  const editing = interrupted?.name === name ? interrupted : editor(name, stored);
+  interrupted = null;
+  return Object.assign(h("div", {}, choices, editing.node), { isDirty: editing.isDirty });
+}
+
+// `base` is the stored workflow that the text began as, or null for a new one.
+function editor(name, base) {
+  const text = h("textarea", { rows: 24, class: "code", spellcheck: "false", "aria-label": t("definition") });
   const [picture, verdict] = [h("div", { id: "picture" }), h("p", { id: "verdict", class: "warn", role: "status" })];
-  const open = (chosen) => {
-    const hash = `#workflows/${encodeURIComponent(chosen)}`;
-    location.hash === hash ? redraw() : (location.hash = hash);
-  };
+  const [status, conflict] = [h("span", { id: "saved", class: "faint" }), h("div", { id: "conflict" })];
+  let clean = (text.value = base?.text ?? JSON.stringify({ ...STARTER, name: name || STARTER.name }, null, 2));
+  const isDirty = () => text.value !== clean;
+
+  const guarded = (handler) =>
+    once(async () => {
+      text.readOnly = true; // what is typed during a slow save would pass for saved
+      try {
+        await handler();
+      } catch (error) {
+        if ([401, 403].includes(error.status)) interrupted = { name, node, isDirty };
+        throw error;
+      } finally {
+        text.readOnly = false;
+      }
+    });
+
+  function describe() {
+    fill(status, [base && t("version", base), (isDirty() || !base) && t("not_saved")].filter(Boolean).join(" · "));
+    remove.hidden = !base;
+  }
 
   async function check() {
     const checked = text.value;
-    const outcome = await (async () => api("v1/workflow-checks", JSON.parse(checked)))().catch((error) => ({ error }));
+    const outcome = await api("v1/workflow-checks", checked, "POST").catch((error) => ({ error }));
     if (checked !== text.value) return;
     fill(verdict, outcome.error?.message);
-    if (outcome.needs) fill(picture, diagram(JSON.parse(checked).steps, outcome.needs));
     picture.style.opacity = outcome.error ? 0.3 : 1;
+    if (outcome.error) return;
+    const { steps, inputs = [] } = JSON.parse(checked);
+    fill(picture, diagram(steps, outcome.needs));
+    run.suggest(inputs);
+  }
+
+  // The text is now that of a stored workflow, whose page this may not be.
+  function adopt(storedName, stored) {
+    [base, clean] = [stored, text.value];
+    fill(conflict);
+    describe();
+    if (storedName !== name && node.isConnected) location.hash = hashOf(storedName);
+  }
+
+  async function save(replacing) {
+    const target = String(JSON.parse(text.value).name ?? "");
+    const expected = replacing?.name === target ? replacing.stored : target === name ? base : null;
+    try {
+      adopt(target, await read(await call(pathOf(target), text.value, "PUT", ifUnchanged(expected))));
+    } catch (error) {
+      if (error.status !== 412) throw error;
+      await showConflict(target);
+      throw new Error(t("conflict", { name: target }));
+    }
+  }
+
+  async function showConflict(target) {
+    const history = new URLSearchParams({ subject: target, action: "save_workflow", limit: 1 });
+    const [stored, { actions }] = await Promise.all([load(target), api(`v1/actions?${history}`)]);
+    const takeTheirs = guarded(() => {
+      text.value = stored.text;
+      adopt(target, stored);
+      return check();
+    });
+    const theirs = stored && h("pre", { class: "code scrolls" }, stored.text);
+    const heading = [t(stored ? "stored_now" : "deleted_since", stored ?? {}), " ", stored && actions.map((last) => byWhom(last.operator, last.at))];
+    const keepMine = h("button", { onclick: guarded(() => save({ name: target, stored })) }, t("keep_mine"));
+    fill(conflict, h("p", { class: "warn" }, heading), h("div", { class: "row" }, keepMine, stored && h("button", { onclick: takeTheirs }, t("take_theirs"))), theirs);
+    conflict.scrollIntoView({ block: "nearest" });
+  }
+
+  async function discard() {
+    if (!confirm(t("really_delete", { name }))) return;
+    await call(pathOf(name), undefined, "DELETE", ifUnchanged(base)).catch((error) => {
+      if (error.status === 412) throw new Error(t("not_deleted", { name }));
+      return unlessMissing(error);
+    });
+    adopt("", null);
   }
 
   let timer;
   text.oninput = () => {
+    describe();
     clearTimeout(timer);
     timer = setTimeout(check, TYPING_MS);
   };
-  const save = withErrorNotice(async () => {
-    const definition = JSON.parse(text.value);
-    const replacesAnother = stored.some((saved) => saved.name === definition.name && saved.name !== name);
-    if (replacesAnother && !confirm(t("really_replace", definition))) return;
-    open((await api(pathOf(definition.name ?? ""), definition, "PUT")).name);
-  });
-  const remove = withErrorNotice(async () => {
-    if (!confirm(t("really_delete", { name }))) return;
-    await api(pathOf(name), undefined, "DELETE");
-    open("");
-  });
-  await check();
-  const choices = stored.map((saved) => h("button", { "aria-pressed": saved.name === name && "true", onclick: () => open(saved.name) }, saved.name));
-  const buttons = [h("button", { onclick: save }, t("save")), version && [h("button", { onclick: remove }, t("delete")), faint(t("version", { version }))]];
-  return h(
-    "div",
-    {},
-    h("div", { class: "row" }, choices, h("button", { onclick: () => open("") }, t("new_workflow"))),
-    h("div", { class: "columns" }, card(t("definition"), text, h("div", { class: "row" }, buttons)), card(t("steps"), verdict, picture)),
-  );
-}
-
-// Steps in one row run at the same time.
-function diagram(steps, needs) {
-  const depths = new Map();
-  const depthOf = (id) => depths.get(id) ?? depths.set(id, Math.max(-1, ...needs[id].map(depthOf)) + 1).get(id);
-  const rows = [];
-  for (const step of steps) (rows[depthOf(step.step_id)] ??= []).push(step);
-  const width = Math.max(2, ...rows.map((row) => row.length)) * BOX.across + 60;
-  const places = new Map(
-    rows.flatMap((row, y) => row.map((step, x) => [step.step_id, { x: width / 2 + (x - (row.length - 1) / 2) * BOX.across, y: y * BOX.down + 2 }])),
-  );
-  const arrow = (from, to) => {
-    const line = (...points) => h("polyline", { class: "arrow", points: points.join(" ") });
-    const [start, aside] = [from.y + BOX.height, from.x + BOX.across / 2];
-    // One that skips a row goes between the boxes.
-    const detour = to.y - from.y > BOX.down ? [[aside, start + 20], [aside, to.y - 28]] : [];
-    return [line([from.x, start], ...detour, [to.x, to.y - 10], [to.x, to.y]), line([to.x - 4, to.y - 7], [to.x, to.y], [to.x + 4, to.y - 7])];
-  };
-  const box = ({ step_id: id, capability }) => {
-    const { x, y } = places.get(id);
-    const label = (words, down, kind) => h("text", { x, y: y + down, "text-anchor": "middle", class: kind }, words.length > 22 ? `${words.slice(0, 21)}…` : words);
-    return [h("rect", { class: "step", x: x - BOX.width / 2, y, width: BOX.width, height: BOX.height, rx: 6 }), label(id, 21, "step-name"), label(capability, 39, false)];
-  };
-  const arrows = steps.map(({ step_id: id }) => needs[id].map((before) => arrow(places.get(before), places.get(id))));
-  return h("svg", { viewBox: `0 0 ${width} ${rows.length * BOX.down - 30}`, role: "img", "aria-label": t("steps") }, arrows, steps.map(box));
+  const remove = h("button", { onclick: guarded(discard) }, t("delete"));
+  const buttons = h("div", { class: "row" }, h("button", { class: "primary", onclick: guarded(() => save()) }, t("save")), remove, status);
+  const run = runner(() => text.value, guarded);
+  const node = h("div", { class: "columns" }, card(t("definition"), text, buttons, conflict), h("div", {}, run.node, card(t("steps"), verdict, picture)));
+  describe();
+  check();
+  return { node, isDirty };
 }

@@ -7,6 +7,6 @@ from serving.platform.sqlite_file import Format
 SQLITE_FORMAT = Format(
     name="gateway state",
     application_id=int.from_bytes(b"RRGW"),
-    scripts=[files(__package__).joinpath(f"schema_{n}.sql").read_text("utf-8") for n in (1, 2)],
+    scripts=[files(__package__).joinpath(f"schema_{n}.sql").read_text("utf-8") for n in (1, 2, 3)],
 )
-REDIS_FORMAT_VERSION = 1
+REDIS_FORMAT_VERSION = 2

@@ -1,3 +1,5 @@
+import signal
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -59,6 +61,74 @@ def test_tokens_approvals_and_cancelling_work_through_either(pair):
         assert used.result().json()["output"]["output"] == {"by": "t"}
     assert pair.there.delete(f"/v1/tasks/{task_id}").json()["status"] == "cancelled"
     assert pair.client.outcome() == pair.far.next()["params"]["payload"]["code"] == "TASK_CANCELLED"
+
+
+@pytest.mark.parametrize("prize", ["task id", "exclusive session"])
+def test_of_two_replicas_that_race_a_thousand_times_exactly_one_wins_each_time(pair, prize):
+    refusal = {"task id": "DUPLICATE_TASK", "exclusive session": "SESSION_LOCKED"}[prize]
+    with ExitStack() as stack:
+        urls = pair.here.server.url, pair.there.server.url
+        one, other, worker = (stack.enter_context(Raw(url)) for url in (*urls, urls[0]))
+        worker.register(capabilities=[prize], max_concurrency=100)
+        racers = {racer.register().id: racer for racer in (one, other)}
+        eventually(lambda: prize in pair.there.get("/v1/agents").text)
+        wins = Counter()
+        for wave in range(40):
+            names = [f"{prize} {wave} {number}" for number in range(25)]
+            for name in names:
+                one, other = other, one
+                for racer in (one, other):
+                    task = {"task_id": name} if prize == "task id" else None
+                    racer.request(prize, payload=task, session_id=name, exclusive=not task)
+            delivered = [worker.next() for _ in names]
+            assert {frame["params"]["session_id"] for frame in delivered} == set(names)
+            winners = Counter(frame["params"]["source"] for frame in delivered)
+            for racer in racers.values():
+                assert all(racer.outcome() == refusal for _ in names[winners[racer.id] :])
+            for frame in delivered:
+                worker.answer(frame)
+            for racer in racers.values():
+                assert all(racer.outcome() == worker.id for _ in range(winners[racer.id]))
+            wins += winners
+        assert worker.is_quiet()
+    assert (wins.total(), len(wins)) == (1000, 2)
+
+
+def test_of_simultaneous_changes_through_both_one_is_made_and_recorded(pair):
+    flow = {"steps": [{"step_id": "s", "capability": "c"}]}
+    seen = {"If-Match": pair.here.put("/v1/workflows/raced", json=flow).headers["ETag"]}
+
+    def change(replica):
+        replica.put("/v1/suspensions/raced")
+        return replica.put("/v1/workflows/raced", json=flow, headers=seen).status_code
+
+    with ThreadPoolExecutor(10) as pool:
+        assert Counter(pool.map(change, [pair.here, pair.there] * 5)) == {200: 1, 412: 9}
+    actions = pair.there.get("/v1/actions?subject=raced").json()["actions"]
+    assert Counter(row["action"] for row in actions) == {"save_workflow": 2, "take_out": 1}
+
+
+def test_a_task_that_runs_on_one_is_listed_by_the_other(pair):
+    task_id = pair.client.request("c")
+    request = pair.far.next()
+    (found,) = pair.there.get("/v1/tasks?status=running&agent=far").json()["tasks"]
+    pair.far.answer(request)
+    assert (found["task_id"], pair.client.outcome()) == (task_id, "far")
+
+
+def test_a_replica_that_was_taken_for_dead_cannot_end_its_task_a_second_time(pair):
+    def status(replica):
+        return replica.get("/v1/tasks/paused").json()["status"]
+
+    slow = {"target_agent": "a", "context": {"sleep": 3}, "idempotent": False}
+    pair.there.reach(task={"id": "paused"}, mode="async", **slow)
+    pair.there.server.process.send_signal(signal.SIGSTOP)
+    try:
+        eventually(lambda: status(pair.here) == "failed", 60)
+    finally:
+        pair.there.server.process.send_signal(signal.SIGCONT)
+    eventually(lambda: not pair.there.get("/v1/tasks?status=running").json()["tasks"])
+    assert status(pair.here) == status(pair.there) == "failed"
 
 
 def test_while_redis_is_down_errors_are_clear_and_then_all_is_well(pair):

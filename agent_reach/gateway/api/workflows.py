@@ -1,0 +1,101 @@
+"""The routes that list, check, save and run workflows."""
+
+import hashlib
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json
+
+from agent_reach.gateway.api.access import as_json, require_operator
+from agent_reach.gateway.api.bodies import decode_body
+from agent_reach.gateway.core.job import Job
+from agent_reach.gateway.dispatch.workflow_schema import Definition
+from agent_reach.gateway.runtime.gateway import Gateway
+from agent_reach.protocol.envelope import VERSION, Envelope, Name, new_id, validate
+from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.json_codec import decode_json
+from serving.platform.limits import read_body, weight_of
+
+_MAX_WORKFLOW_BYTES = 1 << 18
+
+
+class _Run(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    task_id: Name
+    workflow: Any
+    input: Any
+    user_id: Name | None = None
+
+
+def add_workflows(api: APIRouter, gateway: Gateway) -> None:
+    workflows = gateway.workflows
+
+    async def read_definition(request: Request, **overrides: str) -> Definition:
+        fields = decode_json(await read_body(request, _MAX_WORKFLOW_BYTES))
+        return Definition.parse(fields | overrides if isinstance(fields, dict) else fields)
+
+    @api.get("/workflows")
+    async def listed() -> Response:
+        return as_json({"workflows": await workflows.list_all()})
+
+    @api.post("/workflow-checks")
+    async def check(request: Request) -> Response:
+        """This route validates a definition without saving it."""
+        return as_json({"needs": (await read_definition(request)).needs})
+
+    @api.post("/workflow-runs")
+    async def run(request: Request) -> Response:
+        """This route starts an async task from a definition, and records who did."""
+        operator = require_operator(gateway, request)
+        body = await read_body(request, gateway.config.max_body_bytes)
+        given = validate(_Run, await decode_body(request, body))
+        name = Definition.parse(given.workflow).name
+        task = {"id": given.task_id, "input": given.input, "context": {"user_id": given.user_id}}
+        fields = {"protocol_version": VERSION, "trace_id": new_id("tr"), "task": task}
+        fields["route"] = {"workflow": given.workflow, "mode": "async"}
+        job = Job(
+            fields, Envelope.parse(fields), gateway.watched.value, size=weight_of(request, body)
+        )
+        record = await gateway.tasks.submit(job)
+        if record.trace_id == job.trace_id:  # else it is a repeat
+            await operator.record("run_workflow", name, job.trace_id, user_id=given.user_id)
+        return as_json(record.to_dict(), 202)
+
+    @api.api_route("/workflows/{name:path}", methods=["GET", "PUT", "DELETE"])
+    async def workflow(request: Request, name: str) -> Response:
+        operator = require_operator(gateway, request)
+
+        def check(stored: dict[str, Any] | None) -> None:
+            _check_preconditions(request, stored)
+
+        if request.method == "DELETE":
+            await workflows.delete(name, check)
+            await operator.record("delete_workflow", name)
+            return as_json({"deleted": name})
+        if request.method == "PUT":
+            fields = await workflows.save(await read_definition(request, name=name), check)
+            await operator.record("save_workflow", name, version=fields["version"])
+        else:
+            fields = await workflows.get(name)
+        response = as_json(fields)
+        response.headers["ETag"] = _etag(fields)
+        return response
+
+
+def _etag(fields: dict[str, Any]) -> str:
+    """The version would not do, since it begins again at 1 after a deletion."""
+    return f'"{hashlib.sha256(to_json(fields)).hexdigest()[:20]}"'
+
+
+def _check_preconditions(request: Request, stored: dict[str, Any] | None) -> None:
+    """A weak tag counts too, since a proxy that compresses the answer weakens its tag."""
+
+    def is_named(tags: str) -> bool:
+        return stored is not None and (tags == "*" or _etag(stored) in tags)
+
+    wanted, unwanted = map(request.headers.get, ("if-match", "if-none-match"))
+    if (wanted is not None and not is_named(wanted)) or (unwanted and is_named(unwanted)):
+        now = f"is now at version {stored['version']}" if stored else "has been deleted"
+        raise ReachError("WORKFLOW_CONFLICT", f"The workflow {now}. Read it again.")
