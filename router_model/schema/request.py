@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from router_model.errors import RequestError
 from router_model.schema.json_body import check_nesting
 from router_model.schema.message import IS_USER, Message, Messages, ends_without_words, text_of
-from router_model.schema.message import MAX_MESSAGES as MAX_MESSAGES
 from router_model.schema.translation import translate_request
 from router_model.text.normalisation import is_blank, well_formed
 

@@ -8,9 +8,9 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic.json_schema import models_json_schema
 
-from router_model import Agent, Decision, Message, RouteRequest
+from router_model import Agent, Decision, RouteRequest
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
-from router_model.schema.request import MAX_MESSAGES
+from router_model.schema.message import Messages
 from router_model.text.normalisation import is_blank
 from serving.platform.errors import ErrorBody
 
@@ -70,7 +70,7 @@ class Feedback(BaseModel):
     agent: Label
     decision_id: DecisionId | None = None
     text: str | None = None
-    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True)] | None = None
+    messages: Messages | None = None
     session_id: str | None = None
     current_agent: str | None = None
     labelled_by: Literal["person", "model"] = Field(

@@ -42,7 +42,7 @@ def _task_of_call(body: Fields) -> Any:
 
 def message(fields: Fields) -> tuple[Any, Any] | None:
     """A message of a task's history."""
-    role, parts = fields.get("role"), first_of(fields, "parts", "content")
-    if isinstance(role, str) and role in _ROLES and isinstance(parts, list):
-        return _ROLES[role], parts
-    return None
+    if not (isinstance(role := fields.get("role"), str) and role in _ROLES):
+        return None
+    parts = first_of(fields, "parts", "content")
+    return (_ROLES[role], parts) if isinstance(parts, list) else None

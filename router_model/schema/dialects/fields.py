@@ -8,7 +8,7 @@ Fields = Mapping[str, Any]
 
 def fields_of(value: Any) -> Fields:
     """Return the fields of a mapping or of a client library's object, and none for other values."""
-    if isinstance(value, dict | Mapping):
+    if type(value) is dict or isinstance(value, Mapping):
         return value
     found: Fields = getattr(value, "__dict__", {})
     return found
@@ -20,7 +20,10 @@ def picked(fields: Fields, *names: str) -> dict[str, Any]:
 
 def first_of(fields: Fields, *names: str) -> Any:
     """Return the first of these fields that is set. Protocol buffers allow two spellings."""
-    return next((fields[name] for name in names if fields.get(name) is not None), None)
+    for name in names:
+        if (value := fields.get(name)) is not None:
+            return value
+    return None
 
 
 def text_part(text: Any) -> Fields:
