@@ -89,7 +89,8 @@ class RoutingBackend:
             future = self._router.submit(self._router.route(request, trace_id))
             return self._on_success(await asyncio.wrap_future(future), trace_id)
         except _OUTAGE_ERRORS as error:
-            return self._fall_back(request, trace_id, error)
+            # Rules take long over a large text, which is just the kind that times out.
+            return await asyncio.to_thread(self._fall_back, request, trace_id, error)
 
     async def afeedback(
         self, about: str | RouteRequest, agent: str, *, labelled_by: Literal["model"] | None = None

@@ -101,11 +101,15 @@ class RemoteRouter:
         url = self._route_url.join("agents")
         listed = await self._client.get(url, timeout=_OTHER_TIMEOUT_S)
         known = {agent["name"] for agent in listed.raise_for_status().json().get("agents", ())}
-        for file in files:
-            if file.name in changed or file.name not in known:
-                target = f"{url}/{quote(file.name, safe='')}"
-                answer = await self._client.put(target, json=asdict(file), timeout=_OTHER_TIMEOUT_S)
-                answer.raise_for_status()
+        answers = [
+            await self._client.put(
+                f"{url}/{quote(file.name, safe='')}", json=asdict(file), timeout=_OTHER_TIMEOUT_S
+            )
+            for file in files
+            if file.name in changed or file.name not in known
+        ]
+        for answer in answers:  # only now, so that one refused file holds up no other
+            answer.raise_for_status()
 
     def close(self) -> None:
         with self._lock:

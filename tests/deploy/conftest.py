@@ -66,6 +66,7 @@ def agent(name, first_chunk_seen):
         is_packed = request.headers.get("content-encoding") == "gzip"
         body = json.loads(gzip.decompress(sent) if is_packed else sent)
         headers = [request.headers.get(name) for name in ("x-agent", "x-reach-key")]
+        assert "exclude" not in body or "x-agent" in request.headers  # LiteLLM's hook takes it out
         if not body.get("stream"):
             seen = [name, digest(body["messages"]), *headers]
             message = {"role": "assistant", "content": json.dumps(seen)}

@@ -47,7 +47,7 @@ def test_a_tenant_cannot_leave_its_list(proxy):
 
 def test_a_gzip_body(proxy):
     if proxy.name in ("envoy", "litellm"):
-        pytest.skip("it does not hand such a body to the router")
+        pytest.skip("only nginx and Traefik hand the router the bytes as they came")
     assert proxy.ask(WEATHER, packed=True) == "天气"
 
 

@@ -2,12 +2,13 @@ import asyncio
 import runpy
 import signal
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
 from gateway_plugin import RoutingBackend
 from router_model import RequestError
-from tests.support.processes import ROOT, free_port, service
+from tests.support.processes import ROOT, eventually, free_port, service
 
 TEXT = "hotel flight taxi"
 BODIES = [
@@ -108,3 +109,15 @@ def test_prompts_and_tool_results_do_not_travel(tiny_service):
     ]
     with RoutingBackend(tiny_service.url, timeout_ms=30_000) as backend:
         assert backend.route({"messages": messages}).agent == "travel"
+
+
+def test_a_refused_agent_holds_up_no_other(tiny_model):
+    files = [{"name": "a", "aliases": ["x"]}, {"name": "b", "aliases": ["x"]}, {"name": "c"}]
+    files = [file | {"examples": ["check my card"]} for file in files]
+    with service(tiny_model) as started, RoutingBackend(started.url) as backend:
+        assert not asyncio.run(backend.aadd_agents(files))
+
+        def names():
+            return {agent["name"] for agent in httpx.get(f"{started.url}/agents").json()["agents"]}
+
+        eventually(lambda: names() & {"a", "b", "c"} == {"a", "c"})
