@@ -23,6 +23,7 @@ from tests.support.processes import ROOT, eventually, run, service
 _IMAGES = ROOT / "docs" / "images"
 _TEST_ROWS = ROOT / "data" / "test" / "requests.jsonl"
 _VIEWPORT: ViewportSize = {"width": 1120, "height": 1070}
+_SAMPLE = 50
 # For each README: the picture's name, the browser's locale and the request that is typed.
 _CONSOLES = (
     ("console", "en-US", "How do I get reimbursed for a taxi to the airport?"),
@@ -45,8 +46,15 @@ def _signed_in(url: str, key: str, locale: str = "en-US") -> Iterator[Page]:
         yield page
 
 
+def _label_the_sample(client: httpx.Client, truth: dict[str, str]) -> None:
+    for card in client.get(f"/console/api/queue?mode=sample&limit={_SAMPLE}").json()["groups"]:
+        (drawn,) = card["members"]
+        label = {"decision_ids": [drawn["decision_id"]], "agent": truth[drawn["text"]]}
+        client.post("/console/api/label", json=label | {"sampled": True}).raise_for_status()
+
+
 def _picture_consoles(model: Path, scratch: Path) -> None:
-    rows = map(json.loads, _TEST_ROWS.read_text("utf-8").splitlines())
+    rows = list(map(json.loads, _TEST_ROWS.read_text("utf-8").splitlines()))
     requests = [{"text": row["text"]} for row in rows]
     key = secrets.token_hex()  # only an admin key sees the text of the nearest examples
     headers = {"Authorization": f"Bearer {key}"}
@@ -62,6 +70,12 @@ def _picture_consoles(model: Path, scratch: Path) -> None:
                 page.keyboard.press("Enter")
                 page.locator("#result strong").wait_for()
                 _save(page, name)
+        _label_the_sample(client, {row["text"]: row["agent"] for row in rows})
+        eventually(lambda: not client.post("/console/api/index").json()["left"], seconds=120)
+        with _signed_in(f"{started.url}/console#groups", key) as page:
+            page.set_viewport_size(_VIEWPORT | {"height": 760})
+            page.locator(".members").wait_for()
+            _save(page, "groups")
         with _signed_in(f"{started.url}/console#traffic", key) as page:
             page.locator(".bar").first.wait_for()
             _save(page, "traffic")

@@ -4,19 +4,18 @@ import json
 import random
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.cases import bundle_of, flipped, rows_of
-from router_model import Router
 from router_model.bundle.contents import Bundle
 from router_model.bundle.reader import read_bundle
-from serving.console.review import review_queue
+from serving.console.labelling.review import review_queue
+from serving.console.labelling.view import View
 from serving.store import labels
 from serving.store.database import open_store
-from serving.store.decisions import decision_row, insert
+from serving.store.importing import import_rows
 from training.data.inputs import TrainingData
 from training.data.rows import Row
 from training.evaluate.audit import audit as suspects_among
@@ -44,7 +43,7 @@ def queue(data: Path, scratch: Path, seed: int) -> dict[str, float]:
     rows = rows_of(data / "massive_zh" / "train.jsonl")
     random.Random(seed).shuffle(rows)
     known, traffic = rows[:300], rows[300:]
-    chosen = _in_queue_order(Router(_trained(known, scratch, seed)), traffic, scratch)
+    chosen = _in_queue_order(_trained(known, scratch, seed), traffic, scratch)
     test = rows_of(data / "massive_zh" / "test.jsonl")
     by_queue, at_random = (
         mean(at.right for at in outcomes_of(_trained(known + more, scratch, seed), test))
@@ -53,22 +52,19 @@ def queue(data: Path, scratch: Path, seed: int) -> dict[str, float]:
     return {"by_queue": by_queue, "at_random": at_random, "gain": by_queue - at_random}
 
 
-def _in_queue_order(router: Router, traffic: list[Row], scratch: Path) -> list[Row]:
-    """Each member of a group counts as a label of its own."""
-    decided = [(row, router.route(row.request())) for row in traffic]
-    by_id = {decision.decision_id: row for row, decision in decided}
+def _in_queue_order(bundle: Bundle, traffic: list[Row], scratch: Path) -> list[Row]:
+    """Each member of a group counts as a label of its own, and so does the random sample."""
+    store, by_text = open_store(scratch / "store.db", create=True), {r.text: r for r in traffic}
+    list(import_rows(store, bundle, [replace(row, agent="") for row in traffic]))
     chosen: list[Row] = []
-    with open_store(scratch / "store.db", create=True).writing() as connection:
-        insert(
-            connection,
-            [decision_row(r.request(), d, time.time(), masked=False) for r, d in decided],
-        )
+    with store.writing() as connection:
         while len(chosen) < 500:
-            for group in review_queue(connection, 50)["groups"]:
-                for decision_id in (member["decision_id"] for member in group["members"]):
-                    chosen.append(by_id[decision_id])
-                    kept = labels.find_request(connection, decision_id)
-                    labels.add(connection, kept, labels.Label(chosen[-1].agent), decision_id)
+            for card in review_queue(View(connection, bundle), 8):
+                for member in card["members"]:
+                    chosen.append(by_text[member["text"]])
+                    label = labels.Label(chosen[-1].agent, sampled=card["kind"] == "sample")
+                    stored = labels.find_request(connection, member["decision_id"])
+                    labels.add(connection, stored, label, member["decision_id"])
     return chosen[:500]
 
 

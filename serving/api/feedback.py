@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 from fastapi import FastAPI, Request
@@ -15,7 +16,7 @@ from serving.api.schemas import Deleted, Feedback, Labelled, add_post, error_res
 from serving.platform.errors import ApiError
 from serving.platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
 from serving.runtime.recorder import Recorder
-from serving.runtime.service import Service, parse_json
+from serving.runtime.service import Service
 from serving.store import labels
 from serving.store.database import Connection
 from serving.store.decisions import delete_session
@@ -30,8 +31,7 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
         """Say which agent a request belongs to. The answer comes once the label is on disk."""
         service.keys.authorize_write(request)
         deadline = time.monotonic() + LOCK_TIMEOUT_S
-        body = await service.read_body(request)
-        parsed = await asyncio.to_thread(lambda: validated(Feedback, parse_json(body)))
+        parsed = await service.read_json(request, partial(validated, Feedback))
         if parsed.decision_id is None:
             label_id = await asyncio.to_thread(_label_text, service, parsed, deadline)
         else:

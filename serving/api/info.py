@@ -1,13 +1,15 @@
 """The routes that describe the router: its agents, its model, metrics and health."""
 
 import asyncio
+from contextlib import suppress
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from serving.api.schemas import Agents, ModelInfo, Status, error_responses
 from serving.platform.sqlite_file import SqliteFile, StoreUnavailable
+from serving.runtime.sample import measure
 from serving.runtime.service import Service
 
 
@@ -36,7 +38,7 @@ def add_info_routes(app: FastAPI, service: Service) -> None:
     async def prometheus(request: Request) -> Response:
         """Prometheus metrics of all workers."""
         service.keys.authenticate(request)
-        text = await asyncio.to_thread(service.metrics.render)
+        text = await asyncio.to_thread(lambda: service.metrics.render() + _of_sample(service))
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/healthz")
@@ -59,3 +61,11 @@ def add_info_routes(app: FastAPI, service: Service) -> None:
             response.status_code = 503
             return Status(status="store_unavailable")
         return Status(status="ready")
+
+
+def _of_sample(service: Service) -> bytes:
+    """They come from the store, so all workers agree. The other metrics outlive its failure."""
+    if service.settings.store:
+        with suppress(StoreUnavailable), service.recorder.store.reading() as connection:
+            return generate_latest(measure(connection, service.live.bundle))
+    return b""

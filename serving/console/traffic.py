@@ -10,10 +10,9 @@ _MAX_POINTS = 100
 _STEPS_S = (60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86_400, 7 * 86_400)
 
 
-def traffic(connection: Connection, hours: int) -> dict[str, Any]:
-    """The period starts on a full hour, since the totals by agent are hourly."""
-    now = int(time.time())
-    since = (now // 3600 - hours) * 3600
+def traffic(connection: Connection, start: float) -> dict[str, Any]:
+    """The period starts on the nearest full minute."""
+    now, since = int(time.time()), 60 * round(start / 60)
     (first,) = connection.execute(
         "SELECT coalesce(min(start), ?) FROM minutes WHERE start >= ?", (now, since)
     ).fetchone()
@@ -22,7 +21,7 @@ def traffic(connection: Connection, hours: int) -> dict[str, Any]:
     reasons: Counter[str] = Counter()
     periods: defaultdict[int, Counter[str]] = defaultdict(Counter)
     confidence = 0.0
-    for start, source, reason, count, summed in connection.execute(
+    for period, source, reason, count, summed in connection.execute(
         "SELECT start / ? * ?, source, reason, sum(decisions), sum(confidence) "
         "FROM minutes WHERE start >= ? AND decisions > 0 GROUP BY 1, 2, 3",
         (step, step, since),
@@ -30,7 +29,7 @@ def traffic(connection: Connection, hours: int) -> dict[str, Any]:
         sources[source] += count
         reasons[reason] += count
         # A pinned rule is the user's choice, and no failure of the model.
-        periods[start].update(decisions=count, fallbacks=count * _fell_back(reason))
+        periods[period].update(decisions=count, fallbacks=count * _fell_back(reason))
         confidence += summed
     total = sources.total()
     return {
@@ -51,10 +50,15 @@ def _fell_back(reason: str) -> bool:
 
 
 def _by_agent(connection: Connection, since: int) -> list[dict[str, Any]]:
+    """The totals are hourly, so the decisions before the first full hour are counted one by one."""
+    hour = -(-since // 3600) * 3600
     rows = connection.execute(
         "SELECT nullif(agent, '') AS agent, sum(decisions) AS decisions, "
-        "sum(CASE source WHEN 'model' THEN decisions ELSE 0 END) AS by_model FROM agent_hours "
-        "WHERE start >= ? AND decisions > 0 GROUP BY 1 ORDER BY 2 DESC",
-        (since,),
+        "sum(CASE source WHEN 'model' THEN decisions ELSE 0 END) AS by_model FROM ("
+        "  SELECT agent, source, decisions FROM agent_hours WHERE start >= ? AND decisions > 0"
+        "  UNION ALL SELECT coalesce(agent, ''), source, 1 FROM decisions"
+        "  WHERE imported = 0 AND at >= ? AND at < ?"
+        ") AS counted GROUP BY 1 ORDER BY 2 DESC",
+        (hour, since, hour),
     )
     return [dict(row) for row in rows]

@@ -37,13 +37,14 @@ class Recorder:
         self._retention_s = settings.retention_days * 86_400
         self._live, self._on_drop = live, on_drop
         self._remembered: Router | None = None
-        self._incoming: deque[tuple[RouteRequest, Decision, float]] = deque()
+        self._incoming: deque[DecisionRow] = deque()
         self._buffer: deque[DecisionRow] = deque()
         self._characters = 0
         self._next_expiry = 0.0
 
     def record(self, request: RouteRequest, decision: Decision) -> None:
-        self._incoming.append((request, decision, time.time()))
+        """The row is made here, so that its cost counts in the request's queue."""
+        self._incoming.append(decision_row(request, decision, time.time(), masked=self.masked))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -71,7 +72,7 @@ class Recorder:
 
     def _buffer_incoming(self) -> None:
         for _ in range(len(self._incoming)):
-            self._buffer.append(decision_row(*self._incoming.popleft(), masked=self.masked))
+            self._buffer.append(self._incoming.popleft())
             self._characters += _size(self._buffer[-1])
             while self._characters > _MAX_BUFFERED_CHARACTERS:
                 self._remove_oldest()

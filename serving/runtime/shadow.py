@@ -39,4 +39,4 @@ class Shadow:
         if pairs:
             # The recorder reports a store that fails.
             with suppress(StoreUnavailable), self._store.writing(synced=False) as connection:
-                record_comparisons(connection, router.manifest.model_version, pairs)
+                record_comparisons(connection, router, pairs)

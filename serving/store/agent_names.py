@@ -9,9 +9,17 @@ from serving.store.database import Connection, Store
 
 
 def remember(connection: Connection, router: Router) -> None:
+    names = router.policy.labels
+    gone = sorted(names.unavailable())
+    known = {*(agent.name for agent in router.agents), *router.policy.rules.agents, *gone}
     rows = [
-        (agent.name, json.dumps(agent.aliases), json.dumps(agent.replaces), int(agent.enabled))
-        for agent in router.agents
+        (
+            name,
+            json.dumps(names.aliases_of(name)),
+            json.dumps([old for old in gone if name in names.successors(old)]),
+            int(not names.is_retired(name)),
+        )
+        for name in names.agents_meant(known)
     ]
     connection.execute("DELETE FROM agent_names")
     connection.executemany("INSERT INTO agent_names VALUES (?, ?, ?, ?)", rows)

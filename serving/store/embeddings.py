@@ -39,7 +39,8 @@ class Embedder:
     """Routes and embeds stored requests, with one pass of the encoder for both."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._model = replace(bundle.model, encoder=_cached(bundle.model.encoder))
+        self._model = copy(bundle.model)  # `replace` would drop its speller, which is slow to build
+        vars(self._model)["encoder"] = _cached(bundle.model.encoder)
         self.router = Router(replace(bundle, model=self._model))
 
     def embed(self, stored: StoredRequest, decision: Decision | None = None) -> Embedded:

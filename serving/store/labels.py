@@ -30,6 +30,9 @@ class Count(NamedTuple):
     def total(self) -> int:
         return self.by_person + self.by_model
 
+    def plus(self, other: "Count") -> "Count":
+        return Count(self.by_person + other.by_person, self.by_model + other.by_model)
+
 
 def reference_to(label_id: int) -> str:
     """A label names its request as a decision's id does, also when no decision holds it."""

@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 from tests.support.processes import eventually
 from tests.support.quick import skip_if_quick
 
-_PATIENCE_S = 120
+_PATIENCE_S = 90
 _KEYS = {"\n": "\ue006"}
 # A function from a selector and a text to the first visible element that has both.
 _FIND = """(selector, text) => [...document.querySelectorAll(selector)].find(
@@ -27,9 +27,13 @@ class Tab:
 
     def __init__(self, socket):
         self._socket, self._ids, self.faults = socket, count(), []
-        accept_dialogs = {"alwaysMatch": {"unhandledPromptBehavior": "accept"}}
-        self._send("session.new", capabilities=accept_dialogs)
-        self._send("session.subscribe", events=["log.entryAdded"])
+        self._send(
+            "session.new", capabilities={"alwaysMatch": {"unhandledPromptBehavior": "accept"}}
+        )
+        # Firefox answers a dialog as asked only while someone listens for it.
+        self._send(
+            "session.subscribe", events=["log.entryAdded", "browsingContext.userPromptOpened"]
+        )
         self._context = self._send("browsingContext.create", type="tab")["context"]
 
     def goto(self, url):
@@ -83,7 +87,10 @@ class Tab:
     def _send(self, method, **params):
         self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))
         while (message := json.loads(self._socket.recv(_PATIENCE_S)))["type"] == "event":
-            if (message["params"]["type"], message["params"]["level"]) == ("javascript", "error"):
+            if (message["params"]["type"], message["params"].get("level")) == (
+                "javascript",
+                "error",
+            ):
                 self.faults.append(message["params"]["text"])
         assert message["type"] == "success", message
         return message["result"]

@@ -1,9 +1,13 @@
-import { clusters } from "./clusters.js";
 import { start } from "./frame.js";
+import { labels } from "./labels.js";
 import { playground } from "./playground.js";
-import { review } from "./review.js";
+import { groups, review } from "./review.js";
+import { search } from "./search.js";
 import { shadow } from "./shadow.js";
 import { traffic } from "./traffic.js";
 import { t } from "./translations.js";
 
-start({ playground, review, traffic, clusters, shadow }, (overview) => t("model_is", { version: overview.model_version }));
+start(
+  { playground, groups, review, search, labels, traffic, shadow },
+  (overview) => t("model_is", { version: overview.model_version }),
+);

@@ -1,131 +1,132 @@
-import { card, faint, fill, h, number, percent, request } from "./elements.js";
-import { api, call, notify, withErrorNotice } from "./frame.js";
-import { memberList } from "./members.js";
+// The two pages that put one card after another before the reviewer.
+
+import { answers, keyButton, shortcuts, suggestions } from "./choices.js";
+import { desk } from "./desk.js";
+import { card, faint, fill, h, tags } from "./elements.js";
+import { api } from "./frame.js";
+import { labelName, memberList, moreLikeThese } from "./members.js";
 import { t } from "./translations.js";
 
-const PAGE = 50;
-const LONGEST_PAGE = 200;
+const PAGE = 8; // cards. Suggestions are made anew for each page.
 
-export async function review(overview) {
-  const view = h("div");
-  const history = []; // what undo takes back: a group, and its labels unless it was skipped
-  const skipped = new Set();
-  const agents = new Set(overview.agents);
-  // It outlives each drawing, so what is typed while an answer is on its way is not lost.
-  const agentInput = h("input", { list: "agents", placeholder: t("other_agent"), "aria-label": t("other_agent") });
-  let [groups, labelled, members] = [];
-  let previous = Promise.resolve();
+const tabs = (current, links) => h(
+  "div", { class: "tabs spread" },
+  links.map(([value, href, text]) => h("a", { href, "aria-current": value === current && "true" }, text)),
+);
 
-  // Keys that are pressed quickly each wait for the one before, so none lands on the wrong request.
-  const queued = (action) => (...args) => (previous = previous.then(withErrorNotice(async () => {
-    if ((await action(...args)) === false) return;
-    if (!groups.length) await load();
-    draw();
-  })));
-
-  async function load() {
-    const page = await api(`queue?limit=${Math.min(LONGEST_PAGE, PAGE + skipped.size)}`);
-    groups = page.groups.filter((group) => !skipped.has(group.members[0].text));
-    labelled = page.labelled;
-  }
-
-  async function submit(agent) {
-    const decision_ids = members.checkedIds();
-    if (!groups.length || !agent || !decision_ids.length) return false;
-    const { label_ids } = await api("label", { decision_ids, agent });
-    if (agent !== "out_of_scope") agents.add(agent);
-    labelled += label_ids.length;
-    history.push({ group: groups.shift(), label_ids, agent });
-  }
-
-  const label = queued(submit);
-  const choose = queued((rank) => submit(groups[0]?.candidates[rank]?.agent));
-  const skip = queued(() => {
-    if (!groups.length) return false;
-    skipped.add(groups[0].members[0].text);
-    history.push({ group: groups.shift(), label_ids: [] });
-  });
-  const undo = queued(async () => {
-    if (!history.length) return false;
-    const { group, label_ids } = history.at(-1);
-    await api("undo", { label_ids });
-    history.pop();
-    skipped.delete(group.members[0].text);
-    labelled -= label_ids.length;
-    groups.unshift(group);
-  });
-
-  function labelTyped(event) {
-    event.preventDefault();
-    const typed = agentInput.value.trim();
-    const matches = [...agents].filter((agent) => agent.toLowerCase().includes(typed.toLowerCase()));
-    if (!typed) return;
-    const known = agents.has(typed) ? typed : matches.length === 1 && matches[0];
-    if (!known && !confirm(t("confirm_new", { agent: typed }))) return notify(matches.join(", "));
-    agentInput.value = "";
-    agentInput.blur();
-    label(known || typed);
-  }
-
-  const key = (name, text, onclick, disabled = false) =>
-    h("button", { type: "button", onclick, disabled }, h("kbd", {}, name), text);
-
-  function current(group) {
-    members = memberList(group.members, "large");
-    const renderTurn = (turn) => h("p", { class: "faint" }, t(turn.by_user ? "user" : "assistant"), request(turn.text));
-    const choice = (candidate, rank) => key(rank + 1, [candidate.agent, " ", faint(percent(candidate.confidence))], () => choose(rank));
-    return card(
-      null,
-      group.current_agent && h("p", { class: "faint" }, t("current_agent", { agent: group.current_agent })),
-      group.earlier.slice(-4).map(renderTurn),
-      members.node,
-      h("p", { class: "faint" }, t("went_to", { agent: group.agent ?? t("none"), reason: t(group.reason) })),
-      h("div", { class: "row" }, group.candidates.map(choice)),
-      h(
-        "form", { class: "row", onsubmit: labelTyped },
-        key("0", t("out_of_scope"), () => label("out_of_scope")),
-        key("S", t("skip"), skip),
-        h("span", {}, h("kbd", {}, "/"), agentInput),
-        h("datalist", { id: "agents" }, [...agents].map((value) => h("option", { value }))),
-      ),
-    );
-  }
-
-  function draw() {
-    const [last, typing] = [history.at(-1), document.activeElement === agentInput];
-    const download = (form) => h("button", { onclick: withErrorNotice(() => save(form)) }, t("download", { form: form.toUpperCase() }));
-    fill(
-      view,
-      h(
-        "div", { class: "row" },
-        h("span", { class: "spread", id: "labelled" }, t("labelled", { count: number(labelled) })),
-        last && faint(last.agent ? `→ ${last.agent}` : t("skipped")),
-        key("U", t("undo"), undo, !last), download("jsonl"), download("csv"),
-      ),
-      groups.length ? current(groups[0]) : card(null, t("queue_empty")),
-      groups.length > 1 && card(t("up_next"), groups.slice(1, 6).map((group) => h("p", { class: "faint" }, group.members[0].text.slice(0, 140)))),
-    );
-    if (typing) agentInput.focus();
-  }
-
-  view.onkey = (event) => {
-    if (event.target === agentInput) return event.key === "Escape" && agentInput.blur();
-    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-    const action = {
-      1: () => choose(0), 2: () => choose(1), 3: () => choose(2), 0: () => label("out_of_scope"),
-      s: skip, u: undo, "/": () => agentInput.focus(),
-    }[event.key.toLowerCase()];
-    if (action) event.preventDefault();
-    action?.();
-  };
-
-  await load();
-  draw();
-  return view;
+export function groups(overview, agent) {
+  const links = [["", "#groups", t("all_groups")], ["out_of_scope", "#groups/out_of_scope", t("missing_agents")]];
+  if (agent && agent !== "out_of_scope") links.push([agent, `#groups/${encodeURIComponent(agent)}`, agent]);
+  const hint = t(agent === "out_of_scope" ? "missing_hint" : "groups_hint");
+  return cards(overview, { path: "groups", wanted: { agent: agent || null }, chosen: agent, heading: tabs(agent, links), hint, empty: "no_groups" });
 }
 
-async function save(form) {
-  const href = URL.createObjectURL(await (await call(`export?form=${form}`)).blob());
-  h("a", { href, download: `labels.${form}` }).click();
-  URL.revokeObjectURL(href);
+export function review(overview, mode) {
+  const links = [["", "#review", t("mixed")], ["sample", "#review/sample", t("sample_only")]];
+  const wanted = { mode: mode === "sample" ? mode : "mixed" };
+  return cards(overview, { path: "queue", wanted, heading: tabs(mode, links), empty: "queue_empty" });
+}
+
+async function cards(overview, { path, wanted, chosen, heading, hint, empty }) {
+  const skipped = new Set();
+  const [current, next] = [h("div"), h("div")];
+  let [waiting, list] = [[]];
+
+  const own = await desk(overview, {
+    chosen,
+    async choose(labelOf) {
+      const [first] = waiting;
+      if (!first || !labelOf(first)) return;
+      await own.save(list.ticked(), labelOf(first), first, first.kind === "sample");
+      // A stray would come straight back. It waits for Review, or for the next visit.
+      if (path === "groups") setAside(first.members.slice(0, first.size).filter((member) => !member.ticked));
+      await advance(path === "groups");
+    },
+    afterUndo(undone) {
+      undone.members.forEach((member) => skipped.delete(member.shape));
+      waiting = [undone, ...waiting.filter((other) => !overlap(other, undone))];
+      draw();
+    },
+  });
+
+  const setAside = (members) => members.forEach((member) => skipped.add(member.shape));
+  const overlap = (one, other) => one.members.some((member) => other.members.some(({ shape }) => shape === member.shape));
+
+  async function load() {
+    waiting = (await api(path, { ...wanted, limit: PAGE, skipped: [...skipped] })).groups;
+    for (const one of waiting) {
+      one.size = one.members.length;
+      one.members.forEach((member) => (member.ticked = true));
+    }
+  }
+
+  // The card that is done goes at once, so that it cannot be labelled again if loading fails.
+  async function advance(reloads) {
+    waiting.shift();
+    if (waiting.length && !reloads) return draw();
+    waiting = [];
+    current.firstChild.inert = true;
+    try {
+      await own.index();
+      await load();
+    } catch (error) {
+      fill(current, card(null, h("button", { onclick: reload }, t("try_again"))));
+      throw error;
+    }
+    draw();
+  }
+
+  const reload = own.queued(() => load().then(draw));
+  const skip = own.queued(async () => {
+    if (!waiting.length) return;
+    setAside(waiting[0].members);
+    own.remember(t("skipped"), waiting[0]);
+    await advance(false);
+  });
+  const jumpTo = own.queued((one) => {
+    if (waiting.includes(one)) waiting = [one, ...waiting.filter((other) => other !== one)];
+    draw();
+  });
+  const showSkipped = () => {
+    skipped.clear();
+    reload();
+  };
+
+  function title(one) {
+    if (one.kind === "group") return tags(one.keywords);
+    const { went } = one.members[0];
+    const why = one.kind === "uncertain" && went ? t("went_to", { agent: went.agent ?? t("none"), reason: t(went.reason) }) : t(`about_${one.kind}`);
+    return [h("span", { class: `tag kind ${one.kind}` }, t(`kind_${one.kind}`)), faint(why)];
+  }
+
+  function front(one) {
+    list = memberList(one.members, { isCard: true });
+    return card(
+      null,
+      h("div", {}, title(one)),
+      list.node,
+      answers(suggestions(one, own.pick), [own.field.node, one.kind !== "sample" && moreLikeThese(list), keyButton("S", t("skip"), skip)]),
+    );
+  }
+
+  const preview = (one) => h(
+    "button", { class: "preview", onclick: (event) => event.detail > 1 || jumpTo(one) },
+    h("span", { class: "spread" }, one.members[0].text.slice(0, 200)),
+    one.size > 1 && faint(`+${one.size - 1}`), h("span", { class: "tag" }, labelName(one.proposal)),
+  );
+
+  function draw() {
+    const typing = document.activeElement === own.field.input;
+    const again = skipped.size > 0 && h("button", { onclick: showSkipped }, t("show_skipped", { count: skipped.size }));
+    fill(current, waiting.length ? front(waiting[0]) : card(null, h("p", {}, t(again ? "only_skipped" : empty)), again));
+    fill(next, waiting.length > 1 && card(t("up_next"), waiting.slice(1).map(preview)));
+    if (current.getBoundingClientRect().top < 0) scrollTo(0, 0);
+    if (typing) own.field.input.focus();
+  }
+
+  await own.index(() => waiting.length || reload());
+  await load();
+  draw();
+  fill(own.body, h("div", { class: "toolbar" }, heading, own.status), hint && h("p", { class: "faint hint" }, hint), current, next);
+  return Object.assign(own.node, { onkey: shortcuts(own.pick, own.field, { s: skip, u: own.undo }) });
 }

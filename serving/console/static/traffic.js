@@ -2,16 +2,46 @@ import { bar, card, faint, fill, h, number, percent, table, tags } from "./eleme
 import { api, withErrorNotice } from "./frame.js";
 import { language, t } from "./translations.js";
 
-const PERIODS = { 1: "last_hour", 24: "last_day", 168: "last_week", 720: "last_month" };
+const HOURS = {
+  last_hour: () => 1,
+  today: () => (Date.now() - new Date().setHours(0, 0, 0, 0)) / 3_600_000,
+  last_day: () => 24,
+  last_week: () => 7 * 24,
+  last_month: () => 30 * 24,
+};
 
 export async function traffic() {
-  const options = Object.entries(PERIODS).map(([value, name]) => h("option", { value, selected: value === "24" && "" }, t(name)));
+  const options = Object.keys(HOURS).map((value) => h("option", { value, selected: value === "last_day" && "" }, t(value)));
   const period = h("select", { "aria-label": t("period") }, options);
-  const body = h("div");
-  const load = async () => fill(body, render(await api(`traffic?hours=${period.value}`)));
+  const [measured, body] = [h("div"), h("div")];
+  async function load() {
+    const chosen = period.value;
+    const summary = await api(`traffic?hours=${HOURS[chosen]()}`);
+    if (chosen !== period.value) return;
+    fill(measured, precision(summary.sample));
+    fill(body, render(summary));
+  }
   period.onchange = withErrorNotice(load);
   await load();
-  return h("div", {}, h("div", { class: "row" }, period), body);
+  return h("div", {}, measured, h("div", { class: "row" }, period), body);
+}
+
+function precision({ precision, verdict, goal, routed, right, rows, out_of_scope }) {
+  const more = h("a", { href: "#review/sample" }, t("label_the_sample"));
+  const outside = rows > 0 && t("sample_holds", { count: number(rows), share: percent(out_of_scope / rows) });
+  if (!precision) return card(t("precision"), h("p", { id: "precision" }, t("no_precision")), h("p", {}, outside && faint(outside, " "), more));
+  const [share, low, high] = precision;
+  const [range, dot] = [bar(high - low, goal ?? undefined), h("u")];
+  range.classList.add("interval");
+  range.firstChild.style.left = percent(low);
+  range.appendChild(dot).style.left = percent(share);
+  return card(
+    t("precision"),
+    h("p", { id: "precision" }, h("strong", { class: "headline" }, percent(share)), t("precision_is", { low: percent(low), high: percent(high), right, routed })),
+    range,
+    verdict && h("p", { id: "verdict", class: verdict === "met" ? "good" : verdict.endsWith("under") ? "warn" : "" }, t(`target_${verdict}`, { goal: percent(goal) })),
+    h("p", {}, faint(outside, " "), more),
+  );
 }
 
 function render(summary) {
@@ -23,7 +53,7 @@ function render(summary) {
     card(t("fallback_rate"), h("p", { id: "totals" }, t("totals", totals)), chart(summary)),
     h(
       "div", { class: "columns" },
-      card(t("by_agent"), h("div", { class: "members" }, table(null, summary.agents.map((row) => share(row.agent ?? t("none"), row.decisions))))),
+      card(t("by_agent"), h("div", { class: "scrolls" }, table(null, summary.agents.map((row) => share(row.agent ?? t("none"), row.decisions))))),
       h("div", {}, card(t("by_source"), shares(summary.sources)), card(t("by_reason"), shares(summary.reasons))),
     ),
     drift(summary.drift),
@@ -31,7 +61,7 @@ function render(summary) {
 }
 
 function chart({ periods, step }) {
-  const [left, width, top, height] = [44, 940, 10, 150];
+  const [left, width, top, height] = [44, Math.min(1040, innerWidth - 50) - 50, 10, 150];
   const [first, end] = [periods[0].start, periods.at(-1).start + step];
   const slot = (width * step) / (end - first);
   const x = (period) => left + ((period.start - first) / step + 0.5) * slot;
@@ -42,7 +72,7 @@ function chart({ periods, step }) {
   const tip = (period) => h("title", {}, `${when(period.start)}: ${number(period.decisions)}, ${percent(rate(period))}`);
   const barWidth = Math.min(40, 0.8 * slot);
   return h(
-    "svg", { viewBox: "0 0 990 186", role: "img", "aria-label": t("fallback_rate") },
+    "svg", { viewBox: `0 0 ${left + width + 6} 186`, role: "img", "aria-label": t("fallback_rate") },
     [0, 0.5, 1].map((share) => [
       h("line", { class: "grid", x1: left, x2: left + width, y1: y(share), y2: y(share) }),
       h("text", { x: left - 6, y: y(share) + 4, "text-anchor": "end" }, `${100 * share}%`),

@@ -1,170 +1,281 @@
+"""The console in real browsers. test_labelling.py holds the queries behind it."""
+
 import json
+from contextlib import contextmanager
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
 from tests.support import tiny
-from tests.support.browser import page_at, screenshot
-from tests.support.processes import eventually, run, service
+from tests.support.browser import DESKTOP, PHONE, chromium, page_in, screenshot
+from tests.support.firefox import firefox_at
+from tests.support.processes import eventually, service
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 MARKUP = "<img src=x onerror=alert(1)> invoice flight"
-CLOSE_CALL = "please check my refund hotel payment taxi about today"
 UNKNOWN_WORK = [f"qqq xxx zzz {ending}" for ending in ("qx", "xz", "zq", "qq", "zx")]
+PAGES = {  # and something that each shows
+    "groups": ".members label",
+    "review": ".members label",
+    "search/rain": ".members label",
+    "labels": ".search",
+    "traffic": "#totals",
+    "shadow": "#summary",
+}
 
 
 @pytest.fixture(scope="module")
-def console(tiny_model, released_model, tmp_path_factory):
+def running(tiny_model, released_model, tmp_path_factory):
     store = tmp_path_factory.mktemp("console") / "store.db"
     options = ("--store", store, "--shadow", released_model)
     with service(tiny_model, *options, REACH_ADMIN_KEYS="root") as started:
-        client = httpx.Client(base_url=started.url, headers={"Authorization": "Bearer root"})
+        headers = {"Authorization": "Bearer root"}
+        client = httpx.Client(base_url=started.url, headers=headers, timeout=60)
         mixed = [f"{a} {b}" for a in tiny.TOPICS["billing"][:4] for b in tiny.TOPICS["天气"][:4]]
-        texts = [line["text"] for line in tiny.rows(40, seed=4)] + UNKNOWN_WORK + mixed
-        texts += [MARKUP, CLOSE_CALL, f"{CLOSE_CALL} now", f"{CLOSE_CALL}!"]
+        texts = [line["text"] for line in tiny.rows(40, seed=4)] + UNKNOWN_WORK + mixed + [MARKUP]
         client.post("/route/batch", json={"requests": [{"text": text} for text in texts]})
         eventually(lambda: client.get("/console/api/traffic").json()["decisions"] == len(texts))
-        client.store, client.sent = store, len(texts)
+        eventually(lambda: not client.post("/console/api/index").json()["left"], seconds=120)
+        eventually(lambda: client.get("/console/api/shadow").json()["requests"])
+        client.sent = len(texts)
         yield client
 
 
-def opened(console, tab, locale="en-US"):
-    return page_at(f"{console.base_url}/console#{tab}", locale)
+@pytest.fixture
+def console(running):
+    """Each test starts with no labels."""
+    yield running
+    while listed := running.get("/console/api/labels").json()["members"]:
+        running.post("/console/api/undo", json={"label_ids": [one["label_id"] for one in listed]})
 
 
-def sign_in(page, key="root"):
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def opened(browser, console):
+    @contextmanager
+    def signed_in(tab, locale="en-US", viewport=DESKTOP):
+        with page_in(browser, f"{console.base_url}/console#{tab}", locale, viewport) as page:
+            sign_in(page, "root")
+            yield page
+
+    return signed_in
+
+
+def sign_in(page, key):
     page.locator("input[type=password]").fill(key)
     page.keyboard.press("Enter")
 
 
+def exported(console):
+    return list(map(json.loads, console.get("/console/api/export?form=jsonl").text.splitlines()))
+
+
 def labels(console):
-    lines = run("export", "--store", console.store, cwd=console.store.parent).stdout.splitlines()
-    return {row["text"]: row["agent"] for row in map(json.loads, lines)}
+    return {row["text"]: row["agent"] for row in exported(console)}
 
 
-def test_the_queue_puts_close_calls_first_and_groups_near_duplicates(console):
-    groups = console.get("/console/api/queue?limit=200").json()["groups"]
-    margins = [
-        group["candidates"][0]["confidence"] - group["candidates"][1]["confidence"]
-        for group in groups
-    ]
-    assert max(margins[:3]) < 0.5 < min(margins[-50:])
-    (duplicates,) = (
-        group
-        for group in groups
-        if any(CLOSE_CALL in member["text"] for member in group["members"])
-    )
-    assert sorted(member["seen"] for member in duplicates["members"]) == [1, 2]
+def cards(console, path):
+    return console.get(f"/console/api/{path}").json()["groups"]
 
 
-def test_the_playground_in_both_languages(console):
-    with opened(console, "playground", "zh-CN") as page:
-        sign_in(page, "wrong")
-        expect(page.get_by_role("alert")).to_contain_text("密钥")
-        sign_in(page)
-        page.get_by_placeholder("输入请求后按回车").fill("refund my invoice payment")
-        page.keyboard.press("Enter")
-        expect(page.locator("#result strong")).to_have_text("billing")
-        expect(page.locator("#result .bar")).to_have_count(3)
-        expect(page.locator("#result")).to_contain_text("阈值：50.0%")
-        screenshot(page, "playground")
-        page.get_by_role("button", name="English").click()
-        expect(page.get_by_role("link", name="Playground")).to_be_visible()
-    assert console.get("/console/api/traffic").json()["decisions"] == console.sent
+def texts_of(card):
+    return [member["text"] for member in card["members"]]
 
 
-@pytest.mark.parametrize(("locale", "title"), [("en-US", "The ask"), ("zh-CN", "诉求")])
-def test_the_playground_marks_the_ask_in_the_message(console, locale, title):
-    message = f"<system-reminder>\n{MARKUP}\n</system-reminder>\nhotel flight taxi"
-    with opened(console, "playground", locale) as page:
-        sign_in(page)
-        page.locator("textarea").fill(message)
-        page.keyboard.press("Enter")
-        expect(page.locator("#ask mark")).to_have_text(["hotel flight taxi"])
-        expect(page.get_by_role("heading", name=title)).to_be_visible()
-        assert page.locator("#ask").text_content() == message
-        expect(page.locator("img")).to_have_count(0)
-        screenshot(page, f"ask-{locale}")
-
-
-def test_the_key_survives_a_reload_and_none_is_sent_before_one_is_entered(console):
-    with opened(console, "playground") as page:
+def test_signing_in_and_out(browser, console):
+    with page_in(browser, f"{console.base_url}/console#review", "zh-CN") as page:
         expect(page.locator("input[type=password]")).to_be_visible()
         with page.expect_request("**/api/overview") as anonymous:
             page.reload()
         assert "authorization" not in anonymous.value.headers
-        sign_in(page)
-        expect(page.locator("textarea")).to_be_visible()
+        sign_in(page, "wrong")
+        expect(page.get_by_role("alert")).to_contain_text("密钥被拒绝")
+        sign_in(page, "root")
+        page.get_by_role("button", name="English").click()
         page.reload()
-        expect(page.locator("textarea")).to_be_visible()
+        expect(page.get_by_text("Up next")).to_be_visible()
+        page.evaluate("sessionStorage.setItem('apiKey', 'revoked')")
+        page.keyboard.press("1")
+        sign_in(page, "root")
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.locator("input[type=password]")).to_be_visible()
+    assert not labels(console)
 
 
-def test_labelling_by_keyboard_with_undo(console):
-    first, second, third, fourth = console.get("/console/api/queue").json()["groups"][:4]
-    with opened(console, "review") as page:
-        sign_in(page)
-        expect(page.locator(".members")).to_contain_text(first["members"][0]["text"])
-        screenshot(page, "review")
+def test_the_playground_marks_the_ask_and_records_nothing(opened, console):
+    message = f"<system-reminder>\n{MARKUP}\n</system-reminder>\nhotel flight taxi"
+    with opened("playground", "zh-CN") as page:
+        page.get_by_placeholder("输入请求后按回车").fill(message)
+        page.keyboard.press("Enter")
+        expect(page.locator("#result strong")).to_have_text("travel")
+        expect(page.locator("#result .bar")).to_have_count(3)
+        expect(page.locator("#result")).to_contain_text("阈值：50.0%")
+        expect(page.locator("#ask mark")).to_have_text(["hotel flight taxi"])
+        assert page.locator("#ask").text_content() == message
+        expect(page.locator("img")).to_have_count(0)
+        screenshot(page, "playground")
+    assert console.get("/console/api/traffic").json()["decisions"] == console.sent
+
+
+def test_labelling_by_keyboard_with_undo(opened, console):
+    first, second, third, drawn, fifth = cards(console, "queue?limit=8")[:5]
+    with opened("review") as page:
+        expect(page.locator(".members")).to_contain_text(texts_of(first)[0])
         page.keyboard.type("21us0")  # faster than the answers come
-        expect(page.locator(".members")).to_contain_text(fourth["members"][0]["text"])
-        page.keyboard.type("/trav\n")
-        expect(page.get_by_text("→ travel")).to_be_visible()
-        expected = {
-            member["text"]: agent
-            for group, agent in [
-                (first, first["candidates"][1]["agent"]),
-                (third, "out_of_scope"),
-                (fourth, "travel"),
-            ]
-            for member in group["members"]
+        expect(page.locator(".kind")).to_have_text("Random sample")
+        page.keyboard.type("/travel\n")
+        expect(page.locator("#count-sample strong")).to_have_text("1")
+        expect(page.locator(".members")).to_contain_text(texts_of(fifth)[0])
+        answers = [
+            (first, first["candidates"][1]["agent"]),
+            (third, "out_of_scope"),
+            (drawn, "travel"),
+        ]
+        assert labels(console) == {
+            text: agent for card, agent in answers for text in texts_of(card)
         }
-        assert labels(console) == expected
-        assert console.get("/console/api/queue").json()["groups"][0]["members"] == second["members"]
+        assert [row["text"] for row in exported(console) if "sample" in row] == texts_of(drawn)
+        page.keyboard.type("uuu")
+        expect(page.locator(".members")).to_contain_text(texts_of(second)[0])
+        page.keyboard.type("u")
+        expect(page.locator("#count-labelled strong")).to_have_text("0")
+
+
+def test_a_typed_name_is_saved_as_typed_after_a_question(opened, console):
+    with opened("review") as page:
+        expect(page.locator(".members")).to_be_visible()
+        asked = []
+        page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
+        page.keyboard.type("/ravel\n")
+        expect(page.locator("#last")).to_contain_text("labelled as ravel")
+    assert asked == ["No agent is named “ravel”. Is it a new agent?\nSimilar names: travel"]
+    assert set(labels(console).values()) == {"ravel"}
+
+
+def test_a_failed_save_drops_the_waiting_keys_and_its_error_stays(opened, console):
+    with opened("review", viewport=PHONE) as page:
+        shown = page.locator(".members").text_content()
+        held = []
+        page.route("**/api/label", lambda route: held.append(route), times=1)
+        with page.expect_request("**/api/label"):
+            page.keyboard.type("1230")
+        page.mouse.wheel(0, 2000)
+        eventually(lambda: page.evaluate("scrollY") and held)[0].abort()
+        expect(page.get_by_role("alert")).to_contain_text("does not answer")
+        expect(page.get_by_role("alert")).to_be_in_viewport()
+        page.wait_for_load_state("networkidle")
+        assert page.locator(".members").text_content() == shown
+        assert page.get_by_role("alert").is_visible()
+    assert not labels(console)
+
+
+def test_a_group_is_labelled_once_without_its_strays(opened, console):
+    (group,) = cards(console, "groups?limit=1")
+    stray, *others = texts_of(group)
+    with opened("groups") as page:
+        page.get_by_role("checkbox", name=stray).first.uncheck()
+        page.locator("button.primary").dblclick()
+        expect(page.locator("#count-labelled strong")).to_have_text(str(len(others)))
+        expect(page.locator(".members")).not_to_contain_text(others[0])
+        assert labels(console) == dict.fromkeys(others, group["proposal"])
+        page.get_by_role("button", name="Undo").click()
+        expect(page.locator("#count-labelled strong")).to_have_text("0")
+    assert not labels(console)
+
+
+def test_a_new_agent_from_search_and_its_correction_after_a_reload(opened, console):
+    with opened("search") as page:
+        page.get_by_role("searchbox").fill("<img")
+        page.keyboard.press("Enter")
+        expect(page.locator(".members")).to_have_text(MARKUP)
+        page.get_by_role("searchbox").fill("zzz qx")
+        page.keyboard.press("Enter")
+        expect(page.locator(".members")).to_have_text(UNKNOWN_WORK[0])
+        page.get_by_role("button", name="More like these").click()
+        page.locator(".members input").nth(1).click()
+        page.locator(".members input").nth(4).click(modifiers=["Shift"])
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.keyboard.type("/新智能体\n")
+        page.locator("aside").get_by_text("新智能体").wait_for()
+        assert labels(console) == dict.fromkeys(UNKNOWN_WORK, "新智能体")
+
+        page.get_by_role("link", name="Labels").click()
+        page.reload()
+        page.get_by_role("checkbox", name=UNKNOWN_WORK[0]).check()
+        page.keyboard.type("/billing\n")
+        expect(page.locator(".members .tag").first).to_have_text("billing")
+        page.get_by_role("checkbox", name=UNKNOWN_WORK[1]).check()
+        page.get_by_role("button", name="Remove").click()
+        expect(page.locator(".members label")).to_have_count(4)
         with page.expect_download() as download:
             page.get_by_role("button", name="Download CSV").click()
-        assert "out_of_scope" in download.value.path().read_text("utf-8")
-        page.keyboard.type("uuuu")
-        expect(page.locator("#labelled")).to_have_text("Labelled requests: 0")
-    assert not labels(console)
+        assert f'"{UNKNOWN_WORK[0]}","billing"' in download.value.path().read_text("utf-8")
 
 
-def test_a_request_stays_text(console):
-    with opened(console, "review") as page:
-        sign_in(page)
-        for group in console.get("/console/api/queue").json()["groups"]:
-            expect(page.locator(".members")).to_contain_text(group["members"][0]["text"])
-            if group["members"][0]["text"] == MARKUP:
-                break
-            page.keyboard.press("s")
-        expect(page.locator(".members")).to_have_text(MARKUP)
-        expect(page.locator("img")).to_have_count(0)
-
-
-def test_traffic_clusters_and_the_shadow(console):
-    with opened(console, "traffic") as page:
-        sign_in(page)
+def test_precision_traffic_and_the_shadow(opened, console):
+    assert "reach_precision " not in console.get("/metrics").text
+    for card in cards(console, "queue?mode=sample&limit=20"):
+        label = {"decision_ids": [card["members"][0]["decision_id"]], "sampled": True}
+        console.post("/console/api/label", json=label | {"agent": card["proposal"]})
+    assert "reach_precision 1.0\n" in console.get("/metrics").text
+    with opened("traffic") as page:
+        expect(page.locator("#precision strong")).to_have_text("100.0%")
         expect(page.locator("#totals")).to_contain_text(f"{console.sent} decisions")
         expect(page.get_by_text("qqq ×5")).to_be_visible()
-        screenshot(page, "traffic")
+        with page.expect_response("**/api/traffic*") as today:
+            page.get_by_label("Period").select_option("today")
+        midnight = page.evaluate("new Date().setHours(0, 0, 0, 0) / 1000")
+        assert today.value.json()["since"] == pytest.approx(midnight, abs=60)
 
+        before = labels(console)
         page.get_by_role("link", name="Shadow model").click()
-        found = console.get("/console/api/shadow").json()
-        assert 0 < found["differed"] < found["compared"]
-        expect(page.locator("table")).to_contain_text(found["requests"][0]["text"])
-        screenshot(page, "shadow")
+        row = page.locator(".disagreements > div").first
+        row.get_by_role("button", name="Shadow model").dblclick()
+        row.get_by_role("button", name="Undo").click()
+        expect(row.get_by_role("button", name="Undo")).to_be_hidden()
+        assert labels(console) == before
 
-        page.get_by_role("link", name="Missing agents").click()
-        cluster = page.locator("section", has_text=UNKNOWN_WORK[0])
-        cluster.get_by_placeholder("Agent's name").fill("新智能体")
-        screenshot(page, "clusters")
-        page.keyboard.press("Enter")
-        expect(cluster).to_contain_text("labelled as 新智能体")
-        assert labels(console).items() >= dict.fromkeys(UNKNOWN_WORK, "新智能体").items()
-        cluster.get_by_role("button", name="Undo").click()
-        expect(cluster.get_by_placeholder("Agent's name")).to_be_visible()
-    assert not labels(console)
+
+def test_every_page_fits_a_phone_in_chinese(opened, console):
+    with opened("playground", "zh-CN", PHONE) as page:
+        for tab, selector in PAGES.items():
+            page.locator(f"nav a[href='#{tab.split('/')[0]}']").wait_for()
+            page.evaluate("tab => location.hash = tab", tab)
+            page.locator(f"nav a[aria-current][href='#{tab.split('/')[0]}']").wait_for()
+            page.locator(selector).first.wait_for()
+            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+            assert page.locator("header").bounding_box()["height"] < PHONE["height"] / 10
+            screenshot(page, f"phone-{tab.split('/')[0]}")
+
+
+def test_every_page_works_in_firefox(console):
+    (group,) = cards(console, "groups?limit=1")
+    stray, *others = texts_of(group)
+    with firefox_at(f"{console.base_url}/console") as tab:
+        tab.click("input[type=password]")
+        tab.type("root\n")
+        tab.wait_for("textarea")
+        tab.reload()
+        tab.click("textarea")
+        tab.type("hotel flight taxi\n")
+        tab.wait_for("#result strong", "travel")
+        tab.click("nav a", "Groups")
+        tab.click(".members label", stray)
+        tab.type("/新的\n")
+        tab.wait_for("#last", "labelled as 新的")
+        assert labels(console) == dict.fromkeys(others, "新的")
+        for name, selector in PAGES.items():
+            tab.evaluate(f"location.hash = '{name}'")
+            tab.wait_for(f"nav a[aria-current][href='#{name.split('/')[0]}']")
+            tab.wait_for(selector)
+            screenshot(tab, f"firefox-{name.split('/')[0]}")
 
 
 def test_drift_is_told_from_usual_traffic(tiny_model, tmp_path):

@@ -1,18 +1,19 @@
 """Which label stands, what `import` adds and what `export` gives, in both databases."""
 
 import json
+import time
 from dataclasses import replace
 
 import pytest
 
-from router_model import RouteRequest
+from router_model import Router, RouteRequest
 from router_model.agents.capabilities import Capability
 from router_model.agents.labels import Labels
 from router_model.bundle.reader import read_bundle
+from router_model.routing.changes import renamed
 from router_model.schema.request import Turn
 from serving.console.traffic import traffic
-from serving.store import labels
-from serving.store.database import open_store
+from serving.store import agent_names, labels
 from serving.store.decisions import delete_imported, delete_session, expire
 from serving.store.export import labelled_rows, left_out
 from serving.store.importing import import_rows
@@ -20,24 +21,7 @@ from serving.store.labels import Label
 from serving.store.stored_request import to_stored
 from tests.support import tiny
 from tests.support.processes import run
-from tests.support.servers import postgres
 from training.data.rows import Row, read_log
-
-
-@pytest.fixture(scope="module")
-def database():
-    with postgres() as daemon:
-        yield open_store(daemon.url, create=True)
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def store(request, tmp_path):
-    if request.param == "sqlite":
-        return open_store(tmp_path / "store.db", create=True)
-    store = request.getfixturevalue("database")
-    with store.writing() as connection:
-        connection.execute("TRUNCATE decisions, labels, shapes, embeddings, deleted_sessions")
-    return store
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +81,7 @@ def test_a_request_that_was_drawn_twice_keeps_its_weight_and_takes_a_correction(
     assert exported(store) == [("rain", "天气", None, "random")] * 2
 
 
-def test_export_reads_labels_through_the_capability_files(store):
+def test_export_reads_labels_through_the_capability_files(store, bundle):
     for agent in ("old", "split", "retired", "same"):
         give(store, f"for {agent}", Label(agent))
     files = (
@@ -106,6 +90,12 @@ def test_export_reads_labels_through_the_capability_files(store):
     )
     assert [agent for _, agent, *_ in exported(store, *files)] == ["new", "same"]
     retired, split = left_out(store, Labels(files))
+    with store.writing() as connection:
+        agent_names.remember(connection, Router(renamed(bundle, Labels(files))))
+    assert [one["agent"] for one in labelled_rows(store, agent_names.recall(store))] == [
+        "new",
+        "same",
+    ]
     assert '1 labelled "retired"' in retired
     assert "split into new" in split
 
@@ -127,7 +117,7 @@ def test_imported_requests_are_no_traffic_and_go_only_when_deleted(store, bundle
     imported(store, bundle, [row("rain", session_id="s"), row("hotel"), row("tax", "billing")])
     give(store, "hotel", Label("travel"))
     with store.writing() as connection:
-        assert traffic(connection, 1)["decisions"] == 0
+        assert traffic(connection, time.time() - 3600)["decisions"] == 0
         expire(connection, 2**40)
     assert count(store, "decisions") == count(store, "embeddings") == 3
     delete_session(store, "s")

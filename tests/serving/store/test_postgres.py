@@ -45,8 +45,7 @@ def test_replicas_share_feedback_agents_and_the_console(replicas, database, tmp_
         return second.get(f"/console/api/{name}").raise_for_status().json()
 
     eventually(lambda: page("traffic")["decisions"] == page("shadow")["compared"] == 5)
-    assert sum(len(group["members"]) for group in page("queue")["groups"]) == 4
-    assert page("clusters")["clusters"][0]["seen"] >= 3
+    assert page("progress")["waiting"] == 4
     first.put("/agents/new", json={"examples": ["qqq xxx zzz"]}).raise_for_status()
     eventually(lambda: second.post("/route", json={"text": "zzz qqq"}).json()["agent"] == "new")
     assert second.delete("/sessions/s").json() == {"decisions": 5, "labels": 1}
@@ -105,7 +104,8 @@ def test_totals_follow_a_repeated_batch_and_expiry_and_a_newer_format_is_refused
     with store.writing() as connection:
 
         def old():
-            return traffic(connection, 24 * 30)["decisions"] - traffic(connection, 1)["decisions"]
+            since = (traffic(connection, long_ago + s)["decisions"] for s in (-3600, 3600))
+            return next(since) - next(since)
 
         insert(connection, [row])
         insert(connection, [row])

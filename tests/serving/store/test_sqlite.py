@@ -208,7 +208,7 @@ def test_a_label_belongs_to_the_request_with_its_current_agent(tiny_model, store
         post_feedback(client, "天气", decision_id=decisions["team1"]).raise_for_status()
         post_feedback(client, "billing", decision_id=decisions["team2"]).raise_for_status()
         (unlabelled,) = client.get("/console/api/queue").json()["groups"]
-        assert unlabelled["current_agent"] is None
+        assert unlabelled["members"][0]["current_agent"] is None
         post_feedback(client, "general", decision_id=decisions[None]).raise_for_status()
         post_feedback(client, "travel", text="yes", current_agent="team1").raise_for_status()
     for form in ("csv", "jsonl"):

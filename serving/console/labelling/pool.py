@@ -1,0 +1,73 @@
+"""The requests that one query works on. Their number is bounded, whatever the store holds."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from router_model.model.arrays import Floats
+from serving.console.labelling.view import View
+from serving.store.embeddings import Candidates, unit_vectors, with_out_of_scope
+
+_WINDOW = 3000
+_FOR_RARE_AGENTS = 1000  # more, shared out evenly, so that an agent with few requests has some
+
+
+@dataclass(frozen=True)
+class Pool:
+    shapes: list[str]
+    vectors: Floats  # zero where the model in service has not embedded the request yet
+    candidates: list[Candidates]  # the router's
+
+
+def pool_of(view: View, shapes: Iterable[str]) -> Pool:
+    shapes = list(dict.fromkeys(shapes))
+    query = "SELECT shape, model_version, candidates, vector FROM embeddings WHERE shape IN ({})"
+    rows = {row[0]: row for row in view.rows_for(query, shapes) if row[1] == view.version}
+    embedded = [index for index, shape in enumerate(shapes) if shape in rows]
+    vectors = np.zeros((len(shapes), view.bundle.model.head.centroids.shape[1]), np.float32)
+    if embedded:
+        vectors[embedded] = unit_vectors([rows[shapes[index]][3] for index in embedded])
+    candidates = {shape: json.loads(row[2]) for shape, row in rows.items()}
+    candidates |= _as_decided(view, [shape for shape in shapes if shape not in rows])
+    if view.split:  # its old label says more about a request than the router does
+        query = "SELECT shape, agent FROM labels WHERE stands = 1 AND shape IN ({})"
+        for shape, agent in view.rows_for(query, shapes):
+            if agent in view.split:
+                candidates[shape] = [(agent, 1.0)]
+    return Pool(shapes, vectors, [candidates.get(shape, ()) for shape in shapes])
+
+
+def _as_decided(view: View, shapes: Sequence[str]) -> dict[str, Candidates]:
+    rows = view.rows_for(
+        "SELECT decisions.shape, candidates, reason FROM shapes JOIN decisions ON id = "
+        "(SELECT max(id) FROM decisions WHERE shape = shapes.shape) WHERE shapes.shape IN ({})",
+        shapes,
+    )
+    return {shape: with_out_of_scope(json.loads(top), reason) for shape, top, reason in rows}
+
+
+def window(view: View, agent: str | None = None) -> list[str]:
+    """Return embedded requests that wait for a label, mostly of `agent` if one is named.
+
+    A shape is a hash, so the first in order are a fair sample, which moves on as they are labelled.
+    """
+    waiting, values = view.waiting("embeddings")
+
+    def first(limit: int, proposed: str | None = None) -> list[str]:
+        of_agent = ("AND agent = ?", proposed) if proposed else ("",)
+        rows = view.rows(
+            f"SELECT shape FROM embeddings WHERE model_version = ? {of_agent[0]} AND {waiting} "
+            "ORDER BY shape LIMIT ?",
+            *(view.version, *of_agent[1:], *values, limit),
+        )
+        return [shape for (shape,) in rows]
+
+    if len(shapes := first(_WINDOW)) < _WINDOW:
+        return shapes
+    if agent:
+        own = first(_WINDOW, agent)
+        return own + shapes[: _WINDOW + _FOR_RARE_AGENTS - len(own)]
+    each = 1 + _FOR_RARE_AGENTS // len(view.counts)
+    return shapes + [shape for name in view.counts for shape in first(each, name)]

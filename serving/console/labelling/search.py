@@ -1,0 +1,95 @@
+"""Finding requests that wait for a label: by their words, and by likeness to others."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from router_model.model.arrays import Floats
+from serving.console.keywords import extract_terms
+from serving.console.labelling.cards import Json, card, members_of
+from serving.console.labelling.pool import pool_of
+from serving.console.labelling.suggestions import Suggester
+from serving.console.labelling.view import View
+from serving.store.embeddings import unit_vectors
+
+_MAX_FOUND = 100
+_MAX_WORDS = 8
+_MAX_SIMILAR = 20
+_MAX_SCANNED = 200_000  # embeddings
+_CHUNK = 2000
+_SHORTLIST = 400  # nearest by embedding, which are then ranked by their words as well
+_LEXICAL_WEIGHT = 0.5
+
+
+def has_words(query: str) -> tuple[str, list[str]]:
+    """Return the SQL, and its values, for a text that holds every word of the query."""
+    words = [re.sub("[!%_]", r"!\g<0>", word) for word in query.split()[:_MAX_WORDS]] or [""]
+    sql = " AND ".join(["lower(text) LIKE lower(?) ESCAPE '!'"] * len(words))
+    return sql, [f"%{word}%" for word in words]
+
+
+def search(view: View, query: str) -> Json:
+    """Return the newest requests that hold the query's words, as one card."""
+    (words, patterns), (waiting, values) = has_words(query), view.waiting("decisions")
+    rows = view.rows(
+        f"SELECT shape FROM decisions WHERE {words} AND {waiting} AND text <> '' "
+        "GROUP BY shape ORDER BY max(id) DESC LIMIT ?",
+        *(*patterns, *values, _MAX_FOUND + 1),
+    )
+    pool, suggester = pool_of(view, (shape for (shape,) in rows[:_MAX_FOUND])), Suggester(view)
+    shares = suggester(pool).sum(axis=0) / max(1, len(pool.shapes))
+    found = card("search", [*members_of(view, pool.shapes).values()], shares, suggester.labels)
+    return found | {"has_more": len(rows) > _MAX_FOUND}
+
+
+def similar(view: View, shapes: Sequence[str], query: str) -> list[Json]:
+    """Return the requests most like these, or like the query if there are none.
+
+    A fine-tuned encoder blurs subjects that no agent has, so shared words count too.
+    """
+    texts = [one["text"] for one in members_of(view, shapes).values()] or [query]
+    vectors = pool_of(view, shapes).vectors
+    centre = vectors.sum(axis=0) if vectors.any() else view.bundle.model.embed(texts[0])
+    cosines = _nearest(view, centre / np.linalg.norm(centre), {*shapes, *view.skipped})
+    members = members_of(view, list(cosines))
+    lexical = _lexical_similarity(texts, [one["text"] for one in members.values()])
+    scores = np.array([cosines[shape] for shape in members]) + _LEXICAL_WEIGHT * lexical
+    listed = list(members.values())
+    return [listed[row] for row in np.argsort(-scores)[:_MAX_SIMILAR]]
+
+
+def _nearest(view: View, centre: Floats, ignored: set[str]) -> dict[str, float]:
+    settled, values = view.settled("labels")
+    ignored |= {
+        shape for (shape,) in view.rows(f"SELECT shape FROM labels WHERE {settled}", *values)
+    }
+    # With no condition, the table is read in the order in which it lies on disk.
+    cursor = view.connection.execute(
+        "SELECT shape, model_version, vector FROM embeddings LIMIT ?", (_MAX_SCANNED,)
+    )
+    shapes: list[str] = []
+    cosines: list[float] = []
+    version = view.version
+    while chunk := cursor.fetchmany(_CHUNK):
+        if rows := [row for row in chunk if row[1] == version and row[0] not in ignored]:
+            shapes += [row[0] for row in rows]
+            cosines += (unit_vectors([row[2] for row in rows]) @ centre).tolist()
+    return {shapes[row]: cosines[row] for row in np.argsort(cosines)[-_SHORTLIST:]}
+
+
+def _lexical_similarity(examples: Sequence[str], texts: Sequence[str]) -> Floats:
+    """Return the TF-IDF cosine of each text to the examples as a whole."""
+    wanted = Counter(term for text in examples for term in extract_terms(text))
+    terms = list(map(extract_terms, texts))
+    uses = Counter(term for found in terms for term in found)
+    idf = {term: math.log((1 + len(texts)) / (1 + uses[term])) for term in (*uses, *wanted)}
+    length = math.hypot(*(count * idf[term] for term, count in wanted.items()))
+
+    def cosine(found: set[str]) -> float:
+        shared = sum(wanted[term] * idf[term] ** 2 for term in found)
+        return shared and shared / (length * math.hypot(*(idf[term] for term in found)))
+
+    return np.array(list(map(cosine, terms)))

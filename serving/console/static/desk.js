@@ -1,0 +1,112 @@
+// What the pages for labelling share: saving in order, undo, and the counts at the side.
+
+import { agentField, keyButton } from "./choices.js";
+import { card, faint, fill, h, number } from "./elements.js";
+import { api, withErrorNotice } from "./frame.js";
+import { labelName } from "./members.js";
+import { t } from "./translations.js";
+
+// Keys that are pressed quickly each wait for the one before. Each was meant for the request that
+// would come next, so after a failure those that wait are dropped.
+function inOrder() {
+  let [previous, failures, failedAt] = [Promise.resolve(), 0, -Infinity];
+  const REACTION_MS = 700; // a key this soon after a failure was pressed before the error was seen
+  return (action) => (...args) => {
+    const before = failures;
+    if (performance.now() - failedAt < REACTION_MS) return;
+    previous = previous.then(() => before === failures && withErrorNotice(async () => {
+      try {
+        await action(...args);
+      } catch (error) {
+        [failures, failedAt] = [failures + 1, performance.now()];
+        throw error;
+      }
+    })());
+  };
+}
+
+// `page` is where an agent's count links to, and `chosen` the agent that it shows now.
+function counts(progress, page, chosen) {
+  const total = (one) => one.by_person + one.by_model;
+  const most = Math.max(1, ...progress.agents.filter((one) => one.agent !== "out_of_scope").map(total));
+  const line = (one) => {
+    const filled = h("i");
+    filled.style.width = `${Math.min(100, (100 * total(one)) / most)}%`;
+    const href = one.agent === chosen ? `#${page}` : `#${page}/${encodeURIComponent(one.agent)}`;
+    return h(
+      "a", { href, "aria-current": one.agent === chosen && "true" }, filled,
+      h("span", { class: "spread", title: one.agent }, labelName(one.agent)), number(one.by_person), one.by_model > 0 && faint(`+${number(one.by_model)}`),
+    );
+  };
+  const figure = (name) => h("p", { id: `count-${name}` }, faint(t(`count_${name}`)), h("strong", {}, number(progress[name])));
+  return card(
+    null,
+    h("div", { class: "figures" }, ["labelled", "waiting", "sample"].map(figure), ["by_model", "split"].filter((name) => progress[name]).map(figure)),
+    h("div", { class: "counts" }, progress.agents.map(line)),
+  );
+}
+
+// `choose` labels what is ticked, and `afterUndo` gets what was given to `save` or `remember`.
+export async function desk(overview, { page = "groups", chosen, choose, afterUndo }) {
+  const [body, side, status, reading] = [h("div"), h("aside"), h("div", { class: "status" }), h("p", { class: "faint", hidden: "" })];
+  const node = h("div", { class: "desk" }, h("div", {}, body, reading), side);
+  const history = [];
+  const queued = inOrder();
+  let [progress, counted] = [undefined, 0];
+
+  async function count() {
+    const generation = ++counted;
+    const latest = await api("progress");
+    if (generation !== counted) return;
+    const scrolled = side.querySelector(".counts")?.scrollTop ?? 0;
+    fill(side, counts((progress = latest), page, chosen)).querySelector(".counts").scrollTop = scrolled;
+  }
+
+  const undo = queued(async () => {
+    if (!history.length) return;
+    if (history.at(-1).label_ids) await api("undo", { label_ids: history.at(-1).label_ids });
+    const { subject } = history.pop();
+    changed();
+    await afterUndo(subject);
+  });
+
+  function showStatus() {
+    fill(status, h("span", { id: "last" }, history.at(-1)?.text), keyButton("U", t("undo"), undo, { disabled: !history.length }));
+  }
+
+  function changed() {
+    showStatus();
+    count().catch(() => {}); // the next action reports a service that fails
+  }
+
+  function remember(text, subject, label_ids) {
+    history.push({ text, subject, label_ids });
+    changed();
+  }
+
+  async function save(members, agent, subject, sampled = false) {
+    if (!members.length) throw new Error(t("none_ticked"));
+    const { label_ids } = await api("label", { decision_ids: members.map((member) => member.decision_id), agent, sampled });
+    remember(t("labelled_as", { count: members.length, agent: labelName(agent) }), subject, label_ids);
+  }
+
+  // Live requests are embedded while a page is open. `onStep` may show what has become ready.
+  let indexing = false;
+  async function index(onStep = () => {}) {
+    if (indexing) return;
+    const step = async () => {
+      const { left } = await api("index", {}).catch(() => ({ left: 0 })); // a locked store can still be read
+      fill(reading, t("reading", { count: number(left) })).hidden = !left;
+      indexing = left > 0;
+      // The page is not shown yet after the first step, and is gone if it still is not a second later.
+      if (indexing) setTimeout(() => node.isConnected && step().then(onStep), node.isConnected ? 0 : 1000);
+    };
+    await step();
+  }
+
+  const agents = () => [...new Set([...progress.agents.map((one) => one.agent), ...overview.rule_agents])];
+  const pick = queued(choose);
+  await count();
+  showStatus();
+  return { node, body, status, queued, pick, save, remember, undo, index, count, field: agentField(agents, (name) => pick(() => name)) };
+}
