@@ -58,6 +58,12 @@ class _ActiveTask:
         is_under_way = self.record.mode == "async" and self.record.state == "running"
         return is_under_way and self.job.envelope.route.idempotent
 
+    async def reportable(self) -> TaskRecord:
+        """An end is told only once it is stored, since a crash could still undo it."""
+        if self.record.ended_at:
+            await self.done.wait()
+        return self.record
+
     def watch_for_cancellation(self) -> None:
         def interrupt(_: object) -> None:
             if self.work and not self.record.ended_at:
@@ -91,7 +97,7 @@ class TaskService:
 
     async def find(self, task_id: str) -> TaskRecord | None:
         if active := self._active.get(task_id):
-            return active.record
+            return await active.reportable()
         row = await self._store.get(TASKS, task_id)
         return TaskRecord(**row) if row else None
 
@@ -110,7 +116,7 @@ class TaskService:
             raise active.store_error
         if active.record.fingerprint != record.fingerprint:
             raise ReachError("DUPLICATE_TASK", "Another task has this id. Give each task its own.")
-        return active.record
+        return await active.reportable()
 
     async def wait(self, record: TaskRecord) -> TaskRecord:
         """Waits until the task ends, on whichever replica runs it."""
@@ -263,10 +269,9 @@ class TaskService:
         return first is None
 
     async def _begin(self, active: _ActiveTask) -> None:
-        """A task that nobody waits for, or that must not run twice, is stored before it starts."""
         job, record, route = active.job, active.record, active.job.envelope.route
         record.mode, record.started_at = route.mode or "sync", time.time()
-        if record.mode == "async" or not route.idempotent:
+        if _is_durable(job):
             record.envelope = _stored_envelope(job)
             row = record.row() | {"state": "running"}
             await self._store.put(TASKS, row, synced=job.source is None)
@@ -278,7 +283,7 @@ class TaskService:
     async def _persist(self, active: _ActiveTask) -> None:
         record = active.record
         try:
-            if active.stored or record.webhook:
+            if active.stored or record.webhook or _is_durable(active.job):
                 synced = active.job.source is None
                 await self._store.put_eventually(TASKS, record.row(), synced=synced)
             else:
@@ -298,6 +303,11 @@ def _disown(record: TaskRecord) -> None:
     """This replica was taken for dead, so its callers wait for the end that the other one gives."""
     logger.warning("Another replica has taken over the task %s", as_header(record.id))
     record.state, record.ended_at, record.answer = "running", None, None
+
+
+def _is_durable(job: Job) -> bool:
+    """A task that nobody waits for, or that must not run twice, is stored at its start and end."""
+    return job.envelope.route.mode == "async" or not job.envelope.route.idempotent
 
 
 def _finish(record: TaskRecord, job: Job, plan: Plan, result: Reply | ReachError) -> None:
