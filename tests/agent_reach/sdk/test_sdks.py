@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.processes import ROOT, environment, eventually
-from tests.support.reach import gateway
+from tests.support.reach import examples, gateway
 from tests.support.wire import Raw, Wire
 
 SCRIPTED = Path(__file__).with_name("scripted")
@@ -136,15 +136,17 @@ def test_cancelling_reaches_the_handler(sdk, broker):
 
 
 def test_a_handler_that_timed_out_is_stopped(sdk, broker):
-    def stops():
-        return sdk.do({"report": "cancelled"})["runs"]
+    def runs(name):
+        return sdk.do({"report": name})["runs"]
 
-    before = stops()
-    assert sdk.do({"sleep": 60}, timeout_ms=500) == "RESPONSE_TIMEOUT"
-    eventually(lambda: stops() == before + 1)
-    accepted = {"input": {"sleep": 60, "progress": [1]}}
-    assert broker.reach(task=accepted, capability=sdk.work, timeout_ms=500).status_code == 504
-    eventually(lambda: stops() == before + 2)
+    before = runs("cancelled")
+    silent = sdk.client.request(sdk.work, {"sleep": 60}, timeout_ms=500)
+    assert sdk.client.outcome() == "RESPONSE_TIMEOUT"
+    task = {"input": {"sleep": 60, "progress": [1]}}
+    accepted = broker.reach(task=task, capability=sdk.work, timeout_ms=500).json()
+    assert accepted["error"]["code"] == "AGENT_TIMEOUT"
+    # A stop that comes with its request, on a slow machine, keeps the handler from starting.
+    eventually(lambda: runs("cancelled") - before == runs(silent) + runs(accepted["task_id"]))
 
 
 def test_a_retry_collects_a_late_result_instead_of_stopping_the_handler(sdk):
@@ -194,6 +196,19 @@ def test_a_second_process_with_the_same_id_stops_with_the_reason(sdk, broker):
     env = environment(REACH_BROKER_URL=broker.server.url)
     second = subprocess.run(sdk.command, env=env, capture_output=True, text=True, timeout=60)
     assert (second.returncode, "AGENT_ID_TAKEN" in second.stderr) == (1, True)
+
+
+def test_the_manuals_agent_for_node(sdk, broker):
+    if sdk.name != "node":
+        pytest.skip("test_manual.py runs the examples in Python")
+    (file := sdk.command[1].with_name("manual.mjs")).write_text(examples("broker", "js")[0])
+    env = environment(REACH_BROKER_URL=broker.server.url, REACH_BROKER_TOKEN="key")
+    with subprocess.Popen(["node", file], env=env) as process:
+        try:
+            eventually(lambda: listed(broker, "translator-1").get("status") == "online", 60)
+            assert broker.reach("你好", capability="translate").json()["output"] == {"text": "你好"}
+        finally:
+            process.terminate()
 
 
 def test_importing_the_python_sdk_loads_no_model_code():

@@ -121,8 +121,10 @@ class ChatResponse(Response):
         yield self._events(chunks, completion["model"])
 
     def _events(self, chunks: list[Chunk], agent: str | None) -> bytes:
+        """A client expects a chunk with no choice only if it has asked for the usage."""
         head = self._head("chat.completion.chunk", agent)
-        return b"".join(_event(self._with_role(chunk) | head) for chunk in chunks)
+        wanted = (chunk for chunk in chunks if chunk.get("choices") or self._wants_usage)
+        return b"".join(_event(self._with_role(chunk) | head) for chunk in wanted)
 
     def _with_role(self, chunk: Chunk) -> Chunk:
         choices = []

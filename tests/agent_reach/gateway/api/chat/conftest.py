@@ -63,8 +63,7 @@ async def pieces(state, name, act, body):
         yield event({"content": "答"})
     if act != "gives no reason":
         yield event({}, "tool_calls" if act == "calls" else "stop")
-    if body.get("stream_options"):
-        yield f"data: {json.dumps(HEAD | {'choices': [], 'usage': USAGE})}\n\n"
+    yield f"data: {json.dumps(HEAD | {'choices': [], 'usage': USAGE})}\n\n"
     yield "data: [DONE]\n\n"
 
 
