@@ -13,12 +13,17 @@ from fastapi import FastAPI
 
 from agent_reach import Agent, Workflow
 from agent_reach.gateway.config.loader import load_config
+from tests.manual.examples import examples_of
 from tests.support.processes import environment, eventually
-from tests.support.reach import examples, gateway
+from tests.support.reach import gateway
 from tests.support.threads import serving
 from tests.support.wire import Raw
 
 ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+")
+
+
+def examples(page, language):
+    return [block.code for block in examples_of(f"docs/{page}.md") if block.language == language]
 
 
 async def execute(code, **names):

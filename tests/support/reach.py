@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import re
 import socket
 from collections import Counter
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
 from agent_reach import BaseAgent, NotMine
-from tests.support.processes import ROOT, server
+from tests.support.processes import server
 
 runs = Counter()  # by task and agent
 
@@ -23,12 +22,6 @@ def envelope(text="hello", *, context=None, task=None, **route):
     given = {"messages": [{"role": "user", "content": text}]}
     fields = {"id": uuid4().hex, "type": "chat", "input": given, "context": context}
     return {"protocol_version": "1.0", "task": fields | (task or {}), "route": route}
-
-
-def examples(page, language):
-    """Returns the blocks of code in this language on a page of the manual."""
-    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def write_config(folder, config):

@@ -29,9 +29,9 @@ class CurrentAgents:
         The router would choose by the user's words again, and miss an agent that stood in.
         """
         messages = job.envelope.task.input["messages"] if job.is_chat else ()
-        if not messages or messages[-1].get("role") != "tool":
+        if not messages or messages[-1]["role"] != "tool":
             return None
-        turn = next((item for item in reversed(messages) if item.get("role") != "tool"), {})
+        turn = next((item for item in reversed(messages) if item["role"] != "tool"), None)
         agent = await self._find(job, _tool_key(job, tool_calls_of(turn)))
         return agent if agent and job.envelope.allows(agent) else None
 

@@ -10,8 +10,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.manual.examples import examples_of
 from tests.support.processes import ROOT, environment, eventually
-from tests.support.reach import examples, gateway
+from tests.support.reach import gateway
 from tests.support.wire import Raw, Wire
 
 SCRIPTED = Path(__file__).with_name("scripted")
@@ -201,7 +202,8 @@ def test_a_second_process_with_the_same_id_stops_with_the_reason(sdk, broker):
 def test_the_manuals_agent_for_node(sdk, broker):
     if sdk.name != "node":
         pytest.skip("test_manual.py runs the examples in Python")
-    (file := sdk.command[1].with_name("manual.mjs")).write_text(examples("broker", "js")[0])
+    (code,) = (block.code for block in examples_of("docs/broker.md") if block.language == "js")
+    (file := sdk.command[1].with_name("manual.mjs")).write_text(code)
     env = environment(REACH_BROKER_URL=broker.server.url, REACH_BROKER_TOKEN="key")
     with subprocess.Popen(["node", file], env=env) as process:
         try:
