@@ -45,10 +45,15 @@ class CurrentAgents:
                 return agent
         return None
 
-    def record(self, job: Job, agent: str | None, output: Any) -> None:
+    def record(self, job: Job, agent: str | None) -> None:
+        self._put(_session_key(job), agent)
+
+    def record_tool_caller(self, job: Job, agent: str, output: Any) -> None:
+        self._put(_tool_key(job, tool_calls_of(output) if job.is_chat else []), agent)
+
+    def _put(self, key: str | None, agent: str | None) -> None:
         """The row is written no later than the task's record, which a shared store waits for."""
-        calls = tool_calls_of(output) if job.is_chat else []
-        for key in filter(None, (_session_key(job), _tool_key(job, calls))):
+        if key:
             self._store.put_later(AFFINITIES, value_row(key, agent))
 
 

@@ -63,33 +63,40 @@ class Dispatcher:
 
     async def execute(self, job: Job, plan: Plan, span: Span) -> Reply:
         if plan.workflow:  # no one agent gave its answer
-            name, reply = None, await self._workflows.run(job, plan.workflow, span)
-        elif plan.parts:
-            name, reply = await self._run_parts(job, plan.parts, span)
+            reply = await self._workflows.run(job, plan.workflow, span)
+            self._current_agents.record(job, None)
+            return reply
+        if plan.parts:
+            answers, reply = await self._run_parts(job, plan.parts, span)
         else:
             answer = await self._answer(job, plan.agent, plan.decision, span, plan.is_routed)
-            name, reply = answer.agent, answer.reply
-        self._current_agents.record(job, name, reply.output)
+            answers, reply = [answer], answer.reply
+            self._current_agents.record_tool_caller(job, answer.agent, reply.output)
+        # The default agent only stands in, and the session returns to its agent when that is back.
+        if holders := [answer.agent for answer in answers if answer.source != "default"]:
+            self._current_agents.record(job, holders[-1])
         return reply
 
-    async def _run_parts(self, job: Job, planned: Sequence[Part], span: Span) -> tuple[str, Reply]:
-        """Returns the agent of the last part that succeeded, and the merged reply."""
+    async def _run_parts(
+        self, job: Job, planned: Sequence[Part], span: Span
+    ) -> tuple[list[Answer], Reply]:
+        """Returns the answers of the parts that succeeded, and the merged reply."""
         texts = part_messages(route_request(job).turns()[-1].text, [part.text for part in planned])
         runs = (
             self._run_part(job, part_envelope(job.fields, text, number), part, span)
             for number, (part, text) in enumerate(zip(planned, texts, strict=True), 1)
         )
-        names, parts = zip(*await asyncio.gather(*runs), strict=True)
-        if not (answered := list(filter(None, names))):
+        answers, parts = zip(*await asyncio.gather(*runs), strict=True)
+        if not (answered := list(filter(None, answers))):
             raise ReachError(**parts[0]["error"])
         if failed := len(parts) - len(answered):
             span.attributes["failed_parts"] = failed
         output = merge_outputs(parts, job.config.merge, show_failures=job.is_chat)
-        return answered[-1], Reply("", output, {"failed_parts": failed})
+        return answered, Reply("", output, {"failed_parts": failed})
 
     async def _run_part(
         self, whole: Job, fields: dict[str, Any], part: Part, parent: Span
-    ) -> tuple[str | None, dict[str, Any]]:
+    ) -> tuple[Answer | None, dict[str, Any]]:
         # The part shares the whole task's list of attempts. Only the merged answer is streamed.
         job = replace(whole, fields=fields, envelope=Envelope.parse(fields), stream=None)
         job.envelope.route.mode = whole.envelope.route.mode
@@ -97,15 +104,15 @@ class Dispatcher:
         with self._tracer.span("part", job.trace_id, parent.id, **attributes) as span:
             try:
                 answer = await self._answer(job, part.agent, part, span, is_routed=True)
-                answered, agent, result = answer.agent, answer.reply.agent, answer.reply.output
+                agent, result = answer.reply.agent, answer.reply.output
                 if job.is_chat:
                     result = completion_of(result)["choices"][0]["message"].get("content")
             except ReachError as error:
-                answered, agent, result = None, part.agent or "", error
+                answer, agent, result = None, part.agent or "", error
                 span.fail(error)
         response = response_body(None, None, result)
         outcome = {name: response[name] for name in ("status", "output", "error")}
-        return answered, {"text": part.text, "agent": agent} | outcome
+        return answer, {"text": part.text, "agent": agent} | outcome
 
     async def _answer(
         self, job: Job, first: str | None, verdict: Verdict | None, span: Span, is_routed: bool

@@ -1,8 +1,10 @@
 """The choice of a task's agent, by match rules, the router and the default."""
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from agent_reach.gateway.auth.policy import may_call
 from agent_reach.gateway.core.job import Job
@@ -14,6 +16,8 @@ from router_model import Decision, RequestError, RouteRequest, RuleSet
 from router_model.routing.decide import without_model
 from router_model.rules.policy import Policy
 from router_model.schema.decision import Part
+
+_MAX_BYTES_ON_LOOP = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,8 @@ async def route_job(
         if backend:
             decision = await backend.aroute(request, trace_id=job.trace_id)
         else:
-            decision = without_model(request, Policy(snapshot.rules or RuleSet()), job.trace_id)
-        if (pinned := without_model(request, Policy(snapshot.match_rules), job.trace_id)).agent:
+            decision = await _by_rules(job, request, snapshot.rules or RuleSet())
+        if (pinned := await _by_rules(job, request, snapshot.match_rules)).agent:
             decision = replace(
                 decision, agent=pinned.agent, source="rule", reason="pinned", rule=pinned.rule
             )
@@ -65,6 +69,13 @@ async def route_job(
     is_split = len({part.agent for part in parts}) > 1 and decision.reason != "pinned"
     all_routed = all(part.source in ("model", "rule") for part in parts)
     return Plan(decision.agent, decision, parts if is_split and all_routed else (), is_routed=True)
+
+
+async def _by_rules(job: Job, request: RouteRequest, rules: RuleSet) -> Decision:
+    """A rule that reads a long text would hold up the event loop."""
+    decide = partial(without_model, request, Policy(rules), job.trace_id)
+    is_slow = rules.rules and job.size > _MAX_BYTES_ON_LOOP
+    return await asyncio.to_thread(decide) if is_slow else decide()
 
 
 async def default_agents(job: Job) -> list[str]:

@@ -208,6 +208,7 @@ class TaskService:
             active.answerable.set()
             active.done.set()
             active.work = None
+            active.wanted.cancel()  # its callback would keep the task in memory
 
         self._active[task_id] = active
         self._held_bytes[_is_heavy(job)] += job.size

@@ -45,6 +45,12 @@ def test_a_follow_up_goes_to_the_agent_that_last_answered_this_user(caller, sess
     assert agent_for(caller, FOLLOW_UP, session) == "天气"
 
 
+def test_the_default_agent_stands_in_without_taking_the_session(caller, session):
+    agent_for(caller, TRAVEL, session)
+    assert agent_for(caller, FOLLOW_UP, session | {"travel": {"raise": True}}) == "general"
+    assert agent_for(caller, FOLLOW_UP, session) == "travel"
+
+
 def test_a_tasks_own_turns_or_its_own_current_agent_come_first(caller, session):
     turns = [{"role": "user", "content": text} for text in (BILLING, FOLLOW_UP)]
     agent_for(caller, TRAVEL, session)
