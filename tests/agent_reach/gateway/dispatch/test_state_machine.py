@@ -107,11 +107,15 @@ class Dispatch(RuleBasedStateMachine):
         await self.stack.enter_async_context(self.gateway.running())
 
     async def stop(self):
-        for process in self.processes.values():
-            self.disconnect(process, "stopped")
-        stopping = asyncio.create_task(self.stack.aclose())
+        async def shut_down():
+            await self.gateway.drain()
+            for process in self.processes.values():
+                self.disconnect(process, "stopped")
+            await self.stack.aclose()
+
+        stopping = asyncio.create_task(shut_down())
         while not stopping.done():
-            await self.pass_time(1)
+            await self.pass_time(2)
         stopping.result()
         for work in self.work:
             work.cancel()
@@ -292,7 +296,7 @@ class Dispatch(RuleBasedStateMachine):
 
     @rule(name=NAMES, is_out=st.booleans())
     def take_out_or_put_back(self, name, is_out):
-        self.move(self.gateway.suspensions.update(name, is_out), None)
+        self.move(self.gateway.suspensions.update(name, is_out, by="operator"), None)
 
     @rule(seconds=st.sampled_from([0.6, 3, 6, 25]))
     def wait(self, seconds):
