@@ -6,7 +6,7 @@ from typing import Any
 
 import re2
 
-from router_model.text.normalisation import UNSPACED, fold_width, normalise
+from router_model.text.normalisation import UNSPACED, fold_the_rest, fold_width, normalise
 from router_model.text.skimming import without_client_elements
 
 REASON = "$reason"
@@ -39,8 +39,8 @@ class Facts:
 
     def values(self, path: str) -> list[_Value]:
         if path not in self._seen:
-            found = self._texts(path)
-            self._seen[path] = [_Value(fold_width(text), normalise(text)) for text in found]
+            found = map(fold_width, self._texts(path))
+            self._seen[path] = [_Value(text, fold_the_rest(text)) for text in found]
         return self._seen[path]
 
     def _texts(self, path: str) -> Iterable[str]:

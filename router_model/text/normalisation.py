@@ -3,8 +3,8 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import opencc
 
@@ -23,7 +23,7 @@ _MAY_COMBINE = "\\W\u1160-\u11ff\u3131-\u318e\uff9e-\uffdc"  # marks, and letter
 _MARKS = re.compile(f"[{_MAY_COMBINE}]{{0,32}}")
 # Sorting a run of marks takes quadratic time, so a run is cut, as in Unicode's stream-safe format.
 _SEGMENT = re.compile(f"(?:[^{_MAY_COMBINE}]{{1,64}}+{_MARKS.pattern}+){{1,32}}|(?s:.){{1,32}}")
-_MAX_CACHED = 100_000  # characters
+_MAX_CACHED = 150_000  # characters in a table, which is about all that Unicode has assigned
 
 
 @cache
@@ -31,19 +31,27 @@ def _converter() -> opencc.OpenCC:
     return opencc.OpenCC("t2s")
 
 
-class _Simplified(dict[int, str]):
-    """A table by character, so that a keyword folds the same alone and inside a sentence."""
+class _Table(dict[int, str]):
+    """A table for `str.translate` that fills as it meets characters."""
+
+    def __init__(self, convert: Callable[[str], str]) -> None:
+        self._convert = convert
 
     def __missing__(self, code: int) -> str:
-        character = chr(code)
-        if _UNSPACED_CHARACTER.match(character):
-            self[code] = character = str(_converter().convert(character))
-        elif len(self) < _MAX_CACHED:
-            self[code] = character
-        return character
+        converted = self._convert(chr(code))
+        if len(self) < _MAX_CACHED:
+            self[code] = converted
+        return converted
 
 
-_SIMPLIFIED = _Simplified()
+def _simplified(character: str) -> str:
+    """It takes one character, so that a keyword folds the same alone and inside a sentence."""
+    is_unspaced = _UNSPACED_CHARACTER.match(character)
+    return str(_converter().convert(character)) if is_unspaced else character
+
+
+_SIMPLIFIED = _Table(_simplified)
+_COMPATIBLE = _Table(partial(unicodedata.normalize, "NFKC"))
 
 
 def well_formed(text: str) -> str:
@@ -62,12 +70,16 @@ def fold_width(text: str) -> str:
 
 def normalise(text: str) -> str:
     """Fold case, width, traditional characters and runs of white space."""
+    return fold_the_rest(fold_width(text))
+
+
+def fold_the_rest(text: str) -> str:
+    """Finish `normalise` for a text whose width is folded."""
     if len(text) <= _SLICE:
-        return " ".join(_fold_letters(fold_width(text)).split())
+        return " ".join(_fold_letters(text).split())
     pieces = [" "]
     for one in _slices(text):
-        folded = _fold_letters(one.replace("\0", "") if one.isascii() else _fold_slice(one))
-        piece = " ".join(f"|{folded}|".split())[1:-1]  # it keeps a space at either end
+        piece = " ".join(f"|{_fold_letters(one)}|".split())[1:-1]  # a space at either end stays
         if piece := piece.lstrip() if pieces[-1].endswith(" ") else piece:
             pieces.append(piece)
     pieces[-1] = pieces[-1].rstrip()
@@ -92,13 +104,11 @@ def _fold_slice(text: str) -> str:
 
 
 def _compatible(text: str) -> str:
-    """NFKC in its two steps, since the slow second one then passes over most segments."""
-    segments, room = [], len(text) // 2 + _SPARE_GROWTH
-    for segment in _SEGMENT.findall(text):
-        segments.append(unicodedata.normalize("NFC", unicodedata.normalize("NFKD", segment)))
-        if (room := room + len(segment) - len(segments[-1])) < 0:
-            return text
-    return "".join(segments)
+    """NFKC by character first, so that the slow step of composing passes over most segments."""
+    spelt = text.translate(_COMPATIBLE)
+    if len(spelt) > 1.5 * len(text) + _SPARE_GROWTH:
+        return text
+    return "".join([unicodedata.normalize("NFC", segment) for segment in _SEGMENT.findall(spelt)])
 
 
 def _fold_letters(text: str) -> str:
