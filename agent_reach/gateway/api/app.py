@@ -1,6 +1,5 @@
 """The FastAPI application, with its health and metrics routes."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from agent_reach.gateway.api.access import as_json, error_response
 from agent_reach.gateway.api.admin import add_admin
+from agent_reach.gateway.api.bodies import LargeBodyGate
 from agent_reach.gateway.api.chat.routes import add_chat
 from agent_reach.gateway.api.objects import add_objects
 from agent_reach.gateway.api.relay import RelayMiddleware
@@ -30,7 +30,7 @@ def create_app(gateway: Gateway) -> FastAPI:
             yield
 
     app, metrics = FastAPI(lifespan=lifespan, openapi_url=None), Metrics()
-    app.state.large_body_turn = asyncio.Lock()
+    app.state.large_bodies = LargeBodyGate()
     for add_routes in (add_tasks, add_chat, add_websocket, add_tools, add_objects, add_admin):
         add_routes(app, gateway)
 
@@ -40,7 +40,7 @@ def create_app(gateway: Gateway) -> FastAPI:
 
     @app.get("/readyz")
     async def readyz() -> Response:
-        ready, is_current = gateway.cluster.is_reachable, not gateway.watched.error
+        ready, is_current = await gateway.is_ready(), not gateway.watched.error
         status = "ready" if ready else "store_unavailable"
         return as_json({"status": status, "config_current": is_current}, 200 if ready else 503)
 

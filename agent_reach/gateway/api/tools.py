@@ -1,9 +1,12 @@
 """The routes for tool calls, grants, approvals and the audit log."""
 
+from contextlib import suppress
+
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 
 from agent_reach.gateway.api.access import as_json, authenticate, require_caller, require_operator
+from agent_reach.gateway.api.bodies import decode_body
 from agent_reach.gateway.api.listing import ListingParameters
 from agent_reach.gateway.auth.grants import Grant
 from agent_reach.gateway.runtime.gateway import Gateway
@@ -13,8 +16,10 @@ from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
 from router_model.schema.request import validated
 from serving.platform.auth import bearer_token
+from serving.platform.errors import ApiError
 from serving.platform.limits import read_body
 
+_MAX_ANONYMOUS_BODY = 1 << 14
 _MAX_SMALL_BODY = 1 << 16
 
 
@@ -37,11 +42,17 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
 
     @app.post("/v1/tools/{name:path}")
     async def call(request: Request, name: str) -> Response:
-        body = await read_body(request, gateway.config.max_body_bytes)
+        body = bytearray()
+        if gateway.tokens.get(bearer_token(request)):
+            body = await read_body(request, gateway.config.max_body_bytes)
+        else:  # it is read only for the audit, and must take no room from others
+            with suppress(ApiError):
+                body = await read_body(request, _MAX_ANONYMOUS_BODY)
         if (token := gateway.tokens.get(bearer_token(request))) is None:
             raise gateway.tools.anonymous.deny(name, body)
         request.state.log_fields.update(trace_id=as_header(token.job.trace_id), agent=token.agent)
-        output = await gateway.tools.call(token, name, decode_json(body or b"{}"))
+        arguments = await decode_body(request, body) if body else {}
+        output = await gateway.tools.call(token, name, arguments)
         return as_json({"status": "succeeded", "output": output, "error": None})
 
     @app.get("/v1/grants")

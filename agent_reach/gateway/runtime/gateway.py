@@ -89,6 +89,7 @@ class Gateway:
                 await self._reconcile()
                 background.repeat(_FLUSH_S, self.store.flush)
                 background.repeat(_RECONCILE_S, self._reconcile)
+                background.repeat(_RECONCILE_S, self._check_store)
                 background.repeat(_RECONCILE_S, self.registrar.sync_router)
                 background.repeat(_EXPIRE_S, self._expire)
                 background.repeat(0, self.pool.heartbeat)
@@ -113,11 +114,16 @@ class Gateway:
         self.registry.wake_all()
         if self.watched.error:
             alert(self.store, "config_broken")
-        if self.store.failing or not self.cluster.is_reachable:
-            alert(self.store, "store_failed")
         await self.suspensions.refresh()
         await self.tools.close_interrupted()
         await self.tasks.recover(self.watched.value)
+
+    async def is_ready(self) -> bool:
+        return self.cluster.is_reachable and await self.store.is_writable()
+
+    async def _check_store(self) -> None:
+        if self.store.failing or not await self.is_ready():
+            alert(self.store, "store_failed")
 
     async def _expire(self) -> None:
         await self.store.expire(self.config.retention_days)

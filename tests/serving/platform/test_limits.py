@@ -1,11 +1,13 @@
 """No request harms its neighbours, on either server. `benchmarks/bodies` has the full sizes."""
 
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from uuid import uuid4
 
+import httpx
 import pytest
 
 from tests.support.processes import Service, service
@@ -28,11 +30,17 @@ class Server:
         return upload(self.started.url, self.path, json.dumps(body).encode(), padding, **options)
 
 
+def config_with(listener):
+    agent = {"endpoint": f"http://127.0.0.1:{listener.getsockname()[1]}"}
+    return {"max_buffered_bytes": BUDGET, "agents": {"mute": agent}}
+
+
 @pytest.fixture(scope="module")
 def servers(released_model, tmp_path_factory):
     with (
+        socket.create_server(("127.0.0.1", 0)) as mute,  # an agent that never answers
         service(released_model, REACH_MAX_BUFFERED_BYTES=str(BUDGET)) as router,
-        gateway(tmp_path_factory.mktemp("gateway"), {"max_buffered_bytes": BUDGET}) as caller,
+        gateway(tmp_path_factory.mktemp("gateway"), config_with(mute)) as caller,
     ):
         yield {
             "route": Server(router, "/route", 200),
@@ -155,3 +163,23 @@ def test_a_task_of_too_many_values_is_refused_before_it_is_decoded(servers):
     answer = upload(server.started.url, REACH, task, b"{}," * 2_000_000, b"0]}}")
     assert (answer.status, b"500,000 JSON values" in answer.data) == (400, True)
     assert added() < 60
+
+
+def test_large_async_tasks_count_until_they_end(servers):
+    def task(size):
+        return envelope("x" * size, target_agent="mute", mode="async")
+
+    tasks = [*(task(3 * MEGABYTE) for _ in range(4)), task(10)]
+    with httpx.Client(base_url=servers["tasks"].started.url, timeout=120) as client:
+        statuses = [client.post(REACH, json=one).status_code for one in tasks]
+        for one in tasks:
+            client.delete(f"/v1/tasks/{one['task']['id']}")
+        assert statuses == [202, 202, 202, 503, 202]
+        assert client.post(REACH, json=tasks[3]).status_code == 202
+        client.delete(f"/v1/tasks/{tasks[3]['task']['id']}")
+
+
+def test_a_tool_call_with_no_token_is_denied_without_its_large_body(servers):
+    with connect(servers["tasks"].started.url) as connection:
+        connection.sendall(head("/v1/tools/read", MEGABYTE))
+        assert refusal(connection) == (403, "tool_permission_denied")

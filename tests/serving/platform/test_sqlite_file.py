@@ -15,6 +15,7 @@ import pytest
 from serving.platform.sqlite_file import Format, SqliteFile, StoreUnavailable
 from tests.support.failures import full
 from tests.support.processes import service
+from tests.support.reach import gateway
 
 NOTES = Format("notebook", 7, ["CREATE TABLE notes (text);\n"])
 
@@ -120,10 +121,10 @@ def test_the_upkeep_of_another_process_is_no_accident(file, path):
         assert elsewhere(path, "SELECT * FROM notes") == ["kept"]
 
 
-def test_the_service_refuses_feedback_and_is_not_ready(tiny_model, tmp_path):
+def test_the_service_refuses_feedback_and_is_not_ready(released_model, tmp_path):
     store = tmp_path / "store.db"
     with (
-        service(tiny_model, "--store", store) as started,
+        service(released_model, "--store", store) as started,
         httpx.Client(base_url=started.url, timeout=60) as client,
     ):
 
@@ -142,3 +143,17 @@ def test_the_service_refuses_feedback_and_is_not_ready(tiny_model, tmp_path):
         assert client.get("/readyz").json() == {"status": "store_unavailable"}
         assert statuses() == (503, 503, 200)
     assert not store.exists()
+
+
+def test_the_gateway_refuses_async_tasks_and_is_not_ready(tmp_path):
+    with gateway(tmp_path, {}) as caller:
+
+        def statuses():
+            task = caller.reach(target_agent="absent", mode="async")
+            outcome = task.is_success or task.json()["error"]["code"]
+            return outcome, caller.get("/readyz").status_code
+
+        assert statuses() == (True, 200)
+        (tmp_path / "gateway.db").unlink()
+        assert statuses() == ("STORE_UNAVAILABLE", 503)
+    assert not (tmp_path / "gateway.db").exists()
