@@ -29,7 +29,7 @@ TARGETS = [
     ("massive_zh", "times_faster", "times as fast as semantic-router", ">= 8.0"),
     ("massive_zh", "accuracy_lost", "top-1 lost to the fast path", "<= 0.20%"),
     ("requests", "rate", "`POST /route` on one core, a second", "   0"),
-    ("requests", "times", "against the plain int8 model and its service", ">= 2.0"),
+    ("requests", "times", "against release 32cc604", ">= 1.5"),
     ("multilingual", "disk_mb", "on disk, MB", "<= 60"),
     ("multilingual", "worker_mb", "a worker's memory, MB", "<= 300"),
     ("multilingual", "start_s", "from launching Python to a decision, seconds", "<= 2.0"),

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle, islice
+from operator import sub
 from pathlib import Path
 from random import Random
 from statistics import median, quantiles
@@ -64,20 +65,33 @@ def _megabytes(process: subprocess.Popen) -> float:
 def requests(data: Path, scratch: Path) -> dict[str, float]:
     if not (BEFORE / "model").exists():
         raise SystemExit(f"{BEFORE} must hold an earlier checkout. See docs/benchmarks.md.")
-    bodies = _bodies(data)
-    with _served(bundle_of("clinc150")) as now, _served_before() as before:
+    return compare(bundle_of("clinc150"), BEFORE, BEFORE / "model", _bodies(data))
+
+
+def compare(model: Path, checkout: Path, its_model: Path, bodies: list[dict]) -> dict[str, float]:
+    """On a busy machine, only the figures by CPU time hold."""
+    with _served(model.resolve()) as now, _served(its_model.resolve(), checkout) as before:
         seconds = {now: 0.0, before: 0.0}
+        cpu_at_start = [_cpu_seconds(server) for server in seconds]
         for start in range(0, len(bodies), 500):  # in turns, so that both meet the same machine
             for server in seconds:
                 load = post_until(lambda: False, server.url, iter(bodies[start : start + 500]))
                 assert not load.failed
                 seconds[server] += load.elapsed
+        cpu, earlier_cpu = map(sub, map(_cpu_seconds, seconds), cpu_at_start)
     rate, earlier = (len(bodies) / taken for taken in seconds.values())
-    return {"rate": rate, "before": earlier, "times": rate / earlier}
+    return {
+        "rate": rate,
+        "before": earlier,
+        "times": rate / earlier,
+        "cpu_ms": 1000 * cpu / len(bodies),
+        "cpu_ms_before": 1000 * earlier_cpu / len(bodies),
+        "times_by_cpu": earlier_cpu / cpu,
+    }
 
 
-def _served_before():
-    return _served((BEFORE / "model").resolve(), BEFORE)
+def _cpu_seconds(process: subprocess.Popen) -> float:
+    return sum(psutil.Process(process.pid).cpu_times()[:2])
 
 
 def multilingual(data: Path, scratch: Path) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""Large bodies and stalled uploads, against both servers."""
