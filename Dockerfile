@@ -1,7 +1,7 @@
 # The routing service and the gateway. Models are trained elsewhere, and mounted or copied in.
 FROM python:3.11-slim AS build
 COPY . /source
-RUN python -m venv /opt/reach && /opt/reach/bin/pip install --no-cache-dir "/source[gateway,postgres]"
+RUN python -m venv /opt/reach && /opt/reach/bin/pip install --no-cache-dir "/source[gateway,postgres,registry]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/reach /opt/reach

@@ -9,4 +9,5 @@ train:
   seed: 0
   # encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
   # target-precision: 0.95
+  # misroute-cost: 5
   # out-of-scope-share: 0.1

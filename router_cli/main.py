@@ -14,7 +14,7 @@ from router_cli.terminal import printable
 
 _EXTRAS = {  # the modules that each extra installs
     "train": {
-        *("datasets", "jinja2", "markupsafe", "mlflow", "onnx", "onnxscript", "openpyxl"),
+        *("datasets", "jinja2", "markupsafe", "onnx", "onnxscript", "openpyxl"),
         *("pyarrow", "scipy", "sentence_transformers", "sklearn", "torch", "transformers"),
     },
     "gateway": {
@@ -22,6 +22,7 @@ _EXTRAS = {  # the modules that each extra installs
         *("opentelemetry", "redis", "yarl"),
     },
     "label": {"openai"},
+    "registry": {"alembic", "mlflow", "sqlalchemy"},
     "postgres": {"psycopg", "psycopg_pool"},
     "ray": {"ray"},
 }

@@ -1,20 +1,20 @@
 """Commands that make and measure a model."""
 
-import os
+import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import Context, Option, Typer
 
+from router_cli import judging
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
+from training.evaluate import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
     from training.pipeline.runs import Result
-
-_HAS_URI = bool(os.environ.get("MLFLOW_TRACKING_URI"))  # read early, since MLflow sets it too
 
 app = Typer()
 
@@ -34,10 +34,13 @@ def train(
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     threshold: shared.Threshold = None,
     target_precision: Annotated[
-        float | None, Option(help="Pick the lowest threshold that gives this precision.")
+        float | None,
+        Option(help="Pick the threshold for this precision. Default: the champion's; 0 for none."),
     ] = None,
+    misroute_cost: judging.MisrouteCost = None,
     out_of_scope_share: Annotated[
-        float | None, Option(help="The share of traffic that no agent should take. Default: 0.1.")
+        float | None,
+        Option(help="The share of traffic that fits no agent. Default: a random sample's, or 0.1."),
     ] = None,
     examples: Annotated[
         bool, Option(help="Keep the text of logged requests in the model, for explanations.")
@@ -62,17 +65,17 @@ def train(
         seed=seed,
         threshold=threshold,
         target_precision=target_precision,
+        misroute_cost=misroute_cost,
+        out_of_scope_share=out_of_scope_share,
         keep_examples=examples,
         precision="fp32" if fp32 else "int8",
         all_scripts=all_scripts,
         fast_path=fast_path,
     )
-    if out_of_scope_share is not None:
-        options = replace(options, out_of_scope_share=out_of_scope_share)
+    logs = shared.all_logs(logs, more)
+    files = _files(logs, capabilities=agents, rules=rules, validation=validation, test=test)
     with closing(Terminal()) as terminal:
-        data, _ = read_training_data(
-            shared.all_logs(logs, more), agents, rules, terminal.warn, fields or ()
-        )
+        data, _ = read_training_data(logs, agents, rules, terminal.warn, fields or ())
         if validation:
             data = replace(data, validation=shared.labelled([validation], None, fields))
         test_rows = shared.labelled([test], None, fields) if test else []
@@ -82,41 +85,61 @@ def train(
         from training.pipeline.runs import training_run
 
         terminal.say(f"Learning {count:,} agents from {len(data.rows):,} rows.")
-        result = training_run(data, test_rows, options, out, terminal)
+        result = training_run(data, test_rows, options, out, files, terminal)
         terminal.say(f"Wrote the model to {out}.")
     _print_result(result, report, as_json)
 
 
 @app.command()
 def evaluate(
+    context: Context,
     model: shared.Model,
     logs: shared.Logs,
     more: shared.MoreLogs = None,
+    must_pass: judging.MustPass = None,
+    target_precision: judging.TargetPrecision = None,
+    misroute_cost: judging.MisrouteCost = None,
+    threshold: judging.Threshold = None,
+    rules: judging.Rules = None,
+    agents: judging.Agents = None,
+    tolerance: judging.Tolerance = DEFAULT_TOLERANCE,
+    retired: judging.Retired = None,
     fields: shared.Fields = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
 ) -> None:
     """Measure a model on labelled rows, and record the run in MLflow."""
-    rows = shared.labelled(logs, more, fields)
+    rows, terms = shared.labelled(logs, more, fields), judging.terms_of(context)
+    files = _files(shared.all_logs(logs, more), model=model, capabilities=agents, rules=rules)
 
     from training.pipeline.runs import evaluation_run
 
-    _print_result(evaluation_run(model, rows, Terminal()), report, as_json)
+    result = evaluation_run(model, rows, terms, files | {"must_pass": must_pass or []}, Terminal())
+    _print_result(result, report, as_json)
+
+
+def _files(logs: list[Path], **others: Path | None) -> dict[str, list[Path]]:
+    return {"logs": logs} | {name: [path] for name, path in others.items() if path}
 
 
 def _print_result(result: "Result", report: Path | None, as_json: bool) -> None:
     from training.evaluate.display import MEANINGS, shown
 
+    findings, say = result.findings, Terminal().say
     if as_json:
         print_json(result.to_dict())
     else:
-        print_text(result.evaluation.basis)
-        measured = [item for item in result.evaluation.metrics.items() if item[1] is not None]
+        print_text(findings.evaluation.basis)
+        measured = [item for item in findings.evaluation.metrics.items() if item[1] is not None]
         figures = [(name, shown(name, value), MEANINGS[name]) for name, value in measured]
         if figures:
             print_table(("figure", "value", ""), figures)
     if report:
         write_file(report, result.page)
-    if result.run_id:
-        hint = " Open it with: mlflow ui --backend-store-uri sqlite:///mlflow.db"
-        Terminal().say(f"MLflow run {result.run_id}.{'' if _HAS_URI else hint}")
+    sys.stdout.flush()
+    say(findings.traffic_note)
+    for line in findings.verdict.lines if findings.verdict else [findings.headline]:
+        say(line)
+    if run := result.run:
+        start = f"run `{run.command}`, and " if run.command else ""
+        say(f"For the report, {start}open {run.link}")

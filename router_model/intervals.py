@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 TWO_SIDED = 1.96  # for 95%
+ONE_SIDED = 1.645
 
 Interval = tuple[float, float]
 

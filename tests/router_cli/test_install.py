@@ -29,6 +29,8 @@ def test_a_plain_install_routes_and_says_how_to_train(tiny_model, tmp_path):
     assert "logs: logs" in (tmp_path / "space/params.yaml").read_text()
     assert run("route", tiny_model, "hotel fligth taxi", **plain).stdout.startswith("travel")
     assert "reach-router[gateway]" in run("gateway", status=2, **plain).stderr
+    refused = run("route", "models:/reach-router@champion", "hotel", status=2, **plain)
+    assert "reach-router[registry]" in refused.stderr
     assert "serving/console/static/main.js" in names
     refused = run("train", "--logs", "space/logs", "--out", "model", status=2, **plain)
     assert f"pip install 'reach-router[train] @ {wheel.as_uri()}'" in refused.stderr

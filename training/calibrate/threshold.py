@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from router_model.bundle.contents import Goal
+from router_model.intervals import ONE_SIDED, wilson_low
 from router_model.model.arrays import Floats
 from router_model.rules.policy import DEFAULT_THRESHOLD
-from training.calibrate.intervals import ONE_SIDED, wilson_low
 
 # Real off-topic requests get a little more confidence than the easiest synthetic ones, so a
 # threshold near 0 would refuse the synthetic ones and let the real ones through.

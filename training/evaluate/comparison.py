@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
+from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
-from training.calibrate.intervals import Interval, paired_difference
-from training.data.corrections import without_superseded
-from training.data.rows import Row
-from training.data.splits import not_trained_on
-from training.evaluate.metrics import Metrics, is_success, metrics_of
+from router_model.intervals import Interval
+from training.calibrate.intervals import mean_interval, paired_difference
+from training.evaluate.metrics import Metrics, metrics_of
 from training.evaluate.outcomes import Outcome, outcomes_of
-from training.progress import Progress
 
 _EFFECTS = ("worse", "better", "neither")  # in the order in which they are listed
 _Pair = tuple[Outcome, Outcome]  # old, new
@@ -19,29 +18,27 @@ _Pair = tuple[Outcome, Outcome]  # old, new
 
 @dataclass(frozen=True)
 class Difference:
-    """How many rows two models get right, and how many changed."""
+    """One figure of two models, as a mean over the same rows."""
 
     name: str
     rows: int
-    old: int
-    gained: int
+    old: float
+    new: float
+    gained: int  # rows on which the figure rose
     lost: int
-
-    @property
-    def new(self) -> int:
-        return self.old + self.gained - self.lost
+    interval: Interval
 
     @property
     def change(self) -> float:
-        return (self.gained - self.lost) / self.rows
+        return self.new - self.old
 
     @property
-    def interval(self) -> Interval:
-        return paired_difference(self.gained, self.lost, self.rows)
+    def totals(self) -> tuple[int, int]:
+        """For a share, the rows that count towards it before and after."""
+        return round(self.old * self.rows), round(self.new * self.rows)
 
     def to_dict(self) -> dict[str, object]:
-        shares = {"old": self.old / self.rows, "new": self.new / self.rows}
-        return vars(self) | shares | {"difference": self.change, "interval": self.interval}
+        return vars(self) | {"difference": self.change}
 
 
 @dataclass(frozen=True)
@@ -59,67 +56,104 @@ class Comparison:
     old_version: str
     new_version: str
     rows: int
-    figures: list[Difference]
-    worse_agents: list[Difference]
+    figures: dict[str, Difference]
+    worse_agents: list[Difference]  # each with the share of its rows that end right
     missing_agents: list[str]
     changes: list[Change]
     old_metrics: Metrics
     new_metrics: Metrics
 
 
-def unseen_rows(rows: Sequence[Row], bundles: Sequence[Bundle], progress: Progress) -> list[Row]:
-    """Return each request once, and only those that no model was trained on."""
-    distinct = list({(row.key, row.agent): row for row in without_superseded(rows)}.values())
-    fair = distinct
-    for bundle in bundles:
-        fair = not_trained_on(fair, bundle)
-        if bundle.manifest.format_version == 1:
-            progress.warn(
-                f"Model {bundle.manifest.model_version} is of format 1, and lists only some of its "
-                "training rows. If it has learned others among these, they flatter it."
-            )
-    if learned := len(distinct) - len(fair):
-        progress.warn(f"Left out {learned:,} of {len(distinct):,} rows: a model trained on them.")
-    return fair
-
-
 def compare(
-    old: Bundle, new: Bundle, outcomes: Sequence[Outcome], retired: Collection[str] = ()
+    old: Bundle,
+    new: Bundle,
+    outcomes: Sequence[Outcome],
+    labels: Labels,
+    retired: Collection[str],
+    misroute_cost: float | None,
 ) -> Comparison:
     """`outcomes` are the new model's, on rows that neither model was trained on."""
-    before = list(outcomes_of(old, [outcome.row for outcome in outcomes]))
-    pairs = list(zip(before, outcomes, strict=True))
+    before = list(outcomes_of(old, [outcome.row for outcome in outcomes], labels))
+    after = [_as_coarse_as(*pair, labels) for pair in zip(before, outcomes, strict=True)]
+    pairs = list(zip(before, after, strict=True))
     in_scope = [pair for pair in pairs if pair[0].in_scope or pair[1].in_scope]
-    figures = [
-        _difference("decision_accuracy", pairs, is_success),
-        _difference("accuracy", in_scope, lambda outcome: outcome.right),
-    ]
-    by_label: dict[str, list[_Pair]] = {}
-    for pair in pairs:
-        by_label.setdefault(pair[1].row.agent, []).append(pair)
-    agents = [_difference(label, own, is_success) for label, own in sorted(by_label.items())]
-    kept = {*retired, *(agent.name for agent in new.agents)}
-    changes = [_change(*pair) for pair in pairs if pair[0].decision.agent != pair[1].decision.agent]
+    shares = (
+        ("decision_accuracy", pairs, _ends_right),
+        ("accuracy", in_scope, lambda outcome: outcome.right),
+        ("misroute_rate", pairs, lambda outcome: outcome.misrouted),
+    )
+    figures = {name: _share(name, own, hit) for name, own, hit in shares if own}
+    if misroute_cost and pairs:
+        figures["cost"] = _cost(pairs, misroute_cost)
+    changes = [_change(*pair) for pair in pairs if _went_elsewhere(*pair, labels)]
     return Comparison(
         old_version=old.manifest.model_version,
         new_version=new.manifest.model_version,
         rows=len(pairs),
-        figures=[figure for figure in figures if figure.rows],
-        worse_agents=sorted((a for a in agents if a.change < 0), key=lambda a: a.gained - a.lost),
-        missing_agents=[agent.name for agent in old.agents if agent.name not in kept],
+        figures=figures,
+        worse_agents=_worse_agents(pairs, misroute_cost),
+        missing_agents=_missing_agents(old, new, labels, retired),
         changes=sorted(changes, key=lambda change: _EFFECTS.index(change.effect)),
-        old_metrics=metrics_of(before) if pairs else {},
-        new_metrics=metrics_of(outcomes) if pairs else {},
+        old_metrics=metrics_of(before, misroute_cost) if pairs else {},
+        new_metrics=metrics_of(outcomes, misroute_cost) if pairs else {},
     )
 
 
-def _difference(name: str, pairs: Sequence[_Pair], right: Callable[[Outcome], bool]) -> Difference:
-    counts = Counter((right(old), right(new)) for old, new in pairs)
-    gained, lost = counts[False, True], counts[True, False]
-    return Difference(name, len(pairs), counts[True, True] + lost, gained, lost)
+def _as_coarse_as(old: Outcome, new: Outcome, labels: Labels) -> Outcome:
+    """Where the old model need not tell the parts of a split agent apart, nor need the new one."""
+    parts = {part for whole in old.accepted for part in labels.successors(whole)}
+    return replace(new, accepted=new.accepted | parts)
+
+
+def _went_elsewhere(old: Outcome, new: Outcome, labels: Labels) -> bool:
+    before = old.decision.agent
+    return new.decision.agent not in (before, *labels.successors(before or ""))
+
+
+def _missing_agents(
+    old: Bundle, new: Bundle, labels: Labels, retired: Collection[str]
+) -> list[str]:
+    kept = {*map(labels.current, retired), *(agent.name for agent in new.agents)}
+    names = dict.fromkeys(agent.name for agent in old.agents)
+    return [name for name in names if name not in kept and labels.is_available(name)]
+
+
+def _worse_agents(pairs: Sequence[_Pair], misroute_cost: float | None) -> list[Difference]:
+    """An agent that gives up rows to be spared costlier misroutes is no worse off."""
+    by_label: dict[str, list[_Pair]] = {}
+    for pair in pairs:
+        by_label.setdefault(pair[1].row.agent, []).append(pair)
+    agents = (
+        _share(label, own, _ends_right)
+        for label, own in sorted(by_label.items())
+        if not misroute_cost or _cost(own, misroute_cost).change > 0
+    )
+    return sorted((one for one in agents if one.lost > one.gained), key=lambda a: a.gained - a.lost)
+
+
+def _ends_right(outcome: Outcome) -> bool:
+    return outcome.ends_right
+
+
+def _share(name: str, pairs: Sequence[_Pair], hit: Callable[[Outcome], bool]) -> Difference:
+    counts, rows = Counter((hit(old), hit(new)) for old, new in pairs), len(pairs)
+    gained, lost, both = counts[False, True], counts[True, False], counts[True, True]
+    interval = paired_difference(gained, lost, rows)
+    return Difference(
+        name, rows, (both + lost) / rows, (both + gained) / rows, gained, lost, interval
+    )
+
+
+def _cost(pairs: Sequence[_Pair], misroute_cost: float) -> Difference:
+    old, new = ([pair[side].cost(misroute_cost) for pair in pairs] for side in (0, 1))
+    rises = [after - before for before, after in zip(old, new, strict=True)]
+    up, down = sum(rise > 0 for rise in rises), sum(rise < 0 for rise in rises)
+    return Difference("cost", len(pairs), fmean(old), fmean(new), up, down, mean_interval(rises))
 
 
 def _change(old: Outcome, new: Outcome) -> Change:
-    effect = ("worse", "neither", "better")[1 + is_success(new) - is_success(old)]
+    """A fallback lies between the right agent and a wrong one."""
+    gain = (new.ends_right - new.misrouted) - (old.ends_right - old.misrouted)
+    effect = "better" if gain > 0 else "worse" if gain < 0 else "neither"
     row = new.row
     return Change(row.text, row.agent, old.decision.agent, new.decision.agent, effect, row.place)

@@ -1,31 +1,32 @@
-"""Whether a model may take the champion's place. Each objection is a sentence for the user."""
+"""Whether a model may take the champion's place."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 
-from scipy.stats import binom
-
-from router_model.bundle.contents import Bundle
+from router_model.bundle.contents import Bundle, Goal
 from router_model.errors import InputError
-from training.calibrate.intervals import wilson
 from training.data.rows import Row
-from training.evaluate import DEFAULT_TOLERANCE
-from training.evaluate.comparison import Comparison, Difference, compare, unseen_rows
-from training.evaluate.outcomes import Outcome, outcomes_of
+from training.data.splits import not_trained_on
+from training.data.survey import rows_phrase
+from training.evaluate import objections as check
+from training.evaluate.comparison import Comparison, compare
+from training.evaluate.display import wrong_rows
+from training.evaluate.outcomes import Outcome, distinct, outcomes_of
+from training.evaluate.selection import select
+from training.evaluate.terms import Terms
+from training.options import first_goal, goal_phrase
 from training.progress import Progress
-
-MIN_ROWS = 30
-
-_AGENT_LOSS = 0.2  # of its rows
-_P_VALUE = 0.05
-_COLLAPSE = 3  # rows that were right, of which none is left
 
 
 @dataclass(frozen=True)
 class GateResult:
-    comparison: Comparison | None  # None where there is no champion yet
+    comparison: Comparison | None  # None where there is no other model to compare with
     objections: list[str]
+    goal: Goal  # that the new model was held to
+    notes: list[str]
+    must_pass_failures: Sequence[Outcome] = ()
+    same_model: bool = False
+    left_out: dict[str, int] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -33,21 +34,42 @@ class GateResult:
 
     @property
     def headline(self) -> str:
-        if self.comparison is None:
+        if self.same_model:
+            return "This model is the champion."
+        if (found := self.comparison) is None:
             return "There is no champion yet to compare with."
-        if self.comparison.rows < MIN_ROWS and not self.comparison.missing_agents:
+        if found.rows < check.MIN_ROWS and not (found.missing_agents or self.must_pass_failures):
             return "Too few rows to tell which model is better."
         if self.objections:
             return "The new model should not replace the old one."
-        if any(figure.interval[0] > 0 for figure in self.comparison.figures):
+        figures = found.figures
+        if cost := figures.get("cost"):
+            better = cost.interval[1] < 0
+        else:
+            better = max(figures[name].interval[0] for name in check.ACCURACIES) > 0
+            if figures["misroute_rate"].interval[0] > 0:
+                return "The new model passes, but sends more requests to a wrong agent."
+        if better:
             return "The new model is better."
         return "The new model is about as good: the difference may be chance."
 
+    @property
+    def lines(self) -> list[str]:
+        return [*self.notes, self.headline, *(f"- {one}" for one in self.objections)]
+
     def to_dict(self) -> dict[str, object]:
-        verdict = {"passed": self.passed, "headline": self.headline, "objections": self.objections}
+        verdict = {
+            "passed": self.passed,
+            "headline": self.headline,
+            "objections": self.objections,
+            "notes": self.notes,
+            "goal": asdict(self.goal),
+            "must_pass_failures": wrong_rows(self.must_pass_failures),
+            "left_out": self.left_out,
+        }
         if (found := self.comparison) is None:
             return verdict
-        figures = {figure.name: figure.to_dict() for figure in found.figures}
+        figures = {name: figure.to_dict() for name, figure in found.figures.items()}
         worse_agents = [agent.to_dict() for agent in found.worse_agents]
         return asdict(found) | verdict | {"figures": figures, "worse_agents": worse_agents}
 
@@ -57,65 +79,87 @@ def run_gate(
     new: Bundle,
     rows: Sequence[Row],
     progress: Progress,
-    tolerance: float = DEFAULT_TOLERANCE,
-    retired: Collection[str] = (),
+    terms: Terms | None = None,
 ) -> GateResult:
-    if not 0 <= tolerance < 1:
-        raise InputError(f"--tolerance must be from 0 to 1, such as 0.02, not {tolerance}.")
-    rows = [row for row in rows if row.agent not in retired]
-    fair = unseen_rows(rows, [new] if old is None else [old, new], progress)
-    if not fair:
+    terms, models = terms or Terms(), [new] if old is None else [old, new]
+    fair = select(rows, new, terms).unseen_by(models)
+    if not fair.rows:
         raise InputError(
-            "No row is new to both models, so they cannot be compared. Give --logs labelled "
-            "requests that were kept out of training."
+            f"No row is new to the models and labelled by a person. {' '.join(fair.notes)} Give "
+            "--logs labelled requests that were kept out of training."
         )
-    return gate_on(old, new, list(outcomes_of(new, fair)), tolerance, retired)
+    for warning in (*fair.notes, *_incomplete_lists(models)):
+        progress.warn(warning)
+    outcomes = outcomes_of(terms.applied(new, new), fair.rows, terms.labels(new))
+    return replace(gate_on(old, new, list(outcomes), terms), left_out=fair.left_out)
 
 
 def gate_on(
-    old: Bundle | None,
-    new: Bundle,
-    outcomes: Sequence[Outcome],
-    tolerance: float = DEFAULT_TOLERANCE,
-    retired: Collection[str] = (),
+    old: Bundle | None, new: Bundle, outcomes: Sequence[Outcome], terms: Terms
 ) -> GateResult:
-    comparison = compare(old, new, outcomes, retired) if old else None
-    objections = list(_model_objections(outcomes))
+    """`outcomes` are the new model's under these terms, on rows that it was not trained on."""
+    goal, labels = held_goal(old, new, terms), terms.labels(new)
+    judged, outcomes = terms.applied(new, new), distinct(outcomes)
+    same_model = old is not None and old.manifest.model_version == new.manifest.model_version
+    notes = [f"The gate holds {phrase}."] if (phrase := goal_phrase(goal)) else []
+    comparison = None
+    if old and not same_model:
+        unseen = set(map(id, not_trained_on([outcome.row for outcome in outcomes], old)))
+        outcomes = [outcome for outcome in outcomes if id(outcome.row) in unseen]
+        rival = terms.applied(old, new)
+        if _asks_more(new.goal, old.goal) and rival.policy.threshold < judged.policy.threshold:
+            rival = rival.overridden(None, judged.policy.threshold)
+            notes.append(
+                "The new model was asked for more, so the old one is judged at the same "
+                f"threshold, {judged.policy.threshold:.3f}."
+            )
+        comparison = compare(rival, judged, outcomes, labels, terms.retired, goal.misroute_cost)
+    labelled = [outcome for outcome in outcomes if not labels.successors(outcome.row.agent)]
+    if split := len(outcomes) - len(labelled):
+        notes.append(
+            f"Agents that were split have {rows_phrase(split)}. They serve only the comparison, "
+            "where any of the parts is right."
+        )
+    failed = _must_pass(new, terms, notes)
+    objections = [*check.must_pass_failures(failed), *check.too_few_rows(outcomes)]
+    objections += check.guessing(labelled)
+    if goal.precision:
+        objections += check.imprecise(labelled, goal.precision, comparison)
     if comparison:
-        objections += _regression_objections(comparison, tolerance)
-    return GateResult(comparison, objections)
+        objections += check.regressions(comparison, terms.tolerance, goal.misroute_cost)
+    return GateResult(comparison, objections, goal, notes, failed, same_model)
 
 
-def _model_objections(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    inside = [outcome for outcome in outcomes if outcome.in_scope]
-    if len(inside) < MIN_ROWS:
-        yield (
-            f"Only {len(inside)} in-scope rows are new to the models, and the gate needs "
-            f"{MIN_ROWS}. Label more requests, and keep them out of training."
-        )
-        return
-    # Agent by agent, or naming the commonest one would do on skewed logs.
-    rows = Counter(outcome.label for outcome in inside)
-    recall = sum(outcome.right / rows[outcome.label] for outcome in inside) / len(rows)
-    if wilson(recall, len(inside))[0] <= 1.2 / max(2, len(rows)):
-        yield (
-            f"The new model finds {recall:.0%} of an agent's rows on average, which is hardly "
-            "better than guessing. Check the labels with `reach-router audit`."
-        )
+def held_goal(old: Bundle | None, new: Bundle, terms: Terms) -> Goal:
+    """Only the user of the gate can lower the champion's goal. A new model can raise it."""
+    goals = [new.goal, *([old.goal] if old else [])]
+    precision = max(goal.precision or 0 for goal in goals)
+    return first_goal(terms.asked, Goal(precision, max(goal.misroute_cost or 0 for goal in goals)))
 
 
-def _regression_objections(comparison: Comparison, tolerance: float) -> Iterator[str]:
-    for agent in comparison.missing_agents:
-        yield f'The new model has lost the agent "{agent}". If you mean that, use --retire.'
-    for figure in comparison.figures:
-        if figure.change < -tolerance or figure.interval[1] < 0:
-            beyond = "chance" if figure.interval[1] < 0 else f"the {100 * tolerance:g} allowed"
-            yield f"{figure.name} falls by {-100 * figure.change:.1f} points, more than {beyond}."
-    for own in filter(_is_harmed, comparison.worse_agents):
-        yield f'"{own.name}" falls from {own.old} to {own.new} right, of {own.rows} rows.'
+def _asks_more(new: Goal, old: Goal) -> bool:
+    pairs = ((new.precision, old.precision), (new.misroute_cost, old.misroute_cost))
+    return any((after or 0) > (before or 0) for after, before in pairs)
 
 
-def _is_harmed(agent: Difference) -> bool:
-    """A large total can hide one agent's collapse. A few rows flip at every training, though."""
-    unlikely = binom.cdf(agent.gained, agent.gained + agent.lost, 0.5) < _P_VALUE
-    return (unlikely and -agent.change >= _AGENT_LOSS) or (agent.old >= _COLLAPSE and not agent.new)
+def _must_pass(new: Bundle, terms: Terms, notes: list[str]) -> list[Outcome]:
+    """These rows count whether or not the model has learned them, and however few they are."""
+    if not terms.must_pass:
+        return []
+    chosen = select(terms.must_pass, new, terms)
+    if not chosen.rows:
+        raise InputError(f"--must-pass has no row left to check. {' '.join(chosen.notes)}")
+    outcomes = outcomes_of(terms.applied(new, new), chosen.rows, terms.labels(new))
+    failed = [outcome for outcome in outcomes if not outcome.ends_right]
+    passed = f"--must-pass: {len(chosen.rows) - len(failed):,} of {len(chosen.rows):,} end right."
+    notes.append(" ".join([passed, *chosen.notes]))
+    return failed
+
+
+def _incomplete_lists(bundles: Sequence[Bundle]) -> Iterator[str]:
+    for bundle in bundles:
+        if bundle.manifest.format_version == 1:
+            yield (
+                f"Model {bundle.manifest.model_version} is of format 1, and lists only some of its "
+                "training rows. If it has learned others among these, they flatter it."
+            )

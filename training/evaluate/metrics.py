@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -12,7 +11,6 @@ from training.evaluate.display import MEANINGS
 from training.evaluate.outcomes import Outcome
 
 BINS = 15
-_NAME = attrgetter("agent")
 
 Metrics = dict[str, float | None]
 
@@ -34,7 +32,7 @@ class Bin:
     accuracy: float
 
 
-def metrics_of(outcomes: Sequence[Outcome]) -> Metrics:
+def metrics_of(outcomes: Sequence[Outcome], misroute_cost: float | None = None) -> Metrics:
     bins = reliability([(outcome.confidence, outcome.right) for outcome in outcomes])
     both_kinds = len({outcome.in_scope for outcome in outcomes}) == 2
     figures = {name: _mean(hits) for name, hits in hits_of(outcomes).items()} | {
@@ -42,6 +40,7 @@ def metrics_of(outcomes: Sequence[Outcome]) -> Metrics:
         "calibration_error": calibration_error(bins),
         "latency_ms": float(np.median([outcome.milliseconds for outcome in outcomes])),
         "out_of_scope_auroc": _auroc(outcomes) if both_kinds else None,
+        "cost": _mean(one.cost(misroute_cost) for one in outcomes) if misroute_cost else None,
     }
     return {name: figures[name] for name in MEANINGS}
 
@@ -51,29 +50,23 @@ def hits_of(outcomes: Sequence[Outcome]) -> dict[str, list[bool]]:
     inside = [outcome for outcome in outcomes if outcome.in_scope]
     return {
         "accuracy": [outcome.right for outcome in inside],
-        "top3_accuracy": [one.label in map(_NAME, one.decision.candidates[:3]) for one in inside],
+        "top3_accuracy": [_among_first_three(outcome) for outcome in inside],
         "coverage": [outcome.routed for outcome in outcomes],
         "routed_precision": [outcome.right for outcome in outcomes if outcome.routed],
-        "decision_accuracy": list(map(is_success, outcomes)),
+        "decision_accuracy": [outcome.ends_right for outcome in outcomes],
+        "misroute_rate": [outcome.misrouted for outcome in outcomes],
         "in_scope_routed_right": [outcome.routed and outcome.right for outcome in inside],
         "out_of_scope_refused": [not one.routed for one in outcomes if not one.in_scope],
-        "baseline_rules_accuracy": [outcome.by_rules == outcome.label for outcome in inside],
-        "baseline_tfidf_accuracy": [outcome.by_tfidf == outcome.label for outcome in inside],
+        "baseline_rules_accuracy": [outcome.by_rules in outcome.accepted for outcome in inside],
+        "baseline_tfidf_accuracy": [outcome.by_tfidf in outcome.accepted for outcome in inside],
     }
-
-
-def is_success(outcome: Outcome) -> bool:
-    """Tell whether the whole decision, rules included, sent the row where it belongs."""
-    if outcome.decision.agent == outcome.row.agent:
-        return True
-    return not outcome.in_scope and outcome.decision.source in ("default", "none")
 
 
 def by_agent(outcomes: Sequence[Outcome]) -> list[AgentMetrics]:
     """Measure the first candidate on each agent's in-scope rows, and put the weakest first."""
     inside = [outcome for outcome in outcomes if outcome.in_scope]
     labelled = Counter(outcome.label for outcome in inside)
-    chosen = Counter(outcome.first for outcome in inside)
+    chosen = Counter(outcome.label if outcome.right else outcome.first for outcome in inside)
     right = Counter(outcome.label for outcome in inside if outcome.right)
     routed = Counter(outcome.label for outcome in inside if outcome.routed)
     figures = [
@@ -103,11 +96,19 @@ def calibration_error(bins: Sequence[Bin]) -> float:
     return float(np.average(gaps, weights=[group.rows for group in bins]))
 
 
-def coverage_curve(outcomes: Sequence[Outcome]) -> list[tuple[float, float, float]]:
+def coverage_curve(
+    outcomes: Sequence[Outcome], thresholds: Iterable[float]
+) -> list[tuple[float, float, float]]:
     """List the model's (threshold, coverage, precision) at each threshold that routes a row."""
-    confidence, right = np.array([(outcome.confidence, outcome.right) for outcome in outcomes]).T
-    reached = ((step / 100, confidence >= step / 100) for step in range(100))
+    # What a pinned rule or its agent's own threshold holds back, no threshold lets through.
+    reach = np.array([one.confidence if one.routed_at(0) else -1 for one in outcomes])
+    right = np.array([outcome.right for outcome in outcomes])
+    reached = ((threshold, reach >= threshold) for threshold in sorted(set(thresholds)))
     return [(t, float(mask.mean()), float(right[mask].mean())) for t, mask in reached if mask.any()]
+
+
+def _among_first_three(outcome: Outcome) -> bool:
+    return any(top.agent in outcome.accepted for top in outcome.decision.candidates[:3])
 
 
 def _auroc(outcomes: Sequence[Outcome]) -> float:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from router_model import Router
-from router_model.bundle.contents import Bundle
 from training.augment.composer import Composer
 from training.augment.surroundings import turns_of_kind
 from training.data.rows import Row
@@ -37,24 +36,19 @@ class KindResult:
     wrong: int  # sent to another agent by the model. The rest are left to the rules.
 
 
-def by_surrounding(routed: Sequence[tuple[Bundle, Sequence[Outcome]]]) -> list[KindResult]:
-    """Each bundle comes with its outcomes on rows that it was not trained on."""
+def by_surrounding(outcomes: Sequence[Outcome]) -> list[KindResult]:
     rng = random.Random(0)
-    bare = [
-        (bundle, outcome.row)
-        for bundle, outcomes in routed
-        for outcome in outcomes
-        if outcome.right and outcome.routed and len(outcome.row.turns) == 1
-    ]
-    composer = Composer([row.text for _, row in bare], "held_out", rng)
+    bare = [one for one in outcomes if one.right and one.routed and len(one.row.turns) == 1]
+    composer = Composer([outcome.row.text for outcome in bare], "held_out", rng)
     results = []
     for kind, name in _SHOWN_AS.items() if bare else ():
         hits = []
-        for bundle, row in rng.sample(bare, min(len(bare), _ROWS)):
+        for outcome in rng.sample(bare, min(len(bare), _ROWS)):
+            row = outcome.row
             surrounded = Row(
                 turns_of_kind(kind, row.text, composer), row.agent, context=row.context
             )
-            decision = Router(bundle).route(surrounded.request())
-            hits.append(decision.agent == row.agent if decision.source == "model" else None)
+            decision = Router(outcome.bundle).route(surrounded.request())
+            hits.append(decision.agent in outcome.accepted if decision.source == "model" else None)
         results.append(KindResult(name, len(hits), hits.count(True), hits.count(False)))
     return results

@@ -1,6 +1,6 @@
 """From training data to a calibrated bundle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,26 +12,22 @@ from router_model.bundle.layout import StoredSettings
 from router_model.bundle.reader import read_bundle
 from router_model.bundle.writer import write_bundle
 from router_model.model.classifier import FastPath
-from router_model.rules.policy import DEFAULT_THRESHOLD
 from router_model.schema.identity import fingerprint
 from router_model.text.scripts import script_coverage, scripts_of
 from training.calibrate.confidence import calibrate
 from training.calibrate.fast_path import TOLERATED_LOSS, FittedFastPath, fit_fast_path, risky_agents
 from training.calibrate.texts import weighted_sample
-from training.calibrate.threshold import (
-    PrecisionTarget,
-    WeightedSample,
-    fit_threshold,
-)
-from training.data.checks import rows_phrase
-from training.data.corrections import corrections_of, default_as_out_of_scope, without_superseded
-from training.data.inputs import TrainingData, agents_of
-from training.data.rows import data_digest
-from training.evaluate.overlap import overlap_warnings
+from training.calibrate.threshold import ThresholdChoice, WeightedSample, choose_threshold
+from training.calibrate.traffic import answers_of, drift_baseline_of, fit_traffic
+from training.data.corrections import corrections_of
+from training.data.inputs import TrainingData, agents_of, for_training, other_agents_of
+from training.data.rows import Row, data_digest
 from training.export.staging import staging
 from training.options import Options
 from training.pipeline.cross_validation import Models, fit_models
+from training.pipeline.sample import set_aside
 from training.progress import Progress
+from training.report.overlap import overlap_warnings
 
 _FEW_HELD_OUT = 50
 
@@ -40,68 +36,83 @@ _FEW_HELD_OUT = 50
 class Trained:
     bundle: Bundle  # as read back from disk
     models: Models
-    sample: WeightedSample
+    sample: WeightedSample  # of the held-out rows
     notes: list[str]  # for the report
+    options: Options  # with the out-of-scope share that was used
+    rows: int  # that it was trained on
+    test: list[Row]  # the random sample's test half
 
 
-def train(data: TrainingData, options: Options, out: Path, progress: Progress) -> Trained:
-    current = without_superseded(data.rows)
-    if overruled := len(data.rows) - len(current):
-        progress.say(f"Left out {rows_phrase(overruled)} that later feedback has relabelled.")
-    data = replace(data, rows=default_as_out_of_scope(current, data.rules.default_agent))
+def train(
+    data: TrainingData, options: Options, out: Path, progress: Progress, test: Sequence[Row] = ()
+) -> Trained:
+    """`test` are the user's own test rows, which leave all of a random sample to calibration."""
+    data, drawn = set_aside(for_training(data, progress.say, test), test, progress)
+    if drawn.calibration and options.out_of_scope_share is None:
+        options = replace(options, out_of_scope_share=drawn.out_of_scope_share)
     agents = agents_of(data)
     names = [agent.name for agent in agents]
     with staging(out) as folder:
         models = fit_models(data, names, options, folder, progress)
         model, exemplars = models.shipped.model, models.shipped.exemplars
         confidence = calibrate([fold.held_out for fold in models.folds], options.assumed_share)
+        model = replace(model, confidence=confidence)
         folds = [fold.held_out.with_confidence(confidence) for fold in models.folds]
         sample = weighted_sample(folds, options.assumed_share)
-        precision = options.target_precision
-        target = fit_threshold(sample, precision) if precision else None
-        notes = list(_warnings(models, sum(len(fold.logged) for fold in folds), target))
+        notes = list(_warnings(models, sampled=bool(drawn.calibration)))
         notes += overlap_warnings(names, folds, model.head, exemplars)
         for warning in notes:
             progress.warn(warning)
-        if target and target.supported:
-            notes.append(
-                f"Threshold {target.threshold:.3f}: held-out rows show a precision of at least "
-                f"{target.target:.1%}, at a coverage of {target.coverage:.1%}."
-            )
-            progress.say(notes[-1])
-        threshold = target.threshold if target else options.threshold
-        threshold = DEFAULT_THRESHOLD if threshold is None else threshold
-        fast_path = None
+        choice = _threshold(options, sample, "held-out rows")
+        baseline = _drift_baseline(sample, choice.threshold, options.assumed_share)
         if options.fast_path:
-            fitted = fit_fast_path(folds, threshold)
-            if fitted:
-                excluded = risky_agents(model, agents, models.shipped.examples)
-                fast_path = replace(fitted.fast_path, excluded=tuple(sorted(excluded)))
-            notes.append(_fast_path_note(fitted, fast_path))
+            if fitted := fit_fast_path(folds, choice.threshold):
+                excluded = tuple(sorted(risky_agents(model, agents, models.shipped.examples)))
+                model = replace(model, fast_path=replace(fitted.fast_path, excluded=excluded))
+            notes.append(_fast_path_note(fitted, model.fast_path))
             progress.say(notes[-1])
+        traffic = None
+        if drawn.calibration:  # last, so that it measures the model as it ships
+            answers = answers_of(model, names, drawn.calibration)
+            traffic = fit_traffic(answers)
+            choice = _threshold(options, answers.scored(traffic), "rows of the random sample")
+            baseline = drift_baseline_of(answers, traffic, choice.threshold)
+        if choice.sentence:
+            notes.append(choice.sentence)
+            (progress.say if choice.supported else progress.warn)(choice.sentence)
+        learned = data.rows + drawn.calibration
         settings = StoredSettings(
-            threshold=threshold,
+            threshold=choice.threshold,
             agents=agents,
             scripts=tuple(model.scripts),
             vocabulary=tuple(model.vocabulary),
             exemplars=_stored(exemplars, keep_logged=options.keep_examples),
-            corrections=corrections_of(data.rows, names),
-            drift_baseline=_drift_baseline(sample, threshold, options.assumed_share),
+            corrections=corrections_of(learned, names),
+            drift_baseline=baseline,
+            other_agents=other_agents_of(data, agents),
+            goal=options.goal,
+            traffic=traffic,
         )
         capabilities = sorted(data.capabilities, key=lambda capability: capability.name)
         fingerprints = {fingerprint(row.turns) for row in data.rows + data.example_rows}
         write_bundle(
             folder,
-            replace(model, confidence=confidence, fast_path=fast_path),
+            model,
             settings,
             data.rules,
             np.array(sorted(fingerprints), np.int64),
             encoder=models.encoder,
             precision=models.precision,
-            data_digest=data_digest(data.rows, capabilities),
+            data_digest=data_digest(learned, capabilities),
         )
         bundle = read_bundle(folder)  # what cannot be read back must not replace what can
-    return Trained(bundle, models, sample, notes)
+    return Trained(bundle, models, sample, notes, options, len(data.rows), drawn.test)
+
+
+def _threshold(options: Options, sample: WeightedSample, rows: str) -> ThresholdChoice:
+    if options.threshold is None:
+        return choose_threshold(options.goal, sample, rows)
+    return ThresholdChoice(options.threshold, True, "")
 
 
 def _fast_path_note(fitted: FittedFastPath | None, fast_path: FastPath | None) -> str:
@@ -133,7 +144,7 @@ def _stored(exemplars: Examples, *, keep_logged: bool) -> tuple[Exemplar, ...]:
     )
 
 
-def _warnings(models: Models, held_out: int, target: PrecisionTarget | None) -> Iterator[str]:
+def _warnings(models: Models, *, sampled: bool) -> Iterator[str]:
     exemplars, scripts = models.shipped.exemplars, models.shipped.model.scripts
     unreadable = sum(script_coverage(scripts_of(one.text), scripts) < 0.5 for one in exemplars)
     if unreadable > 0.05 * len(exemplars):
@@ -142,15 +153,9 @@ def _warnings(models: Models, held_out: int, target: PrecisionTarget | None) -> 
             "data, so the rules will decide such requests. Leave out --encoder, or name a "
             "multilingual one."
         )
-    if held_out < _FEW_HELD_OUT:
+    held_out = sum(len(fold.rows) for fold in models.folds)
+    if held_out < _FEW_HELD_OUT and not sampled:
         yield (
             f"{held_out} rows could be held out, so the confidence rests mostly on defaults. "
             "Add labelled requests to have it fitted to your traffic."
-        )
-    if target and not target.supported:
-        yield (
-            f"The held-out rows cannot support a precision of {target.target:.1%}. The threshold "
-            f"is {target.threshold:.3f}, where they show at least "
-            f"{target.precision_at_least:.1%} at a coverage of {target.coverage:.1%}. "
-            "Add labelled rows, or ask for less."
         )

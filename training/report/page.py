@@ -8,88 +8,74 @@ from statistics import mean
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from router_model.bundle.contents import Bundle
+from router_model.intervals import wilson
 from router_model.text.scripts import scripts_of
-from training.calibrate.intervals import wilson
-from training.data.rows import Row
-from training.evaluate.display import MEANINGS, points, shown
-from training.evaluate.evaluation import Evaluation
-from training.evaluate.gate import GateResult
+from training.evaluate import display
+from training.evaluate.display import MEANINGS, shown
 from training.evaluate.metrics import by_agent, coverage_curve, hits_of
+from training.evaluate.objections import MIN_ROWS
 from training.evaluate.outcomes import Outcome
 from training.report import plots
-from training.report.advice import fixes_for
+from training.report.findings import Findings
 
-_WRONG_ROWS_SHOWN = 200
-_CONFUSIONS_SHOWN = 15
+_ROWS_LISTED = 2000  # in one list; a browser copes badly with many more
 _BY_LANGUAGE = ("accuracy", "coverage", "routed_precision")
 _THRESHOLDS_SHOWN = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 
 
-def plots_of(evaluation: Evaluation, bundle: Bundle) -> dict[str, Markup]:
-    if not evaluation.outcomes:
+def plots_of(findings: Findings) -> dict[str, Markup]:
+    if not (outcomes := findings.evaluation.outcomes):
         return {}
     return {
-        "reliability": plots.reliability_plot(evaluation.outcomes),
-        "coverage_precision": plots.coverage_plot(evaluation.outcomes, bundle.policy.threshold),
-        "confusion_matrix": plots.confusion_plot(evaluation.outcomes),
+        "reliability": plots.reliability_plot(outcomes),
+        "coverage_precision": plots.coverage_plot(outcomes, findings.bundle.policy.threshold),
+        "confusion_matrix": plots.confusion_plot(outcomes),
     }
 
 
-def wrong_rows(outcomes: Sequence[Outcome]) -> list[dict[str, object]]:
-    """List the most confident first, since those are the likeliest to be mislabelled or harmful."""
-    wrong = [one for one in outcomes if not one.right and (one.in_scope or one.routed)]
-    return [
-        {
-            "text": outcome.row.text[:500],
-            "label": outcome.row.agent,
-            "first_candidate": outcome.first,
-            "confidence": outcome.confidence,
-            "decided_by": outcome.decision.source,
-            "place": outcome.row.place,
-        }
-        for outcome in sorted(wrong, key=lambda outcome: -outcome.confidence)
-    ]
-
-
-def render(
-    evaluation: Evaluation,
-    bundle: Bundle,
-    verdict: GateResult | None,
-    notes: Sequence[str] = (),
-    training_rows: Sequence[Row] = (),
-) -> str:
-    """`verdict` is None if the champion could not be fetched."""
-    outcomes = evaluation.outcomes
-    curve = coverage_curve(outcomes) if outcomes else []
+def render(findings: Findings) -> str:
+    outcomes, threshold = findings.evaluation.outcomes, findings.bundle.policy.threshold
     hits_by_metric = hits_of(outcomes)
     confusions = Counter((one.label, one.first) for one in outcomes if one.misranked)
+    against = findings.comparison.comparison if findings.comparison else None
     loader = PackageLoader(__package__, ".")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters |= {"code": _with_code, "described": display.described}
     return environment.get_template("report.html").render(
-        manifest=bundle.manifest,
-        threshold=bundle.policy.threshold,
-        basis=evaluation.basis,
-        notes=notes,
-        verdict=verdict,
-        fixes=fixes_for(outcomes, bundle, training_rows),
+        findings=findings,
+        against=against if against and against.rows >= MIN_ROWS else None,
         figures=[
             (name, shown(name, value), _interval(hits_by_metric.get(name, ())), MEANINGS[name])
-            for name, value in evaluation.metrics.items()
+            for name, value in findings.evaluation.metrics.items()
+            if value is not None
         ],
         languages=_by_language(outcomes),
         language_figures=_BY_LANGUAGE,
-        surroundings=evaluation.surroundings,
-        plots=plots_of(evaluation, bundle),
+        plots=plots_of(findings),
         matrix_limit=plots.MAX_MATRIX_AGENTS,
-        thresholds=[point for point in curve if point[0] in _THRESHOLDS_SHOWN],
-        confusions=confusions.most_common(_CONFUSIONS_SHOWN),
+        thresholds=coverage_curve(outcomes, [threshold, *_THRESHOLDS_SHOWN]),
+        confusions=confusions.most_common(),
         agents=by_agent(outcomes),
-        wrong=wrong_rows(outcomes),
-        wrong_limit=_WRONG_ROWS_SHOWN,
+        rules=_by_rule(findings),
+        wrong=display.wrong_rows(outcomes),
+        rows_listed=_ROWS_LISTED,
         shown=shown,
-        points=points,
+        shown_change=display.shown_change,
     )
+
+
+def _with_code(sentence: str) -> Markup:
+    """Set what stands between backticks as code. `format` escapes each piece."""
+    pieces = enumerate(sentence.split("`"))
+    return Markup().join(Markup("<code>{}</code>" if n % 2 else "{}").format(p) for n, p in pieces)
+
+
+def _by_rule(findings: Findings) -> list[tuple[str, str, int, int]]:
+    """List each rule with its agent, the rows that it decided, and how many of them end right."""
+    outcomes, rules = findings.evaluation.outcomes, findings.bundle.policy.rules.rules
+    decided = Counter(outcome.decision.rule for outcome in outcomes)
+    right = Counter(outcome.decision.rule for outcome in outcomes if outcome.ends_right)
+    return [(rule.name, rule.agent, decided[rule.name], right[rule.name]) for rule in rules]
 
 
 def _interval(hits: Sequence[bool]) -> str:

@@ -12,7 +12,7 @@ MAX_MATRIX_AGENTS = 25
 
 _BLUE, _RED = "#2563eb", "#dc2626"
 _LEFT, _TOP, _SIDE = 56, 16, 300
-_CELL, _MARGIN, _NAME = 30, 210, 28
+_CELL, _MARGIN, _NAME = 24, 170, 24
 
 
 def reliability_plot(outcomes: Sequence[Outcome]) -> Markup:
@@ -26,11 +26,12 @@ def reliability_plot(outcomes: Sequence[Outcome]) -> Markup:
 
 
 def coverage_plot(outcomes: Sequence[Outcome], threshold: float) -> Markup:
-    curve = coverage_curve(outcomes)
-    floor = min(int(min(precision for *_, precision in curve) * 10) / 10, 0.9)
-    points = [(coverage, (precision - floor) / (1 - floor)) for _, coverage, precision in curve]
-    now = min(range(len(curve)), key=lambda index: abs(curve[index][0] - threshold))
-    marks = [_line(points, _BLUE), _dot(*points[now], 5, _RED, f"threshold {threshold:.2f}")]
+    curve = coverage_curve(outcomes, [threshold, *(step / 100 for step in range(100))])
+    floor = min(int(min((precision for *_, precision in curve), default=1) * 10) / 10, 0.9)
+    points = {t: (coverage, (precision - floor) / (1 - floor)) for t, coverage, precision in curve}
+    marks = [_line(list(points.values()), _BLUE)]
+    if threshold in points:
+        marks.append(_dot(*points[threshold], 5, _RED, f"threshold {threshold:.2f}"))
     return _chart(marks, "coverage", "precision", floor)
 
 
@@ -38,7 +39,7 @@ def confusion_plot(outcomes: Sequence[Outcome]) -> Markup:
     """With many agents, only the pairs that are mixed up most: the rest is an empty diagonal."""
     counts = Counter((outcome.label, outcome.first) for outcome in outcomes if outcome.in_scope)
     pairs = sorted(counts, key=lambda pair: (pair[0] == pair[1], -counts[pair], pair))
-    names = list(dict.fromkeys(name for pair in pairs for name in pair))
+    names = list(dict.fromkeys(name for pair in pairs for name in pair if name))
     names = sorted(names) if len(names) <= MAX_MATRIX_AGENTS else names[:MAX_MATRIX_AGENTS]
     rows = Counter(outcome.label for outcome in outcomes)
     marks = []
@@ -67,7 +68,7 @@ def _cell(column: int, row: int, count: int, total: int, note: str) -> Markup:
         '<rect x="{}" y="{}" width="{size}" height="{size}" fill="{}" fill-opacity="{:.2f}" '
         'stroke="#e5e7eb"><title>{}</title></rect>'
     ).format(x, y, _BLUE if row == column else _RED, depth, note, size=_CELL)
-    return cell + _text(x + _CELL / 2, y + 19, str(count or ""), "middle")
+    return cell + _text(x + _CELL / 2, y + _CELL / 2 + 4, str(count or ""), "middle")
 
 
 def _chart(marks: list[Markup], across: str, up: str, floor: float) -> Markup:
@@ -107,7 +108,9 @@ def _text(x: float, y: float, text: str, anchor: str, turn: int = 0) -> Markup:
 
 
 def _svg(width: int, height: int, marks: Sequence[Markup]) -> Markup:
+    """The view box lets it shrink into a narrow frame, such as MLflow's, with nothing cut off."""
     return Markup(
-        '<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="{}" font-family="sans-serif" '
-        'font-size="12"><rect width="100%" height="100%" fill="white"/>{}</svg>'
+        '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" '
+        'font-family="sans-serif" font-size="12">'
+        '<rect width="100%" height="100%" fill="white"/>{2}</svg>'
     ).format(width, height, Markup().join(marks))

@@ -1,13 +1,10 @@
-"""MLflow's store and the registered model: its versions, `champion`, and earlier champions."""
+"""The registered model: its versions, `champion`, and earlier champions."""
 
 import json
-import logging
-import os
 import re
-import sys
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
@@ -15,20 +12,18 @@ from typing import Any
 import mlflow
 from mlflow.exceptions import MlflowException
 
-from router_model.bundle.contents import Manifest
+from router_model.bundle.contents import Goal, Manifest
 from router_model.bundle.layout import MANIFEST
 from router_model.errors import InputError, RouterError, cause_of
+from training.tracking.connection import connected, experiment, registered_model, store_exists
 
 CHAMPION = "champion"
 
 _URI = re.compile(r"models:/+(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
 _EARLIER = "earlier_champions"  # a tag of the registered model
+_GOAL = "goal"  # a tag of a version that was promoted
 _REMEMBERED = 100
 _PYFUNC = Path(__file__).with_name("pyfunc_model.py")
-EXPERIMENT = "reach-router"
-REGISTERED_MODEL = "reach-router"
-
-_DEFAULT_FILE = "mlflow.db"
 
 
 @contextmanager
@@ -52,10 +47,13 @@ def register(folder: Path, manifest: Manifest) -> str:
         pip_requirements=[f"reach-router>={installed_version('reach-router')}", "pandas"],
     )
     tags = {"model_version": manifest.model_version}
-    return str(mlflow.register_model(logged.model_uri, REGISTERED_MODEL, tags=tags).version)
+    return str(mlflow.register_model(logged.model_uri, registered_model(), tags=tags).version)
 
 
 class Registry:
+    def __init__(self) -> None:
+        self.name = registered_model()
+
     def resolve(self, uri: str) -> str:
         """Turn an alias or `latest` into the URI of the version that it means now."""
         if not (parts := _URI.fullmatch(uri)):
@@ -81,23 +79,41 @@ class Registry:
         return manifest.parent
 
     def champion(self) -> str | None:
-        model = self._model(REGISTERED_MODEL)
+        model = self._model(self.name)
         return str(model.aliases[CHAMPION]) if model and CHAMPION in model.aliases else None
 
     def version_of(self, folder: Path, manifest: Manifest) -> str:
         """A bundle that was trained elsewhere is registered now."""
         known = mlflow.MlflowClient().search_model_versions(
-            f"name = '{REGISTERED_MODEL}' AND tags.model_version = '{manifest.model_version}'"
+            f"name = '{self.name}' AND tags.model_version = '{manifest.model_version}'"
         )
         if known:
             return str(max(int(entry.version) for entry in known))
-        mlflow.set_experiment(EXPERIMENT)
-        with mlflow.start_run(run_name=f"register-{manifest.model_version}"):
+        name = f"register-{manifest.model_version}"
+        with mlflow.start_run(experiment_id=experiment(), run_name=name):
             return register(folder, manifest)
 
-    def set_champion(self, version: str, *, replacing: str | None) -> None:
+    def goal_of(self, uri: str) -> Goal | None:
+        """Return what the gate held this version to, or else what its training was asked for.
+
+        Bundles before format 4 hold no goal, so only their run knows it.
+        """
+        client = mlflow.MlflowClient()
+        entry = client.get_model_version(*uri.split("/")[1:])
+        if _GOAL in entry.tags:
+            return Goal(**json.loads(entry.tags[_GOAL]))
+        with suppress(MlflowException):  # a version outlives its run
+            asked = client.get_run(entry.run_id).data.params if entry.run_id else {}
+            parts = [asked.get(name) for name in ("target_precision", "misroute_cost")]
+            if any(parts):
+                return Goal(*(float(part) if part else None for part in parts))
+        return None
+
+    def set_champion(self, version: str, goal: Goal, *, replacing: str | None) -> None:
         if self.champion() != replacing:
             raise InputError("Another model became champion meanwhile. Run the command again.")
+        client = mlflow.MlflowClient()
+        client.set_model_version_tag(self.name, version, _GOAL, json.dumps(asdict(goal)))
         if version != replacing:
             self._move(version, [*self._earlier(), *filter(None, [replacing])])
 
@@ -113,12 +129,12 @@ class Registry:
 
     def _move(self, version: str, earlier: list[str]) -> None:
         client = mlflow.MlflowClient()
-        client.set_registered_model_alias(REGISTERED_MODEL, CHAMPION, version)
+        client.set_registered_model_alias(self.name, CHAMPION, version)
         history = json.dumps(earlier[-_REMEMBERED:])
-        client.set_registered_model_tag(REGISTERED_MODEL, _EARLIER, history)
+        client.set_registered_model_tag(self.name, _EARLIER, history)
 
     def _earlier(self) -> list[str]:
-        model = self._model(REGISTERED_MODEL)
+        model = self._model(self.name)
         return list(json.loads(model.tags.get(_EARLIER, "[]"))) if model else []
 
     def _model(self, name: str) -> Any:
@@ -128,24 +144,3 @@ class Registry:
             if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                 raise
             return None
-
-
-def store_exists() -> bool:
-    """Merely looking into the default store would create it."""
-    return bool(os.environ.get("MLFLOW_TRACKING_URI")) or Path(_DEFAULT_FILE).exists()
-
-
-@contextmanager
-def connected() -> Iterator[None]:
-    # By default MLflow retries an unreachable server for minutes.
-    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-    # Its default would copy the names of the user's environment variables into the model.
-    os.environ.setdefault("MLFLOW_RECORD_ENV_VARS_IN_MODEL_LOGGING", "false")
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
-    store = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path(_DEFAULT_FILE).resolve()}"
-    # MLflow prints notices and forces warnings, and standard output is for results.
-    with warnings.catch_warnings(record=True), redirect_stdout(sys.stderr):
-        mlflow.set_tracking_uri(store)
-        yield

@@ -1,15 +1,16 @@
 """A model that the user names: a folder, or a `models:/` URI. Only a URI needs MLflow."""
 
 import logging
-import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from router_model.bundle.contents import Bundle
+from router_model.bundle.layout import CONTENTS, MANIFEST
 from router_model.bundle.reader import read_bundle, verify_bundle
 from router_model.errors import cause_of
 
@@ -41,40 +42,57 @@ def on_disk(model: Path, *, following: bool = False) -> Iterator[Path]:
         if following:
             threading.Thread(target=mirror.follow, args=[stopped], daemon=True).start()
         try:
-            yield mirror.link
+            yield mirror.folder
         finally:
             stopped.set()
 
 
-def load(model: Path) -> Bundle:
+@contextmanager
+def opened(model: Path) -> Iterator[tuple[Path, Bundle]]:
+    """Yield the folder and the bundle. A registered version has its goal from the registry."""
+    goal = None
+    if uri := uri_of(model):
+        from training.tracking.registry import registry
+
+        with registry() as models:
+            model = Path(uri := models.resolve(uri))
+            goal = models.goal_of(uri)
     with on_disk(model) as folder:
-        return read_bundle(folder)
+        bundle = read_bundle(folder)
+        yield folder, replace(bundle, goal=goal or bundle.goal)
+
+
+def load(model: Path) -> Bundle:
+    with opened(model) as (_, bundle):
+        return bundle
 
 
 class _Mirror:
-    """One process asks MLflow, and the workers follow a link as they would any folder."""
+    """One process asks MLflow, and the workers watch its folder as they would any other."""
 
     def __init__(self, models: "Registry", uri: str, scratch: Path) -> None:
-        self.link = scratch / "bundle"
+        self.folder = scratch / "bundle"
+        self.folder.mkdir()
         self._models, self._uri, self._scratch = models, uri, scratch
         self._version = ""
-        self._downloads: list[Path] = []
 
     def refresh(self) -> None:
+        """Rename each file into place, since Windows lets few users make a symbolic link.
+
+        A worker never takes a mix of two versions: it checks the files against their manifest,
+        and drops what it has read if they changed meanwhile.
+        """
         if (version := self._models.resolve(self._uri)) == self._version:
             return
-        download = Path(tempfile.mkdtemp(dir=self._scratch))
-        try:
-            verify_bundle(folder := self._models.download(version, download))
-        except Exception:
-            shutil.rmtree(download)
-            raise
-        (download / "link").symlink_to(folder)
-        (download / "link").replace(self.link)
+        with tempfile.TemporaryDirectory(dir=self._scratch) as download:
+            verify_bundle(new := self._models.download(version, Path(download)))
+            self._version = ""  # if a rename fails, the folder is of no version
+            for name in (*CONTENTS, MANIFEST):
+                if (new / name).exists():
+                    (new / name).replace(self.folder / name)
+                else:
+                    (self.folder / name).unlink(missing_ok=True)
         self._version = version
-        self._downloads.append(download)
-        if len(self._downloads) > 2:  # a worker may still be reading the one before
-            shutil.rmtree(self._downloads.pop(0))
 
     def follow(self, stopped: threading.Event) -> None:
         failing = False

@@ -10,16 +10,19 @@ import httpx
 import pytest
 
 from router_model import InputError, Router
+from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
+from router_model.intervals import wilson
 from router_model.schema.request import Turn
 from tests.support import tiny
 from tests.support.processes import eventually, run, service
-from training.calibrate.intervals import paired_difference, wilson
+from training.calibrate.intervals import paired_difference
 from training.data.corrections import default_as_out_of_scope
 from training.data.inputs import TrainingData
 from training.data.rows import Row, read_log
 from training.evaluate.audit import audit
 from training.evaluate.gate import run_gate
+from training.evaluate.terms import Terms
 from training.options import Options
 from training.pipeline.train import train
 from training.progress import Progress
@@ -34,7 +37,9 @@ def test_the_weekly_loop(tiny_encoder, tiny_model, tmp_path):
     tiny.write_rows(folder / "test.jsonl", tiny.rows(30, seed=11))
     shutil.copytree(tiny_model, folder / "first")
     assert "no earlier champion" in run("rollback", cwd=folder, status=2).stderr
-    assert "Version 1 is" in run("promote", "first", "--logs", "test.jsonl", cwd=folder).stdout
+    goal = ("--target-precision", "0.9", "--misroute-cost", "3")
+    promoted = run("promote", "first", "--logs", "test.jsonl", *goal, cwd=folder)
+    assert "Version 1 is" in promoted.stdout
 
     store = {"MLFLOW_TRACKING_URI": f"sqlite:///{folder / 'mlflow.db'}"}
     options = ("--store", folder / "store.db", "--mask", "--workers", "2")
@@ -63,6 +68,9 @@ def test_the_weekly_loop(tiny_encoder, tiny_model, tmp_path):
             "train", *sources.split(), "--out", "second", "--encoder", tiny_encoder, cwd=folder
         )
         assert "Left out 20 rows" in done.stderr
+        assert "has a precision target of 90% and a misroute cost of 3" in done.stderr
+        inheriting = read_bundle(folder / "second")
+        assert (inheriting.goal, inheriting.policy.threshold >= 2 / 3) == (Goal(0.9, 3), True)
         report = (folder / "report.html").read_text(encoding="utf-8")
         assert (
             report.index("about as good")
@@ -84,8 +92,14 @@ def test_the_weekly_loop(tiny_encoder, tiny_model, tmp_path):
         low, high = found["figures"]["accuracy"]["interval"]
         assert (found["passed"], found["rows"] <= 90, low < 0 < high) == (True, True, True)
 
+        assert found["goal"] == {"precision": 0.9, "misroute_cost": 3}
+
         tiny.write_rows(folder / "few.jsonl", tiny.rows(3, seed=11))
-        assert "Not promoted" in run("promote", "--logs", "few.jsonl", cwd=folder, status=1).stdout
+        tiny.write_rows(folder / "vital.jsonl", [{"text": "hotel flight taxi", "agent": "travel"}])
+        options = ("--logs", "few.jsonl", "--must-pass", "vital.jsonl")
+        refused = run("promote", *options, cwd=folder, status=1).stdout
+        for cause in ('"hotel flight taxi" must go to travel', "needs 30", "Not promoted"):
+            assert cause in refused
         assert "Version 2 is" in run("promote", "--logs", "test.jsonl", cwd=folder).stdout
         settles_on(Router.load(folder / "second").manifest.model_version)
         for text, agent in corrections.items():
@@ -125,7 +139,7 @@ def test_the_gate_refuses_a_lost_agent_that_no_test_row_shows(trained, tiny_mode
     rows = [row for row in NEW_ROWS if row.agent != "天气"]
     (objection,) = run_gate(old, new, rows, Progress()).objections
     assert 'lost the agent "天气"' in objection
-    assert run_gate(old, new, NEW_ROWS, Progress(), retired=["天气"]).passed
+    assert run_gate(old, new, NEW_ROWS, Progress(), Terms(retired=["天气"])).passed
     with pytest.raises(InputError, match="No row is new"):
         run_gate(old, new, ROWS, Progress())
 

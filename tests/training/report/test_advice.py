@@ -1,60 +1,61 @@
-from router_model import load_rules
+from dataclasses import replace
+
+import pytest
+
+from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
-from router_model.schema.request import Turn
-from tests.support import tiny
-from training.data.rows import Row
+from tests.support.judging import pinned, rows, with_rules
 from training.evaluate.outcomes import outcomes_of
-from training.report.advice import fixes_for
+from training.report.advice import advice_for
 
-RULES = """\
-rules:
-  - {name: greedy, agent: travel, pinned: true, match: [{field: text, word: frost}]}
-  - {name: idle, agent: travel, match: [{field: text, word: zeppelin}]}
-"""
+TEST = rows(30, seed=11)
 
 
-def test_fixes_come_in_the_order_of_their_gain(tiny_model, tmp_path):
-    (tmp_path / "rules.yaml").write_text(RULES)
-    bundle = read_bundle(tiny_model).overridden(load_rules(tmp_path / "rules.yaml"), None)
-    labelled = [("rain frost snow", "天气")] * 5 + [("invoice refund tax", "travel")] * 3
-    rows = [Row((Turn(text),), agent) for text, agent in [*labelled, ("visa hotel", "legal")]]
-    fixes = [
-        (outcome.gain, outcome.finding)
-        for outcome in fixes_for(list(outcomes_of(bundle, rows)), bundle, [])
-    ]
-    assert fixes == [
-        (5, 'Rule "greedy" overrules right answers. It mends 0 wrong ones.'),
-        (4, "Suspect labels: the model is sure of another agent."),
-        (3, '"billing" and "travel" get confused.'),
-        (1, '"legal" and "travel" get confused.'),
-        (1, '"legal" is short of rows: it was trained on 0 rows.'),
-        (0, 'Rules that never fire on these 9 rows: "idle".'),
-    ]
+@pytest.fixture(scope="module")
+def model(tiny_model):
+    return read_bundle(tiny_model)
 
 
-def test_a_threshold_that_is_too_high_is_named(tiny_model):
-    bundle = read_bundle(tiny_model).overridden(None, 1.0)
-    rows = [Row((Turn(line["text"]),), line["agent"]) for line in tiny.rows(5, seed=3)]
-    best = fixes_for(list(outcomes_of(bundle, rows)), bundle, [])[0]
-    assert (best.gain, "threshold" in best.finding, "no out-of-scope" in best.remedy) == (
-        15,
-        True,
-        True,
-    )
+def advised(bundle, given, **goal):
+    found = advice_for(list(outcomes_of(bundle, given)), bundle, Goal(**goal))
+    assert all(advice.rows for advice in found)
+    return {advice.kind: advice for advice in found}
 
 
-def test_advice_on_rules_sees_the_ask_that_the_decision_saw(tiny_model, tmp_path):
-    """The last turn is a client's, so the ask is in the turn before it."""
-    (tmp_path / "rules.yaml").write_text(
-        "rules:\n"
-        "  - {name: asked, agent: travel, pinned: true, match: [{field: $ask, word: hotel}]}\n"
-        "  - {name: tagged, agent: billing, match: [{field: $ask, word: refund}]}\n"
-    )
-    bundle = read_bundle(tiny_model).overridden(load_rules(tmp_path / "rules.yaml"), None)
-    note = Turn("<system-reminder>refund</system-reminder>")
-    row = Row((Turn("hotel flight taxi"), Turn("Looking.", by_user=False), note), "travel")
-    (outcome,) = outcomes_of(bundle, [row])
-    assert outcome.decision.rule == "asked"
-    for outcomes, other_rows in (([outcome], []), ([], [row])):
-        findings = [fix.finding for fix in fixes_for(outcomes, bundle, other_rows)]
-        assert 'Rules that never fire on these 1 rows: "tagged".' in findings
+def test_one_wrong_row_bears_out_nothing_however_often_it_is_logged(model):
+    assert advised(model, [*[replace(TEST[0], agent="travel")] * 9, *TEST[1:]]) == {}
+
+
+def test_a_weak_agent_is_named_with_its_rows_and_a_typo_is_not(model):
+    missed = [replace(row, agent="travel") for row in TEST[:8]]
+    (advice,) = advised(model, missed + TEST[8:]).values()
+    assert (advice.subject, [one.row for one in advice.rows]) == ("travel", missed)
+    assert '8 are taken for "billing"' in advice.finding
+    mistyped = [replace(row, agent="billnig") for row in TEST[:8]]
+    assert "weak_agent" not in advised(model, mistyped + TEST[8:])
+
+
+def test_a_rule_is_blamed_only_if_it_harms_more_than_it_helps(model):
+    ruled = with_rules(model, pinned("frost", "travel"), pinned("invoice", "billing"))
+    frosty = [row for row in TEST if "frost" in row.text]
+    advice = advised(ruled, TEST)["rule"]
+    assert (advice.subject, [one.row for one in advice.rows]) == ("frost", frosty)
+    needed = [replace(row, agent="travel") if row in frosty[::2] else row for row in TEST]
+    assert "rule" not in advised(ruled, needed)
+
+
+def test_a_threshold_is_lowered_only_as_far_as_the_rows_can_show(model):
+    strict = model.overridden(None, 1.0)
+    advice = advised(strict, TEST)["threshold"]
+    assert (float(advice.subject) >= 0.5, len(advice.rows) > 80) == (True, True)
+    assert "threshold" not in advised(strict, TEST, precision=0.95)
+
+
+def test_a_threshold_is_raised_for_a_cost_or_a_precision(model):
+    ranked = [one.row for one in sorted(outcomes_of(model, TEST), key=lambda one: one.confidence)]
+    off_topic = [replace(row, agent="out_of_scope") for row in ranked[:15]]
+    found = advised(model, off_topic + ranked[15:], precision=0.9)
+    assert float(found["precision"].subject) > model.policy.threshold
+    assert {one.row.key for one in found["precision"].rows} <= {row.key for row in off_topic}
+    assert len(found["out_of_scope"].rows) == 15
+    assert "threshold" in advised(model, off_topic + ranked[15:], misroute_cost=10_000)

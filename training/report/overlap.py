@@ -29,7 +29,7 @@ def overlap_warnings(
     warnings = [
         f'"{names[first]}" and "{names[second]}" overlap: '
         + ", ".join(f'"{" ".join(text.split())[:70]}"' for text in list(dict.fromkeys(texts))[:3])
-        + " could go to either. Merge them, or add examples and not_good_at lines that part them."
+        + " could go to either. If they do one job, list one under the other's `aliases`."
         for (first, second), texts in list(found.items())[:_SHOWN]
     ]
     if len(found) > _SHOWN:
