@@ -19,9 +19,16 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.backends import open_storage, storage_location
 from router_model import InputError
 from serving.platform.logs import LOG_CONFIG
-from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
+from serving.platform.startup import (
+    SERVER_OPTIONS,
+    exit_quietly_on_signals,
+    favour_the_event_loop,
+    listen,
+)
 
 logger = logging.getLogger(__name__)
+
+_ACCEPTS_PER_ITERATION = 16
 
 
 class _Server(uvicorn.Server):
@@ -44,6 +51,9 @@ def run_gateway(
     if admin:
         sockets += _console_socket(host, admin_port, port + 1)
     console_port = sockets[1].getsockname()[1] if sockets[1:] else None
+    # The event loop accepts one connection a socket in each iteration, and beside large bodies it
+    # iterates slowly. So a burst of connections would keep a small request waiting to be accepted.
+    sockets += [sockets[0].dup() for _ in range(_ACCEPTS_PER_ITERATION - 1)]
     hostname = socket.gethostname() if host in ("0.0.0.0", "::") else host
     origin = f"http://[{hostname}]" if ":" in hostname else f"http://{hostname}"
 
@@ -59,6 +69,7 @@ def run_gateway(
             await _Server(options, gateway).serve(sockets)
 
     _raise_file_limit()
+    favour_the_event_loop()
     exit_quietly_on_signals()
     loop_factory = uvicorn.Config("", log_config=None).get_loop_factory()
     location = storage_location(watched.value)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -72,24 +73,32 @@ def _started(case: Case, model: Path, checkout: Path) -> Iterator[Service]:
         yield started
 
 
+def _cpu_seconds(started: Service) -> float:
+    return sum(psutil.Process(started.process.pid).cpu_times()[:2])
+
+
 def flood(case: Case, started: Service) -> dict[str, float]:
     """All clients post at once, and another sends small requests until they have their answers."""
     _, english = next(kinds.inputs(FLOOD_BYTES))
     large, small, added = case.body(english), case.body(_SMALL), added_megabytes(started.process)
-    seconds, failed = [], 0
+    seconds, cpu_seconds, small_statuses = [], [], Counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         posts = [pool.submit(case.post, started, large) for _ in range(CLIENTS)]
         while not all(post.done() for post in posts):
-            start = time.perf_counter()
-            failed += Case(case.path).post(started, small) != 200
+            start, cpu_at_start = time.perf_counter(), _cpu_seconds(started)
+            small_statuses[Case(case.path).post(started, small)] += 1
             seconds.append(time.perf_counter() - start)
+            cpu_seconds.append(_cpu_seconds(started) - cpu_at_start)
             time.sleep(0.02)
-    statuses = [0 if post.exception() else post.result() for post in posts]
+    statuses = Counter(0 if post.exception() else post.result() for post in posts)
+    print(f"{case}: large {dict(statuses)}, small {dict(small_statuses)}")
     return {
         "mb": added(),
         "p99_ms": 1000 * quantiles(seconds, n=100, method="inclusive")[-1],
-        "served": statuses.count(200),
-        "failed": failed + sum(status not in (200, 503) for status in statuses),
+        "p99_cpu_ms": 1000 * quantiles(cpu_seconds, n=100, method="inclusive")[-1],
+        "small": len(seconds),
+        "served": statuses[200],
+        "failed": len(seconds) - small_statuses[200] + CLIENTS - statuses[200] - statuses[503],
     }
 
 
@@ -108,15 +117,15 @@ def stalled(case: Case, started: Service) -> dict[str, float]:
 
 def costly(case: Case, started: Service) -> dict[str, float]:
     """The server's CPU time for each kind of body, the less of two tries."""
-    process, costs = psutil.Process(started.process.pid), {}
+    costs = {}
     print(f"| body to {case.path} | status | CPU, ms | times English |\n|---|---|---|---|")
     for name, request in kinds.inputs(COSTLY_BYTES):
         body, tries = case.body(request), []
         for _ in range(2):
-            before = sum(process.cpu_times()[:2])
+            before = _cpu_seconds(started)
             status = case.post(started, body)
             time.sleep(0.3)  # the store is written in the background
-            tries.append(sum(process.cpu_times()[:2]) - before)
+            tries.append(_cpu_seconds(started) - before)
         costs[name] = cost = min(tries)
         print(f"| {name} | {status} | {1000 * cost:.0f} | {cost / costs['English']:.1f} |")
     return {"times": max(costs.values()) / costs["English"]}
@@ -135,6 +144,8 @@ MEASURES = {
 _FIGURES = [
     ("mb", f"memory added by {CLIENTS} clients with 7 MB each, MB", "<= 400"),
     ("p99_ms", "small requests beside them: 99th percentile, ms", "<= 500"),
+    ("p99_cpu_ms", "the same in the server's CPU time, for a busy machine", "<= 500"),
+    ("small", "small requests sent", "   0"),
     ("served", "large requests served, and not told to try again", "   0"),
     ("failed", "unexpected answers", "<= 0"),
     ("closed_s", f"until {CLIENTS} stalled uploads are closed, seconds", "<= 15"),

@@ -25,6 +25,11 @@ def exit_quietly_on_signals() -> None:
         signal.signal(stop, lambda *_: sys.exit(0))
 
 
+def favour_the_event_loop() -> None:
+    """The loop releases the GIL at each socket call, and a busy thread would hold it for 5 ms."""
+    sys.setswitchinterval(0.0005)
+
+
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

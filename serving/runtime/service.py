@@ -1,7 +1,6 @@
 """The state that the routes of one worker share."""
 
 import gc
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NoReturn, TypeVar
@@ -18,6 +17,7 @@ from serving.platform.logs import background_access_log
 from serving.platform.metrics import Metrics
 from serving.platform.periodic import periodically
 from serving.platform.sqlite_file import SqliteFile, StoreUnavailable
+from serving.platform.startup import favour_the_event_loop
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.queues import RequestQueues
 from serving.runtime.recorder import Recorder
@@ -27,8 +27,6 @@ from serving.store.database import Store, open_store
 
 PARSED_AT_ONCE = 1 << 12  # bytes, on the event loop
 
-# A decision releases the GIL several times, and each time a busy thread may hold it this long.
-_SWITCH_INTERVAL_S = 0.0005
 _FILE_CHECK_S = 1
 
 _Parsed = TypeVar("_Parsed")
@@ -52,7 +50,7 @@ class Service:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        favour_the_event_loop()
         gc.freeze()  # a full collection over all the libraries would stall requests
         with ExitStack() as stack:
             stack.enter_context(background_access_log())
