@@ -11,6 +11,7 @@ from training.augment.composer import Composer
 from training.augment.languages import language_of, shipped_texts
 
 _MIN_WORDS = 4  # in a shorter request, one changed word can change the meaning
+_DROPPED = 0.15  # of the words
 _SHORT_WORD = 3  # letters; most such words are articles and prepositions
 
 
@@ -27,6 +28,14 @@ def with_noise(text: str, composer: Composer, rng: random.Random) -> str:
         return text
     start, end = rng.choice(spans)
     return text[:start] + _slip(text[start:end], rng) + text[end:]
+
+
+def with_words_dropped(text: str, rng: random.Random) -> str:
+    """So that no one word decides. Chinese stays whole, since half a word means something else."""
+    found = text.split()
+    if len(found) < _MIN_WORDS or language_of(text) == "zh":
+        return text
+    return " ".join(word for word in found if rng.random() > _DROPPED) or text
 
 
 def _slip(word: str, rng: random.Random) -> str:

@@ -116,9 +116,20 @@ def load_backbone(name: str) -> Backbone:
     tokenizer.enable_truncation(min(MAX_TOKENS, positions - 2))  # RoBERTa reserves two
     # Dropout stays off while training too: it costs time and gains no accuracy.
     model.eval()
-    # Moving only the words that the logs happen to hold would part them from their synonyms.
-    transformer.get_input_embeddings().requires_grad_(False)
+    _freeze_lower_layers(transformer)
     return Backbone(name, transformer, readout.eval(), tokenizer)
+
+
+def _freeze_lower_layers(transformer: Any) -> None:
+    """Moving only the words that the logs happen to hold would part them from their synonyms.
+
+    The lowest quarter of the layers stays too, which saves time and costs no accuracy.
+    """
+    transformer.get_input_embeddings().requires_grad_(False)
+    getattr(transformer, "embeddings", nn.Identity()).requires_grad_(False)
+    stacks = (module for module in transformer.modules() if isinstance(module, nn.ModuleList))
+    layers = next(stacks, nn.ModuleList())
+    layers[: round(len(layers) / 4)].requires_grad_(False)
 
 
 def _sentence_transformer(name: str) -> Any:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from router_model.agents.examples import Example, Examples
 from router_model.text.normalisation import normalise
 from training.augment.composer import Composer
-from training.augment.noise import with_noise
+from training.augment.noise import with_noise, with_words_dropped
 
 BATCH = 32
 
@@ -75,8 +75,11 @@ def _epoch(examples: list[Example], background: Examples, rng: random.Random) ->
     mixed = examples + rng.sample(background, min(wanted, len(background)))
     composer = Composer((), "training", rng)
     for index, example in enumerate(mixed):
-        if example.kind in ("log", "example", "background") and rng.random() < _NOISY_SHARE:
-            mixed[index] = replace(example, text=normalise(with_noise(example.text, composer, rng)))
+        if example.kind in ("log", "example", "background"):
+            text = example.text
+            if rng.random() < _NOISY_SHARE:
+                text = normalise(with_noise(text, composer, rng))
+            mixed[index] = replace(example, text=with_words_dropped(text, rng))
     return _batches(mixed, BATCH, rng)
 
 

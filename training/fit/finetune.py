@@ -14,8 +14,8 @@ from router_model.model.classifier import NO_AGENT_COSINE
 from training.fit.backbone import Backbone
 from training.fit.examples import FOLLOW_UP, sample_by_agent
 
-LEARNING_RATE = 1e-4
-
+_RATE = 2e-4
+_RATE_WIDTH = 384  # a wider encoder gets a lower rate, in proportion
 _HEAD_RATE = 10  # times the encoder's
 _WARM_UP = 0.1
 _TOKENS = 64
@@ -51,7 +51,11 @@ class Trainer:
         means = nn.functional.normalize(torch.from_numpy(sums), dim=-1)
         self._vectors = nn.Parameter(means.to(self.backbone.device))
 
-    def fit(self, batches: Sequence[Examples], rate: float, on_step: Callable[[], None]) -> None:
+    def fit(
+        self, batches: Sequence[Examples], on_step: Callable[[], None], rate_share: float = 1
+    ) -> None:
+        width = self.backbone.transformer.config.hidden_size
+        rate = rate_share * _RATE * min(1, _RATE_WIDTH / width)
         tokens = self._tokenised({example.text for batch in batches for example in batch})
         optimiser = torch.optim.AdamW(self._weights, lr=rate, fused=True)
         optimiser.add_param_group({"params": [self._vectors], "lr": rate * _HEAD_RATE})

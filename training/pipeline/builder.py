@@ -14,7 +14,7 @@ from training.export.exporter import Exporter
 from training.export.fidelity import fidelity_of
 from training.export.vocabulary import Vocabulary
 from training.fit.backbone import Backbone
-from training.fit.finetune import LEARNING_RATE, Trainer
+from training.fit.finetune import Trainer
 from training.fit.head import build_head
 from training.fit.lexicon import (
     fit_lexicon,
@@ -60,10 +60,10 @@ class ModelBuilder:
 
     def start(self, examples: Examples, batches: Sequence[Examples]) -> None:
         self.trainer.reset([*examples, *self._background], self._agent_count)
-        self.trainer.fit(batches, LEARNING_RATE, self._progress.step)
+        self.trainer.fit(batches, self._progress.step)
 
     def resume(self, batches: Sequence[Examples]) -> None:
-        self.trainer.fit(batches, LEARNING_RATE * _FURTHER_RATE, self._progress.step)
+        self.trainer.fit(batches, self._progress.step, _FURTHER_RATE)
 
     def model(
         self, examples: Examples, checks: Examples, tagger: Tagger, graph: Path

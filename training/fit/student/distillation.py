@@ -9,12 +9,14 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from router_model.agents.examples import Examples
+from router_model.agents.examples import Examples, example_of
 from router_model.model.arrays import Floats
 from router_model.model.classifier import MAX_EASY_CHARACTERS, Classifier
 from router_model.text.scripts import NO_LETTERS, scripts_of
+from training.augment.languages import languages_of, shipped_texts
 from training.fit.backbone import embed_all
 from training.fit.batches import student_batches
+from training.fit.examples import NO_AGENT
 from training.fit.student.network import UNKNOWN, Student
 
 _MAX_EXAMPLES = 30_000  # more would add time, and few easy requests
@@ -43,6 +45,7 @@ class Distiller:
         """`table` holds the encoder's word vectors."""
         short = [example for example in examples if len(example.text) <= MAX_EASY_CHARACTERS]
         sample = rng.sample(short, min(len(short), _MAX_EXAMPLES))
+        background = [*background, *_other_requests(sample, rng)]
         texts = sorted({example.text for example in (*sample, *background)})
         self._batches = student_batches(sample, background, rng)
         self._tokenizer = model.encoder.tokenizer
@@ -77,6 +80,14 @@ class Distiller:
             rates.step()
             optimiser.zero_grad()
         return student
+
+
+def _other_requests(examples: Examples, rng: random.Random) -> Examples:
+    """Requests on all subjects show the student where its teacher's agents end."""
+    languages = languages_of([example.text for example in examples])
+    texts = [text for language in languages for text in shipped_texts("request", language)]
+    drawn = rng.sample(texts, min(len(texts), len(examples) // 2))
+    return [example_of(text, NO_AGENT, "background") for text in drawn]
 
 
 def _loss(predicted: Tensor, similarity: Tensor) -> Tensor:
