@@ -15,7 +15,7 @@ from tests.support.processes import service
 
 SAMPLES = sorted(Path(__file__).parent.glob("format-*"))
 
-# The samples were recorded on an AMD EPYC. On Haswell and Nehalem, emulated by QEMU, no confidence
+# Formats 1 to 3 were recorded on an AMD EPYC. On Haswell and Nehalem, under QEMU, no confidence
 # moved by more than 1.1e-6. Rounding can still tip an int8 activation over a step, so a rare one
 # may move by TIPPED, which is less than any decision's distance from its threshold.
 TIPPED, ROUNDED = 1e-3, 1e-5
@@ -56,8 +56,8 @@ def assert_decided_alike(cases, route):
             if path.endswith(".confidence") and path in now:
                 gaps.append(abs(now[path] - before))
                 alike = gaps[-1] <= TIPPED
-            elif path.endswith(".reason") and now.get(path) == "agent_unavailable":
-                # These releases said this where `agents` left out the agent that fits.
+            elif path.endswith(".reason") and now.get(path) == "agent_unavailable" != before:
+                # Earlier releases said this where `agents` left out the agent that fits.
                 alike = before == "out_of_scope" and "agents" in case["request"]
             else:
                 alike = now.get(path, "absent") == before
