@@ -80,14 +80,20 @@ def drift_baseline_of(
 
 
 def _fit_scaling(probabilities: Floats, outcomes: Floats) -> Scaling:
-    """Logistic regression on the logit, by Newton's method."""
+    """Logistic regression on the logit. A slope under the least is held there."""
     features = np.array([(logit(float(one)), 1.0) for one in probabilities]).reshape(-1, 2)
+    weights = _by_newton(features, outcomes, np.zeros(2), free=slice(None))
+    if weights[0] < _MIN_SLOPE:
+        weights = _by_newton(features, outcomes, np.array([_MIN_SLOPE, 0.0]), free=slice(1, None))
+    return Scaling(*weights.tolist())
+
+
+def _by_newton(features: Floats, outcomes: Floats, weights: Floats, free: slice) -> Floats:
+    """Start near 0, where the curvature is at its greatest, so that no step overshoots."""
     unchanged, precision = np.array([1.0, 0.0]), np.diag(_PRIOR_SPREAD**-2)
-    weights = np.zeros(2)  # from here the curvature is at its greatest, so no step overshoots
     for _ in range(_NEWTON_STEPS):
         predicted = (1 + np.tanh(features @ weights / 2)) / 2
         gradient = features.T @ (predicted - outcomes) + precision @ (weights - unchanged)
         hessian = (features.T * predicted * (1 - predicted)) @ features + precision
-        weights -= np.linalg.solve(hessian, gradient)
-        weights[0] = max(weights[0], _MIN_SLOPE)
-    return Scaling(*weights.tolist())
+        weights[free] -= np.linalg.solve(hessian[free, free], gradient[free])
+    return weights
