@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from agent_reach.gateway.api.access import as_json, error_response
-from agent_reach.gateway.api.admin import add_admin
+from agent_reach.gateway.api.admin.routes import add_admin
 from agent_reach.gateway.api.bodies import LargeBodyGate
 from agent_reach.gateway.api.chat.routes import add_chat
 from agent_reach.gateway.api.objects import add_objects

@@ -6,8 +6,8 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 
 from agent_reach.gateway.api.access import as_json, authenticate, require_caller, require_operator
+from agent_reach.gateway.api.admin.listing import ListingParameters
 from agent_reach.gateway.api.bodies import decode_body
-from agent_reach.gateway.api.listing import ListingParameters
 from agent_reach.gateway.auth.grants import Grant
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.tables import AUDIT

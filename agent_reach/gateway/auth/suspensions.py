@@ -1,11 +1,13 @@
 """The agents that an operator has taken out of service."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import SUSPENSIONS, Row, value_row
+from serving.platform.sqlite_file import StoreUnavailable
 
 _MAX_SUSPENDED = 100_000
 
@@ -33,7 +35,8 @@ class Suspensions:
             changed = await self._store.swap(SUSPENSIONS, agent, row["value"], None)
         else:
             changed = False
-        await self.refresh()
+        with suppress(StoreUnavailable):  # the change is made, and the periodic refresh finds it
+            await self.refresh()
         await self._cluster.broadcast("suspensions", None)
         return changed
 

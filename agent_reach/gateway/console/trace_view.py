@@ -3,7 +3,7 @@
 from math import inf
 from typing import Any
 
-from agent_reach.gateway.api.listing import Listing
+from agent_reach.gateway.api.admin.listing import Listing
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.task_search import TaskFilter, summary_of
 from agent_reach.gateway.storage.query import Query

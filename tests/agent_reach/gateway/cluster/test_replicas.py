@@ -9,7 +9,7 @@ import pytest
 from tests.support.processes import eventually, run
 from tests.support.reach import gateway
 from tests.support.servers import redis
-from tests.support.wire import Raw
+from tests.support.wire import Raw, message
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +94,15 @@ def test_of_two_replicas_that_race_a_thousand_times_exactly_one_wins_each_time(p
     assert (wins.total(), len(wins)) == (1000, 2)
 
 
+def test_of_two_agents_that_register_one_id_at_once_exactly_one_gets_it(pair):
+    for number in range(30):
+        with Raw(pair.here.server.url) as one, Raw(pair.there.server.url) as other:
+            params = message("REGISTER", {"id": f"twin-{number}"})
+            for twin in (one, other):
+                twin.send(id=1, method="REGISTER", params=params)
+            assert ("result" in one.next()) != ("result" in other.next())
+
+
 def test_of_simultaneous_changes_through_both_one_is_made_and_recorded(pair):
     flow = {"steps": [{"step_id": "s", "capability": "c"}]}
     seen = {"If-Match": pair.here.put("/v1/workflows/raced", json=flow).headers["ETag"]}
@@ -116,19 +125,22 @@ def test_a_task_that_runs_on_one_is_listed_by_the_other(pair):
     assert (found["task_id"], pair.client.outcome()) == (task_id, "far")
 
 
-def test_a_replica_that_was_taken_for_dead_cannot_end_its_task_a_second_time(pair):
-    def status(replica):
-        return replica.get("/v1/tasks/paused").json()["status"]
+def test_a_replica_that_was_taken_for_dead_cannot_end_its_task_a_second_time(pair, agents):
+    def ended(replica):
+        record = replica.get("/v1/tasks/paused").json()
+        return record["ended_at"] and record
 
     slow = {"target_agent": "a", "context": {"sleep": 3}, "idempotent": False}
     pair.there.reach(task={"id": "paused"}, mode="async", **slow)
+    eventually(lambda: any("paused" in str(body) for _, body, _ in agents.seen))
     pair.there.server.process.send_signal(signal.SIGSTOP)
     try:
-        eventually(lambda: status(pair.here) == "failed", 60)
+        first_end = eventually(lambda: ended(pair.here), 60)
     finally:
         pair.there.server.process.send_signal(signal.SIGCONT)
-    eventually(lambda: not pair.there.get("/v1/tasks?status=running").json()["tasks"])
-    assert status(pair.here) == status(pair.there) == "failed"
+    assert "may or may not" in first_end["error"]["message"]
+    eventually(lambda: ended(pair.there) == first_end)
+    assert ended(pair.here) == first_end
 
 
 def test_while_redis_is_down_errors_are_clear_and_then_all_is_well(pair):

@@ -16,6 +16,8 @@ from router_model import InputError
             "line 3: agents.a.endpoint: expected an address",
         ),
         ("agents:\n  a:\n", "line 2"),
+        ("api_keys: [first, [nested]]", "expected keys as text"),
+        ("api_keys: {night-shift: ''}", "api_keys.night-shift"),
         ("agents: {a: {endpoint: 'http://a', model: m}}", 'need "protocol: openai"'),
         ("agents: {a: {endpoint: 'http://a', protocol: openai, api_key: 密钥}}", "cannot carry"),
         ("agents: {reports: {endpoint: 'http://a', may_call: [report]}}", 'unknown agent "report"'),

@@ -1,4 +1,4 @@
-"""The admin routes, which the console uses too."""
+"""The routes that list agents, tasks, alerts, actions and traces, and take agents out."""
 
 import json
 from typing import Any, Literal
@@ -6,8 +6,8 @@ from typing import Any, Literal
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 
 from agent_reach.gateway.api.access import as_json, require_caller, require_operator
-from agent_reach.gateway.api.listing import ListingParameters
-from agent_reach.gateway.api.workflows import add_workflows
+from agent_reach.gateway.api.admin.listing import ListingParameters
+from agent_reach.gateway.api.admin.workflows import add_workflows
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.task_search import TaskFilter
 from agent_reach.gateway.storage.tables import ACTIONS, ALERTS, FEEDBACK, SIGHTINGS

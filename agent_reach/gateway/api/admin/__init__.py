@@ -1,0 +1,1 @@
+"""The admin routes, which the console uses too."""
