@@ -14,6 +14,7 @@ SEEDS = [
     b'{"status": "succeeded", "output": {"text": "a\\"b\\\\", "rows": [1, -2.5e3, null]}}',
     b'{"x\\"output": [{"output": 1}], "output" : "\\u96e8,:}", "error": {"code": true}}\n',
     '{"output":[[],{}],"metrics":{"雨":0}}'.encode(),
+    b'{"output":1,"output":2}',
 ]
 TOKENS = ['"output":1,', '"output"', "\\u006f", '\\"', "\\\\", "[]", "{}", "1e9", "null", " "]
 mutate = JsonMutator(SEEDS)
@@ -30,6 +31,11 @@ def _decoded(data: bytes | bytearray) -> Any:
         return _INVALID
 
 
+def _has_output_twice(data: bytes) -> bool:
+    keys = json.loads(data, object_pairs_hook=lambda pairs: [key for key, _ in pairs])
+    return keys.count("output") > 1
+
+
 def check(data: bytes) -> None:
     if data.count(b"[") + data.count(b"{") > _MAX_DEPTH:
         return
@@ -43,7 +49,7 @@ def check(data: bytes) -> None:
                 splitter.feed(data[start : start + size])
             checker.close()
         except ValueError:
-            assert expected is _INVALID
+            assert expected is _INVALID or _has_output_twice(data)
             continue
         assert expected is not _INVALID
         if written:

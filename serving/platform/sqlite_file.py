@@ -125,15 +125,18 @@ class SqliteFile:
         return connection
 
     def _require_intact(self) -> None:
-        with self._explaining_errors(OSError):
-            if fault := self._guard.fault():
-                raise self._unavailable(f"{fault}, so the server needs a restart")
+        try:
+            fault = self._guard.fault()
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise self._unavailable(str(error)) from error
+        if fault:
+            raise self._unavailable(f"{fault}, so the server needs a restart")
 
     @contextmanager
-    def _explaining_errors(self, *others: type[Exception]) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.DatabaseError, *others) as error:
+        except sqlite3.DatabaseError as error:
             raise self._unavailable(str(error)) from error
 
     def _unavailable(self, cause: str) -> StoreUnavailable:

@@ -137,7 +137,8 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         else:
             may_answer = not (cycle is None or cycle.response_started or self.pipeline)
         if cycle and not cycle.response_complete:
-            cycle.scope["refusal"], cycle.disconnected = ApiError(status, code, message), True
+            cycle.disconnected = True
+            cycle.scope["refusal"] = ApiError(status, code, message)  # type: ignore[typeddict-unknown-key]
         if may_answer:
             body = to_json({"error": {"code": code, "message": message}})
             head = b"content-type: application/json\r\ncontent-length: %d\r\nconnection: close\r\n"
