@@ -51,10 +51,14 @@ def add_agent_routes(app: FastAPI, service: Service) -> None:
         def add() -> None:
             file = _parse_capability(body, name, warnings.append)
             service.live.refresh_added()  # another worker may have just added the other one
+            stored = service.live.added(name)
+            if stored and file == Capability(name, enabled=file.enabled):
+                file = replace(stored, enabled=file.enabled)  # a switch, which must lose no text
             if conflict := service.live.conflict_with(file):
                 raise ApiError(409, "name_conflict", conflict)
-            agents.put(service.agent_store, file)
-            service.live.refresh_added()
+            if file != stored:  # gateways send files again, and each change rebuilds the router
+                agents.put(service.agent_store, file)
+                service.live.refresh_added()
 
         await asyncio.to_thread(add)
         return StoredAgent(

@@ -57,6 +57,9 @@ class LiveRouter:
     def error(self) -> str | None:
         return self._model.error or self._rules.error or self._files.error
 
+    def added(self, name: str) -> Capability | None:
+        return next((file for file in self._added if file.name == name), None)
+
     def conflict_with(self, file: Capability) -> str | None:
         """Say why this file cannot be added, if it gives a name a second meaning."""
         files, trained = self._files.value, self._model.value.policy.labels

@@ -38,6 +38,10 @@ def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
         stored = {"name": "新/a", "trained": False, "enabled": True, "warnings": []}
         assert client.put("/agents/新/a", content=FILE).json() == stored
         eventually(lambda: firsts() == {"新/a"})
+        client.put("/agents/新/a", content="enabled: false").raise_for_status()
+        eventually(lambda: "新/a" not in firsts())
+        client.put("/agents/新/a", content="enabled: true").raise_for_status()
+        eventually(lambda: firsts() == {"新/a"})
         assert client.put("/agents/billing", json={}).json()["trained"]
         for name, body in [
             ("x", "- a\n- b"),
