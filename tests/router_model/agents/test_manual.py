@@ -1,7 +1,5 @@
 """The files that the manual shows mean what it says."""
 
-import re
-
 import pytest
 
 from router_model import RouteRequest, load_rules
@@ -9,27 +7,27 @@ from router_model.agents.capabilities import load_capabilities
 from router_model.agents.labels import Labels
 from router_model.routing.decide import decide
 from router_model.rules.policy import Policy
+from tests.manual.examples import examples_of
 from tests.support.processes import ROOT
 
 
 @pytest.fixture
 def shown(tmp_path):
-    def file_under(heading):
-        page = (ROOT / "docs" / "files.md").read_text(encoding="utf-8")
-        block = re.search(rf"^## {heading}$.*?```yaml\n(.*?)```", page, re.DOTALL | re.MULTILINE)
-        (file := tmp_path / "shown.yaml").write_text(block[1], encoding="utf-8")
+    def file_with(key):
+        (code,) = (one.code for one in examples_of("docs/files.md") if f"{key}:" in one.code)
+        (file := tmp_path / "shown.yaml").write_text(code, encoding="utf-8")
         return file
 
-    return file_under
+    return file_with
 
 
 def test_the_capability_file(shown):
-    (agent,) = load_capabilities(shown("Capability files"), pytest.fail)
+    (agent,) = load_capabilities(shown("not_good_at"), pytest.fail)
     assert (agent.name, agent.threshold, len(agent.examples)) == ("finance_agent", 0.9, 2)
 
 
 def test_the_changes(shown):
-    labels = Labels(load_capabilities(shown("When agents change"), pytest.fail))
+    labels = Labels(load_capabilities(shown("aliases"), pytest.fail))
     assert labels.current("report_agent") == labels.current("translation_agent") == "writing_agent"
     assert labels.successors("finance_agent") == ("expenses_agent", "budget_agent")
     assert labels.unavailable() == {"finance_agent", "research_agent"}
@@ -40,7 +38,7 @@ def agent_by(rules, text, reason, **fields):
 
 
 def test_the_rules(shown):
-    rules, export = shown("Rules"), {"task": {"type": "export"}}
+    rules, export = shown("default_agent"), {"task": {"type": "export"}}
     assert agent_by(rules, "VPN", "ambiguous", context=export) == "data_query_agent"
     assert agent_by(rules, "VPN", "ambiguous") == "it_support_agent"
     assert agent_by(rules, "VPN invoice", "ambiguous") == "clarify_agent"
