@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from router_model.model.agent_vectors import head_of
 from router_model.model.arrays import Floats
 from router_model.model.classifier import agents_near
 from router_model.model.head import Head
+from router_model.model.model import Model
 from router_model.model.spelling import CORRECTABLE
+from router_model.routing import few_shot
 from router_model.routing.changes import in_effect, renamed
 from router_model.text.normalisation import normalise
 
@@ -24,9 +27,15 @@ MAX_ADDED = 2000
 _MAX_TEXTS = 48  # of a file, so that adding it takes well under a second
 _MAX_NEGATIVES = 12
 _MAX_CHARACTERS = 500
-# The encoder was not fine-tuned on an added agent, so its texts lie further apart. On validation
-# rows, this bias made up for most of that, and took under 1% of the trained agents' requests.
+# The encoder was not fine-tuned on an added agent, so its texts lie further apart. Where there
+# are no examples to measure that on, this bias makes up for it.
 _CLASS_BIAS = 0.15
+
+
+class _Learned(NamedTuple):
+    head: Head  # of this one agent
+    exemplars: list[Example]
+    words: few_shot.WordWeights | None
 
 
 class Overlay:
@@ -34,7 +43,7 @@ class Overlay:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._known: dict[Capability, tuple[Head, list[Example]]] = {}
+        self._known: dict[Capability, _Learned] = {}
 
     def over(self, added: Iterable[Capability], files: Sequence[Capability] = ()) -> Bundle:
         """Return the bundle with these agents: `files` are the team's own, and outrank `added`.
@@ -54,11 +63,14 @@ class Overlay:
 
     def _extended(self, bundle: Bundle, files: Sequence[Capability]) -> Bundle:
         model = bundle.model
-        self._known = {file: self._known.get(file) or self._embedded(file) for file in files}
+        self._known = {file: self._known.get(file) or self._learned(file) for file in files}
         if not files:
             return bundle
-        head = _joined([model.head, *(own for own, _ in self._known.values())])
-        exemplars = [exemplar for _, own in self._known.values() for exemplar in own]
+        learned = dict(enumerate(self._known.values(), len(bundle.agents)))
+        head = _joined([model.head, *(one.head for one in learned.values())])
+        exemplars = [exemplar for one in learned.values() for exemplar in one.exemplars]
+        if columns := {agent: one.words for agent, one in learned.items() if one.words}:
+            model = replace(model, lexicon=few_shot.with_columns(model.lexicon, columns))
         jargon = (word for exemplar in exemplars for word in CORRECTABLE.findall(exemplar.text))
         vocabulary = tuple(dict.fromkeys((*model.vocabulary, *jargon)))
         model = model.excluding(agents_near(head.exemplars[-len(exemplars) :], head))
@@ -75,9 +87,13 @@ class Overlay:
             policy=replace(bundle.policy, agent_thresholds=agent_thresholds(bundle.agents + added)),
         )
 
-    def _embedded(self, file: Capability) -> tuple[Head, list[Example]]:
-        """Return a head of this one agent, and its exemplars."""
-        encoder, follow_up = self._bundle.model.encoder, self._bundle.model.head.follow_up
+    @cached_property
+    def _whitening(self) -> Floats:
+        return few_shot.whitening_of(self._bundle.model.head)
+
+    def _learned(self, file: Capability) -> _Learned:
+        model = self._bundle.model
+        encoder, follow_up = model.encoder, model.head.follow_up
 
         def embed(some: Examples) -> Floats:
             vectors = [encoder.embed(normalise(one.original[:_MAX_CHARACTERS])) for one in some]
@@ -91,7 +107,14 @@ class Overlay:
         exemplars = list(texts)[:_MAX_TEXTS] or by_kind["name"]
         negatives = [replace(one, kind="negative") for one in by_kind["negative"][:_MAX_NEGATIVES]]
         head = head_of(exemplars + negatives, exemplars, embed, follow_up)
-        return replace(head, class_bias=head.class_bias + _CLASS_BIAS), exemplars
+        requests = set(by_kind["example"])
+        examples = [place for place, one in enumerate(exemplars) if one in requests]
+        # An agent that was added to a bundle of an earlier format is chosen as it always was.
+        if len(examples) < few_shot.MIN_EXAMPLES or not isinstance(model, Model):
+            biased = replace(head, class_bias=head.class_bias + _CLASS_BIAS)
+            return _Learned(biased, exemplars, None)
+        words = few_shot.word_weights([one.text for one in exemplars], model.lexicon)
+        return _Learned(few_shot.fitted(head, examples, self._whitening), exemplars, words)
 
 
 def _joined(heads: Sequence[Head]) -> Head:
