@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +19,8 @@ from router_model.rules.policy import Policy
 from router_model.schema.decision import Part
 
 _MAX_BYTES_ON_LOOP = 1 << 14
+_LARGE_BYTES = 1 << 20
+_LARGE_TEXTS = ThreadPoolExecutor(1, thread_name_prefix="rules")  # more would starve the loop
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,10 @@ async def route_job(
 async def _by_rules(job: Job, request: RouteRequest, rules: RuleSet) -> Decision:
     """A rule that reads a long text would hold up the event loop."""
     decide = partial(without_model, request, Policy(rules), job.trace_id)
-    is_slow = rules.rules and job.size > _MAX_BYTES_ON_LOOP
-    return await asyncio.to_thread(decide) if is_slow else decide()
+    if not rules.rules or job.size <= _MAX_BYTES_ON_LOOP:
+        return decide()
+    threads = _LARGE_TEXTS if job.size > _LARGE_BYTES else None
+    return await asyncio.get_running_loop().run_in_executor(threads, decide)
 
 
 async def default_agents(job: Job) -> list[str]:

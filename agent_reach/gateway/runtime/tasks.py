@@ -64,14 +64,15 @@ class _ActiveTask:
             await self.done.wait()
         return self.record
 
-    def watch_for_cancellation(self) -> None:
-        def interrupt(_: object) -> None:
-            if self.work and not self.record.ended_at:
-                self.work.cancel()
+    def interrupt(self, _: object = None) -> None:
+        """A task that has ended is left to store its end."""
+        if self.work and not self.record.ended_at:
+            self.work.cancel()
 
+    def watch_for_cancellation(self) -> None:
         if self.wanted.cancelled():
             raise asyncio.CancelledError
-        self.wanted.add_done_callback(interrupt)
+        self.wanted.add_done_callback(self.interrupt)
 
 
 class TaskService:
@@ -175,8 +176,8 @@ class TaskService:
         if running := [active.work for active in self._active.values() if active.work]:
             await asyncio.wait(running, timeout=_GRACE_S)
             self._stopping = True
-            for work in running:
-                work.cancel()
+            for active in self._active.values():
+                active.interrupt()
             await asyncio.wait(running)
 
     async def _cancel_local(self, task_id: str) -> bool:
