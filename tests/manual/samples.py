@@ -33,10 +33,12 @@ def _gateway_config(file, values):
     load_config(file)
 
 
-def _envelope(file, values):
-    from agent_reach.protocol.envelope import Envelope
-
-    Envelope.parse(values[0])
+def _agents(file, values):
+    """A gateway's agents are a mapping, and a capability file's are a list."""
+    if isinstance(values[0].get("agents"), dict):
+        _gateway_config(file, values)
+    else:
+        assert load_capabilities(file, pytest.fail)
 
 
 def _log(file, values):
@@ -46,9 +48,9 @@ def _log(file, values):
 
 # By the first of these keys that the sample has.
 KINDS = [
-    ("router", _gateway_config),
-    ("protocol_version", _envelope),
+    ("api_keys", _gateway_config),
+    ("agents", _agents),
+    ("name", _agents),
     ("rules", lambda file, values: load_rules(file)),
-    ("name", lambda file, values: load_capabilities([file], pytest.fail)),
     ("agent", _log),
 ]

@@ -1,42 +1,51 @@
-"""What happens in place of the commands that take minutes. `WHOLE_MANUAL=1` runs them too."""
+"""What happens in place of the slow examples: those that need torch, MLflow or Ray.
+
+With `WHOLE_MANUAL=1` they run like the others.
+"""
 
 import os
 import shlex
 import shutil
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import typer
 
 from router_cli.main import app
 from tests.support.processes import ROOT
 
+_SLOW = {"train", "promote", "compare", "audit", "rollback", "--ray"}
+_INPUTS = ("--logs", "--agents", "--rules", "--test", "--must-pass", "--input")
 
-def stood_in_for(words, terminal):
+
+def is_whole():
+    return bool(os.environ.get("WHOLE_MANUAL"))
+
+
+def lend_model(trained, folder):
+    """The files are links in a new folder, which an example may replace."""
+    shutil.copytree(trained, folder, copy_function=os.symlink)
+
+
+def line_for(command, terminal):
+    """Return the line to run, or None if the stand-in has done all that is to be done."""
+    words = command.words
     if words[0] == "make":  # which is what runs these tests
-        terminal.shell(shlex.join(["make", "--dry-run", "MAKE=true", "-C", str(ROOT), *words[1:]]))
-    elif os.environ.get("WHOLE_MANUAL"):
-        return False
-    elif words[:2] == ["reach-router", "train"]:
-        _copy_the_example_model(words, terminal)
-    elif words[:2] == ["mlflow", "ui"]:
-        assert (terminal.folder / words[-1].removeprefix("sqlite:///")).exists()
-    else:
-        return False
-    return True
+        return shlex.join(["make", "--dry-run", "MAKE=true", "-C", str(ROOT), *words[1:]])
+    if is_whole():
+        return command.line
+    if words[0] == "mlflow":
+        return None
+    if words[0] != "reach-router" or not _SLOW & {*words}:
+        return command.line.replace("models:/reach-router@champion", "model")
+    options = _parsed(words, terminal)
+    if words[1] == "train" and not (model := terminal.folder / options["out"]).exists():
+        lend_model(terminal.trained, model)
+    return None
 
 
-def options_of(words):
-    """Parse a line with the command's own parser, which raises at an unknown or missing option."""
-    command = typer.main.get_command(app).commands[words[1]]
-    return command.make_context(words[1], words[2:]).params
-
-
-def _copy_the_example_model(words, terminal):
-    """The suite trains on the example once, and its model and registry serve for every run."""
-    options = options_of(words)
-    for option, value in pairwise(words):
-        if option in ("--logs", "--agents", "--rules", "--test"):
-            assert (terminal.folder / value).exists(), value
-    shutil.copytree(terminal.trained, terminal.folder / options["out"], dirs_exist_ok=True)
-    if not (registry := terminal.folder / "mlflow.db").exists():
-        shutil.copy(terminal.trained.with_name("mlflow.db"), registry)
+def _parsed(words, terminal):
+    """The command's own parser raises at an unknown or a missing option."""
+    _, name, *arguments = takewhile(lambda word: word not in (">", "|", "&&"), words)
+    for option, value in pairwise(arguments):
+        assert option not in _INPUTS or (terminal.folder / value).exists(), f"{value} is missing"
+    return typer.main.get_command(app).commands[name].make_context(name, arguments).params

@@ -14,6 +14,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, chdir, redirect_stdout, suppress
 from pathlib import Path
+from unittest import mock
 
 from tests.manual import stand_ins
 from tests.manual.examples import commands_of, shown_fields, shown_lines
@@ -29,6 +30,7 @@ SERVERS = {
     ("mlflow", "ui"): "5000",
 }
 _PORT_VARIABLES = {"8080": "REACH_PORT", "9001": "REACH_BROKER_PORT", "5000": "MLFLOW_PORT"}
+_PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true"}
 # An answer with an error's status must fail the example.
 _SHELL = 'set -eo pipefail; curl() { command curl -sS --fail-with-body --noproxy "*" "$@"; }\n'
 
@@ -41,7 +43,7 @@ class Terminal(ExitStack):
         self.placeholders = {}  # such as an id, and what stands there in this run
         self.names = {"__name__": "example"}
         listening = {name: self.ports[port] for port, name in _PORT_VARIABLES.items()}
-        self.variables = environment(**listening, MLFLOW_DISABLE_TELEMETRY="true")
+        self.variables = environment(**listening, MLFLOW_WORKERS="1", **_PRIVATE)
 
     def adapted(self, text):
         for placeholder, value in self.placeholders.items():
@@ -66,14 +68,14 @@ class Terminal(ExitStack):
             raise
 
     def _command(self, command):
-        if stand_ins.stood_in_for(command.words, self):
+        if (line := stand_ins.line_for(command, self)) is None:
             return
         if port := SERVERS.get(tuple(command.words[:2])):
             if listens(int(self.ports[port])):  # the page's own server takes over from here
                 self.ports[port] = self.variables[_PORT_VARIABLES[port]] = str(free_port())
-            self.start(self.adapted(command.line), lambda: listens(int(self.ports[port])))
+            self.start(self.adapted(line), lambda: listens(int(self.ports[port])))
             return
-        printed = self.shell(self.adapted(command.line))
+        printed = self.shell(self.adapted(line))
         for key, value in shown_fields(command.shown):
             assert re.search(f"{key}: ?{re.escape(value)}", printed), printed
 
@@ -98,10 +100,14 @@ class Terminal(ExitStack):
         self.callback(_stop, process)
 
         def has_started():
-            assert process.poll() is None, os.pread(log.fileno(), 1 << 16, 0).decode()
+            assert process.poll() is None, "it ended"
             return is_ready()
 
-        eventually(has_started, 300)
+        try:
+            eventually(has_started, 300)
+        except AssertionError as error:
+            error.add_note(line + os.pread(log.fileno(), 1 << 16, 0).decode(errors="replace"))
+            raise
 
     @property
     def _here(self):
@@ -110,12 +116,15 @@ class Terminal(ExitStack):
     def _python(self, code, place):
         """`await` may stand at the top level, as in `python -m asyncio`."""
         compiled = compile(code, place, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        with chdir(self.folder), redirect_stdout(io.StringIO()) as printed:
+        if "mlflow." in code and not stand_ins.is_whole():
+            return
+        variables = mock.patch.dict(os.environ, environment(**_PRIVATE), clear=True)
+        with variables, chdir(self.folder), redirect_stdout(io.StringIO()) as printed:
             if (awaited := eval(compiled, self.names)) is not None:
                 asyncio.run(awaited)
         sys.stdout.write(printed.getvalue())
         if shown := shown_lines(code):
-            assert printed.getvalue().splitlines() == shown
+            assert (lines := printed.getvalue().splitlines()) == shown, lines
 
 
 def _stop(process):

@@ -1,5 +1,4 @@
 import json
-import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +8,7 @@ from typer.testing import CliRunner
 
 from router_cli.main import app
 from router_model import InputError
-from tests.support.processes import ROOT
+from tests.manual.examples import examples_of
 from training.data.rows import read_log
 from training.label import client, workers
 from training.label.endpoint import endpoint_of
@@ -48,8 +47,7 @@ def test_rows_keep_their_order_and_say_that_a_model_labelled_them(label, endpoin
 
 
 def test_the_manuals_example(label, endpoint):
-    page = (ROOT / "docs" / "label.md").read_text(encoding="utf-8")
-    commands, shown = re.findall(r"```\w+\n(.*?)```", page, re.S)
+    commands, shown = (example.code for example in examples_of("docs/label.md"))
     Path("agents").mkdir()
     Path("agents/finance.yaml").write_text("name: finance_agent")
     Path("raw.jsonl").write_text('{"text": "where is my refund"}')
