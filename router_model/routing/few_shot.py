@@ -99,4 +99,5 @@ def with_columns(lexicon: Lexicon, columns: dict[int, WordWeights]) -> Lexicon:
 def _idf(keys: Integers, lexicon: Lexicon) -> Floats:
     """A feature that training never met counts as its rarest does."""
     rows = lexicon.keys.searchsorted(keys).clip(max=len(lexicon.keys) - 1)
-    return np.where(lexicon.keys[rows] == keys, lexicon.idf[rows], lexicon.idf.max())
+    idf: Floats = np.where(lexicon.keys[rows] == keys, lexicon.idf[rows], lexicon.idf.max())
+    return idf

@@ -177,7 +177,8 @@ def held_by(agent: str | None, names: Sequence[str], turns: Sequence[Turn]) -> F
     if agent is None or (agent not in names and len(turns) > 1):
         return None
     held = np.array([name == agent for name in names], float)
-    return held / max(1.0, float(held.sum()))
+    held /= max(1.0, float(held.sum()))  # merged agents share it
+    return held
 
 
 def _request(subject: object, **options: object) -> RouteRequest:
