@@ -21,7 +21,7 @@ def by_model(decision):
     ["xkq wvvz 91 ppfj", "！！？？", "哈哈哈哈哈哈", "aaaaaaa", "🎉🎉🎉", "ᚠᚢᚦᚨ ᚱᚲ", "84629"],
 )
 def test_gibberish_is_left_to_the_rules(example_router, text):
-    assert example_router.route(text).source == "default"
+    assert by_model(example_router.route(text)) is None
 
 
 @pytest.mark.parametrize(
