@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from agent_reach.gateway.config.schema import Breaker
-from agent_reach.gateway.core.errors import DeliveryError
+from agent_reach.gateway.core.errors import DeliveryError, TakenOut
 from agent_reach.protocol.errors import ReachError
 
 
@@ -32,5 +32,6 @@ class CircuitBreaker:
 
 
 def out_of_service(*, taken_out: bool) -> DeliveryError:
-    cause = "An operator has taken it out." if taken_out else "It has failed repeatedly."
-    return DeliveryError(cause, "CIRCUIT_BREAKER_OPEN", started=False)
+    if taken_out:
+        return TakenOut()
+    return DeliveryError("It has failed repeatedly.", "CIRCUIT_BREAKER_OPEN", started=False)

@@ -18,6 +18,13 @@ class DeliveryError(ReachError):
         self.started = started  # False only if the agent has surely not begun the task
 
 
+class TakenOut(DeliveryError):
+    """A caller gets the code of an open breaker, and only the trace tells the two apart."""
+
+    def __init__(self) -> None:
+        super().__init__("An operator has taken it out.", "CIRCUIT_BREAKER_OPEN", started=False)
+
+
 def parse_agent_error(error: Any, output: Any = None) -> ReachError:
     """Reads the `error` in an agent's response, which may have any form."""
     details = error if isinstance(error, dict) else {"code": error, "message": error}

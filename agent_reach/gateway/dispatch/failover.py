@@ -73,7 +73,7 @@ class Failover:
         """Returns None if the agent fails and another may follow."""
         if self._errors:
             previous, error = next(reversed(self._errors.items()))
-            why = {"agent": agent, "source": source, "after": previous, "cause": str(error)}
+            why = {"agent": agent, "source": source, "after": previous, "cause": error.message}
             self._tracer.event("fallback", self._span, **why)
         try:
             return Answer(agent, source, await self._delivery.deliver(self._job, agent, self._span))

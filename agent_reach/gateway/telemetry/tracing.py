@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from agent_reach.gateway.core.errors import TakenOut
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import SPANS
 from agent_reach.protocol.envelope import as_header
@@ -38,7 +39,8 @@ class Span:
         return match[1] if match else hashlib.sha256(self.trace_id.encode()).hexdigest()[:32]
 
     def fail(self, error: ReachError) -> None:
-        self.error, self.attributes["cause"] = error.code, error.message
+        self.error = "TAKEN_OUT" if isinstance(error, TakenOut) else error.code
+        self.attributes["cause"] = error.message
 
     def headers(self) -> dict[str, str]:
         return {

@@ -40,6 +40,8 @@ class FieldSplitter:
                     mark == b":" and self.rest.rstrip().endswith(self._key) and self._is_key()
                 )
                 if self._in_field:
+                    if self.size:
+                        raise ValueError("the field occurs twice")
                     self.rest += b":null"
                     start += 1
             if mark == b'"':

@@ -40,7 +40,8 @@ def test_the_default_agent_stands_in_for_one_that_is_taken_out(caller):
         ("fallback", "general"),
         ("agent", "general"),
     ]
-    assert step(caller, answer, "skipped")["cause"] == "An operator has taken it out."
+    skipped = step(caller, answer, "skipped")
+    assert (skipped["error"], skipped["cause"]) == ("TAKEN_OUT", "An operator has taken it out.")
     assert step(caller, answer, "fallback")["source"] == "default"
     printed = run("trace", answer.json()["trace_id"], cwd=caller.folder, **caller.storage).stdout
     assert "operator" in printed
@@ -50,7 +51,7 @@ def test_the_default_agent_stands_in_for_one_that_is_taken_out(caller):
 def test_the_default_agent_stands_in_for_one_that_fails(caller):
     answer = caller.reach(TRAVEL, context=FAILS)
     assert by(answer) == "general"
-    assert step(caller, answer, "fallback")["cause"] == "AGENT_FAILED: The agent raised KeyError."
+    assert step(caller, answer, "fallback")["cause"] == "The agent raised KeyError."
     assert by(caller.reach(TRAVEL, context={"travel": {"sleep": 60}}, timeout_ms=1500)) == "general"
     assert by(caller.reach(TRAVEL, context=FAILS, fallback_agents=["billing"])) == "billing"
     assert by(caller.reach(TRAVEL, context=FAILS, fallback_agents=["down"])) == "general"

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,3 +22,8 @@ def test_the_field_and_the_rest_however_the_chunks_fall(others, output, size, so
     for start in range(0, len(data), size):
         splitter.feed(data[start : start + size])
     assert (json.loads(written), json.loads(splitter.rest)) == (output, others | {"output": None})
+
+
+def test_a_field_that_occurs_twice_is_refused():
+    with pytest.raises(ValueError, match="twice"):
+        FieldSplitter("output", bytearray().extend).feed(b'{"output":1,"output":2}')

@@ -173,7 +173,7 @@ def test_an_sdk_agent_can_call_the_clients_tools(client, stream):
     [
         ("dies first", ("connection to it broke", "status 500")),
         ("401", ("status 401. Check its endpoint, model and api_key",)),
-        ("429", ("AGENT_BUSY",)),
+        ("429", ("status 429",)),
         ("400", ("Too long",)),
         ('raw {"choices": []}', ("no chat completion",)),
         ('raw data: {"choices": [{"delta": 1}]}\n\n', ("no chat completion",)),
