@@ -34,6 +34,8 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
         parsed = await service.read_json(request, partial(validated, Feedback))
         if parsed.decision_id is None:
             label_id = await asyncio.to_thread(_label_text, service, parsed, deadline)
+        elif labels.names_a_label(parsed.decision_id):  # easy to guess, so only for the console
+            _raise_not_found(service.recorder)
         else:
             label = labels.Label(parsed.agent, by_model=parsed.labelled_by == "model")
             (label_id,) = await label_decisions(service, [parsed.decision_id], label)

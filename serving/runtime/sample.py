@@ -78,9 +78,9 @@ class Sample:
 def measure(connection: Connection, bundle: Bundle) -> Sample:
     """A drawn request is judged by the label that stands, so a correction counts."""
     groups = connection.execute(
-        "SELECT label.agent, decisions.agent, count(*) "
+        "SELECT (SELECT agent FROM labels WHERE content = draw.content AND stands = 1), "
+        "decisions.agent, count(*) "
         "FROM (SELECT DISTINCT decision_id, content FROM labels WHERE sampled = 1) AS draw "
-        "JOIN labels AS label ON label.content = draw.content AND label.stands = 1 "
         "LEFT JOIN decisions ON decisions.decision_id = draw.decision_id "
         "AND decisions.imported = 0 AND source = 'model' AND model_version = ? GROUP BY 1, 2",
         (bundle.manifest.model_version,),

@@ -23,9 +23,8 @@ _ROWS = """
 SELECT request.session_id, request.text, request.earlier, request.context, request.shape,
   request.sampled, label.agent, label.at, label.by_model
 FROM labels AS label
-LEFT JOIN (
-  SELECT max(id) AS id, content FROM labels WHERE sampled = 1 GROUP BY decision_id, content
-) AS draw ON draw.content = label.content
+LEFT JOIN labels AS draw ON draw.content = label.content AND draw.sampled = 1
+  AND draw.id = (SELECT max(id) FROM labels WHERE sampled = 1 AND decision_id = draw.decision_id)
 JOIN labels AS request ON request.id = coalesce(draw.id, label.id)
 WHERE label.stands = 1 AND label.at >= ? ORDER BY label.id, request.id
 """

@@ -1,5 +1,6 @@
 """Labels that people or their language models give. The router's own decisions never get here."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from serving.store.database import Connection, Store, placeholders
 from serving.store.stored_request import StoredRequest
 
-_LABEL_PREFIX = "l-"
+_REFERENCE = re.compile("l-([0-9]{1,18})")
 _REPEAT_S = 30
 
 
@@ -36,14 +37,17 @@ class Count(NamedTuple):
 
 def reference_to(label_id: int) -> str:
     """A label names its request as a decision's id does, also when no decision holds it."""
-    return f"{_LABEL_PREFIX}{label_id}"
+    return f"l-{label_id}"
+
+
+def names_a_label(reference: str) -> bool:
+    return _REFERENCE.fullmatch(reference) is not None
 
 
 def find_request(connection: Connection, reference: str) -> StoredRequest | None:
     """`reference` is a decision's id, or what `reference_to` gave."""
-    number = reference.removeprefix(_LABEL_PREFIX)
-    if number != reference and number.isascii() and number.isdecimal() and len(number) < 19:
-        found = connection.execute("SELECT * FROM labels WHERE id = ?", (int(number),))
+    if match := _REFERENCE.fullmatch(reference):
+        found = connection.execute("SELECT * FROM labels WHERE id = ?", (int(match[1]),))
     else:
         found = connection.execute("SELECT * FROM decisions WHERE decision_id = ?", (reference,))
     return StoredRequest.from_row(row) if (row := found.fetchone()) else None

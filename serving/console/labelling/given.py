@@ -22,8 +22,9 @@ _ORIGINS = {
 def progress(view: View) -> Json:
     settled, values = view.settled("labels")
     [(requests, done)] = view.rows(
-        "SELECT (SELECT count(*) FROM shapes), count(DISTINCT shape) FROM labels "
-        f"WHERE {settled} AND EXISTS (SELECT 1 FROM shapes WHERE shape = labels.shape)",
+        "SELECT (SELECT count(*) FROM shapes), count(*) "
+        f"FROM (SELECT DISTINCT shape FROM labels WHERE {settled}) AS done "
+        "WHERE EXISTS (SELECT 1 FROM shapes WHERE shape = done.shape)",
         *values,
     )
     return {

@@ -15,6 +15,7 @@ from serving.console.labelling.suggestions import Suggester
 from serving.console.labelling.view import View
 from serving.store.embeddings import unit_vectors
 
+_MAX_MATCHES = 20_000  # decisions, of which many may be the same request
 _MAX_FOUND = 100
 _MAX_WORDS = 8
 _MAX_SIMILAR = 20
@@ -36,13 +37,14 @@ def search(view: View, query: str) -> Json:
     (words, patterns), (waiting, values) = has_words(query), view.waiting("decisions")
     rows = view.rows(
         f"SELECT shape FROM decisions WHERE {words} AND {waiting} AND text <> '' "
-        "GROUP BY shape ORDER BY max(id) DESC LIMIT ?",
-        *(*patterns, *values, _MAX_FOUND + 1),
+        "ORDER BY id DESC LIMIT ?",
+        *(*patterns, *values, _MAX_MATCHES),
     )
-    pool, suggester = pool_of(view, (shape for (shape,) in rows[:_MAX_FOUND])), Suggester(view)
+    shapes = list(dict.fromkeys(shape for (shape,) in rows))
+    pool, suggester = pool_of(view, shapes[:_MAX_FOUND]), Suggester(view)
     shares = suggester(pool).sum(axis=0) / max(1, len(pool.shapes))
     found = card("search", [*members_of(view, pool.shapes).values()], shares, suggester.labels)
-    return found | {"has_more": len(rows) > _MAX_FOUND}
+    return found | {"has_more": len(shapes) > _MAX_FOUND or len(rows) == _MAX_MATCHES}
 
 
 def similar(view: View, shapes: Sequence[str], query: str) -> list[Json]:

@@ -6,14 +6,16 @@ import { api, withErrorNotice } from "./frame.js";
 import { labelName } from "./members.js";
 import { t } from "./translations.js";
 
+const REACTION_MS = 700; // a key this soon after a failure was pressed before the error was seen
+
 // Keys that are pressed quickly each wait for the one before. Each was meant for the request that
 // would come next, so after a failure those that wait are dropped.
 function inOrder() {
-  let [previous, failures, failedAt] = [Promise.resolve(), 0, -Infinity];
-  const REACTION_MS = 700; // a key this soon after a failure was pressed before the error was seen
-  return (action) => (...args) => {
+  let [previous, pending, failures, failedAt] = [Promise.resolve(), 0, 0, -Infinity];
+  return (action, { mayWait = true } = {}) => (...args) => {
     const before = failures;
-    if (performance.now() - failedAt < REACTION_MS) return;
+    if (performance.now() - failedAt < REACTION_MS || (pending && !mayWait)) return;
+    pending++;
     previous = previous.then(() => before === failures && withErrorNotice(async () => {
       try {
         await action(...args);
@@ -21,7 +23,7 @@ function inOrder() {
         [failures, failedAt] = [failures + 1, performance.now()];
         throw error;
       }
-    })());
+    })()).then(() => pending--);
   };
 }
 
@@ -47,7 +49,8 @@ function counts(progress, page, chosen) {
 }
 
 // `choose` labels what is ticked, and `afterUndo` gets what was given to `save` or `remember`.
-export async function desk(overview, { page = "groups", chosen, choose, afterUndo }) {
+// Without `typeAhead`, an answer is ignored during a save, since it would label a list unseen.
+export async function desk(overview, { page = "groups", chosen, typeAhead = false, choose, afterUndo }) {
   const [body, side, status, reading] = [h("div"), h("aside"), h("div", { class: "status" }), h("p", { class: "faint", hidden: "" })];
   const node = h("div", { class: "desk" }, h("div", {}, body, reading), side);
   const history = [];
@@ -105,7 +108,7 @@ export async function desk(overview, { page = "groups", chosen, choose, afterUnd
   }
 
   const agents = () => [...new Set([...progress.agents.map((one) => one.agent), ...overview.rule_agents])];
-  const pick = queued(choose);
+  const pick = queued(choose, { mayWait: typeAhead });
   await count();
   showStatus();
   return { node, body, status, queued, pick, save, remember, undo, index, count, field: agentField(agents, (name) => pick(() => name)) };

@@ -34,6 +34,7 @@ async function cards(overview, { path, wanted, chosen, heading, hint, empty }) {
 
   const own = await desk(overview, {
     chosen,
+    typeAhead: path === "queue",
     async choose(labelOf) {
       const [first] = waiting;
       if (!first || !labelOf(first)) return;
@@ -76,7 +77,7 @@ async function cards(overview, { path, wanted, chosen, heading, hint, empty }) {
     draw();
   }
 
-  const reload = own.queued(() => load().then(draw));
+  const reload = own.queued(() => waiting.length || load().then(draw));
   const skip = own.queued(async () => {
     if (!waiting.length) return;
     setAside(waiting[0].members);

@@ -113,6 +113,7 @@ def test_masking_and_deletion_leave_no_trace_in_the_file(tiny_model, store):
         assert exported(store)["zebra <phone>"]["context"] == {"user": {"phone": "<phone>"}}
         assert not any(secret in on_disk(store) for secret in (b"138123", b"139000", b"example.cn"))
 
+        assert post_feedback(client, "billing", decision_id="l-1").status_code == 404
         assert client.delete("/sessions/li@example.cn").status_code == 403
         assert client.get("/console/api/queue").status_code == 403
         decide(client, "zebra not written yet", session_id="li@example.cn")
