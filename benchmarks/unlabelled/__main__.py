@@ -18,7 +18,12 @@ TARGETS = [
     ("by_group", "proposals", "groups whose proposed agent was right", "   0.0%"),
     ("in_queue_order", "fewest", "301 labels in the queue's order: fewest for an agent", "   0"),
     ("in_queue_order", "most", "most for an agent", "   0"),
-    ("new_subjects", "found", "of 40 requests on a new subject, found at the least", ">= 80.0%"),
+    (
+        "new_subjects",
+        "found",
+        "of 40 requests on a new subject, found from one of them",
+        ">= 50.0%",
+    ),
     ("wrong_model", "top1", "top-1 from a model's labels, a fifth of them wrong", "   0.0%"),
     ("wrong_model", "gain", "gain over that model", ">= 5.0%"),
     ("wrong_model", "disputed", "wrong labels among the first 100 in Review", "   0.0%"),

@@ -118,9 +118,9 @@ def wrong_model(data: Path, scratch: Path) -> dict[str, float]:
 
 
 def find_subject(view: View, word: str, wanted: set[str]) -> float:
-    """Search, untick the strays, and ask twice for more like these. Return the share found."""
-    shown = search(view, word)["members"]
-    for _ in range(2):
+    """From one match of a search, ask three times for more like these. Return the share found."""
+    shown = [one for one in search(view, word)["members"] if one["text"] in wanted][:1]
+    for _ in range(3):
         ticked = [member["shape"] for member in shown if member["text"] in wanted]
         shown += similar(replace(view, skipped=[one["shape"] for one in shown]), ticked, word)
     return len(wanted & {member["text"] for member in shown}) / len(wanted)
