@@ -23,17 +23,15 @@ _FIND = """(selector, text) => [...document.querySelectorAll(selector)].find(
 
 
 class Tab:
-    """Clicks and keys are real input events. Each method waits for the element that it names."""
+    """Clicks and keys are real input events. Each method waits for the element that it names.
+
+    An action that opens a dialog never returns, so test those in Chromium.
+    """
 
     def __init__(self, socket):
         self._socket, self._ids, self.faults = socket, count(), []
-        self._send(
-            "session.new", capabilities={"alwaysMatch": {"unhandledPromptBehavior": "accept"}}
-        )
-        # Firefox answers a dialog as asked only while someone listens for it.
-        self._send(
-            "session.subscribe", events=["log.entryAdded", "browsingContext.userPromptOpened"]
-        )
+        self._send("session.new", capabilities={})
+        self._send("session.subscribe", events=["log.entryAdded"])
         self._context = self._send("browsingContext.create", type="tab")["context"]
 
     def goto(self, url):

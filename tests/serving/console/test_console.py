@@ -273,9 +273,9 @@ def test_every_page_works_in_firefox(console):
         tab.wait_for("#result strong", "travel")
         tab.click("nav a", "Groups")
         tab.click(".members label", stray)
-        tab.type("/新的\n")
-        tab.wait_for("#last", "labelled as 新的")
-        assert labels(console) == dict.fromkeys(others, "新的")
+        tab.type("/天气\n")
+        tab.wait_for("#last", "labelled as 天气")
+        assert labels(console) == dict.fromkeys(others, "天气")
         for name, selector in PAGES.items():
             tab.evaluate(f"location.hash = '{name}'")
             tab.wait_for(f"nav a[aria-current][href='#{name.split('/')[0]}']")
