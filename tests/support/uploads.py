@@ -26,11 +26,13 @@ def answer_of(connection):
     return answer
 
 
-def upload(url, path, *pieces, chunked=False):
+def upload(url, path, *pieces, chunked=False, before_last=lambda: None):
     """The pieces are not copied, so many clients may share one large body."""
     with connect(url) as connection:
         connection.sendall(head(path, None if chunked else sum(map(len, pieces))))
         for piece in pieces:
+            if piece is pieces[-1]:
+                before_last()
             for data in (b"%x\r\n" % len(piece), piece, b"\r\n") if chunked else [piece]:
                 connection.sendall(data)
         if chunked:

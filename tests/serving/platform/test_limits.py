@@ -2,9 +2,11 @@
 
 import json
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from uuid import uuid4
 
 import httpx
@@ -27,7 +29,8 @@ class Server:
 
     def post(self, padding=b" ", **options):
         body = envelope() if self.path == REACH else {"text": "rain"}
-        return upload(self.started.url, self.path, json.dumps(body).encode(), padding, **options)
+        pieces = padding, json.dumps(body).encode()
+        return upload(self.started.url, self.path, *pieces, **options)
 
 
 def config_with(listener):
@@ -101,8 +104,15 @@ def test_stalled_clients_take_no_room_and_are_timed_out(servers):
 def test_large_bodies_take_turns_within_the_budget(servers, name, chunked):
     server, padding, clients = servers[name], b" " * (3 * MEGABYTE), 40
     added = added_megabytes(server.started.process)
+    together = threading.Barrier(clients)
+
+    def wait_for_the_others():
+        with suppress(threading.BrokenBarrierError):  # the server makes most of them wait
+            together.wait(1)
+
+    post = partial(server.post, chunked=chunked, before_last=wait_for_the_others)
     with ThreadPoolExecutor(clients) as pool:
-        answers = list(pool.map(lambda _: server.post(padding, chunked=chunked), range(clients)))
+        answers = list(pool.map(post, [padding] * clients))
     statuses = [answer.status for answer in answers]
     assert set(statuses) <= {server.served, 503}
     assert statuses.count(server.served) > BUDGET / len(padding)
