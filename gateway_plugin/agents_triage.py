@@ -36,9 +36,10 @@ class Triage:
         self, backend: RoutingBackend, agents: Iterable[Any] | Mapping[str, Any], *, fallback: Any
     ) -> None:
         self._backend, self._fallback = backend, fallback
-        if not isinstance(agents, Mapping):
-            agents = {one.name: one for one in agents}
-        self._agents: dict[str, Any] = dict(agents)
+        listed: list[Any] = list(agents)
+        self._agents = (
+            dict(agents) if isinstance(agents, Mapping) else {one.name: one for one in listed}
+        )
         self._labels = ModelLabels(backend)
 
     async def choose(
