@@ -72,9 +72,10 @@ def _for_cost(outcomes: Sequence[Outcome], goal: Goal, now: float) -> Advice | N
     return Advice(
         "threshold",
         f"{best:g}",
-        f"A threshold of {best:g} is better for {rows_phrase(len(better))} and worse for "
-        f"{len(worse):,}, if one wrong agent is worth {cost:g} fallbacks.",
-        f"Give --threshold {best:g} to `train` or `serve`.",
+        f"A threshold of {best:g} costs less, if one wrong agent is worth {cost:g} fallbacks.",
+        f"Counted in fallbacks, it saves {sum(s for _, s in moved if s > 0):g} on "
+        f"{rows_phrase(len(better))}, and loses {sum(-s for _, s in moved if s < 0):g} on "
+        f"{len(worse):,}. Give `--threshold {best:g}` to `train` or `serve`.",
         better,
         worse,
     )

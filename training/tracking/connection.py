@@ -16,7 +16,6 @@ from router_model.errors import InputError
 DEFAULT_FILE = "mlflow.db"
 
 _DEFAULT_NAME = "reach-router"
-_KIND = "mlflow.experimentKind"
 
 
 def registered_model() -> str:
@@ -32,8 +31,6 @@ def registered_model() -> str:
 def experiment() -> str:
     """Return the experiment's id, and create it if need be."""
     found = mlflow.set_experiment(os.environ.get("MLFLOW_EXPERIMENT_NAME") or _DEFAULT_NAME)
-    if _KIND not in found.tags:  # or MLflow's pages would ask for traces, and hide the runs
-        mlflow.set_experiment_tag(_KIND, "custom_model_development")
     return str(found.experiment_id)
 
 

@@ -132,6 +132,7 @@ def _log_table(rows: Sequence[Mapping[str, Any]], name: str) -> None:
 def _recorded(experiment_id: str, run_id: str) -> Recorded:
     """The store's address may hold a password, which is never printed."""
     page = f"/#/experiments/{experiment_id}/runs/{run_id}/artifacts/report.html"
+    page += "?workflowType=machine_learning"  # or MLflow's menu is about traces, and hides the runs
     address = urlsplit(store := connection.tracking_uri())
     if address.scheme in ("http", "https"):
         server = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()

@@ -67,7 +67,7 @@ def test_evaluations_can_be_told_apart_and_link_to_their_reports(tiny_model):
         assert recorded.info.run_name.endswith(f" on {name}")
         assert recorded.data.params["logs"] == f"logs/{name}"
         assert recorded.data.params["threshold"] == str(threshold or 0.5)
-        assert result.run.link.endswith(f"/runs/{result.run.run_id}/artifacts/report.html")
+        assert f"/runs/{result.run.run_id}/artifacts/report.html?" in result.run.link
         assert result.run.command == "mlflow ui --backend-store-uri sqlite:///mlflow.db"
     assert mlflow.get_experiment(recorded.info.experiment_id).name == "/team"
 
