@@ -23,11 +23,16 @@ MEASURES = {
     "training": [batch.training],
 }
 TARGETS = [
-    ("clinc150", "times_faster", "times as fast as semantic-router", f">= {20 if _VNNI else 12}.0"),
-    ("clinc150", "accuracy_lost", "top-1 lost to the fast path", "<= 0.20%"),
-    ("clinc150", "auroc_lost", "AUROC lost to it", "<= 0.20%"),
-    ("massive_zh", "times_faster", "times as fast as semantic-router", ">= 8.0"),
-    ("massive_zh", "accuracy_lost", "top-1 lost to the fast path", "<= 0.20%"),
+    ("clinc150", "times_faster", "times as fast as semantic-router", f">= {30 if _VNNI else 18}.0"),
+    ("clinc150", "accuracy_lost", "top-1 lost to the fast path", "<= 0.15%"),
+    ("clinc150", "auroc_lost", "AUROC lost to it", "<= 0.15%"),
+    (
+        "massive_zh",
+        "times_faster",
+        "times as fast as semantic-router",
+        f">= {20 if _VNNI else 12}.0",
+    ),
+    ("massive_zh", "accuracy_lost", "top-1 lost to the fast path", "<= 0.15%"),
     ("requests", "rate", "`POST /route` on one core, a second", "   0"),
     ("requests", "times", "against release 32cc604", ">= 1.5"),
     ("multilingual", "disk_mb", "on disk, MB", "<= 60"),
