@@ -98,6 +98,7 @@ def test_a_folder_of_other_things_is_not_replaced(quick, tmp_path):
     ("texts", "expected"),
     [
         (["my vpn is down again", "where is the invoice for march"], True),
+        (["Reconciles ledgers, invoices, receipts.", "Converts currencies using rates."], True),
         (["my vpn is down again"] * 20 + ["帮我写个周报"], False),
         (["wo ist meine rechnung geblieben", "bitte einen raum buchen"], False),
         (["dónde está mi factura", "quiero reservar una sala"], False),
