@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
@@ -71,8 +71,10 @@ class Tagger:
         """`question` is the assistant's turn before it: empty if unknown, None in a first turn."""
         units = units_of(message)
         places = [place for place, unit in enumerate(units) if unit.is_word]
+        # No ask spans a gap, since the classifier would then read megabytes.
+        unbroken = list(takewhile(lambda unit: unit.name != GAP, units))
         if not places:
-            whole = [(units[0].start, units[-1].end)] if units else []
+            whole = [(units[0].start, unbroken[-1].end)] if units else []
             return Tagged([Ask(message[start:end], whole) for start, end in whole])
         before = lead_in(question)
         logits = self._logits(before + units)[len(before) :]
@@ -82,7 +84,7 @@ class Tagger:
         for chosen, shortfall in _likeliest_choices(np.array([clause.logit for clause in clauses])):
             runs = _runs(units, clauses, chosen)
             is_whole = all(chosen) and len(runs) == 1
-            if is_whole and "<" not in message:
+            if is_whole and "<" not in message and len(unbroken) == len(units):
                 runs = [range(len(units))]  # a bare request keeps its marks
             spans = [(units[run[0]].start, units[run[-1]].end) for run in runs]
             pieces = list(_between_joiners(units, runs[0], joins)) if len(runs) == 1 else []

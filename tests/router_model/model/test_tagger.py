@@ -53,3 +53,9 @@ def test_a_message_that_asks_nothing():
 def test_a_joiner_parts_two_asks():
     [ask] = tag(message := "book a room and pay tax").candidates
     assert [message[start:end] for start, end, _ in ask.pieces] == ["book a room", "pay tax"]
+
+
+@pytest.mark.parametrize("start", ["", "book room "])
+def test_an_ask_never_holds_what_was_skimmed_over(start):
+    candidates = tag(start + "😀!" * 100_000).candidates
+    assert 0 < max(len(ask.text) for ask in candidates) < 1000
