@@ -71,11 +71,6 @@ def _picture_consoles(model: Path, scratch: Path) -> None:
                 page.locator("#result strong").wait_for()
                 _save(page, name)
         _label_the_sample(client, {row["text"]: row["agent"] for row in rows})
-        eventually(lambda: not client.post("/console/api/index").json()["left"], seconds=120)
-        with _signed_in(f"{started.url}/console#groups", key) as page:
-            page.set_viewport_size(_VIEWPORT | {"height": 760})
-            page.locator(".members").wait_for()
-            _save(page, "groups")
         with _signed_in(f"{started.url}/console#traffic", key) as page:
             page.locator(".bar").first.wait_for()
             _save(page, "traffic")

@@ -18,7 +18,8 @@ def draw(
     connection: Connection, version: str, limit: int, skipped: Sequence[str] = ()
 ) -> list[Row]:
     """Return the next decisions of the sample. An id is random, so their order is the draw."""
-    live, imported = ("imported = 0 AND model_version = ?", [version]), ("imported = 1", [])
+    live = "imported = 0 AND model_version = ?", [version]
+    imported: tuple[str, list[str]] = "imported = 1", []
     (count,) = connection.execute(
         f"SELECT count(*) FROM (SELECT 1 FROM decisions WHERE {live[0]} LIMIT ?) AS live",
         (version, _ENOUGH_LIVE),

@@ -125,7 +125,9 @@ def _priorities(view: View, pool: Pool, shares: Floats) -> Floats:
     seen = dict(map(tuple, view.rows_for(query, pool.shapes)))
     repeats = np.array([seen.get(shape, 1) - 1 for shape in pool.shapes])
     top_two = -np.sort(-shares[:, :-1])[:, :2]
-    return np.array(list(map(review_priority, top_two.tolist()))) * (1 + repeats / (repeats + 20))
+    priorities: Floats = np.array(list(map(review_priority, top_two.tolist())))
+    priorities *= 1 + repeats / (repeats + 20)
+    return priorities
 
 
 def _for_starved_agents(view: View, shares: Floats) -> Iterator[int]:

@@ -30,14 +30,17 @@ class Suggester:
         noise = np.array([given[shape][1] for shape in pool.shapes], np.float32)[usable]
         errors = -self._prior(pool)[usable]
         errors[np.arange(len(columns)), columns] += 1
-        self._vectors = pool.vectors[usable]
-        self._weights = np.linalg.solve(self._kernel(self._vectors) + np.diag(noise), errors)
+        self._vectors: Floats = pool.vectors[usable]
+        covariance = self._kernel(self._vectors) + np.diag(noise)
+        self._weights: Floats = np.linalg.solve(covariance, errors)
 
     def __call__(self, pool: Pool) -> Floats:
         """Return for each request the share of each of `labels`. A row sums to at most 1."""
-        learned = self._kernel(pool.vectors) @ self._weights * pool.vectors.any(axis=1)[:, None]
+        learned = self._kernel(pool.vectors) @ self._weights
+        learned[~pool.vectors.any(axis=1)] = 0
         shares: Floats = (self._prior(pool) + learned).clip(0)
-        return shares / shares.sum(axis=1, keepdims=True).clip(1)
+        shares /= shares.sum(axis=1, keepdims=True).clip(1)
+        return shares
 
     def _kernel(self, vectors: Floats) -> Floats:
         kernel: Floats = np.exp(_SHARPNESS * (vectors @ self._vectors.T - 1))
@@ -79,4 +82,5 @@ class Suggester:
         served = zip(bundle.agents, bundle.model.head.centroids, strict=True)
         cosines = {agent.name: own @ vector for agent, own in served if agent.name in parts}
         odds: Floats = np.exp([_SPLIT_SHARPNESS * cosines.get(part, 0) for part in parts])
-        return odds / odds.sum()
+        odds /= odds.sum()
+        return odds

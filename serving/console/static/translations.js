@@ -79,7 +79,7 @@ Object.assign(TRANSLATIONS, {
   about_split: ["Choose the agent that takes it now.", "请选择现在负责它的智能体。"],
   model_said: ["model: {agent}", "模型：{agent}"],
   went_to: ["Went to {agent}: {reason}", "已交给 {agent}：{reason}"],
-  other_agent: ["Other or new agent", "其他或新智能体"],
+  other_agent: ["Other agent", "其他智能体"],
   save: ["Save", "保存"],
   confirm_new: ["No agent is named “{agent}”. Is it a new agent?", "没有名为“{agent}”的智能体。它是新的智能体吗？"],
   similar_names: ["Similar names: {names}", "相近的名称：{names}"],
