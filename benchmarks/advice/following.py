@@ -62,12 +62,13 @@ class Follower:
             yield Trial("out_of_scope_cost", _cost(self.measured), _cost(after))
 
     def _rules(self) -> Iterator[Trial]:
-        """Each agent gets a pinned rule for the words of its name. Some help, and some harm."""
-        rules = {
-            name: {"name": name, "agent": name, "pinned": True}
-            | {"match": [{"field": "text", "word": re.findall(r"[a-z]{4,}|$", name)[0] or name}]}
-            for name in (agent.name for agent in self.bundle.agents)
-        }
+        """Each agent gets a pinned rule for the commonest long word of its logs."""
+        rules = {}
+        for name in (agent.name for agent in self.bundle.agents):
+            logged = " ".join(row.text for row in self.team.logs if row.agent == name)
+            ((word, _),) = Counter(re.findall(r"[a-z]{4,}", logged.lower())).most_common(1)
+            match = [{"field": "text", "word": word}]
+            rules[name] = {"name": name, "agent": name, "pinned": True, "match": match}
 
         def outcomes(rows: Sequence[Row]) -> list[Outcome]:
             parsed = parse_rules(document_from({"rules": list(rules.values())}, "rules"))
