@@ -61,10 +61,7 @@ def _for_cost(outcomes: Sequence[Outcome], goal: Goal, now: float) -> Advice | N
     tried = [threshold for threshold in {*_THRESHOLDS, by_theory, now} if threshold >= lowest]
     best = max(tried, key=lambda threshold: (sum(savings(threshold)), -abs(threshold - now)))
     if not beyond_chance(savings(best)):
-        # What follows from a cost that the user has stated needs only not to be refuted.
-        if not (goal.misroute_cost and by_theory >= lowest and sum(savings(by_theory)) > 0):
-            return None
-        best = by_theory
+        return None
     moved = list(zip(open_rows, savings(best), strict=True))
     better, worse = [one for one, s in moved if s > 0], [one for one, s in moved if s < 0]
     if len(better) < MIN_ROWS:
