@@ -67,7 +67,7 @@ Object.assign(TRANSLATIONS, {
   none_ticked: ["Tick at least one request.", "请至少勾选一条请求。"],
   more_like_these: ["More like these", "查找相似请求"],
   nothing_similar: ["No other request waits for a label.", "没有其他待标注的请求了。"],
-  mixed: ["Most useful first", "按价值排序"],
+  mixed: ["Queue", "待标注队列"],
   sample_only: ["Random sample", "随机样本"],
   kind_uncertain: ["Worth a label", "值得标注"],
   kind_sample: ["Random sample", "随机样本"],
