@@ -1,122 +1,122 @@
 # Model-written. Training must never use these wordings. templates.py explains the slots.
 kinds:
   tags_beside:
-    - "<user_memories>\n- Prefers metric units\n- On 4 August asked: $other\n- Dislikes long answers\n</user_memories>\n\n$ask"
-    - "$ask\n\n<system-reminder>A hook added context from the scratchpad: \"$other\". Do not bring this up unless it bears on the request.</system-reminder>"
-    - "[Thu 2026-08-20 18:03 PDT] $ask\n\nChannel details (supplied by the connector):\n```json\n{\"workspace\": \"ops-west\", \"topic\": \"$other\", \"unread\": 3}\n```"
-    - "<active_tab title=\"$words\" id=\"$number\"/> $ask"
-    - "<runtime>\nos: macOS 15.4\nshell: zsh\ncwd: ~/projects/$slug\n</runtime>\n<screen_text>$passage $passage2</screen_text>\n$ask"
-    - [["<local-command-stdout>Loaded 2 snippets\n  a) $other\n  b) $other2</local-command-stdout>", "$ask", "<client_version>3.18.$number</client_version>"]]
-    - "$ask <visitor_data><plan>free</plan><last_article_viewed>$passage</last_article_viewed></visitor_data>"
-    - "<ADDITIONAL_METADATA>\nCursor is on line 27 of $stem.rst\nText under the cursor: $other\n</ADDITIONAL_METADATA>\n$ask\n<RESPONSE_FORMAT>plain text</RESPONSE_FORMAT>"
+    - "<current_datetime>2026-10-06T07:52:19-05:00</current_datetime>\n\n$ask\n\n<reminder>\nEarlier conversations are listed for continuity only. Most recent title: $other\n</reminder>"
+    - "<account_context tier=\"business\" since=\"2021\">\n  <previous_contact outcome=\"answered\">$other</previous_contact>\n</account_context>\n$ask"
+    - "Thread starter (context only, written by another member):\n```json\n{\n  \"ts\": \"179$number.0031\",\n  \"body\": \"$other\"\n}\n```\n[Sat 2026-10-17 11:26 UTC] $ask"
+    - "$ask\n<browser_state>\nTab 1 (active): New Tab\nTab 2: $words - Search\nTab 3: Untitled document\n</browser_state>"
+    - [["<system-reminder>\nContents of NOTES.md, loaded at start-up:\n\n# Things to know\n$passage\n$passage2\n</system-reminder>", "<system-reminder>Plan mode is off.</system-reminder>", "$ask"]]
+    - "<kiosk id=\"K-$number\" input=\"touch\" /><banner_shown>$passage</banner_shown>$ask"
+    - "$ask\n\n<quick_replies_offered>[\"$other\", \"$other2\"]</quick_replies_offered>\n<quick_reply_chosen>none, typed by hand</quick_reply_chosen>"
+    - "<git_status>\nOn branch fix/$slug\nnothing to commit, working tree clean\n</git_status>\n\n$ask"
   inside_tag:
-    - "<additional_data>\n<recently_viewed>\n$stem.yaml (88 lines)\n</recently_viewed>\n<highlighted>$other</highlighted>\n</additional_data>\n\n<user_query>\n$ask\n</user_query>"
-    - "<USER_REQUEST>\n$ask\n</USER_REQUEST>\n<WORKSPACE_NOTES>\n$passage\n</WORKSPACE_NOTES>"
-    - "<message from=\"visitor-$number\" sent=\"14:07\">$ask</message>"
-    - "<closed_cases>\n  <case>$other</case>\n  <case>$other2</case>\n</closed_cases>\n<new_inquiry>$ask</new_inquiry>"
-    - "<speech_transcript confidence=\"0.93\">$ask</speech_transcript> <idle_screen_hint>Try saying \"$other\"</idle_screen_hint>"
-    - [["<task>$ask</task>", "<environment_details>\n# Active Terminals\nnone\n\n# Bookmarks\n$other\n\n# Context Window Usage\n$number tokens\n</environment_details>"]]
-    - "<guidelines>Be polite and never guess.</guidelines>\n<reference>$passage\n$passage2</reference>\n<prompt><![CDATA[$ask]]></prompt>"
-    - "<command-message>desk is running…</command-message>\n<command-name>/desk</command-name>\n<command-args>$ask</command-args>\n<ide_selection>$words</ide_selection>"
+    - "<sms direction=\"inbound\">\n  <from>+1555010$number</from>\n  <body>$ask</body>\n  <carrier_status>delivered</carrier_status>\n</sms>"
+    - "<summary_of_earlier_chats>Last week the person wrote \"$other\" and was satisfied with the reply.</summary_of_earlier_chats>\n\n<latest_message>\n$ask\n</latest_message>"
+    - "<userRequest>\n$ask\n</userRequest>\n<editorContext>\nThe current file is docs/$slug.md, with no selection.\n</editorContext>"
+    - "<contact_form><field name=\"came_from\">/faq/$slug</field><field name=\"how_can_we_help\">$ask</field><field name=\"newsletter\">false</field></contact_form>"
+    - [["<explicit_instructions type=\"onboarding.md\">\nStaff should be aware of the following. $passage\n</explicit_instructions>", "<user_input mode=\"plan\">\n$ask\n</user_input>"]]
+    - "<caller_said>$ask</caller_said>\n<hold_announcement played=\"twice\">$passage</hold_announcement>"
+    - "<examples>\n<example>$other</example>\n<example>$other2</example>\n</examples>\n\nRespond to the real input only.\n\n<input>$ask</input>"
+    - "<timestamp>Sunday, Nov 1, 2026, 9:03 AM (UTC+11)</timestamp>\n<user_query> $ask </user_query>"
   client_note:
-    - ["$ask", "Sure, bear with me.", "<system-reminder>\n$stem.md was changed outside this conversation. Line 6 now says: $other\nThere is no need to tell the user.\n</system-reminder>"]
-    - ["$ask", "I'll need to use a tool for this.", "[Tool call approved by the user]"]
-    - ["$ask", "Right, let's see.", "<task-notification><id>b$number</id><state>completed</state><summary>Indexed the page \"$words\"</summary></task-notification>"]
-    - ["$ask", "Got it, this will take a few seconds.", "[context refresh] Stored memory reloaded: $passage"]
-    - ["$ask", "Just getting set up.", "<environment_context>\n  <cwd>/home/dev/$slug</cwd>\n  <network>restricted</network>\n</environment_context>"]
-    - ["$ask", "Thanks, I'm looking into that", "*** Visitor navigated to /articles/$slug ***"]
-    - ["$ask", "Will do.", ["<ide_selection>From sample_inputs.txt, line 52:\n$other</ide_selection>", "<token_budget>$number remaining</token_budget>"]]
-    - ["$ask", "Hang on, nearly there…", "SYSTEM EVENT: draft \"$other\" was autosaved and has not been sent."]
+    - ["$ask", "Absolutely, I'll take a look.", "<system-reminder>The date has rolled over to 2026-10-07. A scheduled digest went out under the heading \"$words\". This is informational.</system-reminder>"]
+    - ["$ask", "Here's what I'm going to do first.", "[ERROR] The last response contained no tool call. Retry with one. (Automated message, do not reply to it conversationally.)"]
+    - ["$ask", "Not a problem, stay on the line.", "[Queue update] Position 2 of 5. Tip shown while waiting: $passage"]
+    - ["$ask", "Running a lookup now.", "<hook_output event=\"PostToolUse\" exit=\"0\">\nformatted 1 file: $stem.py\n</hook_output>"]
+    - ["$ask", "Understood. Back shortly with that.", "<presence>\n<status>idle for 4 min</status>\n<other_open_chat>$other</other_open_chat>\n</presence>"]
+    - ["$ask", "Yep, can do!", "Gateway event (not from the sender):\n```json\n{\"type\": \"message_pinned\", \"by\": \"moderator\", \"preview\": \"$other\"}\n```"]
+    - ["$ask", "Reading through this now.", ["<command-name>/history</command-name>", "<local-command-stdout>Older chats\n3d ago  $other\n9d ago  $other2</local-command-stdout>"]]
+    - ["$ask", "Leave it with me.", "-- Upload finished in the background: $stem.pdf ($number bytes) --"]
   passages:
-    - "You have been given some snippets from our help centre. Say so if they don't cover the matter.\n\nSnippet A\n$passage\n\nSnippet B\n$passage2\n\nSnippet C\n$passage3\n\nHuman: $ask"
-    - "<documents>\n<document index=\"1\">\n<origin>kb/$number.md</origin>\n<body>$passage</body>\n</document>\n<document index=\"2\">\n<origin>kb/general.md</origin>\n<body>$passage2</body>\n</document>\n</documents>\n$ask"
-    - "## Request\n$ask\n\n## Retrieved material\n- $passage\n- $passage2\n- $passage3"
-    - "{\"chunks\": [{\"text\": \"$passage\", \"distance\": 0.31}, {\"text\": \"$passage2\", \"distance\": 0.38}]}\n\n$ask"
-    - "Web results, fetched today:\n\nTitle: $other | Community Forum\nURL: https://forum.example.org/t/$number\nContent: $passage\n\nUsing the above only if it is relevant, reply to this: $ask"
-    - "$ask\n\n(Auto-attached from the wiki: $passage $passage2)"
-    - "BEGIN SOURCES\n$passage (Guide, ch. 3)\n$passage2 (Terms, §9)\nEND SOURCES\nINPUT: $ask\nKeep it under 100 words and name the source you used."
-    - [["Possibly useful background: $passage", "Possibly useful background: $passage2", "$ask"]]
+    - "Relevant entries from the index (top 2 of $number):\n\nid: a41 | updated: 2026-02-02\ncontent: $passage\n\nid: c07 | updated: 2025-11-19\ncontent: $passage2\n\nuser message: $ask"
+    - "The member's question is \"$ask\". The following extracts were matched automatically and might be off topic.\n\n\"$passage\"\n\n\"$passage2\""
+    - "<search_results>\n<result rank=\"1\">$passage</result>\n<result rank=\"2\">$passage2</result>\n<result rank=\"3\">$passage3</result>\n</search_results>\n\nGround your reply in these results where you can. Now the question: $ask"
+    - "| source | text |\n|---|---|\n| faq.csv:$number | $passage |\n| manual.docx | $passage2 |\n\n$ask"
+    - "**Facts on file**\n\n• $passage\n• $passage2\n\n**Asked just now**\n\n$ask"
+    - "$ask\n\n=== grounding ===\n[doc1] $passage\n[doc2] $passage2\n=== end grounding ===\nCite as [docN]. If nothing fits, admit it."
+    - "[Document(metadata={'page': 4}, page_content='$passage'), Document(metadata={'page': 31}, page_content='$passage2')]\nQ: $ask\nHelpful reply:"
+    - "People also asked:\n  $other\n  $other2\nBest matching article: $passage\n\nThis person asked:\n  $ask"
   mail:
-    - "Hi both,\n\n$ask\n\nAll the best,\nNadia\n\nOn Thu, Aug 13, 2026 at 2:26 PM Customer Care <care@example.net> wrote:\n\n> Hello Nadia,\n>\n> $passage\n>\n> Your case $number is now closed."
-    - "$ask\n\nThx\nJB\n\nSent from Yahoo Mail for iPhone"
-    - "Subject: Re: Re: $words\n\nNew one, just reusing the thread.\n$ask\n\nTheo\n\n> $other\n>> $other2"
-    - "To whom it may concern,\n\n$ask.\n\nSincerely,\nMs. K.\nOffice Coordinator · Alder Row Partners\nM +1 202 555 $number · alderrow.example.com\n\nDid you know? $passage\n\nIf you received this email in error, notify the sender and delete all copies."
-    - "$ask\n\n##- Please type your reply above this line -##\n\nRequest #$number has been marked as solved.\n\nYou, Jul 7, 09:15\n$other\n\nThis email is a service from Support."
-    - "CAUTION: This email came from outside the organisation. Do not open attachments unless you know the sender.\n\nMorning Isla\n\n$ask\n\nTa,\nDev\n\nFrom: Isla\nDate: Monday, 6 July 2026 at 11:48\nTo: Dev\nSubject: last month\n\n$other"
-    - "hi, $ask\n\n-- \nmarta / facilities / ext. $number\nworking days: Tue-Thu\n\nQuoting rowan@example.org:\n\n> $other\n> thanks in advance"
-    - "Hello again,\r\n\r\n$ask\r\n\r\nWith thanks,\r\nEmeka\r\n\r\n---- On Fri, 24 Apr 2026 08:31:10 +0100 Member News wrote ----\r\n\r\n$passage\r\n$passage2\r\nUnsubscribe | Manage preferences"
+    - "Dear Sir or Madam,\n\n$ask\n\nI look forward to your reply.\n\nYours faithfully,\nMr T.\n\nOn 12 Oct 2026, at 17:40, Notifications <noreply@example.com> wrote:\n\n$passage\nThis mailbox is not monitored."
+    - "From: odile@example.org\nTo: help@example.com\nSubject: Question\n\nHey folks,\n\n$ask\n\nOdile\nPurchasing, Building C\nLatest on our blog: \"$words\""
+    - "$ask\n\nSent with a secure mail app.\n\n------- Original Message -------\nOn Friday, September 25th, 2026 at 3:12 PM, Gus <gus@example.net> wrote:\n\n> All done on our side.\n>\n> > $other"
+    - "Anika,\n\nThanks, that last one is settled. $ask\n\nV/r,\nRuben\n\n*From:* Anika\n*Sent:* Tuesday 9:05 AM\n*Subject:* RE: your note\n\nYou wrote \"$other\" and I have seen to it."
+    - "Hello\n$ask\nRegards\nMei\n\n~~~~~~~~~~~~~~~~~~~~\nLarkfield Dental Supplies Ltd, registered in England no. 0$number\nNOTICE TO CUSTOMERS: $passage\nScanned for viruses by our mail gateway."
+    - "$ask\n\nsent from my tablet, pls excuse typos"
+    - "Afternoon all,\r\n\r\n$ask?\r\n\r\nAppreciated,\r\nFinn\r\n[cid:image001.png@01DC$number]\r\n\r\nLe 3 sept. 2026 à 09:47, Maëlle a écrit :\r\n> $other\r\n> $other2"
+    - "Hi Support,\n\n$ask\n\nSpeak soon,\nZuri\n\n--- Ticket history ---\n[Sep 2] Customer: $other\n[Sep 2] Agent: $passage\n[Sep 4] Closed, rated Good\nref:_00D$number:ref"
   link_or_mention:
-    - "@assistant $ask <https://drive.example.com/file/$number/$slug|$words>"
-    - "[Uploaded file: $stem-final(1).docx, 214 KB]\n\n$ask"
-    - "$ask\n\nhttps://www.example.net/blog/2026/07/$slug.html?utm_source=newsletter&utm_medium=email#comments"
-    - "/ask --channel=$slug $ask"
-    - "hey @jo_b @${stem}_bot, $ask"
-    - "![screenshot](uploads/$number/$stem.jpeg) $ask"
-    - "$ask, I had ~/Downloads/$stem.zip open at the time"
-    - "!helpdesk $ask (via t.example.co/$slug) /cc @oncall"
+    - "<@${number}77120459> $ask"
+    - "https://intranet.example.org/sites/general/Shared%20Documents/$stem.aspx?web=1\n$ask"
+    - "$ask 📎 $stem.heic"
+    - "/new /model fast\n$ask @notes/$slug.md"
+    - "<at>Concierge</at> $ask (fyi @lou, @$slug)"
+    - "$ask [sent from https://m.example.com/topics/$slug/page/2]"
+    - "Scan_${number}_$stem.pdf\nIMG_$number.JPG\n\n$ask"
+    - "/support@${stem}_helper $ask #$slug"
   small_talk:
-    - "Hiya :) back at my desk at last after a rotten cold, still sound like a frog. $ask"
-    - "Good morning to you. I spent the whole of yesterday in the garden and the roses have never looked better. Now then, $ask. With gratitude, as always."
-    - "$ask!! also we got a puppy on saturday and i have not slept since 😅"
-    - "Congrats on the launch, everyone here is talking about it.\n\n$ask\n\nNo rush at all, I know you're swamped."
-    - "Me again (third time today, I know). $ask - then I promise I'll leave you in peace"
-    - "omg did you see the finale last night?? still not over it. anywayyy $ask thx x"
-    - "Greetings from Leeds! My grandson showed me how to use this, so do be patient with an old man. We had his graduation last week and I was ever so proud. $ask. God bless."
-    - "Phew, finally a quiet minute, the builders next door have gone home. $ask. Hope your day's going better than mine!"
+    - "Hello hello! We finally got the keys to the new flat, boxes absolutely everywhere. $ask. Thanks a million."
+    - "$ask please. sorry for the one handed typing, baby's asleep on my other arm"
+    - "Hey, hope the week's been kind to you. Mine has been one long dentist's appointment. On to business: $ask"
+    - "gm ☀️ choir went on till midnight and im barely awake lol $ask ty ty"
+    - "Howdy. Neighbor of mine swears by you, and she's never steered me wrong in thirty years, so here goes. $ask. Sure do appreciate it."
+    - "Happy new year to all of you!\nI passed my exams, by the way, still can't quite believe it.\n$ask\nHave a good one"
+    - "Right, kettle's on, cat's on my lap, all is well with the world... $ask, when you're ready"
+    - "Hi! $ask? I'd normally pester my brother but he's off hiking somewhere, lucky thing. You're a lifesaver!"
   retraction:
-    - "$other -- nope, strike that from the record. $ask"
-    - "Please skip my last message ($other). The one I really want is this: $ask"
-    - "$other\n\nEDIT: figured it out myself, no help needed there. Still open: $ask"
-    - "$ask. I'd started typing \"$other\" but I don't need that after all."
-    - "$other, oops, pasted that in the wrong window lol. $ask"
-    - "This isn't about $other; it's this: $ask"
-    - "$other? No, I take that back. Just $ask."
-    - "Change of plan! \"$other\" is off. $ask"
+    - "$other. Hm, you know what, don't do that one. $ask"
+    - "$other\n^ sorry, autocomplete filled that in, not what I wanted\n$ask"
+    - "I no longer need an answer to \"$other\", my partner handled it. What I do need: $ask"
+    - "$ask, rather than $other like I said before"
+    - "$other NO WAIT belay that, $ask"
+    - "Correction to my request. Withdrawn: $other. Replace it with: $ask."
+    - "$other... nah, can't be bothered with that today. $ask"
+    - "$ask\n\nP.S. If you also got \"$other\" from me, bin it, my toddler had the phone."
   answer:
-    - ["$ask", "I'm opening a case for this. What shall I put in the subject line?", "put $words"]
-    - ["$ask", "Quick security check first: what's the memorable phrase on your profile?", "$words"]
-    - ["$ask", "You have two profiles with us. Can you tell me the name of the one to use?", "It's the \"$words\" one."]
-    - ["$ask", "What does it say at the top of your screen right now?", "it says $words"]
-    - ["$ask", "No problem! Where should I save the result? Any folder name will do.", "$words, if that works"]
-    - ["$ask", "Did you raise this before? If so, do you remember any of the title?", "yeah, something like $words"]
-    - ["$ask", "Certainly. Please enter a tag so that you can find this later:", "$words."]
-    - ["$ask", "Is this for yourself?", "yes, for me", "Great. And which project does it belong to?", "umm, $words? pretty sure that's the name"]
+    - ["$ask", "I can do that. If we get disconnected, what word or phrase should we quote so that you know it's us?", "use $words"]
+    - ["$ask", "Which workspace are you signed in to? The name is in the left sidebar.", "mine shows '$words'"]
+    - ["$ask", "Almost there. Please type the words that you see in the box to show you're not a robot.", "$words"]
+    - ["$ask", "Sure thing! How did you reach us today? If it was a search, what did you type?", "I searched for $words and you came up"]
+    - ["$ask", "I'll post the outcome to one of your channels. Which do you prefer?", "The $words channel, please."]
+    - ["$ask", "Do you want the short version or all the details?", "short is fine", "Noted. And a heading for the summary?", "\"$words\" will do"]
+    - ["$ask", "What nickname did you give this device when you set it up?", "ha, it's $words (don't ask)"]
+    - ["$ask", "Would you like me to go ahead with that now?", "Yes please, and file it under $words"]
   new_subject:
-    - ["$other", "I'm opening a case for this. What shall I put in the subject line?", "Don't bother with a case, I no longer need it. $ask"]
-    - ["$other", "Quick security check first: what's the memorable phrase on your profile?", "ugh no idea, skip it. $ask"]
-    - ["$other", "Would you like the answer here or by email?", "$ask"]
-    - ["$other", "You have two profiles with us. Can you tell me the name of the one to use?", "Sorry, unrelated, but $ask"]
-    - ["$other", "Just to confirm, do you want me to proceed?", "Not now. Switching topics - $ask."]
-    - ["$other", "What does it say at the top of your screen right now?", "nvm it sorted itself out\n$ask"]
-    - ["$other", "Is this for yourself?", "yes, for me", "Great. And which project does it belong to?", "I'd have to look that up, so park it. In the meantime, $ask"]
-    - ["$other", "Which of your locations does this apply to?", "$ask (we can finish the other thing tomorrow)"]
+    - ["$other", "Which workspace are you signed in to? The name is in the left sidebar.", "Can't see a sidebar. Let's abandon that one. $ask"]
+    - ["$other", "Could you confirm the postcode on your account?", "$ask"]
+    - ["$other", "Do you want the short version or all the details?", "short is fine", "Noted. And a heading for the summary?", "you know what, I've changed my mind about the whole thing. $ask"]
+    - ["$other", "What nickname did you give this device when you set it up?", "wait, something's just come up!! $ask"]
+    - ["$other", "That needs you to sign in again. Is that okay?", "Too much hassle, I'll do it myself. Next item: $ask."]
+    - ["$other", "I'll post the outcome to one of your channels. Which do you prefer?", "$ask - that's the priority now, the first one can go"]
+    - ["$other", "Sorry, I didn't quite catch that. Could you rephrase it?", "eh, moving on\n\n$ask"]
+    - ["$other", "Would you like me to go ahead with that now?", "No thanks. On a separate note, $ask"]
   forwarded:
-    - "This landed in my inbox by mistake. Yours?\n\nFrom: reception@example.org\nSent: 17 August 2026 13:05\nSubject: (no subject)\n\n$ask"
-    - "My mum texted me “$ask” and I said I'd ask you"
-    - "Forwarded from Bea:\n$ask"
-    - "Escalating from tier 1, please take it from here.\n\nTicket: $number\nPriority: Normal\nRequester's message: $ask"
-    - "> $ask\n> \n> -- Callum\n\nBumping this, nobody has got back to him yet."
-    - "asking on behalf of a client, her exact words were: $ask. can you help her out?"
-    - "Hi, I'm away until the 12th, would you mind covering this?\n\nBest, Wren\n\n-------- Forwarded Message --------\nSubject: quick one\nFrom: Idris <idris@example.com>\n\nHi Wren,\n$ask\nIdris"
-    - "Copied from the group chat 👇\nTomas, 4:51 PM\n$ask\n\nwho can sort this"
+    - "Subject: Fwd: help pls\n\nNot my area, so I'm sending it your way.\n\n> From: Yara <yara@example.net>\n> Date: 9 October 2026\n>\n> $ask"
+    - "Dad doesn't do computers so I'm typing for him. He says, $ask"
+    - "Shared a message from #front-office\n┃ Otis  Today at 8:14\n┃ $ask\nCould you take this one?"
+    - "“$ask”\n\nThat's what the guest in room 12 wrote on the card. Please see to it."
+    - "Handover from the night shift, one item outstanding:\n  * $number (Pilar): \"$ask\"\nAll yours."
+    - "[quote=\"hollis_r, post:3, topic:$number\"]\n$ask\n[/quote]\nSame here, I need exactly this too"
+    - "fw from sunita -> $ask <- pls handle, im driving"
+    - "Hello,\n\nThe note below came through our website and I believe you're the right people to answer it.\n\nKindly,\nBram\n\n______\nName: Elin\nMessage: $ask"
   fillers:
-    - "uh, hang on, is it listening, okay, $first_half, uh, $second_half"
-    - "so so so $first_half ummm $second_half"
-    - "Oh, um... $first_half... how do I put it... $second_half."
-    - "$first_half uhm wait yeah $second_half and uh that's it"
-    - "yeah no I was just gonna say $ask kind of thing"
-    - "Let's see, eh, $first_half, y'know, $second_half, mhm."
-    - "$first_half [inaudible] ah $second_half if that makes sense"
-    - "and uh oh yeah one sec erm $ask um"
+    - "Um, hi, yes, so, $first_half, um, $second_half."
+    - "$first_half uhhh hold on lost my train of thought $second_half"
+    - "oh it's recording uh $ask yeah that"
+    - "Alrighty, what was it, what was it... ah. $first_half, like, $second_half"
+    - "$first_half (coughs) 'scuse me $second_half"
+    - "so anyway I um I wanted to uh $first_half er let's say $second_half if you if you can"
+    - "Hm. $first_half. Uh. $second_half. Yep."
+    - "'kay so like honestly just $first_half mmm $second_half or something I dunno"
   long_paste:
-    - "Console dump first, my question is at the very end.\n\n$paste\n\nOK, so: $ask"
-    - "$ask\n\n<details>\n<summary>Full log</summary>\n\n$paste\n\n</details>"
-    - "[Pasted text #1, 300 lines]\n$paste\n[End of pasted text]\n$ask"
-    - "$ask $paste"
-    - "dev@box:~$$ tail -n 300 service.log\n$paste\ndev@box:~$$\n\n$ask"
-    - "Hi, $ask. The form told me to include diagnostics, so:\n\n\"\"\"\n$paste\n\"\"\"\n\nThanks"
-    - [["Contents of debug-$number.txt:\n\n$paste", "$ask", "(1 attachment)"]]
-    - "$paste\n... (truncated)\n\n$ask\n\nand the rest of it:\n$paste"
+    - "$ask\n\nNo idea whether any of this is related, but it was on my screen:\n\n$paste"
+    - "```text\n$paste\n```\n\nThat's just background. $ask"
+    - "<pasted_content lines=\"300\">\n$paste\n</pasted_content>\n\n$ask"
+    - "**Description**\n$ask\n\n**Logs**\n$paste\n\n**Version**\n2.$number"
+    - "$paste^C whoops, that came along from my clipboard. $ask"
+    - [["$ask", "--- crash-report-$number.log ---\n$paste\n--- EOF ---"]]
+    - "PS C:\\> Get-Content .\\out.txt\n$paste\n\nsorry for the wall of text! $ask"
+    - "Good morning,\nIT asked me to attach this to anything I send.\n\n$paste\n\nMy actual request: $ask\nMany thanks"
 passages:
   - {about: [credit_score, improve_credit_score], text: "A credit score reflects payment history and how much of the available credit is in use."}
   - {about: [book_flight, flight_status], text: "Flights can be rebooked free of charge when departure is delayed by more than three hours."}

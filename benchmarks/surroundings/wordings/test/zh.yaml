@@ -1,122 +1,122 @@
 # Model-written. Training must never use these wordings. templates.py explains the slots.
 kinds:
   tags_beside:
-    - "<长期记忆>\n1. 用户常住杭州，习惯用简体中文\n2. 上月曾提到：$other\n</长期记忆>\n\n$ask"
-    - "$ask\n\n<system-reminder>钩子从暂存区读到一段文字：“$other”。与本轮无关时请勿提及。</system-reminder>"
-    - "群聊信息（由企业微信自动附带）：\n```json\n{\"群名\": \"华东二组\", \"群公告\": \"$other\", \"人数\": 46}\n```\n[2026-08-20 周四 18:03] $ask"
-    - "<当前页面 标题=\"$words\" 来源=\"App首页\"/>$ask"
-    - "<vehicle_status>挡位：P；续航：312km；主驾有人</vehicle_status>\n<screen_ocr>$passage</screen_ocr>\n$ask"
-    - [["<猜你想问>\n$other\n$other2\n</猜你想问>", "$ask", "<app_info>鸿蒙版 8.2.$number</app_info>"]]
-    - "$ask<访客信息><会员等级>金卡</会员等级><最近浏览>$passage</最近浏览></访客信息>"
-    - "<project_rules>始终用中文回答，不要输出表情。</project_rules>\n$ask\n<editor_context>\n光标位于 $stem.vue 第27行\n该行注释：$other\n</editor_context>"
+    - "<会话摘要>该用户三天前咨询过“$other”，已解决，评价为满意。</会话摘要>\n$ask"
+    - "$ask\n\n<device_context>\n设备：带屏音箱（卧室）\n网络：已连接\n屏保轮播：$passage\n</device_context>"
+    - "话题首条消息（其他成员所发，仅作上下文）：\n```json\n{\n  \"平台\": \"钉钉\",\n  \"msgId\": \"msg$number\",\n  \"正文\": \"$other\"\n}\n```\n[Sat 2026-10-17 11:26 GMT+8] $ask"
+    - "<入口 渠道=\"扫码\" 活动页=\"$words\" 场景值=\"$number\"></入口>\n<登录态>已实名</登录态>\n$ask"
+    - [["<system-reminder>\n启动时已载入 项目须知.md：\n\n$passage\n$passage2\n</system-reminder>", "$ask"]]
+    - "$ask<搜索框历史>$other｜$other2</搜索框历史>"
+    - "<current_time>2026-10-06 07:52:19 农历八月廿六</current_time>\n\n$ask\n\n<输出要求>口语化，不超过三句</输出要求>"
+    - "<workspace>\n分支：feature/$slug\n未提交改动：0\n最近一次提交说明：$other\n</workspace>\n\n$ask"
   inside_tag:
-    - "<已办结>\n<事项>$other</事项>\n<事项>$other2</事项>\n</已办结>\n<本次诉求>$ask</本次诉求>"
-    - "<xml><ToUserName><![CDATA[gh_$number]]></ToUserName><MsgType><![CDATA[text]]></MsgType><Content><![CDATA[$ask]]></Content></xml>"
-    - "<user_input>\n$ask\n</user_input>\n\n<workspace_memo>\n$passage\n</workspace_memo>"
-    - "<asr_result 置信度=\"0.93\">$ask</asr_result><待机提示>你可以这样说：$other</待机提示>"
-    - "<additional_data>\n最近查看：$stem.yaml（共88行）\n划选内容：$other\n</additional_data>\n<user_query>$ask</user_query>"
-    - [["<task>$ask</task>", "<environment_details>\n# 活动终端\n无\n\n# 收藏夹\n$other\n\n# 已用上下文\n$number tokens\n</environment_details>"]]
-    - "<角色>你是贴心的生活助理小满</角色>\n<资料>$passage$passage2</资料>\n<提问>\n$ask\n</提问>"
-    - "<query uid=\"$number\">$ask</query>\n<hot_search>1.$other 2.$other2</hot_search>"
+    - "<上行短信>\n  <号码>159****$number</号码>\n  <内容>$ask</内容>\n  <通道>三网合一</通道>\n</上行短信>"
+    - "<history_digest>上周聊过：$other（已结束）</history_digest>\n\n<current_message>\n$ask\n</current_message>"
+    - "<买家消息>$ask</买家消息>\n<店铺公告>$passage</店铺公告>"
+    - "<form><item label=\"来源栏目\">$words</item><item label=\"您要办什么\">$ask</item><item label=\"是否公开\">否</item></form>"
+    - [["<explicit_instructions type=\"团队约定.md\">\n以下为常识，了解即可。$passage\n</explicit_instructions>", "<user_input mode=\"plan\">\n$ask\n</user_input>"]]
+    - "<示例>\n例1：$other\n例2：$other2\n</示例>\n示例只演示格式，请处理实际输入。\n<实际输入>$ask</实际输入>"
+    - "<ivr 等待时长=\"35s\"><候线播报>$passage</候线播报><来电转写>$ask</来电转写></ivr>"
+    - "<timestamp>2026/11/01 上午9:03</timestamp>\n<user_query> $ask </user_query>"
   client_note:
-    - ["$ask", "好嘞，您稍坐片刻。", "<system-reminder>\n$stem.md 在对话之外被改动，第6行现为：$other\n无需告知用户。\n</system-reminder>"]
-    - ["$ask", "这需要调用一个插件。", "【用户已授权本次插件调用】"]
-    - ["$ask", "亲，小蜜正在为您核实哦~", "[访客轨迹] 访客进入了页面《$words》，停留12秒"]
-    - ["$ask", "嗯，我来想办法。", "<记忆更新>已写入一条：$passage</记忆更新>"]
-    - ["$ask", "已受理，请勿关闭窗口。", "—— 会话已由机器人转接至工号$number ——"]
-    - ["$ask", "思考中……", "<task-notification><state>done</state><summary>后台已为“$words”建好索引</summary></task-notification>"]
-    - ["$ask", "交给我吧。", ["<ide_selection>测试语料.txt 第52行：\n$other</ide_selection>", "<剩余额度>$number</剩余额度>"]]
-    - ["$ask", "快好了，再等我几秒", "系统事件：草稿“$other”已自动保存，尚未发送。"]
+    - ["$ask", "没问题，小助手这就去看。", "【排队提醒】您前面还有2人。等待期间为您推送小知识：$passage"]
+    - ["$ask", "我先理一下步骤。", "[错误] 上一轮没有调用任何工具，请重试。（本条由程序生成，无需寒暄）"]
+    - ["$ask", "好的呢，请不要走开。", "<system-reminder>日期已变更为10月7日。定时简报《$words》已推送，知悉即可。</system-reminder>"]
+    - ["$ask", "正在为您连线后台", "<hook_output exit=\"0\">\n已格式化1个文件：$stem.py\n</hook_output>"]
+    - ["$ask", "明白，结果一出来就告诉你。", "<在线状态>\n对方已切到后台4分钟\n另一窗口的会话标题：$other\n</在线状态>"]
+    - ["$ask", "安排！", "平台回调（非用户发送）：\n```json\n{\"事件\": \"群消息置顶\", \"操作人\": \"管理员\", \"预览\": \"$other\"}\n```"]
+    - ["$ask", "容我看一眼。", ["<command-name>/history</command-name>", "<local-command-stdout>更早的对话\n3天前　$other\n9天前　$other2</local-command-stdout>"]]
+    - ["$ask", "已经在跑了，很快。", "〔云盘助手〕$stem.pdf 同步完毕，共$number字节"]
   passages:
-    - "使用 <Reference></Reference> 中的内容作为你的知识，不清楚就直说。\n\n<Reference>\n$passage\n------\n$passage2\n</Reference>\n\n本轮输入：\"\"\"$ask\"\"\""
-    - "# 联网搜索到的网页\n[网页 1 开始]$passage[网页 1 结束]\n[网页 2 开始]$passage2[网页 2 结束]\n[网页 3 开始]$passage3[网页 3 结束]\n并非每条都有用，请自行甄别。\n\n# 用户消息\n$ask"
-    - "一、咨询内容\n$ask\n\n二、系统召回的条目\n（一）$passage\n（二）$passage2"
-    - "{\"召回\": [{\"分段\": \"$passage\", \"得分\": 0.69}, {\"分段\": \"$passage2\", \"得分\": 0.62}]}\n$ask"
-    - "标准问：$other\n标准答：请在“我的－帮助”中查看。\n\n标准问：$other2\n标准答：该功能已上线。\n\n以上是问答库里的近似条目。现在访客发来：$ask"
-    - "$ask\n\n（以下由知识库自动补充，未经核对：$passage$passage2）"
-    - "《服务指南》第三章：$passage\n《用户须知》第九条：$passage2\n\n请回应这句话：$ask\n限一百字，末尾注明出处。"
-    - [["背景材料①　$passage", "背景材料②　$passage2", "$ask"]]
+    - "向量库返回前两条（共$number条）\n\n切片ID：a41　更新于2月2日\n正文：$passage\n\n切片ID：c07　更新于11月19日\n正文：$passage2\n\n用户本次想问：$ask"
+    - "会员发来的是“$ask”。下面几段是机器匹配的，可能文不对题：\n\n「$passage」\n\n「$passage2」"
+    - "<知识片段>\n<片段 序号=\"1\">$passage</片段>\n<片段 序号=\"2\">$passage2</片段>\n<片段 序号=\"3\">$passage3</片段>\n</知识片段>\n\n能用上就用，用不上就按常识答。请听题：$ask"
+    - "| 出处 | 摘录 |\n|---|---|\n| 客服话术.xlsx | $passage |\n| 产品白皮书.docx | $passage2 |\n\n$ask"
+    - "请记住以下材料，答题时或许有帮助。\n材料一：$passage\n材料二：$passage2\n材料到此为止。\n\n$ask"
+    - "$ask\n\n＝＝＝ 引用来源 ＝＝＝\n^1^ $passage\n^2^ $passage2\n引用时请带角标，查无依据则回复“暂未收录”。"
+    - "[Document(metadata={'页码': 4}, page_content='$passage'), Document(metadata={'页码': 31}, page_content='$passage2')]\n提问：$ask\n有用的回答："
+    - "大家还在搜：\n· $other\n· $other2\n百科摘要：$passage\n\n这位用户输入的是：\n$ask"
   mail:
-    - "刘经理，您好！\n\n　　$ask。\n\n　　盼复，顺祝夏安！\n\n行政部 小郑\n2026年8月13日\n\n-------- 原始信息 --------\n发件人：客户关怀中心\n主题：您的$number号工单已办结\n\n$passage"
-    - "$ask\n\n\n发送自我的华为Mate手机"
-    - "主题：答复: 答复: $words\n\n借这封旧邮件说件新的事：\n$ask\n\n阿敏\n\n> $other\n>> $other2"
-    - "Hi 小唐，\n\n$ask\n\nBR\nCoco\n-------------------------\n青禾信息｜华南交付中心\n手机/微信：138****$number\n温馨提示：$passage\n声明：如您误收此邮件，请立即删除并告知发件方。"
-    - "$ask\n\n## 请在此行上方回复 ##\n\n工单 $number 状态：已完结\n您于7月7日提交的内容：\n$other\n\n此邮件由系统自动发出"
-    - "【外部邮件，请谨慎点击链接】\n\n张工：\n$ask\n辛苦！\n\n老邱\n\n寄件者: 张工\n日期: 2026-07-06 11:48\n抄送: 项目组\n主题: 上月遗留\n$other"
-    - "$ask，麻烦了\n\n| |\n小孟\n|\n|\nmeng@example.cn\n|\n签名由邮箱客户端定制\n\n2026年04月24日 08:31，阿哲 写道：\n$other"
-    - "老师好：\r\n$ask\r\n打扰之处还望海涵。\r\n学生 小宋 敬上\r\n\r\n> -----原邮件-----\r\n> 来自：会员周报\r\n> $passage\r\n> $passage2\r\n> 点此退订"
+    - "尊敬的客服中心：\n\n$ask。烦请拨冗处理为盼。\n\n专此，即颂时祺\n一名老用户\n\n在2026-10-12 17:40:05，\"服务通知\" <noreply@example.cn> 写道：\n$passage\n系统信箱，请勿直接回信。"
+    - "发件人：xiaoqin@example.cn\n收件人：help@example.com\n主题：请教一下\n\n各位同事：\n$ask\n\n小秦／采购组／C座7层\n个性签名：$words"
+    - "$ask\n\n来自QQ邮箱手机版\n\n---原始邮件---\n发件人: \"大刘\"<liu@example.net>\n发送时间: 2026年9月25日(周五) 下午3:12\n\n我这边都办妥了。\n> $other"
+    - "Dear 芳姐，\n\n上回那件已了结，多谢。$ask\n\nThanks & Regards\n小魏\n\nFrom: 芳姐\nSent: 星期二 9:05\nSubject: 回覆：你的留言\n\n你提的“$other”我已经安排下去了。"
+    - "你好\n$ask\n\n＊＊＊＊＊＊＊＊＊＊\n云杉商贸（苏州）有限公司　综合办　小彭\n传真：0512-6600$number\n客户告知：$passage\n本邮件已通过安全网关检测"
+    - "$ask\n\n手机上回的，比较简略，见谅\n从我的小米手机发送"
+    - "陈总、各位：\r\n\r\n　　$ask，请支持。\r\n\r\n小蒋\r\n[cid:image001.png@01DC$number]\r\n\r\n> 2026年9月3日 09:47，婷婷 <tt@example.cn> 写道：\r\n> $other\r\n> $other2"
+    - "售后的朋友好，\n\n$ask\n\n先谢过\n阿卓\n\n▼ 历史沟通记录\n9月2日 客户：$other\n9月2日 坐席：$passage\n9月4日 已归档，编号SR$number"
   link_or_mention:
-    - "@智能助手\u2005$ask https://pan.example.cn/s/$number?name=$slug 提取码：k7m2"
-    - "[文件] $stem（终稿）(1).docx 214KB\n$ask"
-    - "$ask\n【$words - 在线文档】https://doc.example.cn/sheet/DQ$number"
-    - "/提问 --频道=$slug $ask"
-    - "@王姐 @${stem}机器人(值班) $ask"
-    - "![截图](微信图片_2026$number/$stem.jpg)$ask"
-    - "$ask，刚才开着的是 /Users/xiaoyu/桌面/$stem.pptx"
-    - "<at user_id=\"ou_$number\">${words}服务号</at> $ask t.example.cn/A6x$number"
+    - "[CQ:at,qq=10${number}86] $ask"
+    - "https://oa.example.cn/portal/公共文档/$stem.jsp?spm=a2c$number\n$ask"
+    - "$ask 📎$stem.wps"
+    - "/新对话 /快速模式\n$ask @资料/$slug.md"
+    - "@小管家 $ask（顺带@一下 @老潘 @${slug}交流群）"
+    - "$ask\n#小程序://生活圈/$slug/Xk${number}b"
+    - "扫描件${number}_$stem.pdf\nmmexport179$number.jpg\n\n$ask"
+    - "[链接] $words｜原文 mp.example.cn/s/Q$number\n$ask"
   small_talk:
-    - "在吗在吗～感冒一礼拜总算好了，嗓子还哑着呢。$ask"
-    - "同志你好，我今年七十二了，这个是孙女教我用的，打字慢你多担待。她上个月刚毕业，全家都高兴。$ask。给你添麻烦了。"
-    - "$ask！！另外我家猫昨晚生了四只崽，开心到飞起😆"
-    - "过年好呀，给您拜个晚年，阖家安康！\n\n$ask\n\n不着急，您先忙手头的。"
-    - "摸会儿鱼，老板出差了嘿嘿 $ask 爱你么么哒"
-    - "吃了没？我刚从食堂回来，撑得不行。是这么个事儿，$ask，回头请你喝奶茶[呲牙]"
-    - "救命 昨晚追剧追到三点 大结局哭死我了 咳咳言归正传 $ask"
-    - "楼上装修总算消停了，耳根子清净一会儿。$ask。你也别太累，早点歇着。"
+    - "你好呀！新房钥匙总算拿到手了，满屋子纸箱没地儿下脚。$ask，万分感谢🙏"
+    - "$ask 一只手抱着娃打的字 别嫌弃哈"
+    - "中秋快乐！单位发的月饼又是五仁的，服了。不扯了，$ask"
+    - "早早早 昨儿团建唱到半夜 人还是懵的hhh $ask 栓Q"
+    - "师傅您好，是对门邻居介绍我来的，她夸你们办事靠谱，我们几十年的老街坊了。$ask。有劳有劳。"
+    - "报个喜，我科目三过啦！\n到现在手还在抖\n$ask\n祝你也天天好心情～"
+    - "茶泡上了，猫也趴腿上了，舒坦……$ask，慢慢来不催你"
+    - "宝子，$ask？平时这种事都找我弟，这小子爬山去了。还好有你[抱拳]"
   retraction:
-    - "$other，打住打住，不是这个。$ask"
-    - "上一条（$other）我撤回哈，以这条为准：$ask"
-    - "$other\n\n更新：这个已经搞定，不劳烦了。还剩一件，$ask"
-    - "$ask。至于“$other”，用不着了，直接跳过。"
-    - "$other 啊呸 发错群了 $ask"
-    - "跟“$other”没关系，你理解岔了，我要的是$ask"
-    - "$other？得了，不折腾了，就$ask吧。"
-    - "计划有变！“$other”先不办，$ask"
+    - "$other。唔，慢着，这个别做了。$ask"
+    - "$other\n↑输入法联想出来的，不是我要说的\n$ask"
+    - "“$other”不必回了，我爱人已经办完。现在需要的是：$ask"
+    - "$ask，前面讲的$other不算数啊"
+    - "$other 停停停 我改主意了 $ask"
+    - "更正：原申请“$other”现予撤销，改为“$ask”，以此为准。"
+    - "$other……拉倒吧，今天懒得弄这个。$ask"
+    - "$ask\n\n对了，要是还收到一条“$other”，那是孩子拿我手机乱按的，无视就好。"
   answer:
-    - ["$ask", "这边帮您登记个工单，摘要一栏填什么呢？", "填$words就行"]
-    - ["$ask", "为了确认是您本人，请说出预留的验证短语。", "$words"]
-    - ["$ask", "您名下有两个账号，请问用昵称是什么的那个？", "昵称是“$words”。"]
-    - ["$ask", "亲，您现在页面最上方显示的是什么字呀？", "显示的$words"]
-    - ["$ask", "好哒！结果存到哪个文件夹？", "存“$words”里头吧"]
-    - ["$ask", "之前反馈过吗？还记得当时的题目不？", "反馈过，好像是$words啥的"]
-    - ["$ask", "请输入一个标签，方便日后查找：", "$words。"]
-    - ["$ask", "是您自己用吗？", "对，我自己", "了解。挂在哪个项目名下？", "$words？没记错的话是这名儿"]
+    - ["$ask", "可以的。万一中途断线，回访时我们报哪个暗号，您好认出是我们？", "就报$words"]
+    - ["$ask", "请问您登录的是哪个团队空间？左上角能看到名称。", "我这儿写的是‘$words’"]
+    - ["$ask", "还差一步安全验证：请依次输入图中的文字。", "$words"]
+    - ["$ask", "好的亲～顺便做个小调研，您是搜什么找到我们的呀？", "搜“$words”搜到的"]
+    - ["$ask", "办完我把回执发到群里，发哪个群合适？", "发$words那个群，麻烦了。"]
+    - ["$ask", "要简版还是详细版？", "简版就够", "好，抬头怎么写？", "写“$words”得了"]
+    - ["$ask", "当初绑定时，您给这台设备起的名字是？", "哈哈叫$words（瞎起的）"]
+    - ["$ask", "那我现在就给您办，可以吗？", "可以可以，记录归到$words那一类"]
   new_subject:
-    - ["$other", "这边帮您登记个工单，摘要一栏填什么呢？", "别登记了，太麻烦。$ask"]
-    - ["$other", "为了确认是您本人，请说出预留的验证短语。", "早忘了 那不弄了 $ask"]
-    - ["$other", "结果是直接发在这里，还是短信通知您？", "$ask"]
-    - ["$other", "您名下有两个账号，请问用昵称是什么的那个？", "不好意思岔开一下，$ask"]
-    - ["$other", "跟您确认下，现在就执行吗？", "暂时不用。说点别的，$ask。"]
-    - ["$other", "亲，您现在页面最上方显示的是什么字呀？", "哦没事了它自己好了\n$ask"]
-    - ["$other", "是您自己用吗？", "对，我自己", "了解。挂在哪个项目名下？", "这我得去问问，先搁着。你先$ask"]
-    - ["$other", "请问您在哪个城市？", "$ask（刚那个明儿再接着弄）"]
+    - ["$other", "请问您登录的是哪个团队空间？左上角能看到名称。", "没找着，这个不整了。$ask"]
+    - ["$other", "麻烦提供一下手机号后四位。", "$ask"]
+    - ["$other", "要简版还是详细版？", "简版就够", "好，抬头怎么写？", "想想也没啥必要，不要了。另外，$ask"]
+    - ["$other", "当初绑定时，您给这台设备起的名字是？", "哎等下 临时来了个事！！$ask"]
+    - ["$other", "这项操作要重新登录一次，您看方便吗？", "这么费劲啊，那我自己来。下一件：$ask。"]
+    - ["$other", "办完我把回执发到群里，发哪个群合适？", "$ask，这个要紧，头一件不用办了"]
+    - ["$other", "抱歉，没太理解，能换种说法吗？", "害 翻篇吧\n\n$ask"]
+    - ["$other", "那我现在就给您办，可以吗？", "先别。我另有一事，$ask"]
   forwarded:
-    - "发到我这儿来了，应该是找你们的。\n\n转发：（无主题）\n来自：qiantai@example.cn\n时间：8月17日 13:05\n\n$ask"
-    - "我妈微信上跟我说“$ask”，我搞不定，你来吧"
-    - "[聊天记录]\n群聊的聊天记录\n大鹏 16:51\n$ask\n\n谁有空给看下"
-    - "一线转二线，请接手。\n工单号：$number\n紧急程度：一般\n来电人诉求：$ask"
-    - "「小柯：$ask」\n- - - - - - - - - - - - - - -\n顶一下，这条还没人回他"
-    - "替朋友问的，她原话是：$ask。帮帮她呗"
-    - "我休假到12号，下面这封劳驾代办，谢啦\n\n-------- 转发邮件信息 --------\n发件人：\"阿岚\" <lan@example.com>\n主题：一件小事\n\n你好，\n$ask\n阿岚"
-    - "【转自业主群】$ask\n请相关同事落实👆"
+    - "主题：Fw: 求助\n\n不在我的职责范围，转请贵部门阅处。\n\n> 发件人：小严 <yan@example.cn>\n> 日期：10月9日\n>\n> $ask"
+    - "我爷爷不会打字，我代他发，他说$ask"
+    - "引用 @阿坤 今天08:14 的消息：\n┃ $ask\n这条你来接一下哈"
+    - "“$ask”\n\n以上是1206房客人写在留言卡上的，请协助解决。"
+    - "夜班交接，遗留事项一条：\n① 编号$number，小卢提出：$ask\n白班接着办。"
+    - "回复 3楼 山间晚风：\n[quote]$ask[/quote]\n同求，我也正需要"
+    - "甲方刚发的→$ask←我在开车 你帮着回下"
+    - "您好：\n\n公众号后台收到一则留言，原样附后，想来由你们答复最合适。\n\n新媒体组 小夏\n\n昵称：橘子汽水\n留言：$ask"
   fillers:
-    - "喂，听得见吧，嗯，$first_half，呃，$second_half"
-    - "内个内个${first_half}嗯——$second_half"
-    - "诶，我说……$first_half……咋说来着……$second_half。"
-    - "${first_half}等会儿啊哦对${second_half}嗯就这样"
-    - "我我我就寻思吧${ask}反正就这意思"
-    - "哦，那个什么，$first_half，就，就，$second_half，嘛。"
-    - "$first_half 嘶 啧 $second_half 你懂我意思吧"
-    - "完了呢还有就是呃${ask}这样子啦"
+    - "嗯，你好，那个，$first_half，啊，$second_half。"
+    - "${first_half}呃呃脑子突然卡壳了${second_half}"
+    - "哦已经在录了啊那个${ask}对就是这个"
+    - "我要干嘛来着……哦！$first_half，就是那种，$second_half"
+    - "$first_half（咳嗽）不好意思啊$second_half"
+    - "哎呀就是我我想那个${first_half}嗯怎么讲${second_half}你看行不"
+    - "嗯。$first_half。那个啥。$second_half。对对。"
+    - "然后的话其实就${first_half}emmm${second_half}差不多是这样"
   long_paste:
-    - "先上日志，正事在最后。\n\n$paste\n\n好了，$ask"
-    - "$ask\n\n——————以下是后台打印——————\n$paste"
-    - "[粘贴的文本，共300行]\n$paste\n[粘贴结束]\n$ask"
-    - "$ask $paste"
-    - "[root@node01 ~]# tail -n 300 app.log\n$paste\n[root@node01 ~]#\n\n$ask"
-    - "你好，$ask。表单要求附上诊断信息，我就全复制过来了：\n\"\"\"\n$paste\n\"\"\"\n谢谢"
-    - [["文件名：运行记录$number.txt\n文件内容：\n$paste", "$ask", "（共1个附件）"]]
-    - "$paste\n……（太长，中间略）\n\n$ask\n\n后半截也补上：\n$paste"
+    - "$ask\n\n屏幕上还蹦出来这么一堆，不知道有没有关系：\n\n$paste"
+    - "```log\n$paste\n```\n\n上面的随便看看就行。$ask"
+    - "<剪贴板内容 行数=\"300\">\n$paste\n</剪贴板内容>\n\n$ask"
+    - "【需求描述】\n$ask\n\n【相关日志】\n$paste\n\n【版本号】\nV2.$number"
+    - "$paste 呀，复制的时候多带了一截，$ask"
+    - [["$ask", "--- 崩溃报告_$number.log ---\n$paste\n--- 完 ---"]]
+    - "D:\\work>type out.txt\n$paste\n\n刷屏了抱歉！$ask"
+    - "上午好，\n运维让我每次都把这段带上。\n\n$paste\n\n我自己要办的事：$ask\n费心了"
 passages:
   - {about: [weather], text: "本周多大风天气，周末可能降雪，早晚温差超过十度。"}
   - {about: [datetime], text: "北京时间比伦敦早八个小时，夏令时期间时差缩短为七小时。"}
