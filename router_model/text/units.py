@@ -39,6 +39,7 @@ _UNIT = re.compile(
     rf"|(?P<file>(?<![\w./\\-])[\w./\\~-]{{1,80}}\.(?:{_FILE_TYPES})(?![A-Za-z]))"
     r"|(?P<mention>(?<![A-Za-z0-9])<?@[\w.-]{1,40}(?=[\s,:>，：]|$)>?|(?<!\S)/[\w-]{1,40}(?!\S))"
     r"|<(?P<tag>[^\W\d][\w:.-]{0,40})(?:\s[^<>\n]{0,200})?(?<!/)>"
+    r"|(?P<cdata><!\[CDATA\[|\]\]>)"  # which only quotes an element's text
     r"|(?P<close></[\w:.-]{1,41}>)"
     rf"|(?P<word>[{UNSPACED}]|{_LETTER}+(?:['’]{_LETTER}+)?)(?:[-&](?=\w))?"
     r"|(?P<number>\d+(?:[.,:/-]\d+)*)"
@@ -82,9 +83,9 @@ def units_of(text: str) -> list[Unit]:
 
 
 def _names_of_structure(match: re.Match[str]) -> list[str]:
-    if (
-        match.lastgroup == "tag"
-    ):  # Its name says much about what it holds, and its attributes little.
+    if match.lastgroup == "cdata":
+        return []
+    if match.lastgroup == "tag":  # Its name says much about what it holds, and attributes little.
         return [_TAG, *map(name_of, _NAME_PART.findall(match["tag"])), _TAG_END]
     if match.lastgroup == "line":
         return [PARAGRAPH if match[0].count("\n") > 1 else LINE]

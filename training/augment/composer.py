@@ -17,7 +17,7 @@ _WRAPPING = {
     "passages_beside": 2.5,
     "mail_trail": 2.0,
     "forwarded": 2.3,
-    "paste_beside": 0.7,
+    "paste_beside": 1.0,
 }
 IN_A_MESSAGE = _SPOKEN | _WRAPPING
 

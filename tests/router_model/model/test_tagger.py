@@ -28,6 +28,7 @@ def tag(text):
         ("Hello! Book a room. Hello", "Book a room"),
         ("hello hello book a room", "book a room"),
         ("<task>book a room</task>", "book a room"),
+        ("<text><![CDATA[book a room]]></text>", "book a room"),
         ("book a room https://example.com/pay/tax", "book a room"),
         ("ＨＥＬＬＯ，ＢＯＯＫ　ＲＯＯＭ", "ＢＯＯＫ　ＲＯＯＭ"),
     ],

@@ -101,9 +101,14 @@ forwarded:
   - "{hand_off} {hand_off?} {closing?}{break}{quote_header?}\n{quoted_ask}"
   - "{quoted_ask}{break}{hand_off} {closing?}"
   - "{quoted_ask}\n\n{hand_off}"
+  - "{quote_header?}\n{name} {n}:{n}\n{ask}{stop}\n\n{hand_off}"
+  - "{small_talk?} {hand_off} {closing?}\n\n{quote_header}\n{mail_headers}\n\n{salutation?}{ask}{stop}\n{name?}"
   - "{quote_header}\n{quoted_ask}\n\n{hand_off?}"
 
 paste_beside:
+  - "{ask}{stop} {paste}"
+  - "{ask}{stop}{break}{divider}{break}{paste}"
+  - "{paste}\n{divider?}{break}{ask}{stop}{break}{divider}\n{paste}"
   - "{ask}{stop}{break}{paste}"
   - "{paste}{break}{ask}"
   - "{ask}{:|：}{break}{paste}"
@@ -121,6 +126,9 @@ client_message:
   - "{stamp} {client_note}"
   - "{[system]|[System note]|(system)|[auto]|[notice]|【系统】|【系统提示】|【系统消息】|[系统]} {client_note}"
   - "[{client_note}]"
+  - "{system_label}{:|：} {client_note}"
+  - "{***|**|--|==|~~|//|::|>>} {client_note} {***|**|--|==|~~|}"
+  - "{(|（|_|*}{client_note}{)|）|_|*}"
 
 no_request:
   - "{remark}"
@@ -132,6 +140,8 @@ no_request:
 
 # The pieces. </> closes the element that was opened last.
 
+system_label: ["{System|Event|Status|Auto|Notice|Bot|Info|App|Log}{| event| message| update| notice}", "{系统|平台|客户端|自动|后台|状态}{|通知|提示|消息|事件|更新}"]
+divider: ["{paste_label}", "{rule} {paste_label} {rule}", "{rule}\n{paste_label}", "{……|...} {paste_label}"]
 chatter: ["{small_talk}", "{small_talk} {small_talk}", "{closing} {small_talk}", "{small_talk} {closing} {small_talk?}"]
 client_element: ["<{program_tag}>{other}</>", "<{program_tag}>{other}{; |, |；|\n}{other}</>", "<{program_tag}>\n{filling}\n</>"]
 client_block:
@@ -154,7 +164,7 @@ client_block:
   - "{json}"
   - "---\n{program_tag}: {filling}\n{word}: {slug}\n---"
 filling: ["{other}", "{other}{stop}", "{other}{stop} {other}", "{client_note}", "{client_note}", "{prose}", "{word} {word?}: {other}",
-  "{word}: {reference}, {reference}", "{instruction}", "{part}", "{passage_heading} {other}", "{stamp}"]
+  "{word}: {reference}, {reference}", "{instruction}", "{part}", "{passage_heading} {other}", "{stamp}", "{other}\n{other}"]
 json:
   - "{\"{word}\": \"{slug}\", \"{program_tag}\": \"{filling}\"}"
   - "{\n  \"{slug}\": {n},\n  \"{word}\": \"{part}\",\n  \"{program_tag}\": \"{filling}\"\n}"
@@ -172,6 +182,7 @@ ask_element:
   - "<{ask_tag}>{ask}{stop}</>"
   - "<{ask_tag}>\n{ask}{stop}\n</>"
   - "<{ask_tag} {word}=\"{slug}\">{ask}{stop}</>"
+  - "<{program_tag}><{word}>{slug}</><{word}>{n}</><{ask_tag}>{ask}{stop}</></>"
   - "[{ask_tag}]{ |\n}{ask}{stop}{ |\n}{[/user]|[/request]|[end]|}"
 ask_tag:
   - "{task|query|question|request|prompt|input|message|feedback|user|human|ask|instruction|utterance|goal|text|msg|issue|answer}"
@@ -179,6 +190,8 @@ ask_tag:
   - "{user|human|customer|current}{_|-}{query|question|request|prompt|input|message}"
   - "{ask_name}"
   - "{ask_name}"
+  - "{ask_name}"
+  - "{content|body|transcript|speech|voice|asr|audio}{|_text|_result|_input}"
   - "command-args"
 stamp:
   - "[{Mon|Tue|Wed|Thu|Fri|Sat|Sun|} {n}-{n}-{n} {n}:{n} {GMT+8|UTC|PST|}]"
@@ -211,6 +224,7 @@ rule: ["---", "-----", "===", "\"\"\"", "```", "***"]
 answer_label: ["{Answer|Response|A|Helpful answer|回答|答案}{:|：}"]
 salutation: ["{greeting}\n\n", "{greeting}\n", "{name}{,|:}\n"]
 subject_line: ["{Subject|主题}{:|：} {Re: |Fwd: |RE: |回复：|}{part}"]
+mail_headers: ["{From|发件人}{:|：} {name} {|<}{slug}@example.com{|>}\n{subject_line?}", "{From|发件人}{:|：} {name}\n{Date|To|日期|收件人}{:|：} {n}"]
 signed:
   - "{sign_off}\n{name}"
   - "{sign_off}\n{name}\n{signature}"
@@ -279,4 +293,4 @@ framed: ["{lead_in} {ask}", "{new_subject} {ask}", "{greeting} {ask}", "{ask}{st
 aside: ["{small_talk}", "{small_talk}", "{small_talk}", "{closing}", "{hand_off}", "{hand_off}", "{retraction}"]
 
 # The answer to a question, mostly in words that belong to some other request.
-reply: ["{part}", "{part}", "{part}", "{wrapped_answer}", "{wrapped_answer}", "{wrapped_answer}", "{answer}", "{answer}", "{answer}"]
+reply: ["{part}", "{part}", "{part}", "{wrapped_answer}", "{wrapped_answer}", "{wrapped_answer}", "{wrapped_answer}", "{answer}", "{answer}", "{answer}"]
