@@ -1,6 +1,6 @@
 """The command that fits a model's confidence to real traffic."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -44,13 +44,14 @@ def calibrate(
     """Refit a model's confidence and threshold to a labelled random sample of traffic."""
     from training.options import Options
     from training.pipeline.recalibration import recalibrate
-    from training.tracking.sources import on_disk
+    from training.tracking.sources import opened
 
     options = Options(
         threshold=threshold, target_precision=target_precision, misroute_cost=misroute_cost
     )
     rows, terminal = shared.labelled(logs, more, fields), Terminal()
-    with on_disk(model) as folder:
+    with opened(model) as (folder, bundle):
+        options = replace(options, inherited=bundle.goal)
         figures = asdict(recalibrate(folder, rows, options, out, terminal))
     terminal.say(f"Wrote the model to {out}.")
     if as_json:

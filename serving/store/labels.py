@@ -56,7 +56,7 @@ def find_request(connection: Connection, reference: str) -> StoredRequest | None
 def add(
     connection: Connection, stored: StoredRequest, label: Label, reference: str | None = None
 ) -> int:
-    """Return the label's id. A save that is repeated at once is one label, and needs one undo."""
+    """Return the label's id. A stored request that is saved twice at once has one label to undo."""
     columns = {
         "agent": label.agent,
         "content": stored.content(),
@@ -73,7 +73,7 @@ def add(
         (columns["content"], columns["by_model"], columns["imported"]),
     ).fetchone()
     is_same = latest and all(latest[name] == value for name, value in columns.items())
-    if is_same and now - latest["at"] < _REPEAT_S:
+    if is_same and (reference or label.imported) and now - latest["at"] < _REPEAT_S:
         return int(latest["id"])
     values = [(label.at or 0) if label.imported else now, label.dispute, *columns.values()]
     cursor = connection.execute(

@@ -35,7 +35,11 @@ class GateResult:
     @property
     def headline(self) -> str:
         if self.same_model:
-            return "This model is the champion."
+            return (
+                "This model is the champion."
+                if self.comparison is None
+                else "The models are the same."
+            )
         if (found := self.comparison) is None:
             return "There is no champion yet to compare with."
         if found.rows < check.MIN_ROWS and not (found.missing_agents or self.must_pass_failures):
@@ -91,19 +95,28 @@ def run_gate(
     for warning in (*fair.notes, *_incomplete_lists(models)):
         progress.warn(warning)
     outcomes = outcomes_of(terms.applied(new, new), fair.rows, terms.labels(new))
-    return replace(gate_on(old, new, list(outcomes), terms), left_out=fair.left_out)
+    verdict = gate_on(old, new, list(outcomes), terms, even_with_itself=True)
+    return replace(verdict, left_out=fair.left_out)
 
 
 def gate_on(
-    old: Bundle | None, new: Bundle, outcomes: Sequence[Outcome], terms: Terms
+    old: Bundle | None,
+    new: Bundle,
+    outcomes: Sequence[Outcome],
+    terms: Terms,
+    *,
+    even_with_itself: bool = False,
 ) -> GateResult:
-    """`outcomes` are the new model's under these terms, on rows that it was not trained on."""
+    """`outcomes` are the new model's under these terms, on rows that it was not trained on.
+
+    A report compares no model with itself, but programs read the JSON of `compare` and `promote`.
+    """
     goal, labels = held_goal(old, new, terms), terms.labels(new)
     judged, outcomes = terms.applied(new, new), distinct(outcomes)
     same_model = old is not None and old.manifest.model_version == new.manifest.model_version
     notes = [f"The gate holds {phrase}."] if (phrase := goal_phrase(goal)) else []
     comparison = None
-    if old and not same_model:
+    if old and (even_with_itself or not same_model):
         unseen = set(map(id, not_trained_on([outcome.row for outcome in outcomes], old)))
         outcomes = [outcome for outcome in outcomes if id(outcome.row) in unseen]
         rival = terms.applied(old, new)

@@ -23,7 +23,7 @@ from training.data.renaming import renamed
 from training.data.rows import Row
 from training.data.splits import MAX_SCORED, bucket_of, not_trained_on
 from training.export.staging import staging
-from training.options import Options
+from training.options import Options, first_goal
 from training.progress import Progress
 
 _NAMED = 5  # unknown labels in a warning
@@ -52,9 +52,10 @@ def recalibrate(
     answers = answers_of(bundle.model, [agent.name for agent in bundle.agents], sample)
     traffic = fit_traffic(answers)
     scored = answers.scored(traffic)
-    goal = replace(options, inherited=bundle.goal).goal
+    inherited = first_goal(options.inherited, bundle.goal)
+    goal = replace(options, inherited=inherited).goal
     threshold = bundle.policy.threshold if options.threshold is None else options.threshold
-    if options.threshold is None and not goal == bundle.goal == Goal():
+    if options.threshold is None and not goal == inherited == Goal():
         choice = choose_threshold(goal, scored, "sample's rows")
         threshold = choice.threshold
         if choice.sentence:

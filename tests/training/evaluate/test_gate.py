@@ -12,7 +12,8 @@ from router_model.schema.request import Turn
 from tests.support.judging import another, new_rows, relabelled, rows, with_rules
 from training.data.rows import Row
 from training.evaluate.evaluation import evaluate
-from training.evaluate.gate import run_gate
+from training.evaluate.gate import gate_on, run_gate
+from training.evaluate.outcomes import outcomes_of
 from training.evaluate.terms import Terms
 from training.progress import Progress
 
@@ -79,9 +80,14 @@ def test_must_pass_names_what_a_passing_test_set_hides(model):
     assert not gate(None, broken, must_pass=vital).passed
 
 
-def test_the_champion_is_not_compared_with_itself(model):
-    verdict = gate(model, model)
+def test_a_report_does_not_compare_the_champion_with_itself(model):
+    verdict = gate_on(model, model, list(outcomes_of(model, TEST)), Terms())
     assert (verdict.comparison, verdict.headline) == (None, "This model is the champion.")
+
+
+def test_a_program_that_compares_a_model_with_itself_still_gets_figures(model):
+    printed = gate(model, model).to_dict()
+    assert (printed["headline"], printed["changes"]) == ("The models are the same.", [])
 
 
 def test_model_labelled_rows_judge_nothing(model):
