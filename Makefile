@@ -55,6 +55,7 @@ benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks.surroundings --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.calibration --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.added_agents --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks.unlabelled --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.speed --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.advice --data "$(DATA)"
