@@ -27,7 +27,7 @@ _OPTIONS = {
 }
 
 # The pool's warnings are not JSON, and may quote the URL. The recorder reports an outage.
-logging.getLogger("psycopg.pool").disabled = True
+logging.getLogger("psycopg.pool").setLevel(logging.CRITICAL)
 
 
 def _row_factory(cursor: psycopg.Cursor[Any]) -> type[tuple[Any, ...]]:

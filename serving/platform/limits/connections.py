@@ -96,6 +96,9 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         self._in_head, self._allowance = True, MAX_HEAD_BYTES
         self._patience_s, self._drained = MAX_SILENCE_S, 0
         super().on_message_complete()
+        if not self.pipeline:
+            # A large last chunk pauses reading, and then a client that leaves would not be seen.
+            self.flow.resume_reading()
 
     def resume_writing(self) -> None:
         self._unread_s = 0.0

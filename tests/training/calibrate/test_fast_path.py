@@ -79,11 +79,15 @@ def test_both_ways_give_the_same_agent_and_confidence(model):
         "refund tax in ancient rome under emperor nero",
         "invoice flight",
         f"{EASY} счёт",
-        "refund invoice " * 30,
     ],
 )
 def test_what_the_student_never_routes(model, text):
     assert not is_easy(model, text) or probabilities(model, text).sum() < 0.25
+
+
+def test_a_long_ask_is_left_to_the_encoder(model):
+    assert model.read_text("refund invoice " * 30).scores.embedding is not None
+    assert model.read_text(EASY).scores.embedding is None
 
 
 def test_the_student_refuses_plain_off_topic_text_only_if_it_knows_every_agent_well(model):

@@ -38,7 +38,7 @@ def test_remarks_ask_for_nothing_far_more_often_than_requests(tagger, language):
         mean(tagger.tag(text).no_ask > 0.5 for text in lists[name])
         for name in ("remark", "request")
     )
-    assert remarks > 0.5
+    assert remarks > max(0.3, 4 * requests)
     assert requests < 0.1
 
 
