@@ -66,7 +66,8 @@ class FileGuard:
     def _has_broken_log(self) -> bool:
         """After a log is cut short, the next commit leaves zeros where its header was."""
         with suppress(FileNotFoundError), self._log.open("rb", buffering=0) as log:
-            return log.read(len(_LOG_MAGIC)) not in (b"", _LOG_MAGIC)
+            # A full disk can leave a new log with part of its header, which harms nothing.
+            return not _LOG_MAGIC.startswith(log.read(len(_LOG_MAGIC)))
         return False
 
     def _pragma(self, name: str) -> int:

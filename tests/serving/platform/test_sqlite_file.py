@@ -121,6 +121,18 @@ def test_the_upkeep_of_another_process_is_no_accident(file, path):
         assert elsewhere(path, "SELECT * FROM notes") == ["kept"]
 
 
+def test_a_new_log_with_part_of_its_header_is_no_damage(tmp_path):
+    path, kind = tmp_path / "file.db", Format("test file", 7, ["CREATE TABLE rows (value);\n"])
+    file = SqliteFile(path, kind, create=True)
+    with file.reading() as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    path.with_name("file.db-wal").write_bytes(b"\x37")
+    with file.writing() as connection:
+        connection.execute("INSERT INTO rows VALUES (1)")
+    with file.reading() as connection:
+        assert connection.execute("SELECT count(*) FROM rows").fetchone()[0] == 1
+
+
 def test_the_service_refuses_feedback_and_is_not_ready(released_model, tmp_path):
     store = tmp_path / "store.db"
     with (
