@@ -1,6 +1,6 @@
 """The command that fits a model's confidence to real traffic."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -51,8 +51,7 @@ def calibrate(
     )
     rows, terminal = shared.labelled(logs, more, fields), Terminal()
     with opened(model) as (folder, bundle):
-        options = replace(options, inherited=bundle.goal)
-        figures = asdict(recalibrate(folder, rows, options, out, terminal))
+        figures = asdict(recalibrate(folder, bundle, rows, options, out, terminal))
     terminal.say(f"Wrote the model to {out}.")
     if as_json:
         print_json(figures)

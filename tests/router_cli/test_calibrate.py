@@ -38,8 +38,9 @@ class Heard(Progress):
 def calibrated(tmp_path):
     def calibrate(model, lines, **options):
         rows, heard = read_log([tiny.write_rows(tmp_path / "s.jsonl", lines)], print).rows, Heard()
-        figures = recalibrate(model, rows, Options(**options), tmp_path / "new", heard)
-        return figures, " ".join(heard.lines), read_bundle(tmp_path / "new"), rows
+        out = tmp_path / "new"
+        figures = recalibrate(model, read_bundle(model), rows, Options(**options), out, heard)
+        return figures, " ".join(heard.lines), read_bundle(out), rows
 
     return calibrate
 

@@ -71,12 +71,13 @@ def fit_traffic(answers: Answers) -> TrafficCalibration:
     )
 
 
-def drift_baseline_of(
-    answers: Answers, traffic: TrafficCalibration, threshold: float
-) -> DriftBaseline:
-    confidence = answers.scored(traffic).confidence
-    coverage = float((confidence >= threshold).mean())
-    return DriftBaseline(float(confidence.mean()), coverage, traffic.out_of_scope_share)
+def drift_baseline_of(sample: WeightedSample, threshold: float, share: float) -> DriftBaseline:
+    """`share` is the part of the sample that is out of scope. The sample must have rows."""
+    return DriftBaseline(
+        confidence=float(np.average(sample.confidence, weights=sample.weight)),
+        coverage=float(np.average(sample.confidence >= threshold, weights=sample.weight)),
+        out_of_scope=share,
+    )
 
 
 def _fit_scaling(probabilities: Floats, outcomes: Floats) -> Scaling:

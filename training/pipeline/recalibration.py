@@ -23,7 +23,7 @@ from training.data.renaming import renamed
 from training.data.rows import Row
 from training.data.splits import MAX_SCORED, bucket_of, not_trained_on
 from training.export.staging import staging
-from training.options import Options, first_goal
+from training.options import Options
 from training.progress import Progress
 
 _NAMED = 5  # unknown labels in a warning
@@ -44,23 +44,29 @@ class SampleFigures:
 
 
 def recalibrate(
-    source: Path, rows: Sequence[Row], options: Options, out: Path, progress: Progress
+    source: Path,
+    bundle: Bundle,
+    rows: Sequence[Row],
+    options: Options,
+    out: Path,
+    progress: Progress,
 ) -> SampleFigures:
-    """`rows` were labelled by people. Of `options`, only the threshold and the goal count."""
-    bundle = read_bundle(source)
+    """`bundle` was read from `source`, and `rows` were labelled by people.
+
+    Of `options`, only the threshold and the goal count.
+    """
     sample = _sample_of(rows, bundle, progress)
     answers = answers_of(bundle.model, [agent.name for agent in bundle.agents], sample)
     traffic = fit_traffic(answers)
     scored = answers.scored(traffic)
-    inherited = first_goal(options.inherited, bundle.goal)
-    goal = replace(options, inherited=inherited).goal
+    goal = replace(options, inherited=bundle.goal).goal
     threshold = bundle.policy.threshold if options.threshold is None else options.threshold
-    if options.threshold is None and not goal == inherited == Goal():
+    if options.threshold is None and not goal == bundle.goal == Goal():
         choice = choose_threshold(goal, scored, "sample's rows")
         threshold = choice.threshold
         if choice.sentence:
             (progress.say if choice.supported else progress.warn)(choice.sentence)
-    baseline = drift_baseline_of(answers, traffic, threshold)
+    baseline = drift_baseline_of(scored, threshold, traffic.out_of_scope_share)
     with staging(out) as folder:
         changes = {"traffic": traffic, "threshold": threshold, "drift_baseline": baseline}
         write_amended(folder, source, goal=goal, **changes)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from router_model.agents.examples import Examples
-from router_model.bundle.contents import Bundle, DriftBaseline, Exemplar
+from router_model.bundle.contents import Bundle, Exemplar
 from router_model.bundle.layout import StoredSettings
 from router_model.bundle.reader import read_bundle
 from router_model.bundle.writer import write_bundle
@@ -64,19 +64,21 @@ def train(
         for warning in notes:
             progress.warn(warning)
         choice = _threshold(options, sample, "held-out rows")
-        baseline = _drift_baseline(sample, choice.threshold, options.assumed_share)
         if options.fast_path:
             if fitted := fit_fast_path(folds, choice.threshold):
                 excluded = tuple(sorted(risky_agents(model, agents, models.shipped.examples)))
                 model = replace(model, fast_path=replace(fitted.fast_path, excluded=excluded))
             notes.append(_fast_path_note(fitted, model.fast_path))
             progress.say(notes[-1])
-        traffic = None
+        traffic, scored, share = None, sample, options.assumed_share
         if drawn.calibration:  # last, so that it measures the model as it ships
             answers = answers_of(model, names, drawn.calibration)
             traffic = fit_traffic(answers)
-            choice = _threshold(options, answers.scored(traffic), "rows of the random sample")
-            baseline = drift_baseline_of(answers, traffic, choice.threshold)
+            scored, share = answers.scored(traffic), traffic.out_of_scope_share
+            choice = _threshold(options, scored, "rows of the random sample")
+        baseline = (
+            drift_baseline_of(scored, choice.threshold, share) if scored.weight.size else None
+        )
         if choice.sentence:
             notes.append(choice.sentence)
             (progress.say if choice.supported else progress.warn)(choice.sentence)
@@ -123,16 +125,6 @@ def _fast_path_note(fitted: FittedFastPath | None, fast_path: FastPath | None) -
         f"Fast path: {fitted.easy_share:.0%} of held-out requests need no encoder, at a cost of at "
         f"most {100 * TOLERATED_LOSS:g} points."
     ) + (f" Agents that never take it: {excluded}." if excluded else "")
-
-
-def _drift_baseline(sample: WeightedSample, threshold: float, share: float) -> DriftBaseline | None:
-    if not len(sample.confidence):
-        return None
-    return DriftBaseline(
-        confidence=float(np.average(sample.confidence, weights=sample.weight)),
-        coverage=float(np.average(sample.confidence >= threshold, weights=sample.weight)),
-        out_of_scope=share,
-    )
 
 
 def _stored(exemplars: Examples, *, keep_logged: bool) -> tuple[Exemplar, ...]:
