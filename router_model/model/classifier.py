@@ -13,7 +13,7 @@ from router_model.model.encoder import Encoder, is_one_token
 from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon
 from router_model.model.spelling import Speller
-from router_model.model.tagger import Piece
+from router_model.model.tagger import Pieces
 from router_model.model.traffic import TrafficCalibration
 from router_model.schema.request import Turn
 from router_model.text.normalisation import normalise
@@ -67,7 +67,7 @@ class Prediction:
     probabilities: Floats  # of each agent being right. The rest of 1 belongs to no agent.
     ask: str  # the words that were taken as the request
     basis: Literal["encoder", "student", "conversation", "correction"]
-    pieces: Sequence[Piece] = ()  # of the last message
+    pieces: Pieces = tuple  # of the last message
 
 
 @dataclass(frozen=True, kw_only=True)

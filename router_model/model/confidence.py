@@ -11,17 +11,15 @@ from functools import cached_property
 from operator import mul
 from typing import NamedTuple
 
-import numpy as np
-
 from router_model.model.arrays import Floats
 
 
-class RankingFeatures(NamedTuple):
-    """Of each agent, for a softmax over the agents."""
+class RankingWeights(NamedTuple):
+    """Of each agent's scores, for a softmax over the agents."""
 
-    similarity: Floats
-    lexical: Floats
-    similarity_alone: Floats  # takes the place of both where the lexicon has no say
+    similarity: float
+    lexical: float
+    similarity_alone: float  # takes the place of both where the lexicon has no say
 
 
 class TextFeatures(NamedTuple):
@@ -75,7 +73,7 @@ class TurnFeatures(NamedTuple):
 
 # The names of each model's weights.
 FEATURES: Mapping[str, tuple[str, ...]] = {
-    "ranking": RankingFeatures._fields,
+    "ranking": RankingWeights._fields,
     "encoder_scope": TextFeatures._fields,
     "encoder_agent": TextFeatures._fields,
     "student_scope": TextFeatures._fields,
@@ -103,9 +101,9 @@ class Confidence:
     def probability(self, model: str, features: tuple[float, ...]) -> float:
         return (1 + math.tanh(self.logit(model, features) / 2)) / 2
 
-    def ranking(self, features: RankingFeatures) -> Floats:
-        logits: Floats = np.dot(self.vectors["ranking"], features)
-        return logits
+    @cached_property
+    def ranking(self) -> RankingWeights:
+        return RankingWeights(*self.vectors["ranking"])
 
 
 def with_earlier(own: Floats, earlier: Floats, stays: float | Floats, stickiness: float) -> Floats:

@@ -5,6 +5,7 @@ It knows a team's own product names and jargon, which mean little to a pretraine
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from zlib import crc32
 
@@ -14,17 +15,25 @@ from router_model.model.arrays import Floats, Integers
 from router_model.text.normalisation import words
 
 _PIECE = 4  # letters
+_MAX_REMEMBERED = 20  # letters. Longer words seldom return, and would fill the memory.
 
 
 def features(text: str) -> list[int]:
     """Return hashes of the words, pairs of words and pieces of words in a normalised text."""
     found = words(text)
-    names = {*found, *map(" ".join, pairwise(found))}
+    keys = set(map(crc32, map(str.encode, map(" ".join, pairwise(found)))))
     for word in found:
-        if len(word) >= _PIECE:
-            edged = f"<{word}>"
-            names.update(f"#{edged[i : i + _PIECE]}" for i in range(len(edged) - _PIECE + 1))
-    return sorted({crc32(name.encode()) for name in names})
+        keys.update((_remembered_keys if len(word) <= _MAX_REMEMBERED else _keys_of)(word))
+    return sorted(keys)
+
+
+def _keys_of(word: str) -> tuple[int, ...]:
+    edged = f"<{word}>" if len(word) >= _PIECE else ""
+    pieces = (f"#{edged[start : start + _PIECE]}" for start in range(len(edged) - _PIECE + 1))
+    return tuple(crc32(name.encode()) for name in (word, *pieces))
+
+
+_remembered_keys = lru_cache(1 << 13)(_keys_of)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from router_model.model.confidence import (
     with_earlier,
 )
 from router_model.model.reading import Reading, TextReader
-from router_model.model.tagger import Ask, Piece, Tagged, Tagger
+from router_model.model.tagger import Ask, Pieces, Tagged, Tagger
 from router_model.schema.request import Turn
 from router_model.text.scripts import NO_LETTERS, script_coverage
 
@@ -97,7 +97,7 @@ class Model(Classifier):
 
     def _split(self, message: str, whole: Prediction) -> list[Prediction]:
         """The tagger proposes cuts. One is kept where its two sides ask for different agents."""
-        pieces = whole.pieces
+        pieces = whole.pieces()
         if (
             len(pieces) < 2
             or len(message[pieces[0].start : pieces[-1].end].encode()) > _MAX_SPLIT_BYTES
@@ -125,16 +125,16 @@ class Model(Classifier):
 
     def _is_easy(self, reading: Reading, path: FastPath) -> bool:
         if reading.confidence >= path.min_confidence:
-            return int(reading.probabilities.argmax()) not in path.excluded
+            return reading.first not in path.excluded
         # To say that no agent fits, the student must know them all well.
         knows_all = not path.excluded and len(reading.probabilities) == self.trained_agents
         return knows_all and reading.in_scope < path.max_in_scope
 
     def by_student(self, words: Words) -> Scores | None:
-        is_readable = all(script in self.scripts for script in set(words.scripts))
+        is_readable = set(words.scripts).issubset(self.scripts)
         if not (self.student and is_readable) or len(words.text) > MAX_EASY_CHARACTERS:
             return None
-        if not (similarity := self.student.run(words.ids)).any():
+        if not np.count_nonzero(similarity := self.student.run(words.ids)):
             return None  # a token that the student does not know
         if added := len(words.lexical) - len(similarity):
             similarity = np.pad(similarity, (0, added))
@@ -142,6 +142,11 @@ class Model(Classifier):
 
     def read_message(self, tagged: Tagged, *, fast: bool = True) -> TurnReading:
         """Weigh the tagger's candidates by what the classifier makes of each."""
+        asks = self.confidence.probability("message", message_features(tagged))
+        if len(tagged.candidates) == 1:
+            [ask] = tagged.candidates
+            reading = self.read_text(ask.text, fast=fast)
+            return TurnReading(tagged, ask, reading, asks, asks * reading.probabilities)
         shortfall_weight, *others = self.confidence.vectors["candidate"]
         headroom = sum(max(0.0, weight) for weight in others)
         readings: list[Reading] = []
@@ -152,7 +157,6 @@ class Model(Classifier):
             readings.append(self.read_text(ask.text, fast=fast))
             features = candidate_features(ask, readings[-1])
             odds.append(math.exp(self.confidence.logit("candidate", features)))
-        asks = self.confidence.probability("message", message_features(tagged))
         probabilities = np.dot(odds, [one.probabilities for one in readings]) * (asks / sum(odds))
         best = odds.index(max(odds))
         return TurnReading(tagged, tagged.candidates[best], readings[best], asks, probabilities)
@@ -176,7 +180,7 @@ class Model(Classifier):
         message = self.read_message(tagged, fast=not has_context)
         own = message.probabilities
         ask = message.ask.text if message.asks > 0.5 else ""
-        pieces = _pieces(message) if ask else ()
+        pieces = _pieces(message) if ask else tuple
         if has_context:
             stays = self.stays(message)
             influence *= stays + (1 - stays) * float(own.sum() - own.max())
@@ -223,18 +227,17 @@ def question_before(turns: Sequence[Turn], index: int, has_context: bool = True)
     return turns[index - 1].text if index and not turns[index - 1].by_user else ""
 
 
-def _differ(first: Reading, second: Reading, cut: float) -> bool:
+def _differ(left: Reading, right: Reading, cut: float) -> bool:
     """Weigh the tagger's odds of a cut by the odds that the two sides need two agents."""
-    if first.probabilities.argmax() == second.probabilities.argmax():
+    if left.first == right.first:
         return False
-    overlap = float(np.sqrt(first.probabilities * second.probabilities).sum())  # Bhattacharyya's
-    two_agents = min(first.in_scope, second.in_scope) - overlap
-    return (
-        min(first.in_scope, second.in_scope) > 0.5 and two_agents * math.exp(cut) > 1 - two_agents
-    )
+    overlap = float(np.sqrt(left.probabilities * right.probabilities).sum())  # Bhattacharyya's
+    in_scope = min(left.in_scope, right.in_scope)
+    two_agents = in_scope - overlap
+    return in_scope > 0.5 and two_agents * math.exp(cut) > 1 - two_agents
 
 
-def _pieces(message: TurnReading) -> Sequence[Piece]:
+def _pieces(message: TurnReading) -> Pieces:
     """Of several requests the classifier favours one, so the tagger's ask is cut if it holds it."""
     likeliest, (start, _) = message.tagged.candidates[0], message.ask.spans[0]
     holds_it = any(first <= start < last for first, last in likeliest.spans)

@@ -9,7 +9,7 @@ import numpy as np
 
 from router_model.model.arrays import Floats
 from router_model.model.classifier import Scores
-from router_model.model.confidence import Confidence, RankingFeatures, TextFeatures
+from router_model.model.confidence import Confidence, RankingWeights, TextFeatures
 from router_model.model.traffic import KEEPS_ORDER
 from router_model.text.scripts import NO_LETTERS, script_coverage
 
@@ -17,13 +17,15 @@ from router_model.text.scripts import NO_LETTERS, script_coverage
 class Reading(NamedTuple):
     scores: Scores
     probabilities: Floats
-    confidence: float  # the highest of them
+    first: int  # the agent with the highest of them
+    confidence: float  # its probability
     in_scope: float  # their sum
 
 
 class Ranked(NamedTuple):
     first: int
-    others: Floats  # each other agent's share of what the first does not get
+    odds: Floats  # of each other agent, against the second
+    total: float  # of those
     features: TextFeatures
 
 
@@ -38,54 +40,58 @@ class TextReader:
     trained_agents: int  # those after them were added live
 
     def read(self, scores: Scores) -> Reading:
-        first, probabilities, features = self.rank(scores)
+        first, odds, total, features = self.rank(scores)
         source = "student" if scores.embedding is None else "encoder"
         in_scope = self.confidence.probability(f"{source}_scope", features)
         in_scope *= script_coverage(scores.words.scripts, self.scripts)
-        second = float(probabilities.max())
         share = self.confidence.probability(f"{source}_agent", features)
-        share = max(share, second / (1 + second) + KEEPS_ORDER)
-        probabilities *= in_scope * (1 - share)
+        share = max(share, 1 / (1 + total) + KEEPS_ORDER)
+        probabilities = odds * (in_scope * (1 - share) / total)
         probabilities[first] = in_scope * share
-        return Reading(scores, probabilities, in_scope * share, in_scope)
+        return Reading(scores, probabilities, first, in_scope * share, in_scope)
 
     def rank(self, scores: Scores, *, no_lexicon: bool = False) -> Ranked:
         words, similarity = scores.words, scores.similarity
-        foreign = self._foreign(words.scripts)
-        logits = self.confidence.ranking(self.ranking_features(scores, no_lexicon=no_lexicon))
+        foreign, brevity = self.foreign_share(scores), words.brevity
+        say = 0.0 if no_lexicon else 1 - foreign
+        logits = ranking_logits(self.confidence.ranking, scores, say)
         first = int(logits.argmax())
-        best, logits[first] = float(logits[first]), -np.inf
-        second = float(logits.max())
-        others = np.exp(logits - second)
-        total = float(others.sum())
+        best, logits[first] = logits.item(first), -math.inf
+        second = logits.item(logits.argmax())
+        odds = np.exp(logits - second)
+        total = float(np.add.reduce(odds))
         lead = math.asinh(best - second - math.log(total))
-        say = 0.0 if no_lexicon or first >= self.trained_agents else 1 - foreign
+        say = 0.0 if first >= self.trained_agents else say
         features = TextFeatures(
             bias=1.0,
-            similarity=float(similarity[first]),
+            similarity=similarity.item(first),
             second_similarity=_best_other(similarity, first),
             lead=lead,
-            lexical=say * float(words.lexical[first]),
-            contested=say * words.brevity * max(0.0, _best_other(words.lexical, first)),
+            lexical=say * words.lexical.item(first),
+            contested=say * brevity * max(0.0, _best_other(words.lexical, first)),
             oov_rate=say * words.oov_rate,
-            brevity=words.brevity,
+            brevity=brevity,
             no_lexicon=1 - say,
             no_lexicon_lead=(1 - say) * lead,
             foreign=foreign,
-            few_examples=float(self.class_bias[first]),
+            few_examples=self.class_bias.item(first),
         )
-        return Ranked(first, others / total, features)
+        return Ranked(first, odds, total, features)
 
-    def ranking_features(self, scores: Scores, *, no_lexicon: bool = False) -> RankingFeatures:
-        say = 0.0 if no_lexicon else 1 - self._foreign(scores.words.scripts)
-        similarity = scores.similarity
-        return RankingFeatures(say * similarity, say * scores.words.lexical, (1 - say) * similarity)
+    def foreign_share(self, scores: Scores) -> float:
+        """It is squared, so that one foreign name counts for little."""
+        scripts = scores.words.scripts
+        unlogged = set(scripts).difference(self.logged_scripts, [NO_LETTERS])
+        return (sum(map(scripts.count, unlogged)) / len(scripts)) ** 2
 
-    def _foreign(self, scripts: list[str]) -> float:
-        unlogged = sum(one not in self.logged_scripts and one != NO_LETTERS for one in scripts)
-        return (unlogged / len(scripts)) ** 2  # squared, so that a foreign name counts for little
+
+def ranking_logits(weights: RankingWeights, scores: Scores, say: float) -> Floats:
+    """`say` is how far the lexicon counts, from 0 to 1."""
+    of_similarity = say * weights.similarity + (1 - say) * weights.similarity_alone
+    return say * weights.lexical * scores.words.lexical + of_similarity * scores.similarity
 
 
 def _best_other(scores: Floats, agent: int) -> float:
-    second, best = np.partition(scores, -2)[-2:].tolist()
-    return float(second if scores[agent] == best else best)
+    others = scores.copy()
+    others[agent] = -math.inf
+    return others.item(others.argmax())  # `max` goes through a wrapper, and takes twice as long

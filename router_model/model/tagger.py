@@ -1,9 +1,10 @@
 """Finding the ask: which words of a message are what the person wants done."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise, takewhile
+from functools import cached_property, partial
+from itertools import groupby, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -32,19 +33,21 @@ class Piece(NamedTuple):
     cut: float  # the log-odds that the words before it join two requests
 
 
-@dataclass(frozen=True)
-class Ask:
+# Only a request with `split` needs its pieces, so they are found when asked for.
+Pieces = Callable[[], Sequence[Piece]]
+
+
+class Ask(NamedTuple):
     """Words of a message that may be its request."""
 
     text: str
     spans: Sequence[Span]
-    pieces: Sequence[Piece] = ()  # only where it is one stretch
+    pieces: Pieces = tuple  # only where it is one stretch
     shortfall: float = 0.0  # of the tagger's log-probability, from that of its likeliest ask
     is_whole: bool = True  # whether no word of the message is left out
 
 
-@dataclass(frozen=True)
-class Tagged:
+class Tagged(NamedTuple):
     candidates: Sequence[Ask]  # the likeliest first. Empty if a client wrote the whole message.
     no_ask: float = 0.0  # the probability that the message asks for nothing
     continues: float = 0.0  # the log-odds that it only answers or follows up the turn before
@@ -72,22 +75,21 @@ class Tagger:
         units = units_of(message)
         places = [place for place, unit in enumerate(units) if unit.is_word]
         # No ask spans a gap, since the classifier would then read megabytes.
-        unbroken = list(takewhile(lambda unit: unit.name != GAP, units))
+        unbroken = [*[unit.name for unit in units], GAP].index(GAP)
         if not places:
-            whole = [(units[0].start, unbroken[-1].end)] if units else []
+            whole = [(units[0].start, units[unbroken - 1].end)] if units else []
             return Tagged([Ask(message[start:end], whole) for start, end in whole])
         before = lead_in(question)
-        logits = self._logits(before + units)[len(before) :]
-        in_ask, joins, continues = logits.T.tolist()
+        in_ask, joins, continues = self._logits(before + units)[len(before) :].T.tolist()
         clauses = list(_clauses(units, places, in_ask))
         candidates = []
-        for chosen, shortfall in _likeliest_choices(np.array([clause.logit for clause in clauses])):
+        for chosen, shortfall in _likeliest_choices([clause.logit for clause in clauses]):
             runs = _runs(units, clauses, chosen)
             is_whole = all(chosen) and len(runs) == 1
-            if is_whole and "<" not in message and len(unbroken) == len(units):
+            if is_whole and "<" not in message and unbroken == len(units):
                 runs = [range(len(units))]  # a bare request keeps its marks
             spans = [(units[run[0]].start, units[run[-1]].end) for run in runs]
-            pieces = list(_between_joiners(units, runs[0], joins)) if len(runs) == 1 else []
+            pieces = partial(_between_joiners, units, runs[0], joins) if len(runs) == 1 else tuple
             text = "\n".join(message[start:end] for start, end in spans)
             candidates.append(Ask(text, spans, pieces, shortfall, is_whole))
         return Tagged(
@@ -97,29 +99,34 @@ class Tagger:
         )
 
     def _logits(self, units: Sequence[Unit]) -> Floats:
-        keys = [(key_of(unit.name), key_of(unit.within)) for unit in units]
-        wanted = np.array(keys, dtype=self.keys.dtype).ravel()
-        rows = self.keys.searchsorted(wanted)
-        rows = (rows + 1) * (self.keys.take(rows, mode="clip") == wanted)
-        return self.graph.run(rows[None])
+        names = (name for unit in units for name in (unit.name, unit.within))
+        rows = [self._rows.get(key_of(name), 0) for name in names]
+        return self.graph.run(np.array([rows], np.int64))
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {key: row for row, key in enumerate(self.keys.tolist(), 1)}
 
 
 def _clauses(
     units: Sequence[Unit], places: Sequence[int], logits: Sequence[float]
 ) -> Iterator[_Clause]:
     """Yield runs of words between marks, cut also where the logits clearly change sides."""
-    for _, adjacent in groupby(
-        enumerate(places), lambda word: (word[1] - word[0], units[word[1]].name in REFERENCES)
-    ):
-        run = [place for _, place in adjacent]
-        sides = dict(zip(run, _best_path([logits[place] for place in run]), strict=True))
-        for _, same_side in groupby(run, sides.get):
-            words = list(same_side)
-            yield _Clause(words[0], words[-1], sum(logits[word] for word in words) / len(words))
+    runs = [(place - n, units[place].name in REFERENCES) for n, place in enumerate(places)]
+    before = 0  # words
+    for _, run in groupby(runs):
+        first, length = places[before], len(list(run))
+        before += length
+        for _, same_side in groupby(_best_path(logits[first : first + length])):
+            end = first + len(list(same_side))
+            yield _Clause(first, end - 1, sum(logits[first:end]) / (end - first))
+            first = end
 
 
 def _best_path(logits: Sequence[float]) -> list[bool]:
     """Return Viterbi's path over the two states, inside the ask and outside it."""
+    if min(logits) > 0:
+        return [True] * len(logits)
     leads = [logits[0]]  # of the best path that ends inside, over the best that ends outside
     for logit in logits[1:]:
         leads.append(max(-_CUT_COST, min(_CUT_COST, leads[-1])) + logit)
@@ -129,7 +136,7 @@ def _best_path(logits: Sequence[float]) -> list[bool]:
     return path[::-1]
 
 
-def _likeliest_choices(logits: Floats) -> list[tuple[list[bool], float]]:
+def _likeliest_choices(logits: Sequence[float]) -> list[tuple[list[bool], float]]:
     """Return choices of clauses that may be the ask, each with its shortfall.
 
     An ask mostly stands in one place. So these are the two likeliest stretches, the likeliest
@@ -138,7 +145,7 @@ def _likeliest_choices(logits: Floats) -> list[tuple[list[bool], float]]:
     count = len(logits)
     if count == 1:
         return [([True], 0.0)]
-    totals = np.append(0, logits.cumsum())
+    totals = np.append(0, np.cumsum(logits))
     sums = np.where(np.tri(count, dtype=bool).T, totals[1:] - totals[:-1, None], -np.inf)
     least = sums.max() - _MAX_SHORTFALL
     choices: list[tuple[float, list[bool]]] = []
@@ -148,7 +155,7 @@ def _likeliest_choices(logits: Floats) -> list[tuple[list[bool], float]]:
         sums[first, last] = -np.inf
         if len(choices) > 1:
             sums[: last + 1, first:] = -np.inf  # all that overlap it
-    likely = (logits > 0).tolist()
+    likely = [logit > 0 for logit in logits]
     if any(likely) and likely != choices[0][1]:
         choices.insert(1, (choices[0][0], likely))
     return [(chosen, choices[0][0] - total) for total, chosen in choices]
@@ -168,7 +175,7 @@ def _runs(units: Sequence[Unit], clauses: Sequence[_Clause], chosen: Sequence[bo
     return runs
 
 
-def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) -> Iterator[Piece]:
+def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) -> list[Piece]:
     """Cut at joining words and at pauses, but only at the likeliest few."""
 
     def cut_at(place: int) -> float:
@@ -183,5 +190,5 @@ def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) 
             found.append(Piece(words[0].start, words[-1].end, cut))
             cut = -math.inf
     kept = sorted(range(1, len(found)), key=lambda index: -found[index].cut)[:_MAX_CUTS]
-    for first, following in pairwise([0, *sorted(kept), len(found)]) if found else ():
-        yield found[first]._replace(end=found[following - 1].end)
+    edges = pairwise([0, *sorted(kept), len(found)]) if found else ()
+    return [found[first]._replace(end=found[following - 1].end) for first, following in edges]

@@ -23,5 +23,5 @@ def scripts_of(text: str) -> list[str]:
 
 def script_coverage(scripts: list[str], readable: Collection[str]) -> float:
     """Return a factor that falls from 1 to 0 as the readable words become a minority."""
-    share = sum(script in readable for script in scripts) / len(scripts)
+    share = sum(map(scripts.count, set(scripts).intersection(readable))) / len(scripts)
     return min(1.0, share / _ENOUGH) ** 4

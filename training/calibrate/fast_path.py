@@ -94,8 +94,7 @@ def _answers(texts: Sequence[ScoredText], scores: Sequence[Scores | None]) -> _A
     for row, text, found in zip(rows, texts, scores, strict=True):
         if found:
             reading = text.model.reader.read(found)
-            is_right = reading.probabilities.argmax() == text.agent
-            row[:] = is_right, reading.confidence, reading.in_scope
+            row[:] = reading.first == text.agent, reading.confidence, reading.in_scope
     return _Answers(*rows.T)
 
 

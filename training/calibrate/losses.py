@@ -7,14 +7,19 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from router_model.model.arrays import Floats
-from router_model.model.confidence import CandidateFeatures, Confidence, with_earlier
+from router_model.model.confidence import (
+    CandidateFeatures,
+    Confidence,
+    RankingWeights,
+    with_earlier,
+)
 from router_model.model.model import (
     candidate_features,
     message_features,
     question_before,
     turn_features,
 )
-from router_model.model.reading import TextReader
+from router_model.model.reading import TextReader, ranking_logits
 from router_model.model.tagger import MAX_CANDIDATES
 from training.calibrate.folds import HeldOut
 from training.calibrate.texts import ScoredText
@@ -40,12 +45,14 @@ def _loss(likelihood: Callable[[Floats], Floats], weights: Any) -> Loss:
 def ranking_loss(texts: Sequence[ScoredText]) -> Loss:
     known = [text for text in texts if text.agent is not None]
     rows = [(text, *way) for text in known for way in _WAYS]
-    features = np.array(
-        [
-            text.model.reader.ranking_features(text.by_encoder, no_lexicon=blind)
-            for text, blind, _ in rows
-        ]
-    )
+    # The logits are linear in the weights, so each weight's feature is what it gives alone.
+    alone = [RankingWeights(*unit) for unit in np.eye(len(RankingWeights._fields)).tolist()]
+
+    def features_of(text: ScoredText, no_lexicon: bool) -> list[Floats]:
+        say = 0.0 if no_lexicon else 1 - text.model.reader.foreign_share(text.by_encoder)
+        return [ranking_logits(weights, text.by_encoder, say) for weights in alone]
+
+    features = np.array([features_of(text, no_lexicon) for text, no_lexicon, _ in rows])
     labels = np.arange(len(rows)), [text.agent for text, _, _ in rows]
 
     def likelihood(vector: Floats) -> Floats:
@@ -66,7 +73,7 @@ def text_losses(
             if id(text.model) not in readers:
                 readers[id(text.model)] = text.model.reader_with(confidence)
             for no_lexicon, share in _WAYS:
-                first, _, features = readers[id(text.model)].rank(scores, no_lexicon=no_lexicon)
+                first, *_, features = readers[id(text.model)].rank(scores, no_lexicon=no_lexicon)
                 rows.append(
                     (features, text.agent is not None, first == text.agent, share * text.weight)
                 )

@@ -53,7 +53,7 @@ def test_a_message_that_asks_nothing():
 
 def test_a_joiner_parts_two_asks():
     [ask] = tag(message := "book a room and pay tax").candidates
-    assert [message[start:end] for start, end, _ in ask.pieces] == ["book a room", "pay tax"]
+    assert [message[start:end] for start, end, _ in ask.pieces()] == ["book a room", "pay tax"]
 
 
 @pytest.mark.parametrize("start", ["", "book room "])
