@@ -18,6 +18,7 @@ _WORD = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
 
 # A text is folded in slices, since one call holds the interpreter and may multiply the text.
 _SLICE = 1 << 15
+_COMPOSED_SLICES = 8  # at each end of a text, since composing is by far the slowest step
 _SPARE_GROWTH = 512  # characters, besides half of a slice's length
 _MAY_COMBINE = "\\W\u1160-\u11ff\u3131-\u318e\uff9e-\uffdc"  # marks, and letters that act as marks
 _MARKS = re.compile(f"[{_MAY_COMBINE}]{{0,32}}")
@@ -65,7 +66,9 @@ def fold_width(text: str) -> str:
         return text.replace("\0", "")
     if len(text) <= _SLICE:
         return _fold_slice(text)
-    return "".join(map(_fold_slice, _slices(text)))
+    inner = range(_COMPOSED_SLICES, len(text) // _SLICE - _COMPOSED_SLICES)
+    slices = enumerate(_slices(text))
+    return "".join(_fold_slice(one, composed=number not in inner) for number, one in slices)
 
 
 def normalise(text: str) -> str:
@@ -95,19 +98,22 @@ def _slices(text: str) -> Iterator[str]:
         start = end
 
 
-def _fold_slice(text: str) -> str:
-    if not unicodedata.is_normalized("NFKC", text := well_formed(text)):
-        text = _compatible(text)
+def _fold_slice(text: str, *, composed: bool = True) -> str:
+    # The test for NFKC itself composes, where it meets a mark.
+    if not unicodedata.is_normalized("NFKC" if composed else "NFKD", text := well_formed(text)):
+        text = _compatible(text, composed)
     for invisible in _INVISIBLE_CHARACTERS:
         text = text.replace(invisible, "")
     return text
 
 
-def _compatible(text: str) -> str:
+def _compatible(text: str, composed: bool) -> str:
     """NFKC by character first, so that the slow step of composing passes over most segments."""
     spelt = text.translate(_COMPATIBLE)
     if len(spelt) > 1.5 * len(text) + _SPARE_GROWTH:
         return text
+    if not composed:
+        return spelt
     return "".join([unicodedata.normalize("NFC", segment) for segment in _SEGMENT.findall(spelt)])
 
 

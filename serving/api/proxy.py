@@ -34,6 +34,7 @@ class _Parsed:
     request: RouteRequest = _NO_REQUEST
     target: str | None = None  # the agent that the body names
     degraded: str | None = None  # why the model cannot decide it
+    size: int = 0  # of the body, unpacked
 
 
 def add_proxy_routes(app: FastAPI, service: Service) -> None:
@@ -75,7 +76,7 @@ def _decide(service: Service, request: Request, parsed: _Parsed) -> tuple[Decisi
     target, degraded, trace_id = parsed.target, parsed.degraded, request.state.trace_id
     if not degraded:
         try:
-            decision = service.decide(router, route_request, trace_id)
+            decision = service.decide(router, route_request, parsed.size, trace_id)
         except Exception:
             logger.exception("The model failed")
             degraded = "model_failed"
@@ -104,7 +105,7 @@ def _parse(body: bytearray | None, size: int) -> _Parsed:
         return _Parsed(degraded="unreadable_body")
     # The task's owner must get such a message, and no word in it says who that is.
     degraded = "a2a_task" if a2a.task_of(fields) else None
-    return _Parsed(route_request, envelope.target_of(fields), degraded)
+    return _Parsed(route_request, envelope.target_of(fields), degraded, size)
 
 
 def _for_tenant(route_request: RouteRequest, headers: Headers) -> RouteRequest:

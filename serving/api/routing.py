@@ -28,8 +28,9 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
         parsed = RouteRequest.parse(parse_json(body)) if len(body) <= PARSED_AT_ONCE else None
 
         def decide() -> Decision:
-            route_request = parsed or RouteRequest.parse(parse_json(body))
-            return service.decide(service.live.router, route_request, trace_id, is_admin=is_admin)
+            asked = parsed or RouteRequest.parse(parse_json(body))
+            router = service.live.router
+            return service.decide(router, asked, len(body), trace_id, is_admin=is_admin)
 
         decision = await queues.run(request, decide, len(body), parsed)
         log_decision(request, decision)
@@ -47,7 +48,8 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
         def decide_slice() -> None:
             end = time.monotonic() + _BATCH_SLICE_S
             while len(answers) < len(batch) and time.monotonic() < end:
-                decision = service.decide(router, batch[len(answers)], trace_id, is_admin=is_admin)
+                asked, size = batch[len(answers)], len(body) // len(batch)
+                decision = service.decide(router, asked, size, trace_id, is_admin=is_admin)
                 answers.append(_to_json(decision))
 
         while len(answers) < len(batch):

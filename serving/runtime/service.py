@@ -82,12 +82,18 @@ class Service:
         return await self.queues.run(request, lambda: parse(parse_json(body)), len(body))
 
     def decide(
-        self, router: Router, request: RouteRequest, trace_id: str, *, is_admin: bool = False
+        self,
+        router: Router,
+        request: RouteRequest,
+        size: int,
+        trace_id: str,
+        *,
+        is_admin: bool = False,
     ) -> Decision:
-        """Decide live traffic: count it, record it, and pass it to the shadow model."""
+        """Decide a live request of `size` bytes: count and record it, and offer it to the shadow."""
         decision = router.route(request, trace_id=trace_id, reveal_examples=is_admin)
         if self.shadow:
-            self.shadow.offer(request, decision)
+            self.shadow.offer(request, decision, size)
         return self._record(request, decision)
 
     def decide_by_rules(self, request: RouteRequest, trace_id: str) -> Decision:

@@ -13,6 +13,7 @@ from serving.store.shadow import record_comparisons
 
 _INTERVAL_S = 0.2
 _BACKLOG = 50  # under load only a sample of requests is scored, so that routing never waits
+_BACKLOG_BYTES = 4 << 20  # of their bodies, which no other budget counts once they are answered
 
 
 class Shadow:
@@ -20,9 +21,12 @@ class Shadow:
         self.live = live
         self._store = store
         self._waiting: deque[tuple[RouteRequest, Decision]] = deque(maxlen=_BACKLOG)
+        self._offered_bytes = 0  # since the last sample was taken
 
-    def offer(self, request: RouteRequest, decision: Decision) -> None:
-        self._waiting.append((request, decision))
+    def offer(self, request: RouteRequest, decision: Decision, size: int) -> None:
+        if self._offered_bytes < _BACKLOG_BYTES:
+            self._offered_bytes += size
+            self._waiting.append((request, decision))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -32,6 +36,7 @@ class Shadow:
     def _score(self) -> None:
         router = self.live.router
         sample = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        self._offered_bytes = 0
         pairs = [
             (decision, router.route(request, explain=False, split=False))
             for request, decision in sample

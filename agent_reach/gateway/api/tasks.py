@@ -24,7 +24,7 @@ def add_tasks(app: FastAPI, gateway: Gateway) -> None:
         caller = authenticate(gateway, request)
         body = await read_body(request, gateway.config.max_body_bytes)
         job = _make_job(await decode_body(request, body), caller, gateway, request.state.trace_id)
-        job.size = weight_of(request, body)
+        job.size = weight_of(body)
         log_fields = request.state.log_fields
         log_fields.update(trace_id=as_header(job.trace_id), task_id=job.envelope.task.id)
         request.state.task = job.trace_id, job.envelope.task.id

@@ -22,6 +22,13 @@ _CLOSE_TIMEOUT_S = 1
 
 
 class _Protocol(WebSocketsSansIOProtocol):
+    def handle_ping(self) -> None:
+        """Pongs would pile up without end for a peer that pings and does not read."""
+        if self.writable.is_set():
+            super().handle_ping()
+        else:
+            self.conn.data_to_send()
+
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         """A closing transport would wait for ever for a peer that does not read."""
         super().on_task_complete(task)

@@ -17,6 +17,7 @@ from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import Frame, encode_call, encode_error, encode_reply, read_frame
 from agent_reach.protocol.json_codec import has_infinity
+from serving.platform.limits import weight_of
 from serving.platform.sqlite_file import StoreUnavailable
 
 _RESPONSE_TYPES = ("TASK_RESPONSE", "TASK_ACCEPTED", "TASK_PROGRESS", "ERROR")
@@ -37,7 +38,7 @@ class WebSocketSession:
             frame = read_frame(data)
             if self._id:  # a client that never registers must miss its pings and be closed
                 self._connection.missed_pings = 0
-            await self._handle(frame, len(data))
+            await self._handle(frame, data)
         except ReachError as error:
             self._send_error(frame, error)
 
@@ -49,7 +50,7 @@ class WebSocketSession:
             if reason in _ALERT_REASONS:
                 alert(self._gateway.store, f"agent_{reason}", self._id)
 
-    async def _handle(self, frame: Frame, size: int) -> None:
+    async def _handle(self, frame: Frame, data: str | bytes) -> None:
         if str(frame.envelope.get("version", frames.VERSION)) != frames.VERSION:
             raise ReachError(
                 "UNSUPPORTED_VERSION", f'This route speaks protocol "{frames.VERSION}".'
@@ -69,7 +70,7 @@ class WebSocketSession:
         elif has_infinity(frame.envelope):
             raise ReachError("INVALID_ENVELOPE", "The frame has a number that is out of range.")
         elif frame.type == "TASK_REQUEST":
-            self._start_task(frame, size)
+            self._start_task(frame, weight_of(data.encode() if isinstance(data, str) else data))
         else:
             await self._register(frame)
 

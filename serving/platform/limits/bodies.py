@@ -65,9 +65,9 @@ async def read_body(request: Request, max_bytes: int, *, drain: bool = False) ->
         raise
 
 
-def weight_of(request: Request, body: bytearray) -> int:
-    """Return the bytes of memory that a body from `read_body` is taken to need once decoded."""
-    return int(request.scope["held"][1]) if "held" in request.scope else len(body)
+def weight_of(data: bytes | bytearray) -> int:
+    """Return the most memory that this JSON needs once it is decoded, in bytes."""
+    return len(data) + _BYTES_PER_VALUE * len(data.translate(None, _NOT_SEPARATORS))
 
 
 class _Upload:
@@ -85,7 +85,7 @@ class _Upload:
         if not self.has_more and self.size <= min(_UNCOUNTED_BODY, self._max_bytes):
             return bytearray(chunk)
         uploads, work = self._scope["budgets"]
-        budget, taken, values, wait_s = uploads.for_body(0), 0, 0, MAX_WAIT_S
+        budget, taken, weight, wait_s = uploads.for_body(0), 0, 0, MAX_WAIT_S
         try:
             while True:
                 self._check_size()
@@ -98,11 +98,11 @@ class _Upload:
                 budget.take(self.size - taken)
                 taken = self.size
                 self.body += chunk
-                values += len(chunk.translate(None, _NOT_SEPARATORS))  # at most
+                weight += weight_of(chunk)
                 if not self.has_more:
                     break
                 chunk = await self.next_chunk()
-            weight, working = self.size + _BYTES_PER_VALUE * values, work.for_body(self.size)
+            working = work.for_body(self.size)
             await working.wait_for_room(weight, wait_s)
         finally:
             budget.release(taken)

@@ -30,6 +30,11 @@ def test_white_space_is_folded_across_slices():
     assert normalise(gap) == ""
 
 
+def test_marks_are_composed_only_at_the_ends_of_a_huge_text_and_widths_everywhere():
+    word, gap = "Ｃafe\u0301", "x" * 400_000
+    assert normalise(gap.join([word] * 3)).split(gap) == ["café", "cafe\u0301", "café"]
+
+
 def test_a_ligature_is_spelt_out_but_a_flood_of_them_does_not_grow():
     assert normalise("محمد \ufdfa") == "محمد صلى الله عليه وسلم"
     for count in (100, 4000, 100_000):

@@ -55,9 +55,7 @@ def add_workflows(api: APIRouter, gateway: Gateway) -> None:
         task = {"id": given.task_id, "input": given.input, "context": {"user_id": given.user_id}}
         fields = {"protocol_version": VERSION, "trace_id": new_id("tr"), "task": task}
         fields["route"] = {"workflow": given.workflow, "mode": "async"}
-        job = Job(
-            fields, Envelope.parse(fields), gateway.watched.value, size=weight_of(request, body)
-        )
+        job = Job(fields, Envelope.parse(fields), gateway.watched.value, size=weight_of(body))
         record = await gateway.tasks.submit(job)
         if record.trace_id == job.trace_id:  # else it is a repeat
             await operator.record("run_workflow", name, job.trace_id, user_id=given.user_id)

@@ -47,7 +47,7 @@ def add_chat(app: FastAPI, gateway: Gateway) -> None:
             job = chat_job(chat, body, target, snapshot, request.state.trace_id)
         except CHAT_ERRORS as error:
             return error_response(error)
-        job.size = weight_of(request, data)
+        job.size = weight_of(data)
         request.state.log_fields["task_id"] = job.envelope.task.id
         return ChatResponse(gateway, job, wants_usage=chat.wants_usage)
 

@@ -3,8 +3,12 @@ import json
 import psutil
 import pytest
 from websockets import ConnectionClosed
+from websockets.client import ClientProtocol
+from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect
+from websockets.uri import parse_uri
 
+from tests.support import uploads
 from tests.support.processes import eventually
 from tests.support.reach import gateway
 from tests.support.wire import Raw, message
@@ -107,3 +111,27 @@ def test_past_the_limit_of_tasks(broker):
         for _ in range(101):
             client.request("slow")
         assert client.outcome() == "BROKER_OVERLOADED"
+
+
+def test_tasks_from_frames_count_by_the_memory_that_they_take_once_decoded(broker):
+    with Raw(broker.server.url) as agent, Raw(broker.server.url) as client:
+        agent.register(capabilities=["heavy"], max_concurrency=1)
+        client.register()
+        for _ in range(25):  # 6 MB of frames in all
+            client.request("heavy", [[]] * 60_000)
+        assert client.outcome() == "BROKER_OVERLOADED"
+
+
+def test_pongs_do_not_pile_up_for_a_peer_that_does_not_read(tmp_path):
+    pings = Frame(Opcode.PING, bytes(125)).serialize(mask=True) * 150_000
+    last = Frame(Opcode.TEXT, call("PING").encode()).serialize(mask=True)
+    with gateway(tmp_path, {}) as caller, uploads.connect(caller.server.url) as peer:
+        protocol = ClientProtocol(parse_uri(caller.server.url.replace("http", "ws") + "/ws"))
+        peer.sendall(protocol.connect().serialize())
+        assert b" 101 " in peer.recv(1 << 16)
+        peer.sendall(pings + last)
+        received = bytearray()
+        while b"PONG" not in received[-1000:] and (data := peer.recv(1 << 20)):
+            received += data
+    assert b"PONG" in received
+    assert len(received) < 0.75 * len(pings)
