@@ -18,6 +18,7 @@ class Case:
     folder: str
     source: str = "train.jsonl"
     seeds: int = 1
+    teacher: str | None = None
 
 
 CASES = {
@@ -29,6 +30,7 @@ CASES = {
     "banking77": Case("banking77"),
     "banking77_noisy": Case("banking77"),
     "banking77_few": Case("banking77"),
+    "banking77_taught": Case("banking77", teacher="sentence-transformers/all-mpnet-base-v2"),
     "banking77_half": Case("banking77"),
     "crosswoz": Case("crosswoz"),
     "clinc150_files": Case("clinc150"),
@@ -68,6 +70,7 @@ def training_data_of(name: str, data: Path) -> TrainingData:
         "clinc150_files": _with_files,
         "banking77_noisy": _noisy,
         "banking77_few": few_and_noisy,
+        "banking77_taught": _with_unlabelled,
         "banking77_half": _half,
     }
     return prepare.get(name, TrainingData)(rows_of(source))
@@ -113,6 +116,14 @@ def few_and_noisy(rows: list[Row]) -> TrainingData:
 
     sample = [with_typo(row) if chance.random() < 0.2 else row for row in sample]
     return TrainingData(flipped(sample, 0.05))
+
+
+def _with_unlabelled(rows: list[Row]) -> TrainingData:
+    """The few noisy rows, and 3,000 of the set's others without their labels."""
+    data = few_and_noisy(rows)
+    labelled = {row.place for row in data.rows}
+    others = random.Random(0).sample([row for row in rows if row.place not in labelled], 3000)
+    return replace(data, unlabelled=[replace(row, agent="") for row in others])
 
 
 def _half(rows: list[Row]) -> TrainingData:

@@ -13,13 +13,14 @@ from pathlib import Path
 
 def fit(name: str, seed: int, data: Path, out: Path) -> None:
     start = time.monotonic()  # before the imports, which a user waits for too
-    from benchmarks.cases import training_data_of
+    from benchmarks.cases import CASES, training_data_of
     from training.calibrate.threshold import fit_threshold
     from training.options import Options
     from training.pipeline.train import train
     from training.progress import Progress
 
-    trained = train(training_data_of(name, data), Options(seed=seed), out / "model", Progress())
+    options = Options(seed=seed, teacher=CASES[name].teacher if name in CASES else None)
+    trained = train(training_data_of(name, data), options, out / "model", Progress())
     facts = {
         "train_minutes": (time.monotonic() - start) / 60,
         "processor_minutes": time.process_time() / 60,

@@ -31,6 +31,12 @@ def train(
     ] = None,
     test: Annotated[Path | None, Option(help="Rows to measure the finished model on.")] = None,
     encoder: shared.Encoder = None,
+    teacher: Annotated[
+        str | None, Option(help="A larger encoder, which the small one learns from.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None, Option(help="Requests for the teacher to label. May repeat.")
+    ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     threshold: shared.Threshold = None,
     target_precision: Annotated[
@@ -57,11 +63,13 @@ def train(
     as_json: shared.Json = False,
 ) -> None:
     """Fine-tune a router, export it, calibrate it, and record the run in MLflow."""
-    from training.data.inputs import agents_of, read_training_data
+    from router_model import InputError
+    from training.data.inputs import agents_of, read_training_data, read_unlabelled
     from training.options import Options
 
     options = Options(
         encoder=encoder,
+        teacher=teacher,
         seed=seed,
         threshold=threshold,
         target_precision=target_precision,
@@ -72,13 +80,20 @@ def train(
         all_scripts=all_scripts,
         fast_path=fast_path,
     )
+    if unlabelled and not teacher:
+        raise InputError("--unlabelled needs --teacher, the larger encoder that labels those rows.")
     logs = shared.all_logs(logs, more)
     files = _files(logs, capabilities=agents, rules=rules, validation=validation, test=test)
+    files |= {"unlabelled": unlabelled} if unlabelled else {}
     with closing(Terminal()) as terminal:
         data, _ = read_training_data(logs, agents, rules, terminal.warn, fields or ())
         if validation:
             data = replace(data, validation=shared.labelled([validation], None, fields))
         test_rows = shared.labelled([test], None, fields) if test else []
+        if teacher:
+            known = [*data.rows, *data.example_rows, *data.validation, *test_rows]
+            found = read_unlabelled(logs, unlabelled or (), known, terminal.warn, fields or ())
+            data = replace(data, unlabelled=found)
         count = len(agents_of(data))
 
         # Only now, so that a mistake in a file is reported without the wait for these libraries.

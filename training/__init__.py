@@ -9,3 +9,6 @@ import os
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "true")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# A thread that spins while it waits keeps the core from the one that it waits for. Beside one busy
+# process, that makes a training step ten times as slow.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -15,6 +15,7 @@ DEFAULT_OUT_OF_SCOPE_SHARE = 0.1
 @dataclass(frozen=True, kw_only=True)
 class Options:
     encoder: str | None = None  # None: follow the language of the data
+    teacher: str | None = None
     seed: int = 0
     threshold: float | None = None
     target_precision: float | None = None  # 0 drops an inherited one

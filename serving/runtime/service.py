@@ -85,15 +85,15 @@ class Service:
         self,
         router: Router,
         request: RouteRequest,
-        size: int,
+        body_size: int,
         trace_id: str,
         *,
         is_admin: bool = False,
     ) -> Decision:
-        """Decide a live request of `size` bytes: count and record it, and offer it to the shadow."""
+        """Decide live traffic: count it, record it, and pass it to the shadow model."""
         decision = router.route(request, trace_id=trace_id, reveal_examples=is_admin)
         if self.shadow:
-            self.shadow.offer(request, decision, size)
+            self.shadow.offer(request, decision, body_size)
         return self._record(request, decision)
 
     def decide_by_rules(self, request: RouteRequest, trace_id: str) -> Decision:

@@ -1,21 +1,26 @@
 """A user's files, read and checked, and the agents that they name."""
 
+import heapq
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from router_model import InputError, RuleSet, load_rules
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability, load_capabilities
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Agent
+from router_model.schema.identity import request_key
 from router_model.schema.request import Turn
 from training.data.checks import MAX_AGENTS, find_problems
 from training.data.corrections import default_as_out_of_scope, without_outranked, without_superseded
 from training.data.readers.records import Warn
 from training.data.renaming import Renamed, renamed
-from training.data.rows import Log, Row, read_log
+from training.data.rows import Log, Row, read_log, stream_rows
 from training.data.survey import rows_phrase
+
+MAX_UNLABELLED = 10_000  # requests
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class TrainingData:
     capabilities: list[Capability] = field(default_factory=list)
     rules: RuleSet = field(default_factory=RuleSet)
     validation: list[Row] = field(default_factory=list)
+    unlabelled: list[Row] = field(default_factory=list)  # for a teacher to label
 
     @property
     def labels(self) -> Labels:
@@ -124,6 +130,26 @@ def read_labelled(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ())
     if left_out := len(rows) - len(by_people):
         warn(f"Left out {rows_phrase(left_out)} that a model labelled. Only people's labels count.")
     return by_people
+
+
+def read_unlabelled(
+    logs: Sequence[Path],
+    others: Sequence[Path],
+    labelled: Sequence[Row],
+    warn: Warn,
+    fields: Sequence[str] = (),
+) -> list[Row]:
+    """Return the files' distinct requests that are not `labelled`: a fair sample, if too many."""
+    seen = {request_key(row.turns[-1:]) for row in labelled}
+
+    def distinct() -> Iterator[tuple[str, Row]]:
+        in_logs = stream_rows(logs, lambda said_before: None, fields)
+        for row in chain(in_logs, stream_rows(others, warn, fields)):
+            if (key := request_key(row.turns[-1:])) not in seen:
+                seen.add(key)
+                yield key, row
+
+    return [row for _, row in heapq.nsmallest(MAX_UNLABELLED, distinct())]
 
 
 def agents_of(data: TrainingData) -> tuple[Agent, ...]:

@@ -98,7 +98,7 @@ def _quantised(model: onnx.ModelProto) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder, quiet():
         file = Path(folder) / "int8.onnx"
         # Without `reduce_range`, sums overflow on processors that lack VNNI.
-        quantize_dynamic(model, file, ["MatMul"], per_channel=True, reduce_range=True)
+        quantize_dynamic(model, file, ["MatMul", "LSTM"], per_channel=True, reduce_range=True)
         return onnx.load(file)
 
 

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -53,14 +54,20 @@ class Backbone:
         found = (*self.transformer.parameters(), *self.readout.parameters())
         return [weight for weight in found if weight.requires_grad]
 
-    def pooled(self, sequences: Sequence[Sequence[int]]) -> Tensor:
-        """Return each sequence's embedding, at unit length."""
+    def pooled(self, sequences: Sequence[Sequence[int]], noise: float = 0.0) -> Tensor:
+        """Return each sequence's embedding, at unit length.
+
+        `noise` is added to what the frozen layers pass on. It does dropout's work, in less time.
+        """
         rows = [torch.tensor(list(ids) or [0]) for ids in sequences]
         padding = getattr(self.transformer.config, "pad_token_id", None) or 0
         ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
         mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
         ids, mask = ids.to(self.device), mask.to(self.device, torch.long)
-        states = self.transformer(input_ids=ids, attention_mask=mask)[0].float()
+        with ExitStack() as hooks:
+            if noise and (frozen := _lower_layers(self.transformer)):
+                hooks.enter_context(frozen[-1].register_forward_hook(partial(_add_noise, noise)))
+            states = self.transformer(input_ids=ids, attention_mask=mask)[0].float()
         embeddings: Tensor = self.readout(states, mask)
         return embeddings
 
@@ -96,13 +103,13 @@ def backbone_for(texts: Sequence[str], asked: str | None, progress: Progress) ->
     return load_backbone(name)
 
 
-def load_backbone(name: str) -> Backbone:
+def load_backbone(name: str, option: str = "--encoder") -> Backbone:
     """`name` is a folder or a model on the Hugging Face hub. Code that comes with it is not run."""
     defaults = ENGLISH_ENCODER, MULTILINGUAL_ENCODER
     if not Path(name).exists() and f"sentence-transformers/{name}" in defaults:
         name = f"sentence-transformers/{name}"
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-    model = _sentence_transformer(name)
+    model = _sentence_transformer(name, option)
     first, *modules = model
     if not hasattr(first, "auto_model") or not hasattr(model.tokenizer, "backend_tokenizer"):
         raise InputError(f'The encoder "{name}" is no transformer of text. Choose another.')
@@ -114,8 +121,7 @@ def load_backbone(name: str) -> Backbone:
     readout = Readout(modules, add_prefix(tokenizer, prefix) if prefix else 0)
     positions = getattr(transformer.config, "max_position_embeddings", 512)
     tokenizer.enable_truncation(min(MAX_TOKENS, positions - 2))  # RoBERTa reserves two
-    # Dropout stays off while training too: it costs time and gains no accuracy.
-    model.eval()
+    model.eval()  # while training too
     _freeze_lower_layers(transformer)
     return Backbone(name, transformer, readout.eval(), tokenizer)
 
@@ -127,12 +133,22 @@ def _freeze_lower_layers(transformer: Any) -> None:
     """
     transformer.get_input_embeddings().requires_grad_(False)
     getattr(transformer, "embeddings", nn.Identity()).requires_grad_(False)
+    for layer in _lower_layers(transformer):
+        layer.requires_grad_(False)
+
+
+def _lower_layers(transformer: Any) -> list[nn.Module]:
     stacks = (module for module in transformer.modules() if isinstance(module, nn.ModuleList))
-    layers = next(stacks, nn.ModuleList())
-    layers[: round(len(layers) / 4)].requires_grad_(False)
+    layers = [*next(stacks, ())]
+    return layers[: round(len(layers) / 4)]
 
 
-def _sentence_transformer(name: str) -> Any:
+def _add_noise(share: float, layer: nn.Module, inputs: Any, output: Any) -> None:
+    states = output[0] if isinstance(output, tuple) else output
+    states += share * states.detach().std() * torch.randn_like(states)
+
+
+def _sentence_transformer(name: str, option: str) -> Any:
     """A model that states no pooling gets the mean of its token states."""
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -148,7 +164,7 @@ def _sentence_transformer(name: str) -> Any:
     except Exception as error:  # the hub, safetensors and tokenizers each raise their own kinds
         raise InputError(
             f'Cannot load the encoder "{name}": {cause_of(error)} '
-            "Give --encoder a Hugging Face model name that this machine can download, "
+            f"Give {option} a Hugging Face model name that this machine can download, "
             "or a folder that holds the model and its tokenizer."
         ) from error
 

@@ -19,13 +19,15 @@ _MIN_BACKGROUND = 32
 _SMALL_AGENT = 40  # examples; one with fewer than this and than the median agent is repeated
 _MAX_REPEATS = 8
 _NOISY_SHARE = 0.15  # of the requests, in each epoch
+_UNLABELLED_EPOCHS = 2
+_STUDENT_EPOCHS = 3  # times the encoder's
 _STUDENT_BATCH = 64
 _SORTED_RUN = 16  # batches whose examples are sorted by length together, to save padding
 
 Batches = list[list[Example]]
 
 
-def first_batches(examples: Examples, background: Examples, rng: random.Random) -> Batches:
+def encoder_batches(examples: Examples, background: Examples, rng: random.Random) -> Batches:
     """Plan the batches for a pretrained encoder."""
     balanced = _balanced(examples)
     batches: Batches = []
@@ -36,31 +38,28 @@ def first_batches(examples: Examples, background: Examples, rng: random.Random) 
     return batches
 
 
-def further_batches(
-    examples: Examples, known: Examples, background: Examples, rng: random.Random
-) -> Batches:
-    """Plan for an encoder that has learned `known`. Each new example comes with an old one."""
-    new = sorted(set(examples) - set(known))
-    old = _balanced(known)
-    batches: Batches = []
-    for _ in range(_epochs(len(old))):
-        batches += _epoch(new + rng.sample(old, min(len(new), len(old))), background, rng)
-    return batches
+def with_unlabelled(batches: Batches, unlabelled: Examples, rng: random.Random) -> Batches:
+    """Plan for an encoder that has a teacher."""
+    mixed = [*batches]
+    for _ in range(_UNLABELLED_EPOCHS):
+        mixed += _batches([*unlabelled], BATCH, rng)
+    rng.shuffle(mixed)
+    return mixed
 
 
 def student_batches(examples: Examples, background: Examples, rng: random.Random) -> Batches:
     """Plan for a student, which starts from nothing and needs more epochs and off-topic text."""
     twice = [*background, *background]
     batches: Batches = []
-    for _ in range(2 * _epochs(len(examples) + 1)):
+    for _ in range(_STUDENT_EPOCHS * _epochs(len(examples) + 1)):
         mixed = [*examples, *rng.sample(twice, min(len(examples) // 2, len(twice)))]
         batches += _batches(mixed, _STUDENT_BATCH, rng)
     return batches
 
 
 def _epochs(examples: int) -> int:
-    """Return 5 for 2,000 examples, 3 for 15,000 and 2 for 100,000."""
-    return max(2, min(6, round(5 * math.pow(2000 / examples, 0.25))))
+    """Return 6 for 400 examples, 4 for 2,000 and 2 from 15,000."""
+    return max(2, min(6, round(4 * math.pow(2000 / examples, 0.25))))
 
 
 def _balanced(examples: Examples) -> list[Example]:

@@ -11,6 +11,7 @@ from training.data.rows import Row
 
 NO_AGENT = -2  # these two index the last columns of the training head
 FOLLOW_UP = -1
+UNLABELLED = -3
 
 
 def examples_of(

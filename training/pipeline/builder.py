@@ -1,6 +1,5 @@
-"""One model from one set of examples: fine-tune, export, check, and add head and lexicon."""
+"""One model from a fine-tuned encoder: export it, check it, and add head and lexicon."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from training.calibrate.confidence import shipped_prior
 from training.export.exporter import Exporter
 from training.export.fidelity import fidelity_of
 from training.export.vocabulary import Vocabulary
-from training.fit.backbone import Backbone
 from training.fit.finetune import Trainer
 from training.fit.head import build_head
 from training.fit.lexicon import (
@@ -26,11 +24,6 @@ from training.fit.lexicon import (
 from training.options import Options, Precision
 from training.progress import Progress
 
-_FURTHER_RATE = 0.7  # of the first learning rate
-# How far the shipped weights go toward the tuned ones. Descriptions are less to be trusted.
-_FOR_DESCRIPTIONS = 0.1
-_FOR_REQUESTS = 0.8
-
 
 @dataclass(frozen=True)
 class FittedModel:
@@ -42,7 +35,7 @@ class FittedModel:
 class ModelBuilder:
     def __init__(
         self,
-        backbone: Backbone,
+        trainer: Trainer,
         vocabulary: Vocabulary,
         background: Examples,
         agent_count: int,
@@ -50,30 +43,20 @@ class ModelBuilder:
         progress: Progress,
     ) -> None:
         self.precision: Precision = options.precision
-        self.trainer = Trainer(backbone)
-        self._backbone = backbone
-        self.exporter = Exporter(backbone, vocabulary)
+        self._trainer, self._backbone = trainer, trainer.backbone
+        self.exporter = Exporter(trainer.backbone, vocabulary)
         self._background = background
         self._agent_count = agent_count
         self._private = not options.keep_examples
         self._progress = progress
 
-    def start(self, examples: Examples, batches: Sequence[Examples]) -> None:
-        self.trainer.reset([*examples, *self._background], self._agent_count)
-        self.trainer.fit(batches, self._progress.step)
-
-    def resume(self, batches: Sequence[Examples]) -> None:
-        self.trainer.fit(batches, self._progress.step, _FURTHER_RATE)
-
     def model(
         self, examples: Examples, checks: Examples, tagger: Tagger, graph: Path
     ) -> FittedModel:
         """Write the graph as it is now, and hold it to the torch model on `checks`."""
-        requests = min(1, 2 * sum(example.is_request for example in examples) / len(examples))
-        weight = _FOR_DESCRIPTIONS + requests * (_FOR_REQUESTS - _FOR_DESCRIPTIONS)
-        with self.trainer.averaged(weight):
-            encoder = self._export([example for example in checks if example.is_positive], graph)
-        head, exemplars = build_head(encoder, self.trainer.vectors, examples, self._background)
+        self._trainer.move_back(examples)
+        encoder = self._export([example for example in checks if example.is_positive], graph)
+        head, exemplars = build_head(encoder, self._trainer.vectors, examples, self._background)
         with_background = [*examples, *self._background]
         vocabulary = vocabulary_of(with_background, encoder.tokenizer, private=self._private)
         model = Model(
@@ -92,7 +75,7 @@ class ModelBuilder:
 
     def _export(self, checks: Examples, graph: Path) -> Encoder:
         encoder = self.exporter.export(graph, self.precision)
-        fidelity = fidelity_of(encoder, self._backbone, self.trainer.vectors[:-1], checks)
+        fidelity = fidelity_of(encoder, self._backbone, self._trainer.vectors[:-1], checks)
         if fidelity.holds:
             return encoder
         if self.precision == "fp32":

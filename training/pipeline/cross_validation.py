@@ -4,6 +4,7 @@ import random
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 import datasets
@@ -22,11 +23,12 @@ from training.export.student import export_student
 from training.export.vocabulary import Vocabulary, trimmed
 from training.fit.backbone import Backbone, backbone_for
 from training.fit.background import background_for
-from training.fit.batches import first_batches, further_batches
 from training.fit.examples import examples_of
+from training.fit.finetune import Trainer
 from training.fit.student.distillation import Distiller
 from training.options import Options, Precision
 from training.pipeline.builder import FittedModel, ModelBuilder
+from training.pipeline.fine_tuning import fine_tuning_runs, load_teacher, unlabelled_examples
 from training.pipeline.tagging import as_asked, fit_tagger
 from training.progress import Progress
 
@@ -38,16 +40,13 @@ class Models:
     encoder: str
     precision: Precision
     device: str
-    losses: list[float]  # of the shipped model, by step
+    losses: list[float]  # of the last run, by step
 
 
 def fit_models(
     data: TrainingData, names: Sequence[str], options: Options, folder: Path, progress: Progress
 ) -> Models:
-    """The shipped model goes on from the last fold's weights, which costs far less than anew.
-
-    Its graphs are written into `folder`.
-    """
+    """The shipped model has the mean of all runs' weights, and its graphs go into `folder`."""
     datasets.disable_progress_bars()
     torch.manual_seed(options.seed)
     rng = random.Random(options.seed)
@@ -56,13 +55,16 @@ def fit_models(
     # Validation rows are a sample of the traffic too, so the encoder must be able to read them.
     to_read = examples_of(data.rows + data.validation, data.capabilities, names, kind)
     backbone = _backbone_for(to_read, options, progress)
+    teacher = None
+    if options.teacher:
+        teacher = load_teacher(options.teacher, to_read, len(data.unlabelled), progress)
     validation = _validation_rows(data, names, progress)
     splits = [] if validation else cross_fit(data.rows)
     progress.say("Learning to find the ask among its surroundings.")
     # With several folds every row is held out once, and the tagger needs some. It sees no label.
     seen = splits[0].training if len(splits) == 1 else data.rows
     described = examples_of([], data.capabilities, names, kind)
-    tagger = fit_tagger(seen, described, backbone.tokenizer, folder, options.seed)
+    tagger = fit_tagger(seen, described, backbone.tokenizer, folder, options)
     asked = {id(row): as_asked(row, tagger) for row in data.rows + validation}
 
     def examples_from(rows: Sequence[Row]) -> list[Example]:
@@ -71,18 +73,22 @@ def fit_models(
     everything = examples_from(data.rows)
     background = background_for(everything, backbone)
     parts = [examples_from(split.training) for split in splits]
-    plans = [first_batches(part, background.examples, rng) for part in parts]
-    last_plan = (
-        further_batches(everything, parts[-1], background.examples, rng)
-        if parts
-        else first_batches(everything, background.examples, rng)
-    )
+    if len(parts) < 2:  # Of two folds, one or the other trains on every row.
+        parts.append(everything)
     vocabulary = Vocabulary(backbone.tokenizer)
     if not options.all_scripts:
         vocabulary = trimmed(backbone.tokenizer, (example.text for example in to_read))
-    builder = ModelBuilder(backbone, vocabulary, background.examples, len(names), options, progress)
-    progress.plan(sum(map(len, [*plans, last_plan])))
-
+    trainer = Trainer(backbone, len(names), progress.step)
+    builder = ModelBuilder(trainer, vocabulary, background.examples, len(names), options, progress)
+    runs = fine_tuning_runs(
+        trainer,
+        Trainer(teacher, len(names), progress.step) if teacher else None,
+        parts,
+        background.examples,
+        unlabelled_examples([as_asked(row, tagger).text for row in data.unlabelled]),
+        rng,
+        progress,
+    )
     held_out = len(validation) + sum(len(split.scored) for split in splits)
 
     def model_of(examples: Examples, checks: Sequence[Row], into: Path) -> FittedModel:
@@ -97,21 +103,18 @@ def fit_models(
         return replace(fitted, model=replace(fitted.model, student=student))
 
     folds = []
-    for split, examples, plan in zip(splits, parts, plans, strict=True):
-        builder.start(examples, plan)
-        with tempfile.TemporaryDirectory() as scratch:
-            model = model_of(examples, split.scored, Path(scratch)).model
-        share = len(split.scored) / held_out
-        folds.append(Fold(model, names, split.scored, background.held_out, share))
-    if parts:
-        builder.resume(last_plan)
-    else:
-        builder.start(everything, last_plan)
+    for _, examples, split in zip_longest(runs, parts, splits):
+        if split:
+            with tempfile.TemporaryDirectory() as scratch:
+                model = model_of(examples, split.scored, Path(scratch)).model
+            share = len(split.scored) / held_out
+            folds.append(Fold(model, names, split.scored, background.held_out, share))
+    trainer.average()
     shipped = model_of(everything, validation or data.rows, folder)
     if not folds:
         folds.append(Fold(shipped.model, names, validation, background.held_out))
-    losses = builder.trainer.losses
-    return Models(shipped, folds, backbone.name, builder.precision, backbone.device.type, losses)
+    device = backbone.device.type
+    return Models(shipped, folds, backbone.name, builder.precision, device, trainer.losses)
 
 
 def _with_rows(data: TrainingData) -> tuple[TrainingData, Kind]:

@@ -67,6 +67,8 @@ def training_run(
         **{name: asdict(options)[name] for name in ("seed", "keep_examples", "all_scripts")},
         "out_of_scope_share": options.assumed_share,
         "rows": trained.rows,
+        "teacher": options.teacher,
+        "unlabelled_rows": len(data.unlabelled) or None,
         "steps": len(models.losses),
         "device": models.device,
     }

@@ -17,6 +17,7 @@ from training.export.tagger import export_tagger
 from training.fit.tagger.labels import batches_of
 from training.fit.tagger.pretrained import load_pretrained
 from training.fit.tagger.scenes import is_bare, scenes_from, sources_of
+from training.options import Options
 
 _TEXTS_A_STEP = 3
 _MAX_STEPS = 1200
@@ -25,17 +26,17 @@ _OWN_WORDS_RATE = 2e-2
 
 
 def fit_tagger(
-    rows: Sequence[Row], described: Examples, tokenizer: Tokenizer, folder: Path, seed: int
+    rows: Sequence[Row], described: Examples, tokenizer: Tokenizer, folder: Path, options: Options
 ) -> Tagger:
     """`described` are the capability files' examples. The graph is written into `folder`."""
-    rng = random.Random(seed)
+    rng = random.Random(options.seed)
     sources = sources_of(rows, described, readable_languages(tokenizer))
     texts = [*sources.requests, *(scene.text for scene in sources.turns)]
     network = load_pretrained(texts)
     if steps := min(_MAX_STEPS, len(texts) // _TEXTS_A_STEP):
         batches = batches_of(scenes_from(sources, rng), network.table, rng)
         network.fit(batches, steps, _RATE, _OWN_WORDS_RATE)
-    return export_tagger(network, folder / TAGGER)
+    return export_tagger(network, folder / TAGGER, options.precision)
 
 
 def as_asked(row: Row, tagger: Tagger) -> Row:

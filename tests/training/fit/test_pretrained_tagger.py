@@ -15,7 +15,8 @@ each_language = pytest.mark.parametrize("language", ["en", "zh"])
 
 @pytest.fixture(scope="module")
 def tagger(tmp_path_factory):
-    return export_tagger(load_pretrained([]), tmp_path_factory.mktemp("tagger") / "tagger.onnx")
+    file = tmp_path_factory.mktemp("tagger") / "tagger.onnx"
+    return export_tagger(load_pretrained([]), file, "int8")
 
 
 @each_language

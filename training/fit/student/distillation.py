@@ -20,14 +20,14 @@ from training.fit.examples import NO_AGENT
 from training.fit.student.network import UNKNOWN, Student
 
 _MAX_EXAMPLES = 30_000  # more would add time, and few easy requests
-_RATE = 3e-3
+_RATE = 2e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP = 0.05
 _SCALE = 10
 _SCOPE_EDGE = 0.5  # the similarity of "no agent", in comparing the two rankings
 _ALL_WEIGHT = 20  # of the error in every agent's similarity
 _FIRST_WEIGHT = 5  # of that in the first agent's, which decides whether a text is in scope
-_PER_SCRIPT = 16_000
+_PER_SCRIPT = 30_000
 _IN_USE = 0.05  # of the logs' tokens
 
 
@@ -114,7 +114,7 @@ def known_tokens(tokenizer: Tokenizer, sequences: Iterable[Iterable[int]]) -> li
     for token, count in own.items():
         uses[script_of(token)] += count
     room = {script: _PER_SCRIPT for script, n in uses.items() if n >= _IN_USE * own.total()}
-    room[NO_LETTERS] = _PER_SCRIPT // 8
+    room[NO_LETTERS] = _PER_SCRIPT // 15
     known = set(own)
     for token in range(tokenizer.get_vocab_size()):
         if room.get(script := script_of(token)):
