@@ -29,6 +29,8 @@ TARGETS = [
     ("banking77_noisy", "calibration_error", "calibration error", "   0.000"),
     ("banking77_few", "accuracy", "top-1", "   0.0%"),
     ("banking77_few", "calibration_error", "calibration error", "   0.000"),
+    ("banking77_taught", "accuracy", "top-1", "   0.0%"),
+    ("banking77_taught", "calibration_error", "calibration error", "   0.000"),
     ("massive_zh_2000", "accuracy", "top-1", ">= 89.0%"),
     ("massive_zh_2000", "english_accuracy", "top-1 on the English test rows", ">= 87.5%"),
     ("massive_zh_2000", "calibration_error", "calibration error", "<= 0.040"),

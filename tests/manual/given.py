@@ -44,7 +44,7 @@ def few_logs(terminal):
     log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[:20]))
 
 
-@before("--input archive/")
+@before("archive/")
 def an_archive(terminal):
     shutil.copytree(terminal.folder / "test", terminal.folder / "archive")
     terminal.placeholders["--ray auto"] = "--ray local"  # there is no cluster to join

@@ -14,7 +14,7 @@ from router_cli.main import app
 from tests.support.processes import ROOT
 
 _SLOW = {"train", "promote", "compare", "audit", "rollback", "--ray"}
-_INPUTS = ("--logs", "--agents", "--rules", "--test", "--must-pass", "--input")
+_INPUTS = ("--logs", "--agents", "--rules", "--test", "--must-pass", "--input", "--unlabelled")
 
 
 def is_whole():
