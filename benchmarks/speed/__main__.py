@@ -1,4 +1,4 @@
-"""Measure speed. It uses the clinc150 and massive_zh bundles of `python -m benchmarks`."""
+"""Measure speed. It uses the clinc150 and MASSIVE bundles of `python -m benchmarks`."""
 
 from functools import partial
 
@@ -11,10 +11,12 @@ from benchmarks.suite import run_suite
 _CPU = torch.cpu.get_capabilities()
 _VNNI = any(_CPU.get(name) for name in ("avx512_vnni", "avx_vnni", "amx_int8"))
 _BF16 = any(_CPU.get(name) for name in ("avx512_bf16", "amx_bf16"))
+_CHINESE = ("massive_zh", "massive_zh_2000")
+_FASTER = "times_faster", "times as fast as semantic-router"
 
 MEASURES = {
     "clinc150": [partial(contest, "clinc150", list(RIVALS))],
-    "massive_zh": [partial(contest, "massive_zh", ["semantic-router"])],
+    **{name: [partial(contest, name, ["semantic-router"])] for name in _CHINESE},
     "requests": [serving.requests],
     "multilingual": [serving.multilingual],
     "overload": [serving.overload],
@@ -23,16 +25,11 @@ MEASURES = {
     "training": [batch.training],
 }
 TARGETS = [
-    ("clinc150", "times_faster", "times as fast as semantic-router", f">= {30 if _VNNI else 18}.0"),
+    ("clinc150", *_FASTER, f">= {30 if _VNNI else 18}.0"),
     ("clinc150", "accuracy_lost", "top-1 lost to the fast path", "<= 0.15%"),
     ("clinc150", "auroc_lost", "AUROC lost to it", "<= 0.15%"),
-    (
-        "massive_zh",
-        "times_faster",
-        "times as fast as semantic-router",
-        f">= {20 if _VNNI else 12}.0",
-    ),
-    ("massive_zh", "accuracy_lost", "top-1 lost to the fast path", "<= 0.15%"),
+    *((name, *_FASTER, f">= {20 if _VNNI else 12}.0") for name in _CHINESE),
+    *((name, "accuracy_lost", "top-1 lost to the fast path", "<= 0.15%") for name in _CHINESE),
     ("requests", "rate", "`POST /route` on one core, a second", "   0"),
     ("requests", "times", "against release 32cc604", ">= 1.5"),
     ("multilingual", "disk_mb", "on disk, MB", "<= 60"),

@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.cases import WORK, bundle_of, rows_of
+from benchmarks.cases import CASES, WORK, bundle_of, rows_of
 from benchmarks.rivals.environments import environment
 
 _RUNNER = Path(__file__).parent / "contestants" / "runner.py"
@@ -67,7 +67,8 @@ def prepared(rival: str, name: str, encoder: str, data: Path) -> tuple[str, Path
         folder.mkdir(exist_ok=True)
         if rival == "semantic-router":
             _save_for_fastembed(encoder, folder)
-        command = [python, _RUNNER, module, folder, encoder, data / name / "train.jsonl"]
+        rows = data / CASES[name].folder / CASES[name].source
+        command = [python, _RUNNER, module, folder, encoder, rows]
         subprocess.run(command, check=True, cwd=folder)
         (folder / "ready").touch()
     return module, folder, python
@@ -106,7 +107,8 @@ def _save_for_fastembed(encoder: str, folder: Path) -> None:
 
 
 def contest(name: str, rivals: list[str], data: Path, scratch: Path) -> dict[str, float]:
-    rows = list({row.text: row for row in rows_of(data / name / "test.jsonl")}.values())
+    test = rows_of(data / CASES[name].folder / "test.jsonl")
+    rows = list({row.text: row for row in test}.values())
     model = bundle_of(name)
     encoder = json.loads((model / "manifest.json").read_text())["encoder"]
     entries = {"ours": ("ours", model), "full": ("ours_full", model)}

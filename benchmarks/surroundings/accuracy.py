@@ -1,11 +1,14 @@
 """How often the router is right, and how well it knows it, bare and in surroundings."""
 
+import time
+from collections import defaultdict
 from collections.abc import Iterable
 from statistics import mean
 
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.surroundings.requests import KINDS, KINDS_APART, OUT_OF_SCOPE, Sample, surround
+from benchmarks.surroundings.templates import Body
 from router_model import Decision, Router
 from training.evaluate.metrics import calibration_error, reliability
 
@@ -32,13 +35,22 @@ def surrounded_figures(router: Router, sample: Sample, rows: int) -> dict[str, f
     """Shares count the rows that are right when bare. Calibration counts every row."""
     figures: dict[str, float] = {}
     pooled: list[Answer] = []
+    seconds: defaultdict[str, list[float]] = defaultdict(list)
+
+    def timed(body: Body, group: str) -> Decision:
+        start = time.process_time()
+        decision = router.route(body)
+        seconds[group].append(time.process_time() - start)
+        return decision
+
     for kind in KINDS | KINDS_APART:
         counted = []
         for example, body in surround(sample, kind, rows):
-            answer = router.route(body), example.agent
+            group = "conversation" if len(body.get("messages", ())) > 1 else "surrounded"
+            answer = timed(body, group if kind in KINDS else kind), example.agent
             if kind in KINDS:
                 pooled.append(answer)
-            if _routed_right(router.route(example.text), example.agent):
+            if _routed_right(timed({"text": example.text}, "bare"), example.agent):
                 counted.append(answer)
         if counted:
             figures[f"{kind}_right"] = mean(_routed_right(*answer) for answer in counted)
@@ -48,6 +60,7 @@ def surrounded_figures(router: Router, sample: Sample, rows: int) -> dict[str, f
         figures["mean_right"] = mean(figures[f"{kind}_right"] for kind in KINDS)
         figures["worst_right"] = min(figures[f"{kind}_right"] for kind in KINDS)
         figures["mean_wrong"] = mean(figures[f"{kind}_wrong"] for kind in KINDS)
+    figures |= {f"{group}_ms": 1000 * mean(taken) for group, taken in seconds.items()}
     return figures | {"surrounded_calibration_error": _calibration_error(pooled)}
 
 

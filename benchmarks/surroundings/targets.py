@@ -24,6 +24,9 @@ _FIGURES = [
     ("english_accuracy", "bare top-1 in English", _SHARE),
     ("english_bare_calibration_error", "calibration error in English, bare", "<= 0.080"),
     ("english_surrounded_calibration_error", "the same, surrounded", "<= 0.080"),
+    ("surrounded_ms", "mean CPU ms: a surrounded request", "   0.0"),
+    ("conversation_ms", "mean CPU ms: a conversation", "   0.0"),
+    ("bare_ms", "mean CPU ms: the same requests, bare", "   0.0"),
     *(
         row
         for length in MESSAGE_LENGTHS
