@@ -17,6 +17,8 @@ TEXTS = {
     "ligatures that stay under the limit on growth": "㌀あああああああ",
     "combining marks": "\u0301\u0316",
     "Chinese with combining marks": "北区的数据又晚了，所以e\u0301",
+    "Japanese with combining marks": "か\u3099あいう",
+    "half-width kana": "ｶﾞｷﾞ",
     "emoji": "😀!",
     "one-letter words": "a ",
     "empty lines": "a\n\n",

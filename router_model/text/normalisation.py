@@ -18,7 +18,7 @@ _WORD = re.compile(f"[{UNSPACED}]|[^\\W{UNSPACED}]+")
 
 # A text is folded in slices, since one call holds the interpreter and may multiply the text.
 _SLICE = 1 << 15
-_COMPOSED_SLICES = 8  # at each end of a text, since composing is by far the slowest step
+_COMPOSED_SLICES = 2  # at each end of a text, since composing is by far the slowest step
 _SPARE_GROWTH = 512  # characters, besides half of a slice's length
 _MAY_COMBINE = "\\W\u1160-\u11ff\u3131-\u318e\uff9e-\uffdc"  # marks, and letters that act as marks
 _MARKS = re.compile(f"[{_MAY_COMBINE}]{{0,32}}")
