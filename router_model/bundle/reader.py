@@ -80,7 +80,7 @@ def _load(folder: Path, manifest: Manifest) -> Bundle:
     tokenizer, files = Tokenizer.from_file(str(folder / layout.TOKENIZER)), manifest.checksums
     parts: dict[str, Any] = {
         "encoder": Encoder(folder / layout.GRAPH, tokenizer),
-        "head": Head(**head),
+        "head": Head(**head | {"exemplars": head["exemplars"].astype(np.float32, copy=False)}),
         "lexicon": Lexicon(**lexicon),
         "vocabulary": stored.vocabulary,
         "traffic": stored.traffic,

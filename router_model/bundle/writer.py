@@ -32,7 +32,9 @@ def write_bundle(
 ) -> None:
     """Write every file but the graphs, which the exporter has put into the folder."""
     model.encoder.tokenizer.save(str(folder / layout.TOKENIZER), pretty=False)
-    np.savez(folder / layout.HEAD, **asdict(model.head))
+    # The exemplars are most of the head. Half precision moves a cosine by less than 0.001.
+    head = asdict(model.head) | {"exemplars": model.head.exemplars.astype(np.float16)}
+    np.savez(folder / layout.HEAD, **head)
     np.savez_compressed(folder / layout.LEXICON, **asdict(model.lexicon))
     np.save(folder / layout.FINGERPRINTS, fingerprints)
     np.save(folder / layout.TAGGER_WORDS, model.tagger.keys)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from router_model import InputError, Router
@@ -46,6 +47,18 @@ def test_the_seed_and_not_the_order_of_rows_decides_the_model(quick):
     runs = [(rows(20), 0), (rows(20)[::-1], 0), (rows(20), 1)]
     first, again, other = (quick(logs, seed=seed)[0].manifest.model_version for logs, seed in runs)
     assert first == again != other
+
+
+def test_exemplars_take_half_the_space_and_score_as_they_did(tiny_encoder, tmp_path):
+    data = TrainingData(rows(20), validation=rows(10, seed=7))
+    trained = train(data, Options(encoder=str(tiny_encoder)), tmp_path / "model", Progress())
+    fitted, opened = trained.models.shipped.model, trained.bundle.model
+    with np.load(tmp_path / "model" / "head.npz") as stored:
+        assert 2 * stored["exemplars"].nbytes == opened.head.exemplars.nbytes
+    for row in data.validation:
+        embedding = fitted.embed(row.text)
+        expected = fitted.head.similarity(embedding)
+        assert opened.head.similarity(embedding) == pytest.approx(expected, abs=1e-3)
 
 
 def test_int8_that_loses_accuracy_gives_way_to_fp32(quick, monkeypatch):
