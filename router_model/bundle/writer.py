@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -33,8 +33,8 @@ def write_bundle(
     """Write every file but the graphs, which the exporter has put into the folder."""
     model.encoder.tokenizer.save(str(folder / layout.TOKENIZER), pretty=False)
     # The exemplars are most of the head. Half precision moves a cosine by less than 0.001.
-    head = asdict(model.head) | {"exemplars": model.head.exemplars.astype(np.float16)}
-    np.savez(folder / layout.HEAD, **head)
+    head = replace(model.head, exemplars=model.head.exemplars.astype(np.float16))
+    np.savez(folder / layout.HEAD, **asdict(head))
     np.savez_compressed(folder / layout.LEXICON, **asdict(model.lexicon))
     np.save(folder / layout.FINGERPRINTS, fingerprints)
     np.save(folder / layout.TAGGER_WORDS, model.tagger.keys)
