@@ -26,6 +26,8 @@ def page_in(browser, url, locale="en-US", viewport=DESKTOP):
     """Each page has storage of its own, so it starts signed out."""
     with browser.new_context(locale=locale, viewport=viewport) as context:
         context.set_default_timeout(90_000)  # the machine may be busy
+        # Chromium can miss a request while interception is turned on or off, so it is always on.
+        context.route("about:never", lambda route: route.fallback())
         page, faults = context.new_page(), []
         origin = "/".join(url.split("/")[:3])
         page.on("pageerror", faults.append)
