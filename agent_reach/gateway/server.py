@@ -12,7 +12,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from agent_reach.gateway.api.app import create_app
-from agent_reach.gateway.api.websocket import WEBSOCKET_OPTIONS
+from agent_reach.gateway.api.websocket_limits import WEBSOCKET_OPTIONS
 from agent_reach.gateway.config.watcher import WatchedConfig
 from agent_reach.gateway.console.routes import add_console
 from agent_reach.gateway.runtime.gateway import Gateway

@@ -2,45 +2,20 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, WebSocket, WebSocketDisconnect
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
+from agent_reach.gateway.api.websocket_limits import CLOSE_TIMEOUT_S
 from agent_reach.gateway.api.websocket_session import WebSocketSession
 from agent_reach.gateway.auth.policy import id_patterns_for
 from agent_reach.gateway.broker.connection import Connection
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.protocol.frames import MAX_FRAME_BYTES
 from serving.platform.auth import bearer_token, is_loopback
 from serving.platform.errors import ApiError
 
 _CLOSE_REASONS = {1000: "left", 1001: "left", 1012: "stopped"}  # by WebSocket close code
 _POLICY_VIOLATION = 1008
-_CLOSE_TIMEOUT_S = 1
-
-
-class _Protocol(WebSocketsSansIOProtocol):
-    def handle_ping(self) -> None:
-        """Pongs would pile up without end for a peer that pings and does not read."""
-        if self.writable.is_set():
-            super().handle_ping()
-        else:
-            self.conn.data_to_send()
-
-    def on_task_complete(self, task: asyncio.Task[None]) -> None:
-        """A closing transport would wait for ever for a peer that does not read."""
-        super().on_task_complete(task)
-        self.loop.call_later(_CLOSE_TIMEOUT_S, self.transport.abort)
-
-
-WEBSOCKET_OPTIONS: dict[str, Any] = {
-    "ws": _Protocol,
-    "ws_max_size": MAX_FRAME_BYTES,
-    "ws_ping_interval": None,  # the protocol has pings of its own
-    "ws_per_message_deflate": False,  # compression would dominate a connection's memory
-}
 
 
 def add_websocket(app: FastAPI, gateway: Gateway) -> None:
@@ -63,7 +38,7 @@ def add_websocket(app: FastAPI, gateway: Gateway) -> None:
             writer.cancel()
             session.end(reason := connection.closed.result())
         with suppress(TimeoutError, RuntimeError, WebSocketDisconnect):
-            await asyncio.wait_for(socket.close(_POLICY_VIOLATION, reason), _CLOSE_TIMEOUT_S)
+            await asyncio.wait_for(socket.close(_POLICY_VIOLATION, reason), CLOSE_TIMEOUT_S)
 
 
 def _authorize(socket: WebSocket, gateway: Gateway) -> bool:

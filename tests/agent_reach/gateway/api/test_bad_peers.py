@@ -1,4 +1,5 @@
 import json
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
@@ -122,16 +123,45 @@ def test_tasks_from_frames_count_by_the_memory_that_they_take_once_decoded(broke
         assert client.outcome() == "BROKER_OVERLOADED"
 
 
+@contextmanager
+def upgraded(url):
+    """A WebSocket as a bare socket, which can send any bytes."""
+    with uploads.connect(url) as peer:
+        protocol = ClientProtocol(parse_uri(url.replace("http", "ws") + "/ws"))
+        peer.sendall(protocol.connect().serialize())
+        assert b" 101 " in peer.recv(1 << 16)
+        yield peer
+
+
 def test_pongs_do_not_pile_up_for_a_peer_that_does_not_read(tmp_path):
     pings = Frame(Opcode.PING, bytes(125)).serialize(mask=True) * 150_000
     last = Frame(Opcode.TEXT, call("PING").encode()).serialize(mask=True)
-    with gateway(tmp_path, {}) as caller, uploads.connect(caller.server.url) as peer:
-        protocol = ClientProtocol(parse_uri(caller.server.url.replace("http", "ws") + "/ws"))
-        peer.sendall(protocol.connect().serialize())
-        assert b" 101 " in peer.recv(1 << 16)
+    with gateway(tmp_path, {}) as caller, upgraded(caller.server.url) as peer:
         peer.sendall(pings + last)
         received = bytearray()
         while b"PONG" not in received[-1000:] and (data := peer.recv(1 << 20)):
             received += data
     assert b"PONG" in received
     assert len(received) < 0.75 * len(pings)
+
+
+@pytest.mark.parametrize("fragments", [1, 100])
+def test_unfinished_messages_share_a_limit_and_the_oldest_give_way(tmp_path, fragments):
+    padding = Frame(Opcode.CONT, b" " * 10_000, fin=False).serialize(mask=True)
+    ping = call("PING").encode()
+    if fragments == 1:
+        whole = Frame(Opcode.TEXT, ping.ljust(1_000_000)).serialize(mask=True)
+    else:
+        whole = Frame(Opcode.TEXT, ping, fin=False).serialize(mask=True) + padding * fragments
+        whole += Frame(Opcode.CONT, b" ").serialize(mask=True)
+    with gateway(tmp_path, {"heartbeat_ms": 120_000}) as caller, ExitStack() as opened:
+        process = psutil.Process(caller.server.process.pid)
+        before = process.memory_info().rss
+        peers = [opened.enter_context(upgraded(caller.server.url)) for _ in range(700)]
+        for peer in peers:
+            peer.sendall(whole[:-1])
+        peers[-1].sendall(whole[-1:])
+        assert b"PONG" in peers[-1].recv(1 << 16)
+        assert process.memory_info().rss - before < 400e6
+        with suppress(ConnectionResetError):
+            assert not peers[0].recv(1 << 16)
