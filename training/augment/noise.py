@@ -38,6 +38,20 @@ def with_words_dropped(text: str, rng: random.Random) -> str:
     return " ".join(word for word in found if rng.random() > _DROPPED) or text
 
 
+def spliced(text: str, donor: str, rng: random.Random) -> str:
+    """Put some words of `donor` in place of some of `text`. The result may mean anything."""
+    own, given = (_word_starts(one) for one in (text, donor))
+    start, end = sorted(rng.choices(own, k=2))
+    first = rng.randrange(max(1, len(given) - 1))
+    stretch = given[first : first + 1 + rng.randint(1, max(1, len(given) // 2))]
+    space = "" if language_of(text) == language_of(donor) == "zh" else " "
+    return space.join([text[:start], donor[stretch[0] : stretch[-1]], text[end:]])
+
+
+def _word_starts(text: str) -> list[int]:
+    return [*(start for start, _ in word_spans(text)), len(text)]
+
+
 def _slip(word: str, rng: random.Random) -> str:
     if language_of(word) == "zh":
         return rng.choice(_by_sound().get(in_pinyin(word), word))

@@ -47,12 +47,14 @@ def with_unlabelled(batches: Batches, unlabelled: Examples, rng: random.Random) 
     return mixed
 
 
-def student_batches(examples: Examples, background: Examples, rng: random.Random) -> Batches:
+def student_batches(
+    examples: Examples, background: Examples, splices: Examples, rng: random.Random
+) -> Batches:
     """Plan for a student, which starts from nothing and needs more epochs and off-topic text."""
     twice = [*background, *background]
     batches: Batches = []
     for _ in range(_STUDENT_EPOCHS * _epochs(len(examples) + 1)):
-        mixed = [*examples, *rng.sample(twice, min(len(examples) // 2, len(twice)))]
+        mixed = [*examples, *splices, *rng.sample(twice, min(len(examples) // 2, len(twice)))]
         batches += _batches(mixed, _STUDENT_BATCH, rng)
     return batches
 

@@ -14,12 +14,16 @@ from router_model.model.arrays import Floats
 from router_model.model.classifier import MAX_EASY_CHARACTERS, Classifier
 from router_model.text.scripts import NO_LETTERS, scripts_of
 from training.augment.languages import languages_of, shipped_texts
+from training.augment.noise import spliced
 from training.fit.backbone import embed_all
 from training.fit.batches import student_batches
-from training.fit.examples import NO_AGENT
+from training.fit.examples import NO_AGENT, UNLABELLED
 from training.fit.student.network import UNKNOWN, Student
 
 _MAX_EXAMPLES = 30_000  # more would add time, and few easy requests
+_MIN_BACKGROUND = 700  # texts. Large logs get as many as they have rows.
+_SPLICES_A_ROW = 3
+_MAX_SPLICES = 10_000
 _RATE = 2e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP = 0.05
@@ -32,7 +36,7 @@ _IN_USE = 0.05  # of the logs' tokens
 
 
 class Distiller:
-    """It teaches a student the similarities that `model` finds in its own training texts."""
+    """It teaches a student the similarities that `model` finds in its rows, and around them."""
 
     def __init__(
         self,
@@ -45,9 +49,9 @@ class Distiller:
         """`table` holds the encoder's word vectors."""
         short = [example for example in examples if len(example.text) <= MAX_EASY_CHARACTERS]
         sample = rng.sample(short, min(len(short), _MAX_EXAMPLES))
-        background = [*background, *_other_requests(sample, rng)]
-        texts = sorted({example.text for example in (*sample, *background)})
-        self._batches = student_batches(sample, background, rng)
+        background, splices = _background(sample, background, rng), _splices(sample, rng)
+        texts = sorted({example.text for example in (*sample, *background, *splices)})
+        self._batches = student_batches(sample, background, splices, rng)
         self._tokenizer = model.encoder.tokenizer
         sequences = [model.encoder.ids_of(text)[0].tolist() for text in texts]
         known = known_tokens(self._tokenizer, sequences)
@@ -62,7 +66,8 @@ class Distiller:
 
     def distil(self) -> Student:
         batches = self._batches
-        student = Student(self._table, self._similarity.shape[1])
+        with torch.random.fork_rng([]):  # The encoder's next run is the same with no student.
+            student = Student(self._table, self._similarity.shape[1])
         optimiser = torch.optim.AdamW(
             student.parameters(), _RATE, weight_decay=_WEIGHT_DECAY, fused=True
         )
@@ -82,12 +87,20 @@ class Distiller:
         return student
 
 
-def _other_requests(examples: Examples, rng: random.Random) -> Examples:
-    """Requests on all subjects show the student where its teacher's agents end."""
+def _background(examples: Examples, background: Examples, rng: random.Random) -> Examples:
+    """Off-topic texts, and requests on all subjects, show where the teacher's agents end."""
     languages = languages_of([example.text for example in examples])
     texts = [text for language in languages for text in shipped_texts("request", language)]
     drawn = rng.sample(texts, min(len(texts), len(examples) // 2))
-    return [example_of(text, NO_AGENT, "background") for text in drawn]
+    found = [*background, *(example_of(text, NO_AGENT, "background") for text in drawn)]
+    return rng.sample(found, min(len(found), max(len(examples), _MIN_BACKGROUND)))
+
+
+def _splices(examples: Examples, rng: random.Random) -> Examples:
+    """The teacher is sure of every row that it has learned. Texts between rows show its doubts."""
+    count = min(_SPLICES_A_ROW * len(examples), _MAX_SPLICES)
+    pairs = (rng.choices(examples, k=2) for _ in range(count))
+    return [example_of(spliced(one.text, two.text, rng), UNLABELLED, "log") for one, two in pairs]
 
 
 def _loss(predicted: Tensor, similarity: Tensor) -> Tensor:
