@@ -121,12 +121,15 @@ def _missing_agents(
 def _worse_agents(pairs: Sequence[_Pair], misroute_cost: float | None) -> list[Difference]:
     """An agent that gives up rows to be spared costlier misroutes is no worse off."""
     by_label: dict[str, list[_Pair]] = {}
+    involving: dict[str | None, list[_Pair]] = {}  # its own rows, and those that were sent to it
     for pair in pairs:
         by_label.setdefault(pair[1].row.agent, []).append(pair)
+        for agent in {pair[1].row.agent, *(one.decision.agent for one in pair if one.misrouted)}:
+            involving.setdefault(agent, []).append(pair)
     agents = (
         _share(label, own, _ends_right)
         for label, own in sorted(by_label.items())
-        if not misroute_cost or _cost(own, misroute_cost).change > 0
+        if not misroute_cost or _cost(involving[label], misroute_cost).change > 0
     )
     return sorted((one for one in agents if one.lost > one.gained), key=lambda a: a.gained - a.lost)
 

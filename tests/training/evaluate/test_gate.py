@@ -64,6 +64,21 @@ def test_the_cost_of_a_misroute_decides_between_a_careful_and_an_eager_model(mod
     assert cheap.comparison.figures["cost"].change < 0
 
 
+def test_an_agent_may_give_up_rows_to_be_spared_requests_that_are_not_its_own(model):
+    router = Router(model)
+    own = [row for row in new_rows(40, seed=11) if row.agent == "travel"]
+    own.sort(key=lambda row: router.route(row.text).confidence)
+    careful = model.overridden(None, router.route(own[20].text).confidence)
+    eager = another(model.overridden(None, 0.1))
+
+    def worse_agents(rows):
+        found = gate(eager, careful, rows, asked=Goal(misroute_cost=10)).comparison
+        return [agent.name for agent in found.worse_agents]
+
+    assert worse_agents(own[12:]) == ["travel"]
+    assert not worse_agents([replace(row, agent="out_of_scope") for row in own[:12]] + own[12:])
+
+
 def test_must_pass_names_what_a_passing_test_set_hides(model):
     match = [{"field": "text", "regex": "^invoice"}]
     broken = another(with_rules(model, {"agent": "travel", "pinned": True, "match": match}))
