@@ -7,6 +7,9 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from server_platform.errors import HANDLED_ERRORS, error_response
+from server_platform.limits import BodyBudgetMiddleware
+from server_platform.tracing import TracingMiddleware
 from serving.api.agents import add_agent_routes
 from serving.api.feedback import add_feedback_routes
 from serving.api.info import add_info_routes
@@ -14,9 +17,6 @@ from serving.api.proxy import add_proxy_routes
 from serving.api.routing import add_routing_routes
 from serving.api.schemas import openapi_document
 from serving.console.routes import add_console
-from serving.platform.errors import HANDLED_ERRORS, error_response
-from serving.platform.limits import BodyBudgetMiddleware
-from serving.platform.tracing import TracingMiddleware
 from serving.runtime.service import Service
 from serving.runtime.settings import Settings
 

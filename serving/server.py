@@ -14,8 +14,8 @@ from router_model import load_rules
 from router_model.agents.capabilities import load_capabilities
 from router_model.bundle.reader import verify_bundle
 from router_model.cores import usable_cores
+from server_platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
 from serving.app import create_app
-from serving.platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
 from serving.runtime.settings import Settings
 from serving.store.database import open_store
 

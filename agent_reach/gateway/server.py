@@ -18,8 +18,8 @@ from agent_reach.gateway.console.routes import add_console
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.backends import open_storage, storage_location
 from router_model import InputError
-from serving.platform.logs import LOG_CONFIG
-from serving.platform.startup import (
+from server_platform.logs import LOG_CONFIG
+from server_platform.startup import (
     SERVER_OPTIONS,
     exit_quietly_on_signals,
     favour_the_event_loop,

@@ -16,9 +16,9 @@ from router_model.agents.capabilities import (
     is_out_of_scope,
 )
 from router_model.agents.unknown_keys import Warn
+from server_platform.errors import ApiError
+from server_platform.limits import read_body
 from serving.api.schemas import AddedAgent, Status, error_responses
-from serving.platform.errors import ApiError
-from serving.platform.limits import read_body
 from serving.runtime.service import Service
 from serving.store import agents
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from serving.platform.errors import HANDLED_ERRORS, Overloaded, error_response
+from server_platform.errors import HANDLED_ERRORS, Overloaded, error_response
 
 _ROUTES = {path: SimpleNamespace(path=path) for path in ("/route", "/v1/route")}
 

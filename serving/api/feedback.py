@@ -12,9 +12,9 @@ from fastapi import FastAPI, Request
 from router_model import RouteRequest
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.schema.request import validated
+from server_platform.errors import ApiError
+from server_platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
 from serving.api.schemas import Deleted, Feedback, Labelled, add_post, error_responses
-from serving.platform.errors import ApiError
-from serving.platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
 from serving.runtime.recorder import Recorder
 from serving.runtime.service import Service
 from serving.store import labels

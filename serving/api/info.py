@@ -7,8 +7,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from server_platform.sqlite_file import SqliteFile, StoreUnavailable
 from serving.api.schemas import Agents, ModelInfo, Status, error_responses
-from serving.platform.sqlite_file import SqliteFile, StoreUnavailable
 from serving.runtime.sample import measure
 from serving.runtime.service import Service
 

@@ -14,9 +14,9 @@ from router_model import Decision, RequestError, RouteRequest
 from router_model.routing.decide import agents_ruled_out
 from router_model.schema.dialects import a2a, envelope
 from router_model.schema.json_body import decode_json, inflated, inflated_size
-from serving.platform.errors import ApiError, Overloaded
-from serving.platform.limits import read_body
-from serving.platform.tracing import log_decision
+from server_platform.errors import ApiError, Overloaded
+from server_platform.limits import read_body
+from server_platform.tracing import log_decision
 from serving.runtime.service import Service
 
 logger = logging.getLogger(__name__)

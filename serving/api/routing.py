@@ -8,10 +8,10 @@ from pydantic import TypeAdapter
 
 from router_model import Decision, RouteRequest
 from router_model.schema.request import validated
+from server_platform.errors import ApiError
+from server_platform.tracing import log_decision
 from serving.api.direct_route import DirectRouteMiddleware
 from serving.api.schemas import Batch, Decisions, add_post
-from serving.platform.errors import ApiError
-from serving.platform.tracing import log_decision
 from serving.runtime.service import PARSED_AT_ONCE, Service, parse_json
 
 _to_json = TypeAdapter(Decision).serializer.to_json  # quicker than inferring each type

@@ -12,7 +12,7 @@ from router_model import Agent, Decision, RouteRequest
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.schema.message import Messages
 from router_model.text.normalisation import is_blank
-from serving.platform.errors import ErrorBody
+from server_platform.errors import ErrorBody
 
 _Handler = Callable[[Request], Awaitable[object]]
 _REFERENCE = "#/components/schemas/{model}"

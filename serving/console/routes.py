@@ -9,11 +9,11 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from router_model import RouteRequest
+from server_platform.console import add_static_files
 from serving.console.drift import drift
 from serving.console.labelling.routes import MAX_ID, add_labelling_routes
 from serving.console.shadow import disagreements
 from serving.console.traffic import traffic
-from serving.platform.console import add_static_files
 from serving.runtime.sample import measure
 from serving.runtime.service import Service
 from serving.store.export import as_lines, labelled_rows

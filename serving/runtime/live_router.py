@@ -19,9 +19,9 @@ from router_model.config.files import find_files
 from router_model.routing.changes import in_effect
 from router_model.routing.overlay import Overlay
 from router_model.rules.loading import reload_rules
-from serving.platform.periodic import periodically
-from serving.platform.sqlite_file import StoreUnavailable
-from serving.platform.watch import POLL_S, Watched
+from server_platform.periodic import periodically
+from server_platform.sqlite_file import StoreUnavailable
+from server_platform.watch import POLL_S, Watched
 from serving.runtime.settings import Settings
 from serving.store import agents
 from serving.store.database import Store

@@ -9,8 +9,8 @@ from typing import TypeVar
 from fastapi import Request
 
 from router_model import RouteRequest
-from serving.platform.errors import ApiError, Overloaded
-from serving.platform.limits import LARGE_BODY, is_gone
+from server_platform.errors import ApiError, Overloaded
+from server_platform.limits import LARGE_BODY, is_gone
 
 _SMALL_BODY = 1 << 10
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from itertools import islice
 
 from router_model import Decision, Router, RouteRequest
-from serving.platform.periodic import periodically
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.periodic import periodically
+from server_platform.sqlite_file import StoreUnavailable
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.settings import Settings
 from serving.store import agent_names

@@ -10,14 +10,14 @@ from fastapi import Request
 from gateway_plugin.bodies import decode_json
 from router_model import Decision, Router, RouteRequest
 from router_model.routing.decide import without_model
-from serving.platform.auth import ApiKeys
-from serving.platform.errors import ApiError
-from serving.platform.limits import read_body
-from serving.platform.logs import background_access_log
-from serving.platform.metrics import Metrics
-from serving.platform.periodic import periodically
-from serving.platform.sqlite_file import SqliteFile, StoreUnavailable
-from serving.platform.startup import favour_the_event_loop
+from server_platform.auth import ApiKeys
+from server_platform.errors import ApiError
+from server_platform.limits import read_body
+from server_platform.logs import background_access_log
+from server_platform.metrics import Metrics
+from server_platform.periodic import periodically
+from server_platform.sqlite_file import SqliteFile, StoreUnavailable
+from server_platform.startup import favour_the_event_loop
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.queues import RequestQueues
 from serving.runtime.recorder import Recorder

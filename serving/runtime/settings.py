@@ -8,8 +8,8 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from router_model import InputError
-from serving.platform.auth import is_loopback
-from serving.platform.limits import MAX_BUFFERED_BYTES
+from server_platform.auth import is_loopback
+from server_platform.limits import MAX_BUFFERED_BYTES
 
 _Keys = Annotated[tuple[str, ...], NoDecode, Field(repr=False)]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from router_model import Decision, RouteRequest
-from serving.platform.periodic import periodically
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.periodic import periodically
+from server_platform.sqlite_file import StoreUnavailable
 from serving.runtime.live_router import LiveRouter
 from serving.store.database import Store
 from serving.store.shadow import record_comparisons

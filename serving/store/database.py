@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from router_model import InputError
-from serving.platform.sqlite_file import LOCK_TIMEOUT_S, SqliteFile
+from server_platform.sqlite_file import LOCK_TIMEOUT_S, SqliteFile
 from serving.store.migrations import SQLITE_FORMAT
 
 Row = Any  # indexed by position or by column name

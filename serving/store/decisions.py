@@ -9,7 +9,7 @@ from typing import Any
 from router_model import Decision, RouteRequest
 from router_model.text.masking import mask
 from router_model.text.normalisation import well_formed
-from serving.platform.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
+from server_platform.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
 from serving.store.database import Connection, Store
 from serving.store.stored_request import StoredRequest, stored_session_id, to_stored
 

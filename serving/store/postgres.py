@@ -11,7 +11,7 @@ import psycopg
 from psycopg.types.numeric import IntLoader
 from psycopg_pool import ConnectionPool
 
-from serving.platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
+from server_platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
 from serving.store.migrations import POSTGRES_SCHEMA, migrate_postgres
 
 _WRITE_LOCK = int.from_bytes(b"RRDS")  # advisory, since running totals would otherwise deadlock

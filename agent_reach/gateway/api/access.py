@@ -13,8 +13,8 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import response_body
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import encode_json
-from serving.platform.auth import bearer_token
-from serving.platform.errors import ApiError, to_api_error
+from server_platform.auth import bearer_token
+from server_platform.errors import ApiError, to_api_error
 
 
 def authenticate(gateway: Gateway, request: Request) -> TaskToken | None:

@@ -17,10 +17,10 @@ from agent_reach.gateway.api.tools import add_tools
 from agent_reach.gateway.api.websocket import add_websocket
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
-from serving.platform.errors import HANDLED_ERRORS
-from serving.platform.limits import BodyBudgetMiddleware
-from serving.platform.metrics import Metrics
-from serving.platform.tracing import TracingMiddleware
+from server_platform.errors import HANDLED_ERRORS
+from server_platform.limits import BodyBudgetMiddleware
+from server_platform.metrics import Metrics
+from server_platform.tracing import TracingMiddleware
 
 
 def create_app(gateway: Gateway) -> FastAPI:

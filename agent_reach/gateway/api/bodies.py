@@ -9,7 +9,7 @@ from fastapi import Request
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
 from router_model.schema.json_body import MAX_VALUES, has_too_many_values
-from serving.platform.limits import LARGE_BODY
+from server_platform.limits import LARGE_BODY
 
 # A pause is many short sleeps, since hashing the task and sending it on use up the first few.
 _SLEEP_S, _BYTES_PER_SLEEP = 0.005, 1 << 19

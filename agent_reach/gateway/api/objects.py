@@ -11,8 +11,8 @@ from agent_reach.gateway.auth.policy import id_patterns_for
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.objects import reference
 from agent_reach.protocol.errors import ReachError
-from serving.platform.auth import bearer_token
-from serving.platform.errors import ApiError
+from server_platform.auth import bearer_token
+from server_platform.errors import ApiError
 
 
 def add_objects(app: FastAPI, gateway: Gateway) -> None:

@@ -11,9 +11,9 @@ from agent_reach.gateway.auth.task_tokens import issuer_of
 from agent_reach.gateway.cluster.base import RpcRequest
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
-from serving.platform.auth import bearer_token
-from serving.platform.errors import ApiError
-from serving.platform.limits import BodyBudgetMiddleware, read_body
+from server_platform.auth import bearer_token
+from server_platform.errors import ApiError
+from server_platform.limits import BodyBudgetMiddleware, read_body
 
 _RELAYED = ("/v1/tools", "/v1/agent/reach")
 

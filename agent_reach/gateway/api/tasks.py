@@ -15,7 +15,7 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
 from agent_reach.protocol.envelope import Envelope, as_header
 from agent_reach.protocol.errors import ReachError
-from serving.platform.limits import read_body, weight_of
+from server_platform.limits import read_body, weight_of
 
 
 def add_tasks(app: FastAPI, gateway: Gateway) -> None:

@@ -15,9 +15,9 @@ from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
 from router_model.schema.request import validated
-from serving.platform.auth import bearer_token
-from serving.platform.errors import ApiError
-from serving.platform.limits import read_body
+from server_platform.auth import bearer_token
+from server_platform.errors import ApiError
+from server_platform.limits import read_body
 
 _MAX_ANONYMOUS_BODY = 1 << 14
 _MAX_SMALL_BODY = 1 << 16

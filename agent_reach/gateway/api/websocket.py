@@ -11,8 +11,8 @@ from agent_reach.gateway.api.websocket_session import WebSocketSession
 from agent_reach.gateway.auth.policy import id_patterns_for
 from agent_reach.gateway.broker.connection import Connection
 from agent_reach.gateway.runtime.gateway import Gateway
-from serving.platform.auth import bearer_token, is_loopback
-from serving.platform.errors import ApiError
+from server_platform.auth import bearer_token, is_loopback
+from server_platform.errors import ApiError
 
 _CLOSE_REASONS = {1000: "left", 1001: "left", 1012: "stopped"}  # by WebSocket close code
 _POLICY_VIOLATION = 1008

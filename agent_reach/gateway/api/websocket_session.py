@@ -17,8 +17,8 @@ from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import Frame, encode_call, encode_error, encode_reply, read_frame
 from agent_reach.protocol.json_codec import has_infinity
-from serving.platform.limits import weight_of
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.limits import weight_of
+from server_platform.sqlite_file import StoreUnavailable
 
 _RESPONSE_TYPES = ("TASK_RESPONSE", "TASK_ACCEPTED", "TASK_PROGRESS", "ERROR")
 _ALERT_REASONS = ("lost", "silent", "not_reading")

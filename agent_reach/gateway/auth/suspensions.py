@@ -7,7 +7,7 @@ from typing import Any
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import SUSPENSIONS, Row, value_row
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 
 _MAX_SUSPENDED = 100_000
 

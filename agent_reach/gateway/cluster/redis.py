@@ -18,7 +18,7 @@ from agent_reach.gateway.cluster.base import Cluster, Holder, ReplicaGone, RpcRe
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from yarl import URL
 
 from agent_reach.protocol.envelope import Milliseconds, Mode, Strategy
-from serving.platform.limits import MAX_BUFFERED_BYTES
+from server_platform.limits import MAX_BUFFERED_BYTES
 
 
 def _address(text: str) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 from agent_reach.gateway.config.loader import Snapshot, load_config
 from gateway_plugin import RoutingBackend
 from router_model import InputError
-from serving.platform.auth import is_loopback
-from serving.platform.watch import Watched
+from server_platform.auth import is_loopback
+from server_platform.watch import Watched
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from agent_reach.gateway.api.access import as_json, require_caller, require_oper
 from agent_reach.gateway.console.trace_view import trace_view
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
-from serving.platform.console import add_static_files
+from server_platform.console import add_static_files
 
 
 def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:

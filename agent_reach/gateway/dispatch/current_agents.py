@@ -11,7 +11,7 @@ from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import AFFINITIES, value_row
 from agent_reach.protocol.envelope import text_of
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 
 
 class CurrentAgents:

@@ -30,10 +30,10 @@ from agent_reach.gateway.telemetry.tracing import Tracer
 from agent_reach.gateway.transports.factory import create_transports
 from agent_reach.gateway.transports.health import UpstreamHealth
 from agent_reach.gateway.transports.json_client import JsonClient
-from serving.platform.auth import ApiKeys
-from serving.platform.logs import background_access_log
-from serving.platform.periodic import periodically
-from serving.platform.watch import POLL_S
+from server_platform.auth import ApiKeys
+from server_platform.logs import background_access_log
+from server_platform.periodic import periodically
+from server_platform.watch import POLL_S
 
 _FLUSH_S = 0.1
 _RECONCILE_S = 1

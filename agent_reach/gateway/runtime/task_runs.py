@@ -18,8 +18,8 @@ from agent_reach.gateway.storage.tables import TASKS
 from agent_reach.gateway.telemetry.tracing import Tracer
 from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
-from serving.platform.logs import log_access
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.logs import log_access
+from server_platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.gateway.transports.json_client import JsonClient
 from agent_reach.protocol.envelope import new_id
 from agent_reach.protocol.errors import ReachError
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 
 _USER_KEYS = ("user", "userid", "userids", "users")
 # An agent must hear "stop" before its call fails. Else its SDK keeps that failure as the task's

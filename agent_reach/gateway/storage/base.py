@@ -9,7 +9,7 @@ from typing import Any
 
 from agent_reach.gateway.storage.query import Query
 from agent_reach.gateway.storage.tables import Row, Table
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from agent_reach.gateway.storage.base import PAGE_ROWS, Lost, StateStore
 from agent_reach.gateway.storage.migrations import SQLITE_FORMAT
 from agent_reach.gateway.storage.query import Query, position_of
 from agent_reach.gateway.storage.tables import EXPIRING, Row, Table
-from serving.platform.sqlite_file import Format, SqliteFile, StoreUnavailable, insert_rows
+from server_platform.sqlite_file import Format, SqliteFile, StoreUnavailable, insert_rows
 
 _EXPIRE_BATCH = 2000
 _MAX_GROUP = 10_000

@@ -4,7 +4,7 @@ from importlib.resources import files
 from typing import Any
 
 from router_model import InputError
-from serving.platform.sqlite_file import Format
+from server_platform.sqlite_file import Format
 
 
 def _format(*scripts: str) -> Format:

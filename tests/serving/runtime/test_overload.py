@@ -13,7 +13,7 @@ import pytest
 from fastapi import Request
 
 from router_model import RouteRequest
-from serving.platform.errors import Overloaded
+from server_platform.errors import Overloaded
 from serving.runtime.queues import RequestQueues
 from tests.support.processes import eventually, service
 

@@ -7,8 +7,8 @@ import httpx
 import pytest
 
 from router_model import InputError, RouteRequest
+from server_platform.sqlite_file import StoreUnavailable
 from serving.console.traffic import traffic
-from serving.platform.sqlite_file import StoreUnavailable
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, expire, insert
 from tests.support.processes import eventually, run, service

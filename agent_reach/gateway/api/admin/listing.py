@@ -12,7 +12,7 @@ import fastapi
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.query import Position, Query, position_of
 from agent_reach.gateway.storage.tables import JSON_COLUMNS, Row, Table
-from serving.platform.errors import ApiError
+from server_platform.errors import ApiError
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import VERSION, Envelope, Name, new_id, validate
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
-from serving.platform.limits import read_body, weight_of
+from server_platform.limits import read_body, weight_of
 
 _MAX_WORKFLOW_BYTES = 1 << 18
 

@@ -6,7 +6,7 @@ from fastapi import Response
 
 from agent_reach.gateway.api.access import as_json, status_and_error
 from agent_reach.protocol.errors import ReachError
-from serving.platform.errors import HANDLED_ERRORS
+from server_platform.errors import HANDLED_ERRORS
 
 CHAT_ERRORS = (ReachError, *HANDLED_ERRORS)
 

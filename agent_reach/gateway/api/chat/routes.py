@@ -13,8 +13,8 @@ from agent_reach.gateway.api.chat.response import ChatResponse
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import validate
 from agent_reach.protocol.errors import ReachError
-from serving.platform.errors import ApiError
-from serving.platform.limits import read_body, weight_of
+from server_platform.errors import ApiError
+from server_platform.limits import read_body, weight_of
 
 
 def add_chat(app: FastAPI, gateway: Gateway) -> None:

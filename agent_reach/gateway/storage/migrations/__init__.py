@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from serving.platform.sqlite_file import Format
+from server_platform.sqlite_file import Format
 
 SQLITE_FORMAT = Format(
     name="gateway state",

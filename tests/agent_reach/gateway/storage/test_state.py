@@ -16,7 +16,7 @@ from agent_reach.gateway.storage.redis import RedisStore
 from agent_reach.gateway.storage.redis_scripts import ADOPT
 from agent_reach.gateway.storage.sqlite import SqliteStore
 from agent_reach.gateway.storage.tables import AUDIT, SPANS, TASKS
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 from tests.support.processes import ROOT
 from tests.support.servers import redis
 

@@ -3,14 +3,14 @@
 `connections` limits time and all that is not body, and `bodies` limits size and memory.
 """
 
-from serving.platform.limits.bodies import (
+from server_platform.limits.bodies import (
     LARGE_BODY,
     MAX_BUFFERED_BYTES,
     BodyBudgetMiddleware,
     read_body,
     weight_of,
 )
-from serving.platform.limits.connections import LimitedHttpProtocol, is_gone
+from server_platform.limits.connections import LimitedHttpProtocol, is_gone
 
 __all__ = [
     "LARGE_BODY",

@@ -9,9 +9,9 @@ from contextlib import suppress
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from serving.platform.errors import ApiError
-from serving.platform.limits.budget import Budget
-from serving.platform.limits.connections import MAX_DRAINED
+from server_platform.errors import ApiError
+from server_platform.limits.budget import Budget
+from server_platform.limits.connections import MAX_DRAINED
 
 MAX_BUFFERED_BYTES = 64 << 20  # the default size of each budget
 LARGE_BODY = 1 << 18

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from serving.platform.errors import Overloaded
+from server_platform.errors import Overloaded
 
 _MAX_WAITING = 256  # each holds a socket's read buffer, which no budget counts
 

@@ -6,8 +6,8 @@ import sys
 from typing import Any
 
 from router_model import InputError
-from serving.platform.limits import LimitedHttpProtocol
-from serving.platform.logs import LOG_CONFIG
+from server_platform.limits import LimitedHttpProtocol
+from server_platform.logs import LOG_CONFIG
 
 SERVER_OPTIONS: dict[str, Any] = {
     "http": LimitedHttpProtocol,

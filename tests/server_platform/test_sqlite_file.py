@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 
-from serving.platform.sqlite_file import Format, SqliteFile, StoreUnavailable
+from server_platform.sqlite_file import Format, SqliteFile, StoreUnavailable
 from tests.support.failures import full
 from tests.support.processes import service
 from tests.support.reach import gateway

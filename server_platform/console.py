@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from fastapi import APIRouter, FastAPI, Response
 
-from serving.platform.errors import ApiError
+from server_platform.errors import ApiError
 
 _HEADERS = {
     # Inline scripts and other hosts are forbidden, so injected text could not run.

@@ -9,7 +9,7 @@ from fastapi import Request
 from pydantic_core import to_json
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from serving.platform.errors import ApiError
+from server_platform.errors import ApiError
 
 MAX_SILENCE_S = 10.0
 MIN_BYTES_PER_S = 1 << 14

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from router_model.errors import InputError, RouterError
-from serving.platform.sqlite_guard import FileGuard
+from server_platform.sqlite_guard import FileGuard
 
 LOCK_TIMEOUT_S = 2.0
 

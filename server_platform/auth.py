@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from starlette.requests import HTTPConnection
 
-from serving.platform.errors import ApiError
+from server_platform.errors import ApiError
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from router_model.schema.decision import Decision, new_trace_id
-from serving.platform.logs import log_access
-from serving.platform.metrics import Metrics
+from server_platform.logs import log_access
+from server_platform.metrics import Metrics
 
 _USABLE_TRACE_ID = re.compile(r"[ -~]{1,256}")
 _PROBES = {"/healthz", "/readyz", "/metrics"}

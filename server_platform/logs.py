@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Any
 
-from serving.platform.periodic import periodically
+from server_platform.periodic import periodically
 
 _BACKLOG = 10_000  # lines
 _FLUSH_INTERVAL_S = 0.05

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from router_model import RequestError
-from serving.platform.sqlite_file import StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 
 
 class ErrorDetail(BaseModel):
