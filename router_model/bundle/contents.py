@@ -71,6 +71,8 @@ class Bundle:
     drift_baseline: DriftBaseline | None
     fingerprints: Integers  # of the rows that it was trained or calibrated on
     goal: Goal
+    trained_format: int  # that of the release which trained it. `calibrate` changes the manifest's
+    context_fields: tuple[str, ...] = ()  # the only parts of a context that the model reads
 
     def overridden(self, rules: RuleSet | None, threshold: float | None) -> "Bundle":
         """Put the user's rules and threshold, where given, in place of the bundle's own."""

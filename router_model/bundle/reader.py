@@ -97,7 +97,8 @@ def _load(folder: Path, manifest: Manifest) -> Bundle:
     labels = Labels((*stored.agents, *stored.other_agents))
     policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents), labels)
     learned = stored.corrections, stored.drift_baseline, fingerprints, stored.goal
-    return Bundle(manifest, model, stored.agents, stored.exemplars, policy, *learned)
+    trained = min(manifest.format_version, 3) if is_legacy else manifest.format_version
+    return Bundle(manifest, model, stored.agents, stored.exemplars, policy, *learned, trained)
 
 
 def _model(folder: Path, fields: dict[str, Any], parts: dict[str, Any]) -> Model:

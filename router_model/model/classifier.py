@@ -15,6 +15,7 @@ from router_model.model.lexicon import Lexicon
 from router_model.model.spelling import Speller
 from router_model.model.tagger import Pieces
 from router_model.model.traffic import TrafficCalibration
+from router_model.schema.context import ContextValues
 from router_model.schema.request import Turn
 from router_model.text.normalisation import normalise
 from router_model.text.scripts import scripts_of
@@ -82,7 +83,9 @@ class Classifier(ABC):
     student: Encoder | None = None  # predicts each agent's similarity
     traffic: TrafficCalibration | None = None  # None until it has met a sample of real traffic
 
-    def predict(self, turns: Sequence[Turn], held: Floats | None = None) -> Prediction:
+    def predict(
+        self, turns: Sequence[Turn], held: Floats | None = None, context: ContextValues = ()
+    ) -> Prediction:
         """`held` is each agent's probability of having the conversation, where a caller says."""
         return self._on_traffic(self._predict(turns, held))
 
@@ -100,15 +103,6 @@ class Classifier(ABC):
         if self.traffic is None:
             return prediction
         return replace(prediction, probabilities=self.traffic.applied(prediction.probabilities))
-
-    def corrected_turns(self, turns: Sequence[Turn]) -> Sequence[Turn]:
-        """Return the turns by which a correction knows its request."""
-        return turns
-
-    @property
-    def correction_noise(self) -> float:
-        """Return the probability that is left to the model's ranking when a correction applies."""
-        return 0.01
 
     def words_of(self, text: str) -> Words:
         text = self._speller.correct(normalise(text))

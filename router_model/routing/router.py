@@ -1,7 +1,6 @@
 """The router: a bundle, ready to decide."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,12 +12,13 @@ from router_model.errors import InputError
 from router_model.model.arrays import Floats
 from router_model.model.classifier import Prediction
 from router_model.routing.changes import Regrouping
+from router_model.routing.corrections import corrected
 from router_model.routing.decide import Ranking, decide
 from router_model.routing.explanation import explain as explanation_of
 from router_model.rules.loading import load_rules
 from router_model.rules.policy import Policy, RuleSet
+from router_model.schema.context import context_values
 from router_model.schema.decision import Decision, Part, Verdict
-from router_model.schema.identity import find_correction
 from router_model.schema.request import RouteRequest, Turn
 
 
@@ -119,33 +119,9 @@ class Router:
             return Prediction(held, "", "conversation")  # a tool's result, or an image
         if not turns:
             return None
-        prediction = self._bundle.model.predict(turns, held)
-        return self._corrected(prediction, turns, request.current_agent)
-
-    def _corrected(
-        self, prediction: Prediction, turns: Sequence[Turn], current_agent: str | None = None
-    ) -> Prediction:
-        """A person's label wins, and the little that is left keeps the model's own ranking."""
-        model, corrections = self._bundle.model, self._bundle.corrections
-        if not corrections:
-            return prediction
-        turns = model.corrected_turns(turns)
-        for name in self._names_of(current_agent):
-            if (key := find_correction(turns, corrections, name)) is not None:
-                break
-        else:
-            return prediction
-        probabilities = model.correction_noise * prediction.probabilities
-        if (agent := corrections[key]) is not None:
-            probabilities[agent] += 1 - model.correction_noise
-        return replace(prediction, probabilities=probabilities, basis="correction")
-
-    def _names_of(self, agent: str | None) -> Iterable[str | None]:
-        """A correction knows the current agent by the name that it had at the time."""
-        if agent is None:
-            return [agent]
-        today = self.policy.labels.current(agent)
-        return dict.fromkeys([agent, today, *self.policy.labels.aliases_of(today)])
+        context = context_values(request.context, self._bundle.context_fields)
+        prediction = self._bundle.model.predict(turns, held, context)
+        return corrected(prediction, self._bundle, turns, request.current_agent, context)
 
     def _verdict(self, request: RouteRequest, text: str, prediction: Prediction | None) -> Verdict:
         if prediction is None:
@@ -162,10 +138,11 @@ class Router:
         pieces = self._bundle.model.split(text, whole) if whole else []
         if len(pieces) < 2:
             return (Part(**vars(verdict), text=text),)
-        corrected = (self._corrected(piece, [Turn(piece.ask)]) for piece in pieces)
+        context = context_values(request.context, self._bundle.context_fields)
+        parts = (corrected(one, self._bundle, [Turn(one.ask)], None, context) for one in pieces)
         return tuple(
             Part(**vars(self._verdict(request, piece.ask, piece)), text=piece.ask)
-            for piece in corrected
+            for piece in parts
         )
 
 

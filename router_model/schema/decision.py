@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
 
-Source = Literal["model", "rule", "default", "none"]
+Source = Literal["model", "rule", "llm", "default", "none"]
 Reason = Literal[
     "confident",
     "pinned",

@@ -21,6 +21,7 @@ MAX_NAMES = 10_000
 class Turn:
     text: str
     by_user: bool = True
+    attachments: tuple[str, ...] = ()  # the names of the files that came with it
 
 
 def _name_or_none(name: str | None) -> str | None:
@@ -85,6 +86,15 @@ class RouteRequest(BaseModel):
     )
     current_agent: Annotated[str | None, AfterValidator(_name_or_none)] = Field(
         default=None, description="Who has the conversation now. It stands in for earlier turns."
+    )
+    options: _Names | None = Field(
+        default=None, description="The agents that the assistant's last turn offered, in order."
+    )
+    user_id: str | None = Field(
+        default=None, description="Whose request this is, so that it can be deleted. Only recorded."
+    )
+    incumbent: Annotated[str | None, AfterValidator(_name_or_none)] = Field(
+        default=None, description="The agent that your present router chose. Only recorded."
     )
 
     @model_validator(mode="before")

@@ -12,6 +12,7 @@ from typing import Any
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.config.files import check_size, find_files
 from router_model.errors import InputError
+from router_model.schema.context import ContextValues
 from router_model.schema.identity import in_context, request_key
 from router_model.schema.message import Message
 from router_model.schema.request import RouteRequest, Turn
@@ -36,6 +37,8 @@ class Row:
     current_agent: str | None = None  # who had the conversation, where the caller said
     by_model: bool = False  # no person vouches for the label: it is trained on, and judges nothing
     random_sample: bool = False  # drawn at random from the traffic
+    context_values: ContextValues = ()  # of the fields that the model reads
+    incumbent: str | None = None  # the agent that the team's present router chose
 
     @property
     def text(self) -> str:

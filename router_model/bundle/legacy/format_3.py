@@ -16,7 +16,6 @@ from router_model.bundle.legacy.pastes import views
 from router_model.bundle.legacy.splitting import split
 from router_model.model.arrays import Floats
 from router_model.model.classifier import MAX_EASY_CHARACTERS, Classifier, Prediction, Words
-from router_model.schema.identity import STORED_TURNS
 from router_model.schema.request import Turn
 from router_model.text.scripts import NO_LETTERS, script_coverage
 from router_model.text.skimming import without_client_elements
@@ -41,7 +40,6 @@ _FIELD_NAMES = {
     "wording_weight": "lexical_weight",
 }
 
-_CORRECTED_TURNS = 3
 
 _Fields = dict[str, Any]
 
@@ -94,13 +92,6 @@ class HeuristicModel(Classifier):
         alone = cache(lambda piece: self._alone(piece).probabilities)
         pieces = split(message, alone)
         return [Prediction(alone(one), one, "encoder") for one in pieces if len(pieces) > 1]
-
-    def corrected_turns(self, turns: Sequence[Turn]) -> Sequence[Turn]:
-        return [turn for turn in turns[-STORED_TURNS:] if turn.by_user][-_CORRECTED_TURNS:]
-
-    @property
-    def correction_noise(self) -> float:
-        return min(self.calibration.label_noise, super().correction_noise)
 
     def _alone(self, message: str) -> Prediction:
         path, calibration = self.fast_path, self.calibration
