@@ -7,8 +7,7 @@ from statistics import fmean
 
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
-from router_model.intervals import Interval
-from training.calibrate.intervals import mean_interval, paired_difference
+from router_model.intervals import Interval, mean_interval, paired_difference
 from training.evaluate.metrics import Metrics, metrics_of
 from training.evaluate.outcomes import Outcome, outcomes_of
 

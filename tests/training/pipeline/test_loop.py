@@ -12,11 +12,10 @@ import pytest
 from router_model import InputError, Router
 from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
-from router_model.intervals import wilson
+from router_model.intervals import paired_difference, wilson
 from router_model.schema.request import Turn
 from tests.support import tiny
 from tests.support.processes import eventually, run, service
-from training.calibrate.intervals import paired_difference
 from training.data.corrections import default_as_out_of_scope
 from training.data.inputs import TrainingData
 from training.data.rows import Row, read_log
