@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from tests.support.processes import ROOT
 
 PAGES = [
-    str(page.relative_to(ROOT)) for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    str(page.relative_to(ROOT)) for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
 ]
 # Diagrams, and what a command prints.
 _NO_EXAMPLES = ("mermaid", "text")

@@ -12,8 +12,9 @@ from tests.support.vendors import called, response, said, vendor_server
 _NEEDS = {}
 
 
-def give(example, terminal):
-    for words, make in _NEEDS.items():
+def give(example, terminal, own):
+    """A page's `own` functions take the place of those here that have the same words."""
+    for words, make in (_NEEDS | own).items():
         if words in example.code:
             make(terminal)
 

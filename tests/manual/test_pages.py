@@ -1,6 +1,15 @@
-"""Every example of the manual runs, in the example workspace and with the model trained on it."""
+"""Every example of the manual runs, in the example workspace and with the model trained on it.
 
+A page may have a set-up: `pages/reference/some_page.py` for `docs/reference/some-page.md`, and
+`pages/README.py` for both READMEs. It may define:
+
+- `GIVEN`: for some words, a function of the terminal, to call before each example that has them.
+- `ELSEWHERE`: the test that runs examples which need a world of their own, and their languages.
+"""
+
+import runpy
 import shutil
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,19 +20,18 @@ from tests.manual.stand_ins import lend_model
 from tests.manual.terminal import Terminal
 from tests.support.processes import ROOT, service
 
-# Examples that need a world of their own: the test that runs them, and their languages.
-ELSEWHERE = {
-    "docs/broker.md": ("agent_reach/test_manual.py", "python js json"),
-    "docs/chat.md": ("agent_reach/test_manual.py", "python yaml"),
-    "docs/gateway.md": ("agent_reach/test_manual.py", "python yaml json"),
-    "docs/unlabelled.md": ("serving/console/test_unlabelled_logs.py", "sh yaml json"),
-    "docs/label.md": ("training/label/test_label.py", "sh json"),
-    "docs/proxies.md": ("deploy/test_gateways.py", "sh"),
-}
+
+def set_up_of(page):
+    name = page.removeprefix("docs/").partition(".")[0].replace("-", "_")
+    file = Path(__file__).with_name("pages") / f"{name}.py"
+    return runpy.run_path(str(file)) if file.exists() else {}
+
+
+SET_UPS = {page: set_up_of(page) for page in PAGES}
 
 
 def own_examples(page):
-    _, languages = ELSEWHERE.get(page, (None, ""))
+    _, languages = SET_UPS[page].get("ELSEWHERE", (None, ""))
     return [example for example in examples_of(page) if example.language not in languages.split()]
 
 
@@ -41,14 +49,14 @@ def test_the_examples_run(page, example_model, shared_service, tmp_path):
     ports = {"8080": str(httpx.URL(shared_service.url).port)}
     with Terminal(folder, example_model.resolve(), ports) as terminal:
         for example in own_examples(page):
-            give(example, terminal)
+            give(example, terminal, SET_UPS[page].get("GIVEN", {}))
             terminal.run(example)
 
 
-@pytest.mark.parametrize("page", ELSEWHERE)
+@pytest.mark.parametrize("page", [page for page in PAGES if "ELSEWHERE" in SET_UPS[page]])
 def test_the_other_test_still_reads_its_page(page):
-    test = (ROOT / "tests" / ELSEWHERE[page][0]).read_text("utf-8")
-    name = page.removeprefix("docs/").removesuffix(".md")
+    test = (ROOT / "tests" / SET_UPS[page]["ELSEWHERE"][0]).read_text("utf-8")
+    name = Path(page).stem
     assert f'{name}.md"' in test or f'examples("{name}"' in test
 
 

@@ -1,0 +1,1 @@
+ELSEWHERE = ("training/label/test_label.py", "sh json")

@@ -1,0 +1,1 @@
+ELSEWHERE = ("deploy/test_gateways.py", "sh")

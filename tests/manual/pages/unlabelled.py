@@ -1,0 +1,1 @@
+ELSEWHERE = ("serving/console/test_unlabelled_logs.py", "sh yaml json")
