@@ -1,9 +1,11 @@
 """API keys, and what a caller may do with or without one."""
 
+import hashlib
 import hmac
 import ipaddress
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from starlette.requests import HTTPConnection
 
@@ -11,28 +13,39 @@ from server_platform.errors import ApiError
 
 
 @dataclass(frozen=True)
+class Caller:
+    name: str | None  # of the key, and None when no keys are set
+    is_admin: bool
+
+
+@dataclass(frozen=True)
 class ApiKeys:
-    routing: tuple[str, ...]
-    admin: tuple[str, ...]
+    """Each key under its name."""
+
+    routing: Mapping[str, str] = field(repr=False)
+    admin: Mapping[str, str] = field(repr=False)
     loopback_only: bool = True  # applies only when no keys are set
 
     @property
     def required(self) -> bool:
         return bool(self.routing or self.admin)
 
-    def authenticate(self, request: HTTPConnection) -> bool:
-        """Reject a caller who needs a key and has none. Return whether the key is an admin's."""
+    def authenticate(self, request: HTTPConnection) -> Caller:
+        """Reject a caller who needs a key and has none."""
         if not self.required:
-            return False
+            # Everyone is an admin, but for a site that points its own name at 127.0.0.1.
+            is_local = not self.loopback_only or is_loopback(request.url.hostname or "")
+            return Caller(None, is_admin=is_local)
         # Behind a proxy, Authorization is the end user's and is meant for the agent.
         offered = (request.headers.get("x-reach-key") or bearer_token(request)).encode("latin-1")
-        is_admin = _matches_any(offered, self.admin)
-        if not (offered and (is_admin or _matches_any(offered, self.routing))):
-            message = 'Send a valid key as "Authorization: Bearer KEY".'
-            raise ApiError(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
-        return is_admin
+        for keys, is_admin in ((self.admin, True), (self.routing, False)):
+            for name, key in keys.items():
+                if offered and hmac.compare_digest(offered, key.encode()):
+                    return Caller(name, is_admin)
+        message = 'Send a valid key as "Authorization: Bearer KEY".'
+        raise ApiError(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
 
-    def authorize_write(self, request: HTTPConnection) -> bool:
+    def authorize_write(self, request: HTTPConnection) -> Caller:
         """Also reject other sites' pages, which could post here whenever no keys are set."""
         is_cross_site = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if is_cross_site and not self.required:
@@ -40,17 +53,30 @@ class ApiKeys:
             raise ApiError(403, "forbidden", message)
         return self.authenticate(request)
 
-    def authorize_admin(self, request: HTTPConnection) -> bool:
-        """Require an admin key or, when no keys are set, a loopback host name."""
-        is_admin = self.authorize_write(request)
+    def authorize_admin(self, request: HTTPConnection) -> Caller:
+        caller = self.authorize_write(request)
+        if caller.is_admin:
+            return caller
         if self.required:
-            allowed = is_admin
-        else:  # a site whose name is pointed at 127.0.0.1 would pass for our own
-            allowed = not self.loopback_only or is_loopback(request.url.hostname or "")
-        if not allowed:
-            message = "This needs an admin key, or with no keys set, a loopback name."
-            raise ApiError(403, "forbidden", message)
-        return is_admin
+            raise ApiError(403, "forbidden", "This needs an admin key.")
+        raise ApiError(
+            403,
+            "forbidden",
+            f'With no keys set, this is answered at localhost, not at "{request.url.hostname}". '
+            "Set an admin key, or start the server with --no-auth if something else guards it.",
+        )
+
+
+def named(keys: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
+    """Keys that came without names get one that is the same in every process."""
+    return dict(keys) if isinstance(keys, Mapping) else {_name_of(key): key for key in keys}
+
+
+@lru_cache
+def _name_of(key: str) -> str:
+    """Names are stored and shown, so the hash is short and slow, as a weak key needs."""
+    digest = hashlib.scrypt(key.encode(), salt=b"reach-router key name", n=1 << 14, r=8, p=1)
+    return f"key-{digest.hex()[:8]}"
 
 
 def bearer_token(request: HTTPConnection) -> str:
@@ -63,7 +89,3 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def _matches_any(offered: bytes, keys: Iterable[str]) -> bool:
-    return any(hmac.compare_digest(offered, key.encode()) for key in keys)

@@ -23,7 +23,8 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
 
     async def route(request: Request) -> Response:
         """Which agent should take this request."""
-        is_admin, trace_id = service.keys.authenticate(request), request.scope["state"]["trace_id"]
+        caller, trace_id = service.keys.authenticate(request), request.scope["state"]["trace_id"]
+        is_admin = caller.is_admin and service.keys.required
         body = await service.read_body(request)
         parsed = RouteRequest.parse(parse_json(body)) if len(body) <= PARSED_AT_ONCE else None
 
@@ -38,7 +39,8 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
 
     async def route_batch(request: Request) -> Response:
         """The decisions that these requests would each get alone, in the same order."""
-        is_admin, trace_id = service.keys.authenticate(request), request.scope["state"]["trace_id"]
+        caller, trace_id = service.keys.authenticate(request), request.scope["state"]["trace_id"]
+        is_admin = caller.is_admin and service.keys.required
         body = await service.read_body(request)
         parse = partial(_parse_batch, body, max_batch)
         batch = await queues.bulk.run(request, parse, _BATCH_SLICE_S)

@@ -23,7 +23,7 @@ _MAX_HOURS = 24 * 366
 
 def add_console(app: FastAPI, service: Service) -> None:
     async def guard(request: Request) -> None:
-        request.state.is_admin = service.keys.authorize_admin(request)
+        request.state.is_admin = service.keys.authorize_admin(request).name is not None
 
     api = APIRouter(prefix="/console/api", dependencies=[Depends(guard)], include_in_schema=False)
     _add_queries(api, service)

@@ -8,10 +8,10 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from router_model import InputError
-from server_platform.auth import is_loopback
+from server_platform.auth import is_loopback, named
 from server_platform.limits import MAX_BUFFERED_BYTES
 
-_Keys = Annotated[tuple[str, ...], NoDecode, Field(repr=False)]
+_Keys = Annotated[dict[str, str], NoDecode, Field(repr=False, default_factory=dict)]
 
 
 class Settings(BaseSettings):
@@ -31,8 +31,8 @@ class Settings(BaseSettings):
     shadow: Path | None = None
     trust_target: bool = False
     no_auth: bool = False
-    api_keys: _Keys = ()
-    admin_keys: _Keys = ()
+    api_keys: _Keys
+    admin_keys: _Keys
     max_body_bytes: int = Field(8 << 20, ge=1)
     max_buffered_bytes: int = Field(MAX_BUFFERED_BYTES, ge=1)
     max_batch: int = Field(1000, ge=1)
@@ -41,10 +41,13 @@ class Settings(BaseSettings):
     @field_validator("api_keys", "admin_keys", mode="before")
     @classmethod
     def _split_keys(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        is_json_list = value.lstrip().startswith("[")
-        return json.loads(value) if is_json_list else value.replace(",", " ").split()
+        """Keys between commas, a JSON list of them, or a JSON object from names to keys."""
+        if isinstance(value, str):
+            is_json = value.lstrip().startswith(("[", "{"))
+            value = json.loads(value) if is_json else value.replace(",", " ").split()
+        if not all(isinstance(key, str) for key in value):
+            raise ValueError("expected keys as text")
+        return named(value)
 
     @classmethod
     def load(cls, **options: Any) -> Self:

@@ -78,8 +78,7 @@ class Gateway:
     @property
     def keys(self) -> ApiKeys:
         """Every caller's key is an admin key."""
-        keys = tuple(self.config.api_keys.values())
-        return ApiKeys((), keys, loopback_only=not self.watched.no_auth)
+        return ApiKeys({}, self.config.api_keys, loopback_only=not self.watched.no_auth)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
