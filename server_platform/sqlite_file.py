@@ -1,9 +1,8 @@
 """A versioned SQLite file that several threads and processes share."""
 
 import sqlite3
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -15,6 +14,7 @@ from server_platform.sqlite_guard import FileGuard
 LOCK_TIMEOUT_S = 2.0
 
 _ROWS_PER_STATEMENT = 200
+_CHECKPOINT_TIMEOUT_MS = 500  # writers wait while a checkpoint does
 
 
 class StoreUnavailable(RouterError):
@@ -42,7 +42,7 @@ class SqliteFile:
     def __init__(self, path: Path, kind: Format, *, create: bool) -> None:
         self.path = path
         self._kind = kind
-        self._local = threading.local()
+        self._idle: list[sqlite3.Connection] = []
         if path.is_dir() or not (create or path.exists()):
             raise InputError(f"{path}: no such file. Name the file of a {kind.name}.")
         if not path.exists():
@@ -51,10 +51,13 @@ class SqliteFile:
         self._address = f"{path.absolute().as_uri()}?mode=rw"  # a deleted file is not made anew
         self._write_failed = False
         with self._explaining_errors():
-            connection = self._connect(check_same_thread=False)
+            connection = self._connect()
             if self._pending(connection):
                 self._migrate(connection)
             self._guard = FileGuard(path, connection)
+        for file in self._guard.files:
+            with suppress(OSError):  # only its owner may
+                file.chmod(0o600)
 
     def _pending(self, connection: sqlite3.Connection) -> Sequence[str]:
         (owner,) = connection.execute("PRAGMA application_id").fetchone()
@@ -80,12 +83,17 @@ class SqliteFile:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """Yield this thread's connection."""
+        """Yield a connection that no other block is using."""
         with self._explaining_errors():
-            if not hasattr(self._local, "connection"):
+            try:
+                connection = self._idle.pop()
+            except IndexError:
                 self._require_intact()
-                self._local.connection = self._connect()
-            yield self._local.connection
+                connection = self._connect()
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
 
     @contextmanager
     def writing(
@@ -111,13 +119,24 @@ class SqliteFile:
                 connection.execute(f"PRAGMA user_version = {version}")
             self._write_failed = False
 
-    def _connect(self, *, check_same_thread: bool = True) -> sqlite3.Connection:
+    def clear_log(self) -> bool:
+        """Empty the write-ahead log, where deleted text lingers. Return False if it was in use."""
+        with suppress(StoreUnavailable), self.reading() as connection:
+            self._require_intact()
+            connection.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_TIMEOUT_MS}")
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        return False
+
+    def close(self) -> None:
+        """Leave all in the one file. SQLite removes the log when the last process has closed it."""
+        any(self.clear_log() for _ in range(3))  # another worker may be at its own checkpoint
+        while self._idle:
+            self._idle.pop().close()
+        self._guard.close()
+
+    def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self._address,
-            LOCK_TIMEOUT_S,
-            isolation_level=None,
-            check_same_thread=check_same_thread,
-            uri=True,
+            self._address, LOCK_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
         )
         connection.row_factory = sqlite3.Row
         connection.execute("PRAGMA secure_delete = ON")
@@ -154,12 +173,12 @@ def _transaction(
         yield
 
 
-def insert_rows(connection: Any, start: str, rows: Sequence[Sequence[Any]]) -> None:
-    """`start` is the statement up to VALUES.
+def insert_rows(connection: Any, start: str, rows: Sequence[Sequence[Any]], end: str = "") -> None:
+    """`start` is the statement up to VALUES, and `end` what follows them.
 
     One statement takes many rows, since `executemany` would wait for the GIL after each row.
     """
     for first in range(0, len(rows), _ROWS_PER_STATEMENT):
         batch = rows[first : first + _ROWS_PER_STATEMENT]
         placeholders = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
-        connection.execute(f"{start} VALUES {placeholders}", list(chain.from_iterable(batch)))
+        connection.execute(f"{start} VALUES {placeholders} {end}", list(chain.from_iterable(batch)))

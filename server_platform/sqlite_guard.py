@@ -17,8 +17,8 @@ class FileGuard:
         self._connection, self._lock = connection, threading.Lock()
         self._schema_version = self._pragma("schema_version")
         self._log = Path(f"{path.resolve()}-wal")
-        self._files = (path.absolute(), self._log, Path(f"{path.resolve()}-shm"))
-        self._identities = list(map(_identity, self._files))
+        self.files = (path.absolute(), self._log, Path(f"{path.resolve()}-shm"))
+        self._identities = list(map(_identity, self.files))
         status = path.stat()
         self._size, self._changed_at = status.st_size, status.st_mtime_ns
         self._owners = {self._pragma("application_id"), self._owner_on_disk()}
@@ -27,12 +27,16 @@ class FileGuard:
     def fault(self) -> str | None:
         """Say what has happened to the file, if anything. One that is moved back is well again."""
         with self._lock:
-            if list(map(_identity, self._files)) != self._identities:
+            if list(map(_identity, self.files)) != self._identities:
                 self._rescue()
                 return "it or its log was deleted, moved or replaced"
             self._is_rescued = False
             self._is_damaged = self._is_damaged or self._is_overwritten() or self._has_broken_log()
             return "it or its log was cut short or overwritten" if self._is_damaged else None
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
 
     def _rescue(self) -> None:
         """Empty the log into the open file, wherever that now is.
@@ -44,7 +48,7 @@ class FileGuard:
                 self._is_rescued = not self._pragma("wal_checkpoint(TRUNCATE)")  # 1 if it is busy
 
     def _is_overwritten(self) -> bool:
-        status = self._files[0].stat()
+        status = self.files[0].stat()
         if (status.st_size, status.st_mtime_ns) == (self._size, self._changed_at):
             return False
         if status.st_size < self._size:
@@ -57,7 +61,7 @@ class FileGuard:
 
     def _owner_on_disk(self) -> int | None:
         """Read the file's own header through SQLite: to close it any other way drops its locks."""
-        address = f"{self._files[0].as_uri()}?mode=ro&immutable=1"
+        address = f"{self.files[0].as_uri()}?mode=ro&immutable=1"
         with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as bare:
             bare.execute("PRAGMA writable_schema = ON")  # a checkpoint may be half done
             return int(bare.execute("PRAGMA application_id").fetchone()[0])

@@ -25,7 +25,7 @@ def corrected(
     if bundle.trained_format < 4:  # its keys are digests of the user's last three turns
         turns = [turn for turn in turns[-STORED_TURNS:] if turn.by_user][-3:]
     for name in _names_of(current_agent, bundle.policy.labels):
-        if (key := find_correction(turns, bundle.corrections, name)) is not None:
+        if (key := find_correction(turns, bundle.corrections, name, context)) is not None:
             break
     else:
         return prediction

@@ -1,16 +1,21 @@
 """When two requests are the same. Bundles and stores hold these keys, so none may change."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from router_model.schema.context import ContextValues
 from router_model.schema.request import Turn
 from router_model.text.masking import mask
 from router_model.text.normalisation import digest, normalise, words
 
-STORED_CHARACTERS = 4000  # the decision store keeps this much of a turn
+STORED_CHARACTERS = 20_000  # the decision store keeps this much of the last turn
+EARLIER_CHARACTERS = 4000  # and of each turn before it
 STORED_TURNS = 32
 
 _DIGITS = re.compile(r"\d+")
+_MARKER = 22  # characters that stand for what was cut
+_LONGEST_PRIVATE = 1000  # characters of one address or number, at most
 
 
 def request_key(turns: Iterable[Turn], fold: Callable[[str], str] = normalise) -> str:
@@ -33,31 +38,80 @@ def near_duplicate_key(turns: Iterable[Turn]) -> str:
     return request_key(turns, template)
 
 
-def clipped(text: str) -> str:
-    """Keep the start and the end, where the request beside a long paste is."""
-    half = STORED_CHARACTERS // 2
-    return text if len(text) <= STORED_CHARACTERS else f"{text[:half]}\n{text[1 - half :]}"
+def clipped(text: str, limit: int = EARLIER_CHARACTERS, *, masked: bool = False) -> str:
+    """Keep a long text's start and end, around a digest that tells it from others with the same."""
+    if len(text) <= limit:
+        return clipped(mask(text), limit) if masked else text
+    half = (limit - _MARKER) // 2
+    start, end = text[:half], text[-half:]
+    if masked:  # with a margin, since half an address is not recognised as one
+        start = mask(text[: half + _LONGEST_PRIVATE])[:-_LONGEST_PRIVATE][:half]
+        end = mask(text[-half - _LONGEST_PRIVATE :])[_LONGEST_PRIVATE:][-half:]
+    return f"{start}\n[…{digest(text)}…]\n{end}"
 
 
-def in_context(turns: Iterable[Turn], current_agent: str | None) -> list[Turn]:
-    """Return what a request's key is made of. The current agent counts as a first turn."""
-    return [*turns] if current_agent is None else [Turn(current_agent), *turns]
+def stored_turns(turns: Sequence[Turn], *, masked: bool = False) -> list[Turn]:
+    """Return as much of a conversation as the decision store keeps."""
+    limits = [*[EARLIER_CHARACTERS] * (min(len(turns), STORED_TURNS) - 1), STORED_CHARACTERS]
+    return [
+        Turn(
+            clipped(turn.text, limit, masked=masked),
+            turn.by_user,
+            tuple(clipped(name, masked=masked) for name in turn.attachments),
+        )
+        for turn, limit in zip(turns[-STORED_TURNS:], limits, strict=False)
+    ]
 
 
-def correction_key(turns: Sequence[Turn], current_agent: str | None = None) -> str:
+def in_context(
+    turns: Sequence[Turn], current_agent: str | None, context: ContextValues = ()
+) -> list[Turn]:
+    """Return what a request's key is made of: all else that the model reads counts as turns."""
+    before = [f"{field}={value}" for field, value in context]
+    before += [f"attachment={name}" for turn in turns for name in turn.attachments]
+    return [*map(Turn, before if current_agent is None else [*before, current_agent]), *turns]
+
+
+def correction_key(
+    turns: Sequence[Turn], current_agent: str | None = None, context: ContextValues = ()
+) -> str:
     """Return the key of a request in its context, which it shares with its stored copy."""
-    stored = (Turn(clipped(turn.text)) for turn in turns[-STORED_TURNS:])
-    return request_key(in_context(stored, current_agent))
+    return request_key(in_context(stored_turns(turns), current_agent, context))
 
 
 def find_correction(
-    turns: Sequence[Turn], keys: Collection[str], current_agent: str | None = None
+    turns: Sequence[Turn],
+    keys: Collection[str],
+    current_agent: str | None = None,
+    context: ContextValues = (),
 ) -> str | None:
-    """Return the request's correction key, or else that of its masked form, if it is in `keys`."""
-    if not keys:
-        return None
-    if (key := correction_key(turns, current_agent)) in keys:
-        return key
-    own = [Turn(clipped(turn.text)) for turn in turns[-STORED_TURNS:]]
-    masked = [Turn(mask(turn.text)) for turn in own]
-    return key if masked != own and (key := correction_key(masked, current_agent)) in keys else None
+    """Return the key in `keys` of any form in which a store may hold this request."""
+    tried = []
+    for form, values in _stored_forms(turns, context) if keys else ():
+        if (parts := in_context(form, current_agent, values)) not in tried:
+            if (key := request_key(parts)) in keys:
+                return key
+            tried.append(parts)
+    return None
+
+
+def _stored_forms(
+    turns: Sequence[Turn], context: ContextValues
+) -> Iterator[tuple[list[Turn], ContextValues]]:
+    yield stored_turns(turns), context
+    masked_context = tuple((field, mask(value)) for field, value in context)
+    yield stored_turns(turns, masked=True), masked_context
+    # Stores up to format 3 kept no attachments, and cut each turn before they masked it.
+    turns = turns[-STORED_TURNS:]
+    if any(turn.attachments or len(turn.text) > EARLIER_CHARACTERS for turn in turns):
+        cut = [Turn(_cut_without_digest(turn.text)) for turn in turns]
+        yield cut, context
+        yield (
+            [replace(one, text=_cut_without_digest(mask(one.text))) for one in cut],
+            masked_context,
+        )
+
+
+def _cut_without_digest(text: str) -> str:
+    half = EARLIER_CHARACTERS // 2
+    return text if len(text) <= EARLIER_CHARACTERS else f"{text[:half]}\n{text[1 - half :]}"

@@ -1,22 +1,20 @@
 """Takes decisions off the request's path, and writes them in batches."""
 
-import logging
+import asyncio
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 from router_model import Decision, Router, RouteRequest
 from server_platform.periodic import periodically
 from server_platform.sqlite_file import StoreUnavailable
+from server_platform.write_batcher import WriteBatcher
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.settings import Settings
 from serving.store import agent_names
 from serving.store.database import Store
-from serving.store.decisions import DecisionRow, decision_row, expire, insert
-
-logger = logging.getLogger(__name__)
+from serving.store.decisions import EXPIRY_BATCH, DecisionRow, decision_row, expire, insert
 
 _FLUSH_INTERVAL_S = 0.1
 _FLUSH_TIMEOUT_S = 0.5
@@ -26,74 +24,65 @@ _ROWS_PER_TRANSACTION = 2000
 
 
 class Recorder:
-    """While the store cannot be written, the newest decisions wait, and the oldest are dropped."""
+    """While the store cannot be written, decisions wait, and those past a limit are dropped."""
 
     def __init__(
         self, store: Store, settings: Settings, live: LiveRouter, on_drop: Callable[[], None]
     ) -> None:
         self.store = store
         self.masked = settings.mask
-        self.failure: str | None = None  # why the last write failed
         self._retention_s = settings.retention_days * 86_400
         self._live, self._on_drop = live, on_drop
         self._remembered: Router | None = None
-        self._incoming: deque[DecisionRow] = deque()
-        self._buffer: deque[DecisionRow] = deque()
-        self._characters = 0
-        self._next_expiry = 0.0
+        self._batcher = WriteBatcher(self._write, _MAX_BUFFERED_CHARACTERS, _size)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")
+        self._next_expiry, self._has_stale_log = 0.0, False
+
+    @property
+    def failure(self) -> str | None:
+        return self._batcher.failure
 
     def record(self, request: RouteRequest, decision: Decision) -> None:
         """The row is made here, so that its cost counts in the request's queue."""
-        self._incoming.append(decision_row(request, decision, time.time(), masked=self.masked))
+        row = decision_row(request, decision, time.time(), masked=self.masked)
+        if not self._batcher.put_later("decisions", decision.decision_id, row):
+            self._on_drop()
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with periodically(_FLUSH_INTERVAL_S, self._flush):
+        with (
+            periodically(_FLUSH_INTERVAL_S, self._batcher.flush),
+            periodically(_FLUSH_INTERVAL_S, self._maintain),
+        ):
             yield
-        self._flush()
+        with suppress(StoreUnavailable):
+            self._insert(self._batcher.all_unwritten("decisions"))
+        self.store.close()
 
-    def _flush(self) -> None:
-        self._buffer_incoming()
-        try:
-            while self._buffer:
-                rows = list(islice(self._buffer, _ROWS_PER_TRANSACTION))
-                with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-                    insert(connection, rows)
-                for _ in rows:
-                    self._remove_oldest()
-            self._remember_agents()
-            self._expire()
-        except StoreUnavailable as error:
-            if not self.failure:
-                logger.warning("%s Routing goes on.", error)
-            self.failure = str(error)
-        else:
-            self.failure = None
+    async def _write(self, rows: dict[str, list[DecisionRow]], synced: bool) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._insert, rows.get("decisions", [])))
 
-    def _buffer_incoming(self) -> None:
-        for _ in range(len(self._incoming)):
-            self._buffer.append(self._incoming.popleft())
-            self._characters += _size(self._buffer[-1])
-            while self._characters > _MAX_BUFFERED_CHARACTERS:
-                self._remove_oldest()
-                self._on_drop()
+    def _insert(self, rows: list[DecisionRow]) -> None:
+        for first in range(0, len(rows), _ROWS_PER_TRANSACTION):
+            with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
+                insert(connection, rows[first : first + _ROWS_PER_TRANSACTION])
 
-    def _remove_oldest(self) -> None:
-        self._characters -= _size(self._buffer.popleft())
-
-    def _remember_agents(self) -> None:
+    def _maintain(self) -> None:
         if (router := self._live.router) is not self._remembered:
             with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
                 agent_names.remember(connection, router)
             self._remembered = router
-
-    def _expire(self) -> None:
         if time.monotonic() < self._next_expiry:
             return
         with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-            more = expire(connection, time.time() - self._retention_s)
-        if not more:
+            deleted = expire(connection, time.time() - self._retention_s)
+        if deleted < EXPIRY_BATCH:
             self._next_expiry = time.monotonic() + min(_EXPIRE_EVERY_S, self._retention_s)
+            self._has_stale_log = (
+                self._has_stale_log or deleted > 0
+            ) and not self.store.clear_log()
+        else:
+            self._has_stale_log = True
 
 
 def _size(row: DecisionRow) -> int:

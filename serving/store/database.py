@@ -28,6 +28,11 @@ class Store(Protocol):
     ) -> AbstractContextManager[Connection]:
         """Open one transaction, with all other writers locked out."""
 
+    def clear_log(self) -> bool:
+        """Rid the write-ahead log of deleted text, if it is ours. Return False if it is in use."""
+
+    def close(self) -> None: ...
+
 
 def placeholders(values: Sized) -> str:
     return ",".join("?" * len(values))

@@ -3,13 +3,12 @@
 import json
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from router_model import Decision, RouteRequest
 from router_model.text.masking import mask
 from router_model.text.normalisation import well_formed
-from server_platform.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
+from server_platform.sqlite_file import insert_rows
 from serving.store.database import Connection, Store
 from serving.store.stored_request import StoredRequest, stored_session_id, to_stored
 
@@ -19,7 +18,7 @@ _COLUMNS = (
     *("decision_id", "at", "trace_id", *StoredRequest._fields),
     *("agent", "source", "reason", "confidence", "candidates", "model_version", "worth"),
 )
-_EXPIRY_BATCH = 1000  # so that feedback never waits long for the lock
+EXPIRY_BATCH = 1000  # so that feedback never waits long for the lock
 _TOMBSTONE_S = 86_400
 _STORED_CANDIDATES = 3
 _PLAUSIBLE_MASS = 0.25
@@ -54,22 +53,24 @@ def decision_row(
 
 def insert(connection: Connection, rows: Sequence[DecisionRow], *, imported: bool = False) -> None:
     start = f"INSERT INTO decisions ({','.join(_COLUMNS)}, imported)"
-    insert_rows(connection, start, [(*row, int(imported)) for row in rows])
+    # A batch comes again if the store failed after it had committed.
+    end = "ON CONFLICT (decision_id) DO NOTHING"
+    insert_rows(connection, start, [(*row, int(imported)) for row in rows], end)
 
 
-def expire(connection: Connection, before: float) -> bool:
-    """Delete some of what is past the retention period. Returns whether more is left."""
+def expire(connection: Connection, before: float) -> int:
+    """Delete some of what is past the retention period. Under `EXPIRY_BATCH` rows, none is left."""
     deleted = [
         connection.execute(
             f"DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE {old} LIMIT ?)",
-            (before, _EXPIRY_BATCH),
+            (before, EXPIRY_BATCH),
         ).rowcount
         for table, old in (("decisions", "at < ? AND imported = 0"), ("disagreements", "at < ?"))
     ]
     for table in ("minutes", "agent_hours"):
         connection.execute(f"DELETE FROM {table} WHERE start < ? AND decisions = 0", (before,))
     connection.execute("DELETE FROM deleted_sessions WHERE at < ?", (time.time() - _TOMBSTONE_S,))
-    return _EXPIRY_BATCH in deleted
+    return max(deleted)
 
 
 def delete_session(store: Store, session_id: str) -> dict[str, int]:
@@ -87,7 +88,7 @@ def delete_session(store: Store, session_id: str) -> dict[str, int]:
             "ON CONFLICT (session_id) DO UPDATE SET at = excluded.at",
             [(stored_id, time.time()) for stored_id in stored_ids],
         )
-    _clear_log(store)
+    store.clear_log()
     return deleted
 
 
@@ -95,18 +96,11 @@ def delete_imported(store: Store) -> dict[str, int]:
     """Delete the imported requests, and the labels that came with them. Other labels stay."""
     deleted = dict.fromkeys(("labels", "decisions"), 0)
     for table in deleted:
-        batch = f"SELECT id FROM {table} WHERE imported = 1 LIMIT {_EXPIRY_BATCH}"
-        count = _EXPIRY_BATCH
-        while count == _EXPIRY_BATCH:
+        batch = f"SELECT id FROM {table} WHERE imported = 1 LIMIT {EXPIRY_BATCH}"
+        count = EXPIRY_BATCH
+        while count == EXPIRY_BATCH:
             with store.writing() as connection:
                 count = connection.execute(f"DELETE FROM {table} WHERE id IN ({batch})").rowcount
             deleted[table] += count
-    _clear_log(store)
+    store.clear_log()
     return deleted
-
-
-def _clear_log(store: Store) -> None:
-    """Otherwise deleted text would linger in the write-ahead log."""
-    if isinstance(store, SqliteFile):
-        with suppress(StoreUnavailable), store.reading() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -75,9 +75,15 @@ class PostgresStore:
             reconnect_failed=lambda pool: setattr(pool, "timeout", _PROBE_S),
             open=True,
         )
-        atexit.register(self._pool.close)
+        atexit.register(self.close)
         with self.writing(timeout_s=30) as connection:
             migrate_postgres(connection.raw, create=create)
+
+    def clear_log(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._pool.close()
 
     def _configure(self, connection: psycopg.Connection[Any]) -> None:
         connection.row_factory = _row_factory

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from router_model import RouteRequest
 from router_model.schema.identity import (
-    STORED_CHARACTERS,
-    STORED_TURNS,
+    EARLIER_CHARACTERS,
     clipped,
     in_context,
     near_duplicate_key,
     request_key,
+    stored_turns,
 )
 from router_model.schema.request import Turn
 from router_model.text.masking import mask
@@ -68,14 +68,14 @@ class StoredRequest(NamedTuple):
 
 def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
     """System prompts and tool results are not stored, since they never decide."""
-    turns, session_id = request.turns()[-STORED_TURNS:], request.session_id
-    texts = [_stored_text(turn.text, masked) for turn in turns]
+    turns, session_id = stored_turns(request.turns(), masked=masked), request.session_id
+    texts = [turn.text for turn in turns]
     earlier: list[tuple[str, bool | None]] = [
         (text, turn.by_user) for text, turn in zip(texts[:-1], turns[:-1], strict=True)
     ]
     shape = near_duplicate_key(map(Turn, texts)) if texts else None
     if request.current_agent and shape:
-        name = _stored_text(request.current_agent, masked)
+        name = clipped(request.current_agent, masked=masked)
         earlier.insert(0, (name, None))
         shape = digest(f"{name}\n{shape}")  # names that differ in a number are different agents
     return StoredRequest(
@@ -85,10 +85,6 @@ def to_stored(request: RouteRequest, *, masked: bool) -> StoredRequest:
         context=_context(request.context, masked) if request.context else None,
         shape=shape,
     )
-
-
-def _stored_text(text: str, masked: bool) -> str:
-    return clipped(mask(clipped(text)) if masked else text)
 
 
 def stored_session_id(session_id: str, *, masked: bool) -> str:
@@ -103,7 +99,7 @@ def _context(context: dict[str, Any], masked: bool) -> str | None:
         text = json.dumps(context, ensure_ascii=False, allow_nan=False, default=str)
     except (ValueError, RecursionError):
         return None
-    if len(text) > STORED_CHARACTERS:
+    if len(text) > EARLIER_CHARACTERS:
         return None
     return well_formed(_JSON_SCALAR.sub(_masked_scalar, text) if masked else text)
 

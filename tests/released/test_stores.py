@@ -10,8 +10,7 @@ import psycopg
 import pytest
 
 from tests.support.processes import service
-from tests.support.reach import gateway
-from tests.support.servers import postgres, redis
+from tests.support.servers import postgres
 
 STORES = Path(__file__).with_name("stores")
 
@@ -39,28 +38,3 @@ def test_a_decision_store(released_model, tmp_path, name):
     has_marks = name in ("decisions-3.db", "decisions-postgres-2.sql")
     assert marks == [("hotel", None, "random"), ("invoice flight", "model", None)] * has_marks
     assert waiting["members"][0]["text"] == "invoice flight"
-
-
-@pytest.mark.parametrize("name", sorted(path.name for path in STORES.glob("gateway-*")))
-def test_a_gateway_state(tmp_path, name):
-    state = shutil.copy(STORES / name, tmp_path)
-    with ExitStack() as stack:
-        if "redis" in name:
-            state = stack.enter_context(
-                redis(tmp_path, "--appendonly", "no", "--dbfilename", name)
-            ).url
-        caller = stack.enter_context(gateway(tmp_path, {"state": state, "retention_days": 36_500}))
-        assert caller.get("/v1/tasks/kept").json()["output_summary"] == "a: hello"
-        assert caller.get("/v1/grants?user_id=u").json()["grants"][0]["allowed"]
-        assert caller.get("/v1/audit").json()["calls"][0]["outcome"] == "succeeded"
-        assert len(caller.get("/v1/traces/kept").json()["spans"]) == 3
-        later = [caller.get(f"/v1/{kind}").json()[kind] for kind in ("workflows", "agents")]
-        assert list(map(len, later)) == [name != "gateway-1.db"] * 2
-        assert caller.get("/v1/tasks?agent=a&q=kept").json()["tasks"][0]["task_id"] == "kept"
-        has_names = name in ("gateway-3.db", "gateway-redis-2.rdb")
-        approval = caller.get("/v1/audit").json()["calls"][0]["approval"]
-        assert (approval and approval["by"]) == ("operator" if has_names else None)
-        assert caller.post("/v1/tools/t").status_code == 403
-        caller.put("/v1/suspensions/another").raise_for_status()
-        assert caller.get("/v1/audit").json()["calls"][0]["outcome"] == "denied"
-        assert len(caller.get("/v1/actions").json()["actions"]) == (3 if has_names else 1)

@@ -37,6 +37,19 @@ def write(file, text):
         connection.execute("INSERT INTO notes VALUES (?)", (text,))
 
 
+def test_closing_leaves_one_private_file_without_deleted_text(path, file):
+    path.chmod(0o644)
+    other = SqliteFile(path, NOTES, create=False)
+    write(other, "second")
+    with file.writing() as connection:
+        connection.execute("DELETE FROM notes WHERE text = 'first'")
+    file.close()
+    other.close()
+    assert list(path.parent.iterdir()) == [path]
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert (b"first" in path.read_bytes(), b"second" in path.read_bytes()) == (False, True)
+
+
 def elsewhere(path, *statements):
     """What another process gets for the last statement."""
     code = (

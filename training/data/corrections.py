@@ -1,6 +1,8 @@
 """Which label stands: the latest correction, then any other by a person, then a model's."""
 
-from collections.abc import Sequence
+import json
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
@@ -12,7 +14,7 @@ from training.data.rows import Row
 def standing_labels(rows: Sequence[Row]) -> list[str]:
     """Return for each row the latest correction of its request, or else its own label."""
     latest = _latest_labels(rows)
-    keys = (find_correction(row.turns, latest, row.current_agent) for row in rows)
+    keys = (_find(row, latest) for row in rows)
     return [latest[key] if key else row.agent for row, key in zip(rows, keys, strict=True)]
 
 
@@ -29,12 +31,8 @@ def without_outranked(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
     """
     if not any(row.by_model for row in rows):
         return list(rows)
-    keys = {correction_key(row.turns, row.current_agent) for row in others if not row.by_model}
-    return [
-        row
-        for row in rows
-        if not (row.by_model and find_correction(row.turns, keys, row.current_agent))
-    ]
+    keys = {_key(row) for row in others if not row.by_model}
+    return [row for row in rows if not (row.by_model and _find(row, keys))]
 
 
 def default_as_out_of_scope(rows: Sequence[Row], default_agent: str | None) -> list[Row]:
@@ -51,6 +49,19 @@ def corrections_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, int |
 
 
 def _latest_labels(rows: Sequence[Row]) -> dict[str, str]:
+    """Corrections that differ by a part of the context that the model does not read cancel out."""
     corrections = (row for row in rows if row.feedback_at and not row.by_model)
-    given = sorted(corrections, key=attrgetter("feedback_at"))
-    return {correction_key(row.turns, row.current_agent): row.agent for row in given}
+    by_context: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for row in sorted(corrections, key=attrgetter("feedback_at")):
+        context = json.dumps(row.context or None, sort_keys=True, default=str)
+        by_context[_key(row)][context] = row.agent
+    agents = {key: set(latest.values()) for key, latest in by_context.items()}
+    return {key: named.pop() for key, named in agents.items() if len(named) == 1}
+
+
+def _key(row: Row) -> str:
+    return correction_key(row.turns, row.current_agent, row.context_values)
+
+
+def _find(row: Row, keys: Collection[str]) -> str | None:
+    return find_correction(row.turns, keys, row.current_agent, row.context_values)
