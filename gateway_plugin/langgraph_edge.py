@@ -11,7 +11,7 @@ from gateway_plugin.backend import RoutingBackend
 from gateway_plugin.bodies import Body, read_body
 from gateway_plugin.fallback import ModelLabels, can_learn_from, chosen_agent
 from router_model import InputError, RouteRequest
-from router_model.schema.dialects.fields import fields_of
+from router_model.schema.dialects import fields_of
 from router_model.schema.identity import correction_key
 
 _MAX_WAITING = 10_000  # decisions whose fallback has not chosen yet

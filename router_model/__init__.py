@@ -12,6 +12,7 @@ from router_model.rules.loading import load_rules
 from router_model.rules.policy import RuleSet
 from router_model.schema.decision import (
     Candidate,
+    ContextEffect,
     Decision,
     Explanation,
     Neighbour,
@@ -26,6 +27,7 @@ __all__ = [
     "Agent",
     "BundleError",
     "Candidate",
+    "ContextEffect",
     "Decision",
     "Explanation",
     "InputError",

@@ -72,6 +72,7 @@ class Router:
         session_id: str | None = None,
         agents: Sequence[str] | None = None,
         current_agent: str | None = None,
+        options: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
         threshold: float | None = None,
         trace_id: str | None = None,
@@ -92,6 +93,7 @@ class Router:
             session_id=session_id,
             agents=agents,
             current_agent=current_agent,
+            options=options,
             exclude=exclude,
             threshold=threshold,
         )
@@ -111,6 +113,15 @@ class Router:
             model_version=self.manifest.model_version,
             trace_id=trace_id,
         )
+
+    def predict(self, request: RouteRequest) -> Prediction | None:
+        """Run the model. A request with no words gives None."""
+        return self._predict(request, request.turns())
+
+    def decide(self, request: RouteRequest, prediction: Prediction | None) -> Verdict:
+        """Apply the threshold and the rules to what `predict` gave. No model runs."""
+        turns = request.turns()
+        return self._verdict(request, turns[-1].text if turns else "", prediction)
 
     def _predict(self, request: RouteRequest, turns: Sequence[Turn]) -> Prediction | None:
         current = request.current_agent and self.policy.labels.current(request.current_agent)

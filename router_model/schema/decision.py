@@ -70,12 +70,22 @@ class RuleTrial:
 
 
 @dataclass(frozen=True)
+class ContextEffect:
+    """The fields of the context that the model read, and its first candidate without them."""
+
+    fields: dict[str, str]
+    agent: str
+    confidence: float
+
+
+@dataclass(frozen=True)
 class Explanation:
     why: str
     nearest: tuple[Neighbour, ...]
     words: tuple[WordEffect, ...]
     rules: tuple[RuleTrial, ...]
     ask: str = ""  # the words that were taken as the request, a line for each stretch of them
+    context: ContextEffect | None = None  # null if the model read no field
 
 
 @dataclass(frozen=True)

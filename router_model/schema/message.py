@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from router_model.schema.dialects.langchain import unbatched
-from router_model.schema.translation import translate_message, translate_part
+from router_model.schema.dialects import translate_message, translate_part, unbatched
 from router_model.text.normalisation import is_blank
 
 MAX_MESSAGES = 10_000
 MAX_PARTS = 20_000  # in all of a request's messages
+MAX_ATTACHMENTS = 16  # names that are read of one message
 
 # Whether each role that speaks is the user's. Any other role is a system prompt's or a tool's.
 IS_USER = {
@@ -22,10 +22,11 @@ _TOO_MANY_PARTS = f"a request may hold up to {MAX_PARTS:,} content parts"
 
 
 class ContentPart(BaseModel):
-    """One part of a message. Only text parts are read, and a tool's result is never one."""
+    """One part of a message. Only its text or its file's name is read, and never a tool's."""
 
     type: str = "text"
     text: str | None = None
+    filename: str | None = None
 
 
 _Parts = Annotated[list[ContentPart | str], Field(fail_fast=True)]
@@ -94,8 +95,14 @@ def text_of(message: Message) -> str:
     return "\n\n".join(filter(None, texts))
 
 
+def attachments_of(message: Message) -> tuple[str, ...]:
+    parts = message.content if isinstance(message.content, list) else ()
+    names = [part.filename for part in parts if isinstance(part, ContentPart) and part.filename]
+    return tuple(names[:MAX_ATTACHMENTS])
+
+
 def ends_without_words(messages: Sequence[Message]) -> bool:
-    """Whether the last turn is only a tool's call or result, an image or a file.
+    """Whether the last turn is only a tool's call or result, or an image or file with no name.
 
     An image that follows the user's words, with no answer between, is of the same turn as they.
     """
@@ -106,7 +113,7 @@ def ends_without_words(messages: Sequence[Message]) -> bool:
             continue
         if not IS_USER.get(role):
             return has_other_content or role not in IS_USER or _has_other_parts(message)
-        if not is_blank(text_of(message)):
+        if not is_blank(text_of(message)) or attachments_of(message):
             return False
         has_other_content = has_other_content or _has_other_parts(message)
     return has_other_content

@@ -1,6 +1,6 @@
 """A routing request, and the turns of conversation that it holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
@@ -8,13 +8,22 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from router_model.errors import RequestError
+from router_model.schema.dialects import translate_request
 from router_model.schema.json_body import check_nesting
-from router_model.schema.message import IS_USER, Message, Messages, ends_without_words, text_of
-from router_model.schema.translation import translate_request
+from router_model.schema.message import (
+    IS_USER,
+    Message,
+    Messages,
+    attachments_of,
+    ends_without_words,
+    text_of,
+)
+from router_model.text.markup import without_html
 from router_model.text.normalisation import is_blank, well_formed
 
 MAX_TOP_K = 2000
 MAX_NAMES = 10_000
+_RENDERED_TURNS = 32  # No earlier turn is read or stored, so its HTML is left as it is.
 
 
 @dataclass(frozen=True)
@@ -139,7 +148,7 @@ class RouteRequest(BaseModel):
         return ends_without_words(self.messages or ())
 
 
-_OWN_FIELDS = frozenset(RouteRequest.model_fields)
+_OWN_FIELDS = frozenset(RouteRequest.model_fields) - {"context"}  # which may name the user
 _Body = TypeVar("_Body", bound=BaseModel)
 
 
@@ -165,20 +174,33 @@ def request_in(value: Any) -> RouteRequest | None:
 
 
 def turns_of_text(text: str) -> tuple[Turn, ...]:
-    return () if is_blank(text) else (Turn(well_formed(text)),)
+    text = without_html(well_formed(text))
+    return () if is_blank(text) else (Turn(text),)
 
 
 def turns_of(messages: Sequence[Message]) -> tuple[Turn, ...]:
-    """Return what the user and the assistant said, up to the user's last message with words.
+    """Return what the user and the assistant said, up to the user's last words or named file.
 
-    System prompts, tool results and messages with no words are left out.
+    System prompts, tool results and messages with neither are left out.
     """
-    turns: list[Turn] = []
-    end = 0
-    for message in messages:
+    turns: list[Turn] = []  # from the last to the first
+    for message in reversed(messages):
         by_user = IS_USER.get(message.role.lower())
-        if by_user is not None and not is_blank(text := text_of(message)):
-            turns.append(Turn(well_formed(text), by_user))
-            if by_user:
-                end = len(turns)
-    return tuple(turns[:end])
+        if by_user is None or not (by_user or turns):
+            continue
+        text = well_formed(text_of(message))
+        text = without_html(text) if len(turns) < _RENDERED_TURNS else text
+        attachments = attachments_of(message) if by_user else ()
+        if (has_words := not is_blank(text)) or attachments:
+            turns.append(Turn(text if has_words else "", by_user, attachments))
+    return tuple(reversed(turns))
+
+
+def messages_of(turns: Iterable[Turn]) -> list[dict[str, Any]]:
+    """Undo `turns_of`: return messages in OpenAI's form, with a part for each file's name."""
+    messages = []
+    for turn in turns:
+        files = [{"type": "file", "file": {"filename": name}} for name in turn.attachments]
+        content = [{"type": "text", "text": turn.text}, *files] if files else turn.text
+        messages.append({"role": "user" if turn.by_user else "assistant", "content": content})
+    return messages

@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 
 from router_model import Decision, RequestError, RouteRequest
 from router_model.routing.decide import agents_ruled_out
-from router_model.schema.dialects import a2a, envelope
+from router_model.schema.dialects import a2a_task_of, envelope_target_of
 from router_model.schema.json_body import decode_json, inflated, inflated_size
 from server_platform.errors import ApiError, Overloaded
 from server_platform.limits import read_body
@@ -104,8 +104,8 @@ def _parse(body: bytearray | None, size: int) -> _Parsed:
     except RequestError:
         return _Parsed(degraded="unreadable_body")
     # The task's owner must get such a message, and no word in it says who that is.
-    degraded = "a2a_task" if a2a.task_of(fields) else None
-    return _Parsed(route_request, envelope.target_of(fields), degraded, size)
+    degraded = "a2a_task" if a2a_task_of(fields) else None
+    return _Parsed(route_request, envelope_target_of(fields), degraded, size)
 
 
 def _for_tenant(route_request: RouteRequest, headers: Headers) -> RouteRequest:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from router_model.schema import request as schema
-from router_model.schema.translation import translate_message
+from router_model.schema.dialects import translate_message
 from training.data.readers import columns
 from training.data.readers.records import decoded, is_raw_json
 
