@@ -12,6 +12,7 @@ from router_model import InputError, RuleSet, load_rules
 from router_model.agents.capabilities import Capability
 from router_model.schema.request import Turn
 from tests.support.tiny import write_rows
+from tests.training.data.test_splits import sentence
 from training.data.checks import find_problems
 from training.data.corrections import corrections_of
 from training.data.inputs import (
@@ -81,7 +82,7 @@ def test_a_model_that_chose_the_default_agent_found_no_other():
 
 @pytest.mark.parametrize(("by_people", "folds"), [(0, 0), (40, 1), (100, 5)])
 def test_model_labelled_rows_are_never_held_out(by_people, folds):
-    rows = [row(f"ask {n}", "ab"[n % 2], by_model=n >= by_people) for n in range(300)]
+    rows = [row(sentence(n), "ab"[n % 2], by_model=n >= by_people) for n in range(300)]
     splits = cross_fit(rows)
     assert len(splits) == folds
     assert {one.text for found in splits for one in found.scored} == {

@@ -1,32 +1,65 @@
-from hypothesis import given
+import random
+from collections import defaultdict
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from router_model.schema.request import Turn
+from training.data.duplicates import identities
 from training.data.rows import Row
-from training.data.splits import ENOUGH_HELD_OUT, cross_fit, split
+from training.data.splits import (
+    ALWAYS_TRAINED,
+    ENOUGH_HELD_OUT,
+    FOLDS,
+    assign_folds,
+    bucket_of,
+    cross_fit,
+    split,
+)
+
+
+def sentence(seed, length=7, *, chinese=False):
+    rng = random.Random(str(seed))
+    if chinese:
+        return "".join(chr(rng.randrange(0x4E00, 0x5E00)) for _ in range(2 * length))
+    return " ".join("".join(rng.choices("ghijklmnopqrstuvw", k=5)) for _ in range(length))
+
+
+def row(text, agent="a", **fields):
+    return Row((Turn(text),), agent, **fields)
 
 
 def rows(count, agent="a", **fields):
-    return [Row((Turn(f"{agent} request {n}"),), agent, **fields) for n in range(count)]
+    return [row(sentence((agent, n)), agent, **fields) for n in range(count)]
 
 
+def clusters(log):
+    return len({identity.cluster for identity in identities(log)})
+
+
+@settings(max_examples=10)
 @given(st.integers(50, 300))
 def test_a_row_keeps_its_side_as_the_logs_grow(count):
-    before, after = split(rows(count), 0), split(rows(count + 200), 0)
-    assert before.held_out == after.held_out[: len(before.held_out)]
-    assert before.training == after.training[: len(before.training)]
+    log = rows(count)
+    copies = [row(f"<time>{n}</time>{one.text}!") for n, one in enumerate(log)]
+    after = assign_folds(log + copies + rows(200, "b")).fold
+    assert after[:count] == after[count : 2 * count] == assign_folds(log).fold
+    assert after[:count] == [bucket_of(one) % FOLDS for one in log]
 
 
 def test_a_small_agent_is_never_held_out():
     log = rows(100) + rows(4, "small")
-    assert {row.agent for fold in range(5) for row in split(log, fold).held_out} == {"a"}
+    assert set(assign_folds(log).fold[100:]) == {ALWAYS_TRAINED}
+    assert {one.agent for fold in range(5) for one in split(log, fold).held_out} == {"a"}
 
 
 def test_sessions_stay_whole_and_a_trained_text_is_not_scored():
-    texts = [(f"s{n}", text) for n in range(60) for text in (f"ask {n}", "Thanks")]
-    found = split([Row((Turn(text),), "a", session) for session, text in texts], 0)
-    assert not {row.session_id for row in found.training} & {
-        row.session_id for row in found.held_out
+    texts = [(f"s{n}", text) for n in range(60) for text in (sentence(n), "Thanks")]
+    found = split([row(text, session_id=session) for session, text in texts], 0)
+    assert not {one.session_id for one in found.training} & {
+        one.session_id for one in found.held_out
     }
     assert len(found.scored) == len(found.held_out) // 2 > 0
 
@@ -34,3 +67,99 @@ def test_sessions_stay_whole_and_a_trained_text_is_not_scored():
 def test_few_rows_are_cross_fitted():
     assert sum(len(found.scored) for found in cross_fit(rows(40))) == 40
     assert len(cross_fit(rows(10 * ENOUGH_HELD_OUT))) == 1
+
+
+PREAMBLE = sentence("preamble", 80)
+WRAPPERS = {
+    "timestamp": lambda text, n: f"<timestamp>2026-03-{n % 28} 09:{n}</timestamp>\n{text}",
+    "client's block": lambda text, n: f"{text}\n<environment>{sentence(n, 40)}</environment>",
+    "the ask in a block": lambda text, n: f"<task>{text}</task><env id=1>{sentence(n, 40)}</env>",
+    "preamble": lambda text, n: f"{PREAMBLE} {text}" if n % 3 else text,
+    "signature": lambda text, n: f"{text}\n{sentence(('signature', n % 7), 5)}",
+    "id": lambda text, n: f"[{random.Random(n).getrandbits(128):032x}] {text}",
+}
+
+
+@pytest.mark.parametrize("chinese", [False, True])
+@pytest.mark.parametrize("sessions", [False, True])
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_one_request_in_many_wrappers_has_one_side_and_is_scored_once(wrapper, sessions, chinese):
+    requests = [(sentence((n, "ask"), chinese=chinese), f"agent {n % 4}") for n in range(100)]
+    log = [
+        row(WRAPPERS[wrapper](text, n), agent, session_id=f"s{n}" * sessions)
+        for n, (text, agent) in enumerate(requests * 5)
+    ]
+    folds = assign_folds(log)
+    assert folds.fold == folds.fold[:100] * 5
+    assert sum(folds.judges) == clusters(log) == 100
+
+
+def test_a_clients_note_as_the_last_turn_does_not_part_a_request():
+    def chat(text, n):
+        return Row((Turn(text), Turn("Looking.", False), Turn(f"<env>{sentence(n)}</env>")), "a")
+
+    assert clusters([chat(sentence(("ask", n % 10)), n) for n in range(50)]) == 10
+
+
+@pytest.mark.parametrize("agents", ["a", "ab"])
+@pytest.mark.parametrize("form", ["{fixed} {own}", "{own} {fixed}", "{fixed}.\n{own}\n{fixed}"])
+def test_shared_words_do_not_join_different_requests(form, agents):
+    texts = [form.format(fixed=PREAMBLE, own=sentence(n, 5)) for n in range(20)]
+    assert clusters([row(text, agents[n % len(agents)]) for n, text in enumerate(texts)]) == 20
+
+
+@pytest.mark.parametrize("chinese", [False, True])
+def test_long_texts_with_small_edits_are_one(chinese):
+    def edited(text, n):
+        cut = random.Random(n).randrange(len(text))
+        return f"{text[:cut]} {sentence(n, 2)} {text[cut:]}"
+
+    texts = [sentence(("long", n), 120, chinese=chinese) for n in range(30)]
+    assert clusters([row(edited(text, n)) for n, text in enumerate(texts * 3)]) == 30
+
+
+@pytest.mark.parametrize(
+    "templates",
+    [
+        [
+            "Please ship {} to our {} warehouse",
+            "Where is the parcel of {} for {}?",
+            "track order {} for customer {}",
+            "{} has not arrived at the {} depot yet, can you look into it",
+        ],
+        [
+            "帮我查一下{}在{}的库存",
+            "把{}发到{}仓库去",
+            "{}为什么还没有送到{}门店",
+            "请问{}寄往{}的运费是多少",
+        ],
+    ],
+)
+def test_the_rows_of_a_template_have_one_side(templates):
+    rng, chinese = random.Random(0), not templates[0].isascii()
+    values = [sentence(n, 1 + (n % 2 and not chinese), chinese=chinese) for n in range(12)]
+    chosen = [rng.choice(templates) for _ in range(130)]
+    log = [row(one.format(rng.choice(values[:6]), rng.choice(values[6:]))) for one in chosen]
+    sides = defaultdict(set)
+    for template, fold in zip(chosen, assign_folds(log + rows(100, "b")).fold, strict=False):
+        sides[template].add(fold)
+    assert [len(found) for found in sides.values()] == [1] * 4
+    assert clusters(log) == 4
+
+
+def test_a_phrase_that_every_agent_uses_is_no_template():
+    log = [row(f"please show me the {sentence(n, 1)} now", f"agent {n % 4}") for n in range(80)]
+    assert clusters(log) == 80
+
+
+def test_a_models_label_judges_only_where_no_person_gave_one():
+    guessed = rows(50, by_model=True)
+    assert all(assign_folds(guessed).judges)
+    assert assign_folds(guessed + rows(50, "b")).judges == [False] * 50 + [True] * 50
+
+
+def test_a_text_in_two_contexts_is_two_pieces_of_evidence_on_one_side():
+    log = [replace(one, context_values=(("tenant", name),)) for name in "xy" for one in rows(50)]
+    folds = assign_folds(log)
+    assert all(folds.judges)
+    assert folds.fold[:50] == folds.fold[50:]
