@@ -39,6 +39,7 @@ def calibrate(
         Option(help="How many fallbacks one wrong agent is worth. Default: the model's."),
     ] = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
     as_json: shared.Json = False,
 ) -> None:
     """Refit a model's confidence and threshold to a labelled random sample of traffic."""
@@ -49,8 +50,9 @@ def calibrate(
     options = Options(
         threshold=threshold, target_precision=target_precision, misroute_cost=misroute_cost
     )
-    rows, terminal = shared.labelled(logs, more, fields), Terminal()
+    rows, terminal = shared.labelled(logs, more, shared.layout(fields, labelled_by)), Terminal()
     with opened(model) as (folder, bundle):
+        rows = [row.with_context(bundle.context_fields) for row in rows]
         figures = asdict(recalibrate(folder, bundle, rows, options, out, terminal))
     terminal.say(f"Wrote the model to {out}.")
     if as_json:

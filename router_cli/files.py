@@ -35,6 +35,8 @@ def check(
     agents: shared.Agents = None,
     rules: shared.Rules = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
+    context_fields: shared.ContextFields = None,
     as_json: shared.Json = False,
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
@@ -42,13 +44,13 @@ def check(
     from training.data.summary import next_steps, summary_of
 
     warnings: list[str] = []
-    paths = shared.all_logs(logs, more)
-    data, found = read_training_data(paths, agents, rules, warnings.append, fields or ())
+    paths, layout = shared.all_logs(logs, more), shared.layout(fields, labelled_by, context_fields)
+    data, found = read_training_data(paths, agents, rules, warnings.append, layout)
     terminal = Terminal()
     for warning in warnings:
         terminal.warn(warning)
     summary = summary_of(data, found)
-    steps = list(next_steps(found, paths, agents, rules, fields or ()))
+    steps = list(next_steps(found, paths, agents, rules, layout))
     if as_json:
         print_json(asdict(summary) | {"warnings": warnings, "next_steps": steps})
         return
@@ -68,6 +70,8 @@ def prepare(
     more: shared.MoreLogs = None,
     logs: shared.Logs = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
+    context_fields: shared.ContextFields = None,
 ) -> None:
     """Gather the usable rows of logs in any format into one clean file."""
     from training.data.inputs import read_usable
@@ -75,7 +79,7 @@ def prepare(
 
     sources = shared.all_logs(logs, more)
     check_output(out, sources)
-    rows = read_usable(sources, Terminal().warn, fields or ())
+    rows = read_usable(sources, Terminal().warn, shared.layout(fields, labelled_by, context_fields))
     write_rows(out, rows)
     print_text(f"Wrote {len(rows):,} rows to {out}.")
 
@@ -89,12 +93,18 @@ def audit(
     ] = None,
     encoder: shared.Encoder = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
+    context_fields: shared.ContextFields = None,
     as_json: shared.Json = False,
 ) -> None:
     """List the rows that are probably mislabelled, with the likely label."""
     from training.data.inputs import read_usable
 
-    rows = read_usable(shared.all_logs(logs, more), Terminal().warn, fields or ())
+    rows = read_usable(
+        shared.all_logs(logs, more),
+        Terminal().warn,
+        shared.layout(fields, labelled_by, context_fields),
+    )
 
     from training.evaluate.audit import audit as rank_suspects
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
-from router_cli.parameters import labelled
+from router_cli.parameters import labelled, layout
 from router_cli.terminal import Terminal, print_table, print_text
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def terms_of(context: Context) -> "Terms":
         rules=load_rules(given["rules"]) if given["rules"] else None,
         capabilities=load_capabilities(Path(agents), Terminal().warn) if agents else (),
         asked=Goal(given["target_precision"], given["misroute_cost"]),
-        must_pass=labelled(must_pass, None, given["fields"]) if must_pass else (),
+        must_pass=labelled(must_pass, None, layout(given["fields"])) if must_pass else (),
         tolerance=given["tolerance"],
         retired=given["retired"] or (),
     )

@@ -42,6 +42,8 @@ def label(
     ] = Path("label-cache.db"),
     rules: shared.Rules = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
+    context_fields: shared.ContextFields = None,
 ) -> None:
     """Have your own language model label requests, from the capability files."""
     from training.data.output import check_output, write_rows
@@ -53,7 +55,9 @@ def label(
     endpoint = endpoint_of(llm, llm_model, llm_key_env)
     if out:
         check_output(out, paths)
-    work = read_work(paths, agents, rules, terminal.warn, fields or ())
+    work = read_work(
+        paths, agents, rules, terminal.warn, shared.layout(fields, labelled_by, context_fields)
+    )
     options = job.Options(cache, mask, limit, examples, concurrency, max_tokens)
     rows = job.label(work, endpoint, options, terminal)
     if out:

@@ -59,6 +59,8 @@ def train(
         bool, Option(help="Let a small student answer easy requests, if that costs no accuracy.")
     ] = True,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
+    context_fields: shared.ContextFields = None,
     report: shared.Report = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -85,14 +87,16 @@ def train(
     logs = shared.all_logs(logs, more)
     files = _files(logs, capabilities=agents, rules=rules, validation=validation, test=test)
     files |= {"unlabelled": unlabelled} if unlabelled else {}
+    layout = shared.layout(fields, labelled_by, context_fields)
+    by_people = replace(layout, by_model=False)
     with closing(Terminal()) as terminal:
-        data, _ = read_training_data(logs, agents, rules, terminal.warn, fields or ())
+        data, _ = read_training_data(logs, agents, rules, terminal.warn, layout)
         if validation:
-            data = replace(data, validation=shared.labelled([validation], None, fields))
-        test_rows = shared.labelled([test], None, fields) if test else []
+            data = replace(data, validation=shared.labelled([validation], None, by_people))
+        test_rows = shared.labelled([test], None, by_people) if test else []
         if teacher:
             known = [*data.rows, *data.example_rows, *data.validation, *test_rows]
-            found = read_unlabelled(logs, unlabelled or (), known, terminal.warn, fields or ())
+            found = read_unlabelled(logs, unlabelled or (), known, terminal.warn, layout)
             data = replace(data, unlabelled=found)
         count = len(agents_of(data))
 
@@ -120,11 +124,13 @@ def evaluate(
     tolerance: judging.Tolerance = DEFAULT_TOLERANCE,
     retired: judging.Retired = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
     report: shared.Report = None,
     as_json: shared.Json = False,
 ) -> None:
     """Measure a model on labelled rows, and record the run in MLflow."""
-    rows, terms = shared.labelled(logs, more, fields), judging.terms_of(context)
+    rows = shared.labelled(logs, more, shared.layout(fields, labelled_by))
+    terms = judging.terms_of(context)
     files = _files(shared.all_logs(logs, more), model=model, capabilities=agents, rules=rules)
 
     from training.pipeline.runs import evaluation_run

@@ -1,14 +1,15 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from router_cli.terminal import Terminal
 
 if TYPE_CHECKING:
-    from training.data.rows import Row
+    from training.data.rows import Layout, Row
 
 Model = Annotated[
     Path, Argument(help="The folder that `train --out` wrote, or models:/NAME@ALIAS.")
@@ -21,6 +22,14 @@ MoreLogs = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
 Fields = Annotated[
     list[str] | None,
     Option("--field", help="Where text, agent or session_id lies, as in text=input.query."),
+]
+LabelledBy = Annotated[
+    Literal["person", "model"],
+    Option(help="Who chose the agents in --logs. With model: the router that you use today."),
+]
+ContextFields = Annotated[
+    list[str] | None,
+    Option("--context", help="A column, or a field of `context`, to learn from. May repeat."),
 ]
 Encoder = Annotated[
     str | None, Option(help="A Hugging Face model or a folder. By default, by language.")
@@ -39,7 +48,16 @@ def all_logs(logs: list[Path] | None, more: list[Path] | None) -> list[Path]:
     return [*(logs or ()), *(more or ())]
 
 
-def labelled(logs: list[Path] | None, more: list[Path] | None, fields: Fields) -> "list[Row]":
+def layout(
+    fields: Fields, labelled_by: str = "person", context_fields: Sequence[str] | None = None
+) -> "Layout":
+    from training.data.rows import Layout
+
+    names = (name.strip().removeprefix("context.") for name in context_fields or ())
+    return Layout(fields or (), labelled_by == "model", tuple(dict.fromkeys(names)))
+
+
+def labelled(logs: list[Path] | None, more: list[Path] | None, layout: "Layout") -> "list[Row]":
     from training.data.inputs import read_labelled
 
-    return read_labelled(all_logs(logs, more), Terminal().warn, fields or ())
+    return read_labelled(all_logs(logs, more), Terminal().warn, layout)

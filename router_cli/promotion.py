@@ -29,10 +29,12 @@ def compare(
     tolerance: judging.Tolerance = DEFAULT_TOLERANCE,
     retired: judging.Retired = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
     as_json: shared.Json = False,
 ) -> None:
     """Set two models side by side, on rows that neither trained on."""
-    rows, terms = shared.labelled(logs, more, fields), judging.terms_of(context)
+    rows = shared.labelled(logs, more, shared.layout(fields, labelled_by))
+    terms = judging.terms_of(context)
 
     from training.evaluate.gate import run_gate
     from training.tracking.sources import load
@@ -61,10 +63,12 @@ def promote(
     tolerance: judging.Tolerance = DEFAULT_TOLERANCE,
     retired: judging.Retired = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
     as_json: shared.Json = False,
 ) -> None:
     """Make a model the champion, if it passes the gate. Exits with 1 if it does not."""
-    rows, terms = shared.labelled(logs, more, fields), judging.terms_of(context)
+    rows = shared.labelled(logs, more, shared.layout(fields, labelled_by))
+    terms = judging.terms_of(context)
 
     from training.tracking.promotion import promote as promote_model
 

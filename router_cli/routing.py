@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold
+from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold, layout
 from router_cli.terminal import Terminal, print_json, print_table, print_text, print_with_progress
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def route(
     with on_disk(model) as folder:
         job = BatchJob(folder, rules, threshold, top_k, explain, split)
         if requests:
-            rows = read_requests(requests, Terminal().warn, fields or ())
+            rows = read_requests(requests, Terminal().warn, layout(fields))
             if current_agent:
                 rows = (
                     replace(row, current_agent=row.current_agent or current_agent) for row in rows

@@ -26,6 +26,7 @@ def import_logs(
     store: _Store,
     more: shared.MoreLogs = None,
     fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
     mask: Annotated[
         bool,
         Option(
@@ -46,7 +47,8 @@ def import_logs(
     terminal, totals, reported = Terminal(), Imported(), time.monotonic()
     with on_disk(model) as folder:
         bundle = read_bundle(folder)
-    rows = stream_rows(shared.all_logs(logs, more), terminal.warn, fields or ())
+    layout = shared.layout(fields, labelled_by, bundle.context_fields)
+    rows = stream_rows(shared.all_logs(logs, more), terminal.warn, layout)
     for totals in import_rows(open_store(store, create=True), bundle, rows, masked=mask):
         if time.monotonic() - reported > _REPORT_S:
             terminal.say(f"{totals.rows:,} requests read.")

@@ -113,7 +113,7 @@ def _without_preambles(texts: set[str]) -> dict[str, str]:
     rest = {}
     for alike in by_start.values():
         if len(alike) >= _WRAPPER_TEXTS:
-            cut = commonprefix(alike).rfind(" ") + 1
+            cut = commonprefix(alike).rfind(" ") + 1  # noqa: RUF071 (these are no paths)
             # A word or two after a long shared text is a slot in it, and no request.
             if median(text.count(" ", cut) for text in alike) >= 2:
                 rest |= {text: text[cut:] for text in alike}

@@ -17,7 +17,7 @@ from training.data.checks import MAX_AGENTS, find_problems
 from training.data.corrections import default_as_out_of_scope, without_outranked, without_superseded
 from training.data.readers.records import Warn
 from training.data.renaming import Renamed, renamed
-from training.data.rows import Log, Row, read_log, stream_rows
+from training.data.rows import PLAIN, Layout, Log, Row, read_log, stream_rows
 from training.data.survey import rows_phrase
 
 MAX_UNLABELLED = 10_000  # requests
@@ -32,6 +32,7 @@ class TrainingData:
     rules: RuleSet = field(default_factory=RuleSet)
     validation: list[Row] = field(default_factory=list)
     unlabelled: list[Row] = field(default_factory=list)  # for a teacher to label
+    context_fields: tuple[str, ...] = ()  # those whose values each row has in `context_values`
 
     @property
     def labels(self) -> Labels:
@@ -60,7 +61,7 @@ def read_training_data(
     agents: Path | None,
     rules: Path | None,
     warn: Warn,
-    fields: Sequence[str] = (),
+    layout: Layout = PLAIN,
 ) -> tuple[TrainingData, Findings]:
     if not logs and not agents:
         raise InputError(
@@ -68,12 +69,13 @@ def read_training_data(
         )
     rule_set = load_rules(rules) if rules else RuleSet()
     capabilities = load_capabilities(agents, warn) if agents else []
-    log, labels = read_log(logs, warn, fields), Labels(capabilities)
+    log, labels = read_log(logs, warn, layout), Labels(capabilities)
     today = renamed(log.rows, labels)
     log = replace(log, rows=today.rows)
     for problem in (*_waiting(today, labels), *find_problems(log, capabilities, rule_set)):
         warn(problem)
-    return TrainingData(log.rows, capabilities, rule_set), Findings(log, today)
+    data = TrainingData(log.rows, capabilities, rule_set, context_fields=layout.context_fields)
+    return data, Findings(log, today)
 
 
 def _waiting(today: Renamed, labels: Labels) -> Iterator[str]:
@@ -103,9 +105,9 @@ def for_training(
     return replace(data, rows=standing, validation=validation)
 
 
-def read_usable(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> list[Row]:
+def read_usable(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> list[Row]:
     """Return the labelled rows, of which there must be some."""
-    log = read_log(paths, warn, fields)
+    log = read_log(paths, warn, layout)
     if not log.rows:
         raise InputError(
             f'{", ".join(map(str, paths))}: no row has both a request and an "agent". '
@@ -117,9 +119,9 @@ def read_usable(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -
     return log.rows
 
 
-def read_labelled(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> list[Row]:
+def read_labelled(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> list[Row]:
     """Return rows to measure or calibrate on: those that people labelled."""
-    rows = read_usable(paths, warn, fields)
+    rows = read_usable(paths, warn, layout)
     by_people = [row for row in rows if not row.by_model]
     if not by_people:
         raise InputError(
@@ -137,14 +139,14 @@ def read_unlabelled(
     others: Sequence[Path],
     labelled: Sequence[Row],
     warn: Warn,
-    fields: Sequence[str] = (),
+    layout: Layout = PLAIN,
 ) -> list[Row]:
     """Return the files' distinct requests that are not `labelled`: a fair sample, if too many."""
     seen = {request_key(row.turns[-1:]) for row in labelled}
 
     def distinct() -> Iterator[tuple[str, Row]]:
-        in_logs = stream_rows(logs, lambda said_before: None, fields)
-        for row in chain(in_logs, stream_rows(others, warn, fields)):
+        in_logs = stream_rows(logs, lambda said_before: None, layout)
+        for row in chain(in_logs, stream_rows(others, warn, layout)):
             if (key := request_key(row.turns[-1:])) not in seen:
                 seen.add(key)
                 yield key, row

@@ -41,6 +41,7 @@ def renamed(rows: Sequence[Row], labels: Labels) -> Renamed:
 def _through_aliases(row: Row, labels: Labels) -> Row:
     agent = labels.current(row.agent)
     current = row.current_agent and labels.current(row.current_agent)
-    if (agent, current) == (row.agent, row.current_agent):
+    incumbent = row.incumbent and labels.current(row.incumbent)
+    if (agent, current, incumbent) == (row.agent, row.current_agent, row.incumbent):
         return row
-    return replace(row, agent=agent, current_agent=current)
+    return replace(row, agent=agent, current_agent=current, incumbent=incumbent)

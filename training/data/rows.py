@@ -12,18 +12,21 @@ from typing import Any
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.config.files import check_size, find_files
 from router_model.errors import InputError
-from router_model.schema.context import ContextValues
+from router_model.schema.context import ContextValues, context_values
 from router_model.schema.identity import in_context, request_key
 from router_model.schema.message import Message
 from router_model.schema.request import RouteRequest, Turn
 from router_model.text.normalisation import well_formed
 from training.data.formats import READERS, YAML, read_records
 from training.data.importers.by_content import parse_fields
+from training.data.importers.nested import at_path
 from training.data.readers import cells, columns
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, decoded, peek
 from training.data.survey import Survey, column_list
 
 NO_LABEL = "no label"
+_SCALARS = str | int | float
+_MAX_COLUMN = 200  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,10 @@ class Row:
     random_sample: bool = False  # drawn at random from the traffic
     context_values: ContextValues = ()  # of the fields that the model reads
     incumbent: str | None = None  # the agent that the team's present router chose
+    user_id: str | None = None
+    id: str | int | None = None  # the log's own name for the row
+    # Its other short values, of which any may be named as a field of the context.
+    columns: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -48,6 +55,17 @@ class Row:
     @property
     def key(self) -> str:
         return request_key(in_context(self.turns, self.current_agent))
+
+    def with_context(self, fields: Sequence[str]) -> "Row":
+        """Return the row as a model sees it that reads these fields, of its context or columns."""
+        if not fields:
+            return replace(self, context_values=()) if self.context_values else self
+        context = dict(self.context or {})
+        for name in fields:
+            if not context_values(context, [name]) and (found := _text_at(self.columns, name)):
+                context[name] = found
+        values = context_values(context, fields)
+        return replace(self, context=context or None, context_values=values)
 
     def request(self) -> RouteRequest:
         given: dict[str, Any] = {"context": self.context, "current_agent": self.current_agent}
@@ -67,8 +85,26 @@ class Row:
         rest["current_agent"] = self.current_agent
         rest["labelled_by"] = "model" if self.by_model else None
         rest["sample"] = "random" if self.random_sample else None
+        rest |= {"incumbent": self.incumbent, "user_id": self.user_id}
         line = request | {key: value for key, value in rest.items() if value}
         return well_formed(json.dumps(line, ensure_ascii=False, default=str))
+
+
+def _text_at(values: dict[str, Any], path: str) -> str:
+    found = at_path(values, path)
+    return cells.scalar(Record("", {path: found}), [path]) if isinstance(found, _SCALARS) else ""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user has said of the logs on the command line."""
+
+    fields: Sequence[str] = ()  # options such as `text=a.b`
+    by_model: bool = False  # the labels are the choices of the team's present router
+    context_fields: tuple[str, ...] = ()
+
+
+PLAIN = Layout()
 
 
 @dataclass(frozen=True)
@@ -89,16 +125,16 @@ class Log:
         return Counter(row.agent for row in self.rows)
 
 
-def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> Log:
-    """Read the labelled rows of files and folders. `fields` are options such as `text=a.b`."""
+def read_log(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> Log:
+    """Read the labelled rows of files and folders."""
     log = Log([], [], {})
-    for file, stream in _files(paths, ReadOptions(warn, parse_fields(fields)), MAX_BYTES):
+    for file, stream in _files(paths, ReadOptions(warn, parse_fields(layout.fields)), MAX_BYTES):
         before, records = len(log.rows), list(stream)
         survey = Survey(file, records)
         for warning in survey.warnings(needs_labels=True):
             warn(warning)
         for record in records:
-            row = _row(record, survey.label_columns)
+            row = _row(record, survey.label_columns, layout)
             if row.turns and row.agent:
                 log.rows.append(row)
                 log.sources[_label_source(record, row, survey.label_columns)] += 1
@@ -109,27 +145,27 @@ def read_log(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> L
     return log
 
 
-def stream_rows(paths: Sequence[Path], warn: Warn, fields: Sequence[str] = ()) -> Iterator[Row]:
+def stream_rows(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> Iterator[Row]:
     """Yield every row that has a request, with its label if it has one.
 
     A file is read twice, so that memory stays flat, and so that a broken line is found before
     the file's first row is given out.
     """
-    quiet = ReadOptions(lambda message: None, parse_fields(fields))
+    quiet = ReadOptions(lambda message: None, parse_fields(layout.fields))
     for file, records in _files(paths, replace(quiet, warn=warn)):
         survey = Survey(file, records)
         for warning in survey.warnings(needs_labels=False):
             warn(warning)
         for record in read_records(file, quiet):
-            if (row := _row(record, survey.label_columns)).turns:
+            if (row := _row(record, survey.label_columns, layout)).turns:
                 yield row
 
 
-def read_requests(path: Path, warn: Warn, fields: Sequence[str] = ()) -> Iterator[Row]:
+def read_requests(path: Path, warn: Warn, layout: Layout = PLAIN) -> Iterator[Row]:
     """Yield every request in order, labelled or not. JSON Lines, CSV and Parquet are streamed."""
-    for _, records in _files([path], ReadOptions(warn, parse_fields(fields))):
+    for _, records in _files([path], ReadOptions(warn, parse_fields(layout.fields))):
         requests = (record for record in records if record.values or not record.skipped_for)
-        yield from (_row(record, label_columns=()) for record in requests)
+        yield from (_row(record, (), layout) for record in requests)
 
 
 def _files(
@@ -177,18 +213,33 @@ def _label_source(record: Record, row: Row, label_columns: Sequence[str]) -> str
     return f"{source}, as a correction" if row.feedback_at else source
 
 
-def _row(record: Record, label_columns: Sequence[str]) -> Row:
+def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
     agent = "" if record.skipped_for else cells.scalar(record, label_columns).strip()
     context = decoded(record.values.get("context"))
-    by_model = bool(agent) and (record.guessed or cells.says(record, columns.LABELLED_BY, "model"))
+    agent = OUT_OF_SCOPE if is_out_of_scope(agent) else agent
+    # A row that says where its label came from, as exported feedback does, is believed.
+    has_origin = any(record.values.get(name) for name in columns.FEEDBACK_AT + columns.LABELLED_BY)
+    chosen = agent if layout.by_model and not has_origin else None
+    guessed = record.guessed or cells.says(record, columns.LABELLED_BY, "model")
+    by_model = bool(agent) and (guessed or bool(chosen))
+    row_id = record.values.get("id")
     return Row(
         turns=cells.turns(record),
-        agent=OUT_OF_SCOPE if is_out_of_scope(agent) else agent,
+        agent=agent,
         session_id=cells.scalar(record, columns.SESSION).strip(),
         context=context if isinstance(context, dict) else None,
         place=record.place,
         feedback_at=cells.feedback_time(record) if agent and not by_model else None,
-        current_agent=cells.current_agent(record),
+        current_agent=cells.name_in(record, columns.CURRENT_AGENT),
         by_model=by_model,
         random_sample=cells.says(record, columns.SAMPLE, "random"),
-    )
+        incumbent=cells.name_in(record, columns.INCUMBENT) or chosen or None,
+        user_id=cells.name_in(record, columns.USER),
+        id=row_id if type(row_id) is int else cells.name_in(record, ["id"]),
+        columns={
+            name: value
+            for name, value in record.values.items()
+            if name not in ("text", "messages", "context")
+            and (len(value) <= _MAX_COLUMN if isinstance(value, str) else type(value) is not list)
+        },
+    ).with_context(layout.context_fields)

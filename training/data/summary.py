@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from training.data.inputs import Findings, TrainingData
-from training.data.rows import NO_LABEL, Skipped
+from training.data.rows import NO_LABEL, Layout, Skipped
 from training.data.survey import rows_phrase
 
 _MAX_SKIPPED_LISTED = 1000
@@ -94,11 +94,12 @@ def next_steps(
     logs: Sequence[Path],
     agents: Path | None,
     rules: Path | None,
-    fields: Sequence[str],
+    layout: Layout,
 ) -> Iterator[str]:
     """Yield lines of advice, with commands that name the user's own files."""
     read = [f"--logs {shlex.quote(str(path))}" for path in logs]
-    files = " ".join(read + [f"--field {shlex.quote(field)}" for field in fields])
+    files = " ".join(read + [f"--field {shlex.quote(field)}" for field in layout.fields])
+    files += " --labelled-by model" * layout.by_model
     described = f"--agents {shlex.quote(str(agents or 'agents'))}"
     described += f" --rules {shlex.quote(str(rules))}" if rules else ""
     rows = found.log.rows

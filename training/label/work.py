@@ -10,7 +10,7 @@ from router_model.agents.labels import Labels
 from training.data.corrections import without_outranked
 from training.data.readers.records import Warn
 from training.data.renaming import renamed
-from training.data.rows import Row, stream_rows
+from training.data.rows import PLAIN, Layout, Row, stream_rows
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class Work:
 
 
 def read_work(
-    logs: Sequence[Path], agents: Path, rules: Path | None, warn: Warn, fields: Sequence[str] = ()
+    logs: Sequence[Path], agents: Path, rules: Path | None, warn: Warn, layout: Layout = PLAIN
 ) -> Work:
     files = load_capabilities(agents, warn)
     labels = Labels(files)
-    rows = list(stream_rows(logs, warn, fields))
+    rows = list(stream_rows(logs, warn, layout))
     today = renamed(rows, labels)
     labelled = [row for row in today.rows if row.agent]
     logged = {row.agent for row in labelled}

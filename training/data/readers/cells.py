@@ -18,11 +18,11 @@ def says(record: Record, names: Sequence[str], word: str) -> bool:
     return any(isinstance(one, str) and normalise(one).strip(" .。") == word for one in values)
 
 
-def current_agent(record: Record) -> str | None:
-    """A framework's state may hold a whole object under this name, which names no agent."""
-    if any(isinstance(record.values.get(name), list | dict) for name in columns.CURRENT_AGENT):
+def name_in(record: Record, names: Sequence[str]) -> str | None:
+    """A framework's state may hold a whole object under such a column, which names nobody."""
+    if any(isinstance(record.values.get(name), list | dict) for name in names):
         return None
-    return scalar(record, columns.CURRENT_AGENT).strip() or None
+    return scalar(record, names).strip() or None
 
 
 def feedback_time(record: Record) -> datetime | None:

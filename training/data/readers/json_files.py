@@ -14,8 +14,11 @@ from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record
 _CHUNK = 1 << 16  # characters
 _SPACE = re.compile(r"(?:[\s\ufeff]++|```\w*)*+")  # rows copied from a chat come in a code fence
 _MARKS = ({"resourceSpans"}, {"observations", "scores"}, {"luis_schema_version"})
-# Numbers stay as they were written, so the label 1.10 is not 1.1.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder(
+    parse_int=lambda digits: int(digits) if len(digits) < 20 else digits,
+    parse_float=str,  # as it was written, so the label 1.10 is not 1.1
+    parse_constant=lambda _: None,
+)
 
 
 def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
