@@ -53,6 +53,11 @@ class Router:
         return self._bundle.manifest
 
     @property
+    def context_fields(self) -> tuple[str, ...]:
+        """Return the fields of a request's context that the model reads."""
+        return self._bundle.context_fields
+
+    @property
     def agents(self) -> tuple[Agent, ...]:
         return self._agents
 

@@ -30,7 +30,7 @@ class BatchJob:
         """Return each row's decision as JSON."""
         options: dict[str, Any] = {"explain": self.explain or None, "split": self.split or None}
         options |= {"top_k": self.top_k, "reveal_examples": True}
-        rows = (row.with_context(router.bundle.context_fields) for row in rows)
+        rows = (row.with_context(router.context_fields) for row in rows)
         decisions = (router.route(row.request(), **options) for row in rows)
         return [to_json(decision).decode() for decision in decisions]
 

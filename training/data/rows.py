@@ -14,8 +14,7 @@ from router_model.config.files import check_size, find_files
 from router_model.errors import InputError
 from router_model.schema.context import ContextValues, context_values
 from router_model.schema.identity import in_context, request_key
-from router_model.schema.message import Message
-from router_model.schema.request import RouteRequest, Turn
+from router_model.schema.request import RouteRequest, Turn, messages_of
 from router_model.text.normalisation import well_formed
 from training.data.formats import READERS, YAML, read_records
 from training.data.importers.by_content import parse_fields
@@ -40,6 +39,7 @@ class Row:
     current_agent: str | None = None  # who had the conversation, where the caller said
     by_model: bool = False  # no person vouches for the label: it is trained on, and judges nothing
     random_sample: bool = False  # drawn at random from the traffic
+    sample_weight: float = 1.0  # in proportion to 1 over its chance of being drawn
     context_values: ContextValues = ()  # of the fields that the model reads
     incumbent: str | None = None  # the agent that the team's present router chose
     user_id: str | None = None
@@ -54,7 +54,7 @@ class Row:
 
     @property
     def key(self) -> str:
-        return request_key(in_context(self.turns, self.current_agent))
+        return request_key(in_context(self.turns, self.current_agent, self.context_values))
 
     def with_context(self, fields: Sequence[str]) -> "Row":
         """Return the row as a model sees it that reads these fields, of its context or columns."""
@@ -69,24 +69,27 @@ class Row:
 
     def request(self) -> RouteRequest:
         given: dict[str, Any] = {"context": self.context, "current_agent": self.current_agent}
-        if len(self.turns) == 1:
-            return RouteRequest(text=self.text, **given)
-        roles = {True: "user", False: "assistant"}
-        messages = [Message(role=roles[turn.by_user], content=turn.text) for turn in self.turns]
-        return RouteRequest(messages=messages, **given)
+        given |= {"incumbent": self.incumbent, "user_id": self.user_id}
+        return RouteRequest(**self._words(), **given)
+
+    def _words(self) -> dict[str, Any]:
+        is_plain = self.turns in ((), (Turn(self.text),))
+        return {"text": self.text} if is_plain else {"messages": messages_of(self.turns)}
 
     def to_json(self) -> str:
         """Return the row as a line of a clean log."""
-        request: dict[str, Any] = {"text": self.text}
-        if len(self.turns) > 1:
-            request = self.request().model_dump(include={"messages"})
-        rest = {"agent": self.agent, "session_id": self.session_id, "context": self.context}
+        rest: dict[str, Any] = {
+            "agent": self.agent,
+            "session_id": self.session_id,
+            "context": self.context,
+        }
         rest["feedback_at"] = self.feedback_at.isoformat() if self.feedback_at else None
         rest["current_agent"] = self.current_agent
         rest["labelled_by"] = "model" if self.by_model else None
         rest["sample"] = "random" if self.random_sample else None
         rest |= {"incumbent": self.incumbent, "user_id": self.user_id}
-        line = request | {key: value for key, value in rest.items() if value}
+        rest["sample_weight"] = self.sample_weight if self.sample_weight != 1 else None
+        line = self._words() | {key: value for key, value in rest.items() if value}
         return well_formed(json.dumps(line, ensure_ascii=False, default=str))
 
 
@@ -233,6 +236,7 @@ def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
         current_agent=cells.name_in(record, columns.CURRENT_AGENT),
         by_model=by_model,
         random_sample=cells.says(record, columns.SAMPLE, "random"),
+        sample_weight=cells.sample_weight(record),
         incumbent=cells.name_in(record, columns.INCUMBENT) or chosen or None,
         user_id=cells.name_in(record, columns.USER),
         id=row_id if type(row_id) is int else cells.name_in(record, ["id"]),
