@@ -17,6 +17,7 @@ from router_model.config.document import Node, document_from, documents_in, read
 from router_model.config.files import find_files
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
 from router_model.errors import InputError
+from router_model.text.normalisation import normalise
 
 OUT_OF_SCOPE = "out_of_scope"
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -26,13 +27,18 @@ _NO_NAME = 'this agent has no name. Add a line such as "name: my_agent".'
 
 
 def is_out_of_scope(label: str) -> bool:
-    """Tell whether this is the reserved label, however it was capitalised or spaced."""
-    return re.sub(r"[\s-]", "_", label.lower()) == OUT_OF_SCOPE
+    """Tell whether a label is the reserved one, or the Chinese console's name for it."""
+    return _is_reserved(label) or normalise(label) == "超出范围"
 
 
-def _unreserved(name: str) -> str:
-    if is_out_of_scope(name):
-        raise ValueError(f'"{name}" is reserved for requests that no agent takes. Rename it.')
+def _is_reserved(name: str) -> bool:
+    return re.sub(r"[\s-]", "_", name.lower()) == OUT_OF_SCOPE
+
+
+def unreserved(name: str) -> str:
+    """The Chinese name passes, since stored rules and files may have an agent of that name."""
+    if _is_reserved(name):
+        raise ValueError(f'"{name}" is reserved for requests that no agent takes. Name an agent.')
     return name
 
 
@@ -41,7 +47,7 @@ def _stripped(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _names(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(_unreserved, _stripped(texts))))
+    return tuple(dict.fromkeys(map(unreserved, _stripped(texts))))
 
 
 _Names = Annotated[tuple[str, ...], ONE_OR_MANY, AfterValidator(_names)]
@@ -54,7 +60,7 @@ _Threshold = Annotated[float, Field(ge=0, le=1), expecting("a number from 0 to 1
 class Capability:
     """One agent's file. The annotations are its schema."""
 
-    name: Annotated[Name, AfterValidator(_unreserved)]
+    name: Annotated[Name, AfterValidator(unreserved)]
     description: _Paragraph = ""
     good_at: _Texts = ()
     not_good_at: _Texts = ()

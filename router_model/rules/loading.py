@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self, get_args
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
-from router_model.agents.capabilities import is_out_of_scope
+from router_model.agents.capabilities import unreserved
 from router_model.config.document import Node, read_documents, suggestion
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
 from router_model.errors import InputError
@@ -31,12 +31,6 @@ _MESSAGES = {
 }
 
 
-def _agent(name: str) -> str:
-    if is_out_of_scope(name):
-        raise ValueError(f'"{name}" is a label, not an agent. Name the agent that should answer.')
-    return name
-
-
 def _compiled(values: list[str], info: ValidationInfo) -> Condition:
     test = str(info.field_name)
     if not info.data.get("field"):
@@ -53,7 +47,7 @@ def _compiled(values: list[str], info: ValidationInfo) -> Condition:
     return field_test(info.data["field"], test, values)
 
 
-_Agent = Annotated[Name, AfterValidator(_agent)]
+_Agent = Annotated[Name, AfterValidator(unreserved)]
 _Test = Annotated[list[str], ONE_OR_MANY, AfterValidator(_compiled)]
 _Lines = Annotated[list["_Line"], Field(min_length=1), ONE_OR_MANY]
 

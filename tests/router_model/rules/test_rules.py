@@ -67,7 +67,7 @@ def test_nesting_and_context(tmp_path):
         (f"{MATCH}\n    pinned: maybe", 'line 5: pinned must be true or false, not "maybe"'),
         (f"{MATCH}\n    pined: true", 'line 5: unknown key "pined". Did you mean "pinned"'),
         (f"{MATCH}\n  - {{name: r, agent: b, {MATCH}}}", 'line 5: two rules are named "r"'),
-        (f"{MATCH}\ndefault_agent: Out of scope", 'line 5: "Out of scope" is a label'),
+        (f"{MATCH}\ndefault_agent: Out of scope", 'line 5: "Out of scope" is reserved'),
     ],
 )
 def test_a_mistake_names_its_line(tmp_path, lines, message):
