@@ -1,0 +1,1 @@
+"""Replies to an assistant that has offered a choice of agents."""
