@@ -1,20 +1,15 @@
-"""Commands that make and measure a model."""
+"""The command that trains a model."""
 
-import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Context, Option, Typer
+from typer import Option, Typer
 
 from router_cli import judging
 from router_cli import parameters as shared
-from router_cli.terminal import Terminal, print_json, print_table, print_text, write_file
-from training.evaluate import DEFAULT_TOLERANCE
-
-if TYPE_CHECKING:
-    from training.pipeline.runs import Result
+from router_cli.terminal import Terminal
 
 app = Typer()
 
@@ -85,7 +80,9 @@ def train(
     if unlabelled and not teacher:
         raise InputError("--unlabelled needs --teacher, the larger encoder that labels those rows.")
     logs = shared.all_logs(logs, more)
-    files = _files(logs, capabilities=agents, rules=rules, validation=validation, test=test)
+    files = judging.files_of(
+        logs, capabilities=agents, rules=rules, validation=validation, test=test
+    )
     files |= {"unlabelled": unlabelled} if unlabelled else {}
     layout = shared.layout(fields, labelled_by, context_fields)
     by_people = replace(layout, by_model=False)
@@ -106,61 +103,4 @@ def train(
         terminal.say(f"Learning {count:,} agents from {len(data.rows):,} rows.")
         result = training_run(data, test_rows, options, out, files, terminal)
         terminal.say(f"Wrote the model to {out}.")
-    _print_result(result, report, as_json)
-
-
-@app.command()
-def evaluate(
-    context: Context,
-    model: shared.Model,
-    logs: shared.Logs,
-    more: shared.MoreLogs = None,
-    must_pass: judging.MustPass = None,
-    target_precision: judging.TargetPrecision = None,
-    misroute_cost: judging.MisrouteCost = None,
-    threshold: judging.Threshold = None,
-    rules: judging.Rules = None,
-    agents: judging.Agents = None,
-    tolerance: judging.Tolerance = DEFAULT_TOLERANCE,
-    retired: judging.Retired = None,
-    fields: shared.Fields = None,
-    labelled_by: shared.LabelledBy = "person",
-    report: shared.Report = None,
-    as_json: shared.Json = False,
-) -> None:
-    """Measure a model on labelled rows, and record the run in MLflow."""
-    rows = shared.labelled(logs, more, shared.layout(fields, labelled_by))
-    terms = judging.terms_of(context)
-    files = _files(shared.all_logs(logs, more), model=model, capabilities=agents, rules=rules)
-
-    from training.pipeline.runs import evaluation_run
-
-    result = evaluation_run(model, rows, terms, files | {"must_pass": must_pass or []}, Terminal())
-    _print_result(result, report, as_json)
-
-
-def _files(logs: list[Path], **others: Path | None) -> dict[str, list[Path]]:
-    return {"logs": logs} | {name: [path] for name, path in others.items() if path}
-
-
-def _print_result(result: "Result", report: Path | None, as_json: bool) -> None:
-    from training.evaluate.display import MEANINGS, shown
-
-    findings, say = result.findings, Terminal().say
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print_text(findings.evaluation.basis)
-        measured = [item for item in findings.evaluation.metrics.items() if item[1] is not None]
-        figures = [(name, shown(name, value), MEANINGS[name]) for name, value in measured]
-        if figures:
-            print_table(("figure", "value", ""), figures)
-    if report:
-        write_file(report, result.page)
-    sys.stdout.flush()
-    say(findings.traffic_note)
-    for line in findings.verdict.lines if findings.verdict else [findings.headline]:
-        say(line)
-    if run := result.run:
-        start = f"run `{run.command}`, and " if run.command else ""
-        say(f"For the report, {start}open {run.link}")
+    judging.print_result(result, report, as_json)

@@ -23,7 +23,6 @@ class Call(NamedTuple):
     confidence: float  # the highest threshold at which the router takes the call
     incumbent: str
     label: str | None = None  # a person's, and only if the call was drawn at random
-    weight: float = 1.0  # of the label: 1 over the call's chance of being drawn
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,9 @@ def assess_switch(calls: Sequence[Call], threshold: float) -> Switch:
 def _takeover(calls: Sequence[Call], disputed: Sequence[Call], threshold: float) -> Takeover:
     """The interval is from the product's mean and variance, with Jeffreys' prior on each factor."""
     changed = [call for call in disputed if call.confidence >= threshold]
-    wins, losses, labels = _tally([call for call in changed if call.label is not None])
+    labels = sum(call.label is not None for call in changed)
+    wins = sum(call.label == call.router for call in changed)
+    losses = sum(call.label == call.incumbent for call in changed)
     gain = (wins - losses) / (labels + 1.5)
     gain_squared = (wins + losses + 1 + (wins - losses) ** 2) / ((labels + 1.5) * (labels + 2.5))
     share = (len(changed) + 0.5) / (len(calls) + 1)
@@ -84,12 +85,3 @@ def _takeover(calls: Sequence[Call], disputed: Sequence[Call], threshold: float)
     interval = max(-most, difference - spread), min(most, difference + spread)
     taken = sum(call.confidence >= threshold for call in calls)
     return Takeover(threshold, taken / len(calls), difference, interval)
-
-
-def _tally(labelled: Sequence[Call]) -> tuple[float, float, float]:
-    """Count the router's wins, its losses and all labels, at Kish's effective sample size."""
-    total = sum(call.weight for call in labelled)
-    scale = total / sum(call.weight**2 for call in labelled) if labelled else 0.0
-    wins = sum(call.weight for call in labelled if call.label == call.router)
-    losses = sum(call.weight for call in labelled if call.label == call.incumbent)
-    return scale * wins, scale * losses, scale * total

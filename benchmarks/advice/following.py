@@ -10,13 +10,12 @@ from statistics import fmean
 
 from benchmarks.advice.team import Team
 from router_model.agents.capabilities import OUT_OF_SCOPE
-from router_model.bundle.contents import Bundle, Goal
+from router_model.bundle.contents import Goal
 from router_model.config.document import document_from
 from router_model.rules.loading import parse_rules
 from training.data.rows import Row
-from training.evaluate.outcomes import DEFAULT_MISROUTE_COST, Outcome, outcomes_of
-from training.report.advice import MORE_ROWS, advice_for, rows_to_add
-from training.report.evidence import Advice
+from training.evaluate.outcomes import Outcome, outcomes_of
+from training.report.advice import DEFAULT_MISROUTE_COST, MORE_ROWS, Advice, advice_for, rows_to_add
 
 _DRAWS = 5  # of half the rows, for advice that needs no training
 
@@ -41,7 +40,7 @@ class Follower:
 
     def _weak_agents(self) -> Iterator[Trial]:
         """More labels nearly always help, so the rival is as many labels at random."""
-        if not (weak := [one.subject for one in _advice("weak_agent", self.read, self.bundle)]):
+        if not (weak := [one.subject for one in _advice("weak_agent", self.read)]):
             return
         logged = Counter(row.agent for row in self.team.logs)
         inside = [row for row in self.team.unlabelled if row.agent != OUT_OF_SCOPE]
@@ -54,7 +53,7 @@ class Follower:
         yield Trial("weak_agent_own", _right(before), _right(after))
 
     def _out_of_scope(self) -> Iterator[Trial]:
-        if _advice("out_of_scope", self.read, self.bundle):
+        if _advice("out_of_scope", self.read):
             outside = [row for row in self.team.unlabelled if row.agent == OUT_OF_SCOPE]
             through = [one.row for one in outcomes_of(self.bundle, outside) if one.routed]
             after = self._retrained(through[:MORE_ROWS])
@@ -75,7 +74,7 @@ class Follower:
             return list(outcomes_of(self.bundle.overridden(parsed, None), rows))
 
         read = outcomes(self.team.read)
-        if harmful := _advice("rule", read, read[0].bundle):
+        if harmful := _advice("rule", read):
             before = _cost(outcomes(self.team.measured))
             for advice in harmful:
                 del rules[advice.subject]
@@ -103,7 +102,7 @@ class Follower:
         read = self.read if same else list(outcomes_of(bundle, self.team.read))
         for _ in range(_DRAWS):
             drawn = self.rng.sample(read, len(read) // 2)
-            yield from (float(one.subject) for one in _advice(kind, drawn, bundle, goal))
+            yield from (float(one.subject) for one in _advice(kind, drawn, goal))
 
     def _cost_at(self, threshold: float, cost: float) -> float:
         return fmean(cost * (not o.right) if o.routed_at(threshold) else 1 for o in self.measured)
@@ -112,10 +111,8 @@ class Follower:
         return list(outcomes_of(self.team.trained(more, self.scratch), self.team.measured))
 
 
-def _advice(
-    kind: str, outcomes: Sequence[Outcome], bundle: Bundle, goal: Goal | None = None
-) -> list[Advice]:
-    return [one for one in advice_for(outcomes, bundle, goal or Goal()) if one.kind == kind]
+def _advice(kind: str, outcomes: Sequence[Outcome], goal: Goal | None = None) -> list[Advice]:
+    return [one for one in advice_for(outcomes, goal or Goal()) if one.kind == kind]
 
 
 def _right(outcomes: Sequence[Outcome]) -> float:

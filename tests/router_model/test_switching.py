@@ -44,14 +44,6 @@ def test_after_100_labels_the_interval_holds_the_truth_and_the_advice_is_safe(sk
     assert len(advised) >= 0.8 * DRAWS
 
 
-def test_labels_of_unequal_chance_are_weighted():
-    """Most calls favour the incumbent, and most labels fell where the router wins."""
-    busy = [Call("a", 0.9, "b")] * 950 + [Call("a", 0.9, "b", "b", 20)] * 50
-    quiet = [Call("a", 0.9, "b", "a", 1)] * 100
-    low, high = assess_switch(busy + quiet, 0.5).alone.interval
-    assert low < (100 - 1000) / 1100 < high < -0.6
-
-
 def test_without_labels_only_a_threshold_with_hardly_a_disagreement_is_advised():
     calls = [Call("a", 0.92, "a")] * 700 + [Call("a", 0.62, "b")] * 300
     switch = assess_switch(calls, 0.5)

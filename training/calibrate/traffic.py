@@ -49,7 +49,10 @@ def answers_of(model: Classifier, names: Sequence[str], rows: Sequence[Row]) -> 
     """A row whose label is none of `names` counts as out of scope: no candidate can be right."""
     unfitted, index = replace(model, traffic=None), {name: at for at, name in enumerate(names)}
     predictions = (
-        unfitted.predict(row.turns, held_by(row.current_agent, names, row.turns)) for row in rows
+        unfitted.predict(
+            row.turns, held_by(row.current_agent, names, row.turns), row.context_values
+        )
+        for row in rows
     )
     return Answers(
         np.array([prediction.probabilities for prediction in predictions], float),

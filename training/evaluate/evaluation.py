@@ -1,4 +1,4 @@
-"""An evaluation: outcomes, their figures, and what they may be believed for."""
+"""An evaluation: outcomes, which rows they come from, and what to beware of."""
 
 import difflib
 from collections import Counter
@@ -6,31 +6,46 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from router_model.bundle.contents import Bundle, Goal
+from router_model.agents.capabilities import OUT_OF_SCOPE
+from router_model.bundle.contents import Bundle
 from router_model.errors import InputError
-from training.calibrate.confidence import calibrate
-from training.calibrate.fast_path import fit_fast_path
-from training.calibrate.folds import Fold
-from training.data.rows import Row, data_digest
+from router_model.intervals import ONE_SIDED, paired_difference, wilson, wilson_low
+from router_model.model.classifier import Prediction
+from training.data.rows import Row
 from training.data.survey import rows_phrase
-from training.evaluate.metrics import Metrics, metrics_of
+from training.evaluate.baseline import tfidf_baseline
+from training.evaluate.criteria import Criteria
+from training.evaluate.metrics import by_model
 from training.evaluate.outcomes import Outcome, outcomes_of
-from training.evaluate.selection import select
-from training.evaluate.terms import Terms
-from training.options import Options
 
-Rows = Literal["test", "sample", "validation", "held_out", "trained_on"]
+MIN_ROWS = 30  # for a figure to mean anything
 
-_STRANGE_LABELS_NAMED = 10
+_TIMED_ROWS = 200
+_UNKNOWN_LABELS_NAMED = 10
+_CLEAN_ERROR_RATE = 0.03  # the most that a model gets wrong of its surest third, on clean logs
+_SOURCES = {
+    "test": "The shipped model on {:,} test rows.",
+    "sample": "The shipped model on {:,} rows of the random sample that it has never seen.",
+    "validation": "The shipped model on {:,} validation rows.",
+    "held_out": "{:,} held-out rows, scored by the model before it saw them. The shipped model has "
+    "since learned them too.",
+    "trained_on": "The shipped model on {:,} of its own training rows, so the figures flatter it.",
+}
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows, and the calibrated predictions of a model that learned only from `training`."""
+
+    training: Sequence[Row]
+    rows: Sequence[Row]
+    predictions: Sequence[Prediction]
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    basis: str  # which rows and which model the figures come from
-    rows: Rows
-    outcomes: list[Outcome] = field(default_factory=list)
-    metrics: Metrics = field(default_factory=dict)
-    data_digest: str = ""
+    measured_on: Literal["test", "sample", "validation", "held_out", "trained_on"]
+    outcomes: Sequence[Outcome]
     left_out: dict[str, int] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     of_split_agents: Sequence[Outcome] = ()  # they serve a comparison, and no figure
@@ -38,96 +53,109 @@ class Evaluation:
     @property
     def serves_the_gate(self) -> bool:
         """Tell whether `promote`, given these rows, would get these outcomes."""
-        return self.rows in ("test", "sample")
+        return self.measured_on in ("test", "sample") and not by_model(self.outcomes)
+
+    @property
+    def basis(self) -> str:
+        if not self.outcomes:
+            return "No row could be held out. Pass --test to get figures."
+        basis = _SOURCES[self.measured_on].format(len(self.outcomes))
+        if by_model(self.outcomes):
+            return f"{basis} A model labelled them, and where the two disagree either may be right."
+        fitted = self.measured_on in ("validation", "held_out")
+        return basis + " The confidence was fitted to them, which flatters it a little." * fitted
 
 
-def evaluate(bundle: Bundle, rows: Sequence[Row], terms: Terms, goal: Goal) -> Evaluation:
-    """Rows that the model has learned are left out, unless there are no others."""
-    labels, judged = terms.labels(bundle), terms.applied(bundle, bundle)
-    vouched = select(rows, bundle, terms)
-    unseen = vouched.unseen_by([bundle])
-    chosen = unseen if unseen.rows else vouched
-    split = [row for row in chosen.rows if labels.successors(row.agent)]
+def evaluate(
+    bundle: Bundle, rows: Sequence[Row], criteria: Criteria, training: Sequence[Row] = ()
+) -> Evaluation:
+    """Rows that the model has learned, or that a model labelled, count only if all are such.
+
+    The baseline learns from `training`.
+    """
+    chosen = criteria.select(rows, bundle, by_model=all(row.by_model for row in rows))
+    unseen, labels = chosen.unseen_by(bundle), criteria.labels(bundle)
+    chosen = unseen if unseen.rows else chosen
+    split = criteria.outcomes(
+        bundle, bundle, [r for r in chosen.rows if labels.successors(r.agent)]
+    )
     chosen = chosen.keeping([r for r in chosen.rows if not labels.successors(r.agent)], "split")
     if not chosen.rows:
         raise InputError(f"No row is left to measure the model on. {' '.join(chosen.notes)}")
-    outcomes = list(outcomes_of(judged, chosen.rows, labels))
-    found = replace(
-        _measured(f"The shipped model on {len(outcomes):,} test rows.", "test", outcomes, goal),
-        left_out=chosen.left_out,
-        warnings=[*chosen.notes, *_strange_labels(outcomes, judged)],
-        of_split_agents=list(outcomes_of(judged, split, labels)),
+    outcomes = _with_baseline(criteria.outcomes(bundle, bundle, chosen.rows), training)
+    warnings = [*chosen.notes, *_unknown_labels(outcomes), *_loss_to_baseline(outcomes)]
+    measured_on: Literal["test", "trained_on"] = "test" if unseen.rows else "trained_on"
+    return Evaluation(measured_on, outcomes, chosen.left_out, warnings, split)
+
+
+def evaluate_held_out(bundle: Bundle, folds: Sequence[HeldOut]) -> Evaluation:
+    """Decide the folds' predictions by the bundle's policy. Its model is only timed."""
+    outcomes = []
+    for fold in folds:
+        decided = list(outcomes_of(bundle, fold.rows, predictions=fold.predictions))
+        outcomes += _with_baseline(decided, fold.training)
+    outcomes = [one for one in outcomes if bundle.policy.labels.is_available(one.row.agent)]
+    by_people = [outcome for outcome in outcomes if not outcome.row.by_model]
+    outcomes = by_people if len(by_people) >= MIN_ROWS else outcomes
+    timed = outcomes_of(bundle, [outcome.row for outcome in outcomes[:_TIMED_ROWS]])
+    times = [outcome.milliseconds for outcome in timed]
+    outcomes = [
+        replace(one, milliseconds=times[at % len(times)]) for at, one in enumerate(outcomes)
+    ]
+    return Evaluation("held_out", outcomes, warnings=list(_loss_to_baseline(outcomes)))
+
+
+def label_noise(bundle: Bundle, folds: Sequence[HeldOut]) -> Iterator[str]:
+    """A model hardly errs where it is surest, but a wrong label is as likely there as anywhere."""
+    held_out = (outcomes_of(bundle, fold.rows, predictions=fold.predictions) for fold in folds)
+    inside = [outcome for fold in held_out for outcome in fold if outcome.in_scope]
+    surest = sorted(inside, key=lambda outcome: -outcome.confidence)[: len(inside) // 3]
+    if len(surest) < MIN_ROWS:
+        return
+    share = sum(not outcome.right for outcome in surest) / len(surest)
+    if wilson_low(share, len(surest), ONE_SIDED) > _CLEAN_ERROR_RATE:
+        low, high = wilson(share, len(surest))
+        yield (
+            f"About {share:.0%} of the logs' labels may be wrong ({low:.0%} to {high:.0%}): so "
+            f"many differ from the model's answer on the {len(surest):,} held-out rows that it is "
+            "surest of. Figures on such labels, and the confidence, come out too low. "
+            "`reach-router audit --logs LOGS` lists the rows to check."
+        )
+
+
+def _with_baseline(outcomes: list[Outcome], training: Sequence[Row]) -> list[Outcome]:
+    learned = [row for row in training if row.agent != OUT_OF_SCOPE]
+    texts, labels = [row.text for row in learned], [row.agent for row in learned]
+    if not outcomes or len(set(labels)) < 2:
+        return outcomes
+    guesses = tfidf_baseline(texts, labels, [outcome.row.text for outcome in outcomes])
+    return [replace(one, by_tfidf=guess) for one, guess in zip(outcomes, guesses, strict=True)]
+
+
+def _loss_to_baseline(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    pairs = Counter(
+        (o.right, o.by_tfidf in o.accepted) for o in outcomes if o.in_scope and o.by_tfidf
     )
-    if unseen.rows:
-        return found
-    flattered = (
-        "The model was trained or calibrated on every one of these rows, so the figures flatter "
-        "it. Measure it on rows that were kept out of training."
-    )
-    basis = f"The shipped model on {len(outcomes):,} of its own training rows."
-    return replace(found, basis=basis, rows="trained_on", warnings=[flattered, *found.warnings])
+    won, lost, rows = pairs[True, False], pairs[False, True], pairs.total()
+    if lost > won:
+        chance = ", which may be chance" * (paired_difference(won, lost, rows)[1] >= 0)
+        yield (
+            f"The model loses to plain TF-IDF by {100 * (lost - won) / rows:.1f} points on these "
+            f"rows{chance}. More labelled rows or another --encoder may help."
+        )
 
 
-def evaluate_sample(bundle: Bundle, rows: Sequence[Row]) -> Evaluation:
-    found = evaluate(bundle, rows, Terms(), bundle.goal)
-    basis = (
-        f"The shipped model on {len(found.outcomes):,} rows of the random sample, which it was "
-        "neither trained nor calibrated on."
-    )
-    return replace(found, basis=basis, rows="sample")
-
-
-def evaluate_folds(
-    bundle: Bundle, folds: Sequence[Fold], options: Options, *, validation: bool
-) -> Evaluation:
-    outcomes = list(_held_out_outcomes(bundle, folds, options.assumed_share))
-    if not outcomes:
-        return Evaluation("No row could be held out. Pass --test to get figures.", "held_out")
-    basis = (
-        f"The shipped model on {len(outcomes):,} validation rows."
-        if validation
-        else f"{len(outcomes):,} held-out rows, scored by the model before it saw them. "
-        "The shipped model has since learned them too."
-    )
-    if bundle.goal.precision and options.threshold is None and not bundle.model.traffic:
-        basis += " The threshold was chosen on them, which flatters routed_precision."
-    return _measured(basis, "validation" if validation else "held_out", outcomes, bundle.goal)
-
-
-def _held_out_outcomes(bundle: Bundle, folds: Sequence[Fold], share: float) -> Iterator[Outcome]:
-    """Route with the folds' models, and calibrate each half of the rows on the other half."""
-    labels, traffic = bundle.policy.labels, bundle.model.traffic
-    for half in (0, 1):
-        others = [fold.held_out.half(1 - half) for fold in folds]
-        confidence = calibrate(others, share)
-        fast_path = None
-        if shipped := bundle.model.fast_path:
-            others = [other.with_confidence(confidence) for other in others]
-            fitted = fit_fast_path(others, bundle.policy.threshold)
-            fast_path = replace(fitted.fast_path, excluded=shipped.excluded) if fitted else None
-        for fold in folds:
-            model = replace(fold.model, confidence=confidence, fast_path=fast_path, traffic=traffic)
-            rows = [row for row in fold.rows[half::2] if labels.is_available(row.agent)]
-            yield from outcomes_of(replace(bundle, model=model, corrections={}), rows)
-
-
-def _measured(basis: str, rows: Rows, outcomes: list[Outcome], goal: Goal) -> Evaluation:
-    metrics = metrics_of(outcomes, goal.misroute_cost)
-    digest = data_digest(outcome.row for outcome in outcomes)
-    return Evaluation(basis, rows, outcomes, metrics, digest)
-
-
-def _strange_labels(outcomes: Sequence[Outcome], bundle: Bundle) -> Iterator[str]:
-    known = {agent.name for agent in bundle.agents}
-    strange = [one for one in outcomes if one.in_scope and not one.accepted & known]
-    counts = Counter(outcome.label for outcome in strange)
-    for label, count in counts.most_common(_STRANGE_LABELS_NAMED):
-        place = next(outcome.row.place for outcome in strange if outcome.label == label)
+def _unknown_labels(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    known = {agent.name for agent in outcomes[0].bundle.agents}
+    unknown = [one for one in outcomes if one.in_scope and not one.accepted & known]
+    counts = Counter(outcome.label for outcome in unknown)
+    for label, count in counts.most_common(_UNKNOWN_LABELS_NAMED):
+        place = next(outcome.row.place for outcome in unknown if outcome.label == label)
         near = difflib.get_close_matches(label, sorted(known), n=1, cutoff=0.8)
         hint = f'Did you mean "{near[0]}"?' if near else "If it was renamed, give --agents."
         yield (
             f'{place}: the model has no agent "{label}", so its first candidate is wrong for '
             f"{rows_phrase(count)}. {hint}"
         )
-    if (more := len(counts) - _STRANGE_LABELS_NAMED) > 0:
+    if (more := len(counts) - _UNKNOWN_LABELS_NAMED) > 0:
         yield f"... and {more:,} more labels that the model has no agent for."

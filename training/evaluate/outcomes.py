@@ -1,34 +1,35 @@
-"""What the router, and two simpler routers, did with each labelled row."""
+"""What the router did with each labelled row."""
 
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
 
-from router_model import Decision, Router
+from router_model import Router
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
+from router_model.model.classifier import Prediction
 from router_model.routing.decide import decide
-from router_model.rules.policy import Policy
-from router_model.text.normalisation import normalise
+from router_model.schema.decision import Verdict
+from router_model.text.masking import mask
 from training.data.rows import Row
 
-DEFAULT_MISROUTE_COST = 2.0  # the cost from which the default threshold follows
-
-_LEXICON_READS = 2000  # characters
+_QUOTED = 6000  # characters of a turn
 
 
 @dataclass(frozen=True)
 class Outcome:
     row: Row
     label: str  # `out_of_scope` also for a fallback agent that the model does not choose
-    decision: Decision
+    accepted: frozenset[str]  # the label, and the agents that a split has made of it or it of
+    bundle: Bundle = field(repr=False, compare=False)  # the one that decided
+    prediction: Prediction | None = field(repr=False, compare=False)
+    decision: Verdict
     milliseconds: float
     by_rules: str | None  # with no model; None where no rule matches
-    by_tfidf: str
-    bundle: Bundle = field(repr=False, compare=False)  # the one that decided
-    accepted: frozenset[str]  # the label, and the agents that a split has made of it or it of
+    by_tfidf: str | None = None  # known only to a training run, which has the logs
 
     @property
     def in_scope(self) -> bool:
@@ -44,12 +45,15 @@ class Outcome:
         return self.in_scope and self.first in self.accepted
 
     @property
-    def confidence(self) -> float:
-        return self.decision.confidence
+    def predicted(self) -> str:
+        """The confusion matrix's column. A row out of scope counts against whoever got it."""
+        if self.in_scope:
+            return self.label if self.right else self.first
+        return str(self.decision.agent) if self.misrouted else OUT_OF_SCOPE
 
     @property
-    def misranked(self) -> bool:
-        return self.in_scope and not self.right
+    def confidence(self) -> float:
+        return self.decision.confidence
 
     @property
     def routed(self) -> bool:
@@ -83,45 +87,89 @@ class Outcome:
             return False
         return self.confidence >= self.bundle.policy.threshold_for(self.first, threshold)
 
-    def under(self, policy: Policy) -> "Outcome":
-        """Decide the row again, with other rules or another threshold."""
-        bundle = replace(self.bundle, policy=policy)
-        return replace(self, bundle=bundle, decision=Router(bundle).route(self.row.request()))
+    @property
+    def why(self) -> str:
+        rule, reason, at = self.decision.rule, self.decision.reason, f"at {self.confidence:.2f}"
+        if self.routed:
+            return f"the model chose it, {at}"
+        model = "the first candidate was right" if self.right else f"the model said {self.first}"
+        if reason == "pinned":
+            return f'the pinned rule "{rule}" decided; {model}, {at}'
+        cause = f'rule "{rule}" decided' if rule else "it fell back"
+        return f"{cause}: {model}, but {at} ({reason})"
+
+    def to_dict(self) -> dict[str, Any]:
+        *earlier, text = (quoted(turn.text) for turn in self.row.turns)
+        roles = ("user" if turn.by_user else "assistant" for turn in self.row.turns)
+        return {
+            "text": text,
+            "ask": quoted(self.prediction.ask) if self.prediction else "",
+            "earlier_turns": list(map("{}: {}".format, roles, earlier)),
+            "label": self.row.agent,
+            "agent": self.decision.agent,
+            "why": self.why,
+            "first_candidate": self.first,
+            "confidence": self.confidence,
+            "decided_by": self.decision.source,
+            "place": self.row.place,
+        }
 
 
 def outcomes_of(
-    bundle: Bundle, rows: Sequence[Row], labels: Labels | None = None
+    bundle: Bundle,
+    rows: Sequence[Row],
+    labels: Labels | None = None,
+    predictions: Sequence[Prediction] | None = None,
 ) -> Iterator[Outcome]:
-    """Each row goes through `Router.route`, as it does in the service. `labels` tell of splits."""
+    """Decide each row as the service does, with these `predictions` if they are given.
+
+    `labels` tell of splits.
+    """
     router, splits = Router(bundle), labels or bundle.policy.labels
-    names = [agent.name for agent in bundle.agents]
-    catch_all = bundle.policy.rules.fallback_agents - set(names)
-    answers = {*names, *bundle.policy.rules.agents}
+    names = {agent.name for agent in bundle.agents}
+    catch_all = bundle.policy.rules.fallback_agents - names
 
     @cache
     def accepted(label: str) -> frozenset[str]:
-        wholes = (name for name in answers if label in splits.successors(name))
+        wholes = (n for n in names | bundle.policy.rules.agents if label in splits.successors(n))
         return frozenset((label, *splits.successors(label), *wholes))
 
-    for row in rows:
-        request = row.request()
-        start = time.perf_counter()
-        decision = router.route(request)
+    for at, row in enumerate(row.with_context(bundle.context_fields) for row in rows):
+        request, start = row.request(), time.perf_counter()
+        prediction = predictions[at] if predictions else router.predict(request)
+        decision = router.decide(request, prediction)
         milliseconds = 1000 * (time.perf_counter() - start)
         ruled = decide(request, row.text, "router_unavailable", bundle.policy)
-        lexical, _ = bundle.model.lexicon.score(normalise(row.text[:_LEXICON_READS]), len(names))
+        by_rules = ruled.agent if ruled.source == "rule" else None
+        label = OUT_OF_SCOPE if row.agent in catch_all else row.agent
         yield Outcome(
-            row=row,
-            label=OUT_OF_SCOPE if row.agent in catch_all else row.agent,
-            decision=decision,
-            milliseconds=milliseconds,
-            by_rules=ruled.agent if ruled.source == "rule" else None,
-            by_tfidf=names[int(lexical.argmax())],
-            bundle=bundle,
-            accepted=accepted(row.agent),
+            row, label, accepted(row.agent), bundle, prediction, decision, milliseconds, by_rules
         )
+
+
+def decided_again(outcomes: Sequence[Outcome], **policy: Any) -> list[Outcome]:
+    """Decide one model's predictions under other `rules` or another `threshold`."""
+    bundle = replace(outcomes[0].bundle, policy=replace(outcomes[0].bundle.policy, **policy))
+    router = Router(bundle)
+    return [
+        replace(one, bundle=bundle, decision=router.decide(one.row.request(), one.prediction))
+        for one in outcomes
+    ]
 
 
 def distinct(outcomes: Sequence[Outcome]) -> list[Outcome]:
     """A request that is logged a thousand times is still one piece of evidence."""
     return list({(one.row.key, one.row.agent): one for one in outcomes}.values())
+
+
+def wrong_rows(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+    """List every row that ends wrong: misroutes first, and among them the most confident."""
+    wrong = [outcome for outcome in outcomes if not outcome.ends_right]
+    wrong.sort(key=lambda outcome: (not outcome.misrouted, -outcome.confidence))
+    return [outcome.to_dict() for outcome in wrong]
+
+
+def quoted(text: str) -> str:
+    """More people read a report than the logs. Mask first, or a cut could halve an address."""
+    text, half = mask(text), _QUOTED // 2
+    return text if len(text) <= _QUOTED else f"{text[:half]}\n…\n{text[-half:]}"

@@ -1,4 +1,4 @@
-"""The two jobs that end in an MLflow run: training, and evaluating a bundle."""
+"""The jobs that end in an MLflow run: training, evaluating and promoting a bundle."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -9,29 +9,32 @@ from router_model.bundle.contents import Bundle
 from router_model.errors import RouterError
 from training.data.inputs import TrainingData
 from training.data.rows import Row
-from training.evaluate.evaluation import evaluate, evaluate_folds, evaluate_sample
-from training.evaluate.gate import gate_on, held_goal
-from training.evaluate.surroundings import by_surrounding
-from training.evaluate.terms import Terms
+from training.evaluate.criteria import Criteria
+from training.evaluate.evaluation import Evaluation, evaluate, evaluate_held_out, label_noise
+from training.evaluate.gate import GateResult, gate_on, held_goal, run_gate
+from training.evaluate.metrics import by_model
 from training.options import Options, goal_phrase
 from training.progress import Progress
-from training.report.findings import Findings
-from training.report.page import render
-from training.tracking.promotion import current_champion
-from training.tracking.recording import Recorded, Run, record
-from training.tracking.sources import load
+from training.report.page import Report
+from training.tracking.recording import Run, record, way_to_report
+from training.tracking.registry import registry
+from training.tracking.sources import load, opened, uri_of
 
 Files = Mapping[str, Sequence[Path]]  # what the user gave, by option
 
 
 @dataclass(frozen=True)
 class Result:
-    findings: Findings
-    page: str
-    run: Recorded | None  # None if MLflow could not be reached
+    report: Report
+    run_id: str | None = None  # None if MLflow could not be reached
+    way_to_report: str = ""
 
-    def to_dict(self) -> dict[str, object]:
-        return self.findings.to_dict() | {"run_id": self.run.run_id if self.run else None}
+
+@dataclass(frozen=True)
+class Promotion:
+    gate: GateResult
+    previous: str | None  # versions of the registered model
+    champion: str | None
 
 
 def training_run(
@@ -42,77 +45,105 @@ def training_run(
     files: Files,
     progress: Progress,
 ) -> Result:
-    started = time.time()
-    champion, reached = _champion(
-        progress, "No target is inherited, and the report has no verdict."
-    )
-    if champion:
-        options = _inheriting(options, champion, progress)
+    started, (champion, reached) = time.time(), _reachable_champion(progress)
+    if champion and (inheriting := replace(options, inherited=champion.goal)).goal != options.goal:
+        options, phrase = inheriting, goal_phrase(inheriting.goal)
+        overruled = " --threshold stands, but the gate holds the model to that."
+        progress.say(
+            f"With the champion's goal, this model has {phrase}."
+            + overruled * (options.threshold is not None)
+        )
 
     from training.pipeline.train import train  # evaluating needs no torch, which is slow to import
 
     trained = train(data, options, out, progress, test)
-    bundle, models, options = trained.bundle, trained.models, trained.options
-    if test:
-        evaluation = evaluate(bundle, test, Terms(), bundle.goal)
-    elif trained.test:
-        evaluation = evaluate_sample(bundle, trained.test)
+    bundle, options = trained.bundle, trained.options
+    if test or trained.test:
+        evaluation = evaluate(bundle, test or trained.test, Criteria(), trained.training)
+        evaluation = evaluation if test else replace(evaluation, measured_on="sample")
     else:
-        evaluation = evaluate_folds(bundle, models.folds, options, validation=bool(data.validation))
-    outcomes = [*evaluation.outcomes, *evaluation.of_split_agents]
-    judged = reached and evaluation.rows != "trained_on"
-    verdict = gate_on(champion, bundle, outcomes, Terms()) if judged else None
-    findings = Findings(bundle, evaluation, bundle.goal, verdict, trained.notes)
+        evaluation = evaluate_held_out(bundle, trained.held_out)
+        evaluation = (
+            replace(evaluation, measured_on="validation") if data.validation else evaluation
+        )
+    noise = label_noise(bundle, trained.held_out)
+    evaluation = replace(evaluation, warnings=[*evaluation.warnings, *noise])
+    gate = _gate(champion, bundle, evaluation, Criteria()) if reached else None
     parameters = {
-        **{name: asdict(options)[name] for name in ("seed", "keep_examples", "all_scripts")},
+        **{name: asdict(options).get(name) for name in ("seed", "keep_examples", "teacher")},
         "out_of_scope_share": options.assumed_share,
-        "rows": trained.rows,
-        "teacher": options.teacher,
-        "unlabelled_rows": len(data.unlabelled) or None,
-        "steps": len(models.losses),
-        "device": models.device,
+        "rows": len(trained.training),
+        "steps": len(trained.losses),
+        "device": trained.device,
     }
-    run = Run("train", started, files, parameters, models.losses, register=out)
-    return _finished(findings, run, progress)
+    run = Run("train", started, files, parameters, trained.losses, register=out)
+    return _recorded(run, Report(bundle, evaluation, bundle.goal, gate, trained.notes), progress)
 
 
 def evaluation_run(
-    model: Path, rows: Sequence[Row], terms: Terms, files: Files, progress: Progress
+    bundle: Bundle, rows: Sequence[Row], criteria: Criteria, files: Files, progress: Progress
 ) -> Result:
-    started, bundle = time.time(), load(model)
-    champion, reached = _champion(progress, "The report has no verdict.")
-    goal = held_goal(champion, bundle, terms)
-    evaluation = evaluate(bundle, rows, terms, goal)
-    outcomes = [*evaluation.outcomes, *evaluation.of_split_agents]
-    judged = reached and evaluation.rows != "trained_on"
-    verdict = gate_on(champion, bundle, outcomes, terms) if judged else None
-    findings = Findings(terms.applied(bundle, bundle), evaluation, goal, verdict)
-    return _finished(findings, Run("evaluate", started, files), progress)
+    started, (champion, reached) = time.time(), _reachable_champion(progress)
+    evaluation = evaluate(bundle, rows, criteria)
+    gate = _gate(champion, bundle, evaluation, criteria) if reached else None
+    report = Report(bundle, evaluation, held_goal(champion, bundle, criteria), gate)
+    return _recorded(Run("evaluate", started, files), report, progress)
 
 
-def _champion(progress: Progress, otherwise: str) -> tuple[Bundle | None, bool]:
+def promote(
+    model: Path | None, rows: Sequence[Row], criteria: Criteria, files: Files, progress: Progress
+) -> Promotion:
+    """With no `model`, take the latest version. A new version gets the gate's figures."""
+    started, (previous, old) = time.time(), current_champion()
+    with registry() as models:
+        model = model or Path(f"models:/{models.name}/latest")
+        if uri := uri_of(model):  # `latest` may move while the gate is at work
+            model = Path(models.resolve(uri))
+    with opened(model) as (folder, new):
+        gate = run_gate(old, new, rows, progress, criteria)
+        if not gate.passed:
+            return Promotion(gate, previous, previous)
+        with registry() as models:
+            if not models.versions(model_version=new.manifest.model_version):
+                report = Report(new, Evaluation("test", gate.outcomes), gate.goal, gate)
+                record(Run("promote", started, files, register=folder), report)
+            known = models.versions(model_version=new.manifest.model_version)
+            version = model.name if uri and model.parent.name == models.name else known[-1]
+            models.set_champion(version, gate.goal, replacing=previous)
+    return Promotion(gate, previous, version)
+
+
+def current_champion() -> tuple[str | None, Bundle | None]:
+    with registry() as models:
+        version = models.champion()
+    return version, load(Path(f"models:/{models.name}/{version}")) if version else None
+
+
+def _reachable_champion(progress: Progress) -> tuple[Bundle | None, bool]:
     """Return the champion if there is one, and whether the registry could be asked."""
     try:
         return current_champion()[1], True
     except RouterError as error:
-        progress.warn(f"The champion could not be fetched. {otherwise} {error}")
+        progress.warn(f"The champion and its goal could not be fetched. {error}")
         return None, False
 
 
-def _inheriting(options: Options, champion: Bundle, progress: Progress) -> Options:
-    inheriting = replace(options, inherited=champion.goal)
-    if inheriting.goal != options.goal:
-        overruled = " --threshold stands, but the gate holds the model to that."
-        progress.say(
-            f"With the champion's goal, this model has {goal_phrase(inheriting.goal)}."
-            + (overruled if options.threshold is not None else "")
-        )
-    return inheriting
+def _gate(
+    champion: Bundle | None, bundle: Bundle, evaluation: Evaluation, criteria: Criteria
+) -> GateResult | None:
+    if evaluation.measured_on == "trained_on" or by_model(evaluation.outcomes):
+        return None
+    return gate_on(champion, bundle, [*evaluation.outcomes, *evaluation.of_split_agents], criteria)
 
 
-def _finished(findings: Findings, run: Run, progress: Progress) -> Result:
-    for warning in findings.evaluation.warnings:
+def _recorded(run: Run, report: Report, progress: Progress) -> Result:
+    """A failure of MLflow is only a warning, since the bundle and the figures are there."""
+    for warning in report.evaluation.warnings:
         progress.warn(warning)
-    findings = replace(findings, surroundings=by_surrounding(findings.evaluation.outcomes))
-    page = render(findings)
-    return Result(findings, page, record(run, findings, page, progress))
+    try:
+        with registry():
+            info = record(run, report)
+    except RouterError as error:
+        progress.warn(f"MLflow did not record this run, but the model is not affected. {error}")
+        return Result(report)
+    return Result(report, info.run_id, way_to_report(info))

@@ -22,9 +22,11 @@ from training.calibrate.traffic import answers_of, drift_baseline_of, fit_traffi
 from training.data.corrections import corrections_of
 from training.data.inputs import TrainingData, agents_of, for_training, other_agents_of
 from training.data.rows import Row, data_digest
+from training.evaluate.evaluation import HeldOut
 from training.export.staging import staging
 from training.options import Options
 from training.pipeline.cross_validation import Models, fit_models
+from training.pipeline.held_out import held_out_of
 from training.pipeline.sample import set_aside
 from training.progress import Progress
 from training.report.overlap import overlap_warnings
@@ -39,8 +41,11 @@ class Trained:
     sample: WeightedSample  # of the held-out rows
     notes: list[str]  # for the report
     options: Options  # with the out-of-scope share that was used
-    rows: int  # that it was trained on
+    training: list[Row]
     test: list[Row]  # the random sample's test half
+    held_out: list[HeldOut]
+    losses: list[float]
+    device: str
 
 
 def train(
@@ -108,7 +113,9 @@ def train(
             data_digest=data_digest(learned, capabilities),
         )
         bundle = read_bundle(folder)  # what cannot be read back must not replace what can
-    return Trained(bundle, models, sample, notes, options, len(data.rows), drawn.test)
+    held_out = list(held_out_of(replace(model, traffic=traffic), models.folds, data.rows))
+    run = held_out, models.losses, models.device
+    return Trained(bundle, models, sample, notes, options, data.rows, drawn.test, *run)
 
 
 def _threshold(options: Options, sample: WeightedSample, rows: str) -> ThresholdChoice:

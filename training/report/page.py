@@ -1,67 +1,164 @@
-"""`report.html`: one file, with no script and nothing fetched."""
+"""All that a run has found out about a model, as data and as `report.html`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from operator import itemgetter
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from statistics import mean
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from router_model.agents.capabilities import OUT_OF_SCOPE
+from router_model.bundle.contents import Bundle, Goal
 from router_model.intervals import wilson
+from router_model.switching import Call, Switch, assess_switch
+from router_model.text.masking import mask
 from router_model.text.scripts import scripts_of
-from training.evaluate import display
-from training.evaluate.display import MEANINGS, shown
-from training.evaluate.metrics import by_agent, coverage_curve, hits_of
-from training.evaluate.objections import MIN_ROWS
-from training.evaluate.outcomes import Outcome
-from training.report import plots
-from training.report.findings import Findings
+from training.evaluate import metrics
+from training.evaluate.evaluation import MIN_ROWS, Evaluation
+from training.evaluate.gate import GateResult
+from training.evaluate.outcomes import Outcome, wrong_rows
+from training.report.advice import advice_for
+from training.report.plots import plots_of
 
-_ROWS_LISTED = 2000  # in one list; a browser copes badly with many more
-_BY_LANGUAGE = ("accuracy", "coverage", "routed_precision")
+_BY_GROUP = ("accuracy", "agreement", "coverage", "routed_precision", "routed_agreement")
 _THRESHOLDS_SHOWN = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 
 
-def plots_of(findings: Findings) -> dict[str, Markup]:
-    if not (outcomes := findings.evaluation.outcomes):
-        return {}
-    return {
-        "reliability": plots.reliability_plot(outcomes),
-        "coverage_precision": plots.coverage_plot(outcomes, findings.bundle.policy.threshold),
-        "confusion_matrix": plots.confusion_plot(outcomes),
-    }
+@dataclass(frozen=True)
+class Report:
+    bundle: Bundle
+    evaluation: Evaluation
+    goal: Goal
+    gate: GateResult | None  # on held-out rows it is only an estimate of what `promote` would say
+    notes: Sequence[str] = ()  # of its training
+
+    @cached_property
+    def metrics(self) -> dict[str, float | None]:
+        outcomes = self.evaluation.outcomes
+        return metrics.metrics_of(outcomes, self.goal.misroute_cost) if outcomes else {}
+
+    @property
+    def threshold(self) -> float:
+        """The one that the rows were decided at."""
+        return next((o.bundle for o in self.evaluation.outcomes), self.bundle).policy.threshold
+
+    @property
+    def verdict(self) -> GateResult | None:
+        return self.gate if self.evaluation.serves_the_gate else None
+
+    @property
+    def headline(self) -> str:
+        if not self.evaluation.serves_the_gate:
+            return "No verdict: the gate needs people's labels that were kept out of training."
+        if self.gate is None:
+            return "No verdict: MLflow did not answer."
+        if (found := self.gate.comparison) and found.old_version == found.new_version:
+            return "This model was the champion when it was measured."
+        return self.gate.headline
+
+    @property
+    def traffic_note(self) -> str:
+        if traffic := self.bundle.model.traffic:
+            return (
+                f"The confidence was fitted to a random sample of {traffic.rows:,} real requests, "
+                f"of which {traffic.out_of_scope_share:.0%} fit no agent."
+            )
+        return (
+            "The confidence has met no real traffic yet, so it is true only for requests like the "
+            "logs. Give a labelled random sample to `train` or to `reach-router calibrate`."
+        )
+
+    @cached_property
+    def by_context(self) -> dict[str, dict[str, list[Outcome]]]:
+        """Group the rows by each field's value, which is empty where a row has none."""
+        groups: dict[str, dict[str, list[Outcome]]] = {}
+        for outcome in self.evaluation.outcomes:
+            values = dict(outcome.row.context_values)
+            for name in self.bundle.context_fields:
+                groups.setdefault(name, {}).setdefault(values.get(name, ""), []).append(outcome)
+        return groups
+
+    @cached_property
+    def switch(self) -> Switch | None:
+        """Feedback outside a random sample was given to chosen rows, so it is no fair evidence."""
+        outcomes = (one for one in self.evaluation.outcomes if one.row.incumbent)
+        calls = [_call(one) for one in outcomes if one.row.random_sample or not one.row.feedback_at]
+        fair = calls and self.evaluation.measured_on != "trained_on"
+        return assess_switch(calls, self.threshold) if fair else None
+
+    @cached_property
+    def plots(self) -> dict[str, Markup]:
+        outcomes = self.evaluation.outcomes
+        return plots_of(outcomes, self.threshold) if outcomes else {}
+
+    def to_dict(self) -> dict[str, object]:
+        evaluation, traffic, switch = self.evaluation, self.bundle.model.traffic, self.switch
+        return {
+            **self.metrics,
+            "rows": len(evaluation.outcomes),
+            "measured_on": evaluation.measured_on,
+            "left_out": evaluation.left_out,
+            "by_context": {
+                name: {value: _figures(own) for value, own in groups.items()}
+                for name, groups in self.by_context.items()
+            },
+            "switch": asdict(switch) | {"agreement": switch.agreement} if switch else None,
+            "warnings": list(evaluation.warnings),
+            "threshold": self.threshold,
+            "goal": asdict(self.goal),
+            "traffic_rows": traffic.rows if traffic else 0,
+            "passed": self.verdict.passed if self.verdict else None,
+            "objections": self.verdict.failed_checks if self.verdict else [],
+            "model_version": self.bundle.manifest.model_version,
+        }
+
+    @cached_property
+    def page(self) -> str:
+        """One file, with no script and nothing fetched."""
+        outcomes, languages = self.evaluation.outcomes, defaultdict(list)
+        for outcome in outcomes:
+            languages[_language_of(outcome.row.text)].append(outcome)
+        # Rows that the model has learned, or that a model labelled, say nothing of what it lacks.
+        advised = self.evaluation.measured_on != "trained_on" and not metrics.by_model(outcomes)
+        loader = PackageLoader(__package__, ".")
+        environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+        environment.filters |= {"code": _with_code, "interval": _interval, "masked": mask}
+        environment.filters["described"] = Outcome.to_dict
+        return environment.get_template("report.html").render(
+            report=self,
+            metrics=metrics,
+            min_rows=MIN_ROWS,
+            advice=advice_for(outcomes, self.goal) if outcomes and advised else None,
+            groupings=[("language", languages), *self.by_context.items()],
+            figures_of=_figures,
+            thresholds=metrics.coverage_curve(outcomes, [self.threshold, *_THRESHOLDS_SHOWN]),
+            confusions=Counter((o.label, o.predicted) for o in outcomes if o.label != o.predicted),
+            wrong=wrong_rows(outcomes),
+        )
 
 
-def render(findings: Findings) -> str:
-    outcomes, threshold = findings.evaluation.outcomes, findings.bundle.policy.threshold
-    hits_by_metric = hits_of(outcomes)
-    confusions = Counter((one.label, one.first) for one in outcomes if one.misranked)
-    against = findings.comparison.comparison if findings.comparison else None
-    loader = PackageLoader(__package__, ".")
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"code": _with_code, "described": display.described}
-    return environment.get_template("report.html").render(
-        findings=findings,
-        against=against if against and against.rows >= MIN_ROWS else None,
-        figures=[
-            (name, shown(name, value), _interval(hits_by_metric.get(name, ())), MEANINGS[name])
-            for name, value in findings.evaluation.metrics.items()
-            if value is not None
-        ],
-        languages=_by_language(outcomes),
-        language_figures=_BY_LANGUAGE,
-        plots=plots_of(findings),
-        matrix_limit=plots.MAX_MATRIX_AGENTS,
-        thresholds=coverage_curve(outcomes, [threshold, *_THRESHOLDS_SHOWN]),
-        confusions=confusions.most_common(),
-        agents=by_agent(outcomes),
-        rules=_by_rule(findings),
-        wrong=display.wrong_rows(outcomes),
-        rows_listed=_ROWS_LISTED,
-        shown=shown,
-        shown_change=display.shown_change,
-    )
+def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    hits = {name: own for name, own in metrics.hits_of(outcomes).items() if name in _BY_GROUP}
+    return {"rows": len(outcomes)} | {n: mean(own) if own else None for n, own in hits.items()}
+
+
+def _call(outcome: Outcome) -> Call:
+    decision, policy, row = outcome.decision, outcome.bundle.policy, outcome.row
+
+    def named(agent: str | None) -> str:
+        agent = policy.labels.current(agent or OUT_OF_SCOPE)
+        return OUT_OF_SCOPE if agent in policy.rules.fallback_agents else agent
+
+    agent, confidence = outcome.first, outcome.confidence * outcome.routed_at(0)
+    if decision.reason == "pinned":
+        agent, confidence = str(decision.agent), 1.0
+    elif decision.reason == "out_of_scope":
+        agent, confidence = OUT_OF_SCOPE, 0.0
+    label = None if row.by_model else named(row.agent)
+    return Call(named(agent), confidence, named(row.incumbent), label)
 
 
 def _with_code(sentence: str) -> Markup:
@@ -70,28 +167,8 @@ def _with_code(sentence: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>" if n % 2 else "{}").format(p) for n, p in pieces)
 
 
-def _by_rule(findings: Findings) -> list[tuple[str, str, int, int]]:
-    """List each rule with its agent, the rows that it decided, and how many of them end right."""
-    outcomes, rules = findings.evaluation.outcomes, findings.bundle.policy.rules.rules
-    decided = Counter(outcome.decision.rule for outcome in outcomes)
-    right = Counter(outcome.decision.rule for outcome in outcomes if outcome.ends_right)
-    return [(rule.name, rule.agent, decided[rule.name], right[rule.name]) for rule in rules]
-
-
-def _interval(hits: Sequence[bool]) -> str:
+def _interval(hits: Sequence[bool] | None) -> str:
     return "{:.1%} to {:.1%}".format(*wilson(mean(hits), len(hits))) if hits else ""
-
-
-def _by_language(outcomes: Sequence[Outcome]) -> list[tuple[str, int, list[tuple[str, str]]]]:
-    groups: dict[str, list[Outcome]] = {}
-    for outcome in outcomes:
-        groups.setdefault(_language_of(outcome.row.text), []).append(outcome)
-    rows = []
-    for language, own in sorted(groups.items(), key=lambda group: -len(group[1])):
-        hits = itemgetter(*_BY_LANGUAGE)(hits_of(own))
-        cells = [(shown("", mean(found) if found else None), _interval(found)) for found in hits]
-        rows.append((language, len(own), cells))
-    return rows
 
 
 def _language_of(text: str) -> str:

@@ -8,14 +8,21 @@ from markupsafe import Markup
 from training.evaluate.metrics import coverage_curve, reliability
 from training.evaluate.outcomes import Outcome
 
-MAX_MATRIX_AGENTS = 25
-
+_MAX_MATRIX_AGENTS = 25
 _BLUE, _RED = "#2563eb", "#dc2626"
 _LEFT, _TOP, _SIDE = 56, 16, 300
 _CELL, _MARGIN, _NAME = 24, 170, 24
 
 
-def reliability_plot(outcomes: Sequence[Outcome]) -> Markup:
+def plots_of(outcomes: Sequence[Outcome], threshold: float) -> dict[str, Markup]:
+    return {
+        "reliability": _reliability(outcomes),
+        "coverage_precision": _coverage(outcomes, threshold),
+        "confusion_matrix": _confusion(outcomes),
+    }
+
+
+def _reliability(outcomes: Sequence[Outcome]) -> Markup:
     bins = reliability([(outcome.confidence, outcome.right) for outcome in outcomes])
     marks = [_line([(0, 0), (1, 1)], "#9ca3af")]
     for group in bins:
@@ -25,7 +32,7 @@ def reliability_plot(outcomes: Sequence[Outcome]) -> Markup:
     return _chart(marks, "confidence", "share right", 0.0)
 
 
-def coverage_plot(outcomes: Sequence[Outcome], threshold: float) -> Markup:
+def _coverage(outcomes: Sequence[Outcome], threshold: float) -> Markup:
     curve = coverage_curve(outcomes, [threshold, *(step / 100 for step in range(100))])
     floor = min(int(min((precision for *_, precision in curve), default=1) * 10) / 10, 0.9)
     points = {t: (coverage, (precision - floor) / (1 - floor)) for t, coverage, precision in curve}
@@ -35,12 +42,12 @@ def coverage_plot(outcomes: Sequence[Outcome], threshold: float) -> Markup:
     return _chart(marks, "coverage", "precision", floor)
 
 
-def confusion_plot(outcomes: Sequence[Outcome]) -> Markup:
+def _confusion(outcomes: Sequence[Outcome]) -> Markup:
     """With many agents, only the pairs that are mixed up most: the rest is an empty diagonal."""
-    counts = Counter((outcome.label, outcome.first) for outcome in outcomes if outcome.in_scope)
+    counts = Counter((outcome.label, outcome.predicted) for outcome in outcomes)
     pairs = sorted(counts, key=lambda pair: (pair[0] == pair[1], -counts[pair], pair))
     names = list(dict.fromkeys(name for pair in pairs for name in pair if name))
-    names = sorted(names) if len(names) <= MAX_MATRIX_AGENTS else names[:MAX_MATRIX_AGENTS]
+    names = sorted(names) if len(names) <= _MAX_MATRIX_AGENTS else names[:_MAX_MATRIX_AGENTS]
     rows = Counter(outcome.label for outcome in outcomes)
     marks = []
     for row, label in enumerate(names):
@@ -51,7 +58,7 @@ def confusion_plot(outcomes: Sequence[Outcome]) -> Markup:
         for column, chosen in enumerate(names):
             note = f"{label} → {chosen}"
             marks.append(_cell(column, row, counts[label, chosen], rows[label], note))
-    marks.append(_text(_MARGIN - 6, _MARGIN - 8, "label ↓   first candidate →", "end"))
+    marks.append(_text(_MARGIN - 6, _MARGIN - 8, "label ↓   taken for →", "end"))
     side = _MARGIN + _CELL * len(names) + 4
     return _svg(side, side, marks)
 

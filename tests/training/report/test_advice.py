@@ -1,10 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
-from tests.support.judging import pinned, rows, with_rules
+from tests.support.judging import by_topic, pinned, rows, simulated, with_rules
 from training.evaluate.outcomes import outcomes_of
 from training.report.advice import advice_for
 
@@ -13,11 +14,11 @@ TEST = rows(30, seed=11)
 
 @pytest.fixture(scope="module")
 def model(tiny_model):
-    return read_bundle(tiny_model)
+    return by_topic(read_bundle(tiny_model))
 
 
 def advised(bundle, given, **goal):
-    found = advice_for(list(outcomes_of(bundle, given)), bundle, Goal(**goal))
+    found = advice_for(list(outcomes_of(bundle, given)), Goal(**goal))
     assert all(advice.rows for advice in found)
     return {advice.kind: advice for advice in found}
 
@@ -33,6 +34,21 @@ def test_a_weak_agent_is_named_with_its_rows_and_a_typo_is_not(model):
     assert '8 are taken for "billing"' in advice.finding
     mistyped = [replace(row, agent="billnig") for row in TEST[:8]]
     assert "weak_agent" not in advised(model, mistyped + TEST[8:])
+
+
+def test_of_nine_equally_good_agents_one_is_blamed_in_at_most_a_twentieth_of_reports(model):
+    rng, labels = np.random.default_rng(0), np.arange(9 * 25) % 9
+    right, wrong = (
+        list(outcomes_of(*simulated(model, (labels + off) % 9, [0.9] * len(labels), labels)))
+        for off in (0, 1)
+    )
+
+    def blamed(chance_of_a_miss):
+        outcomes = np.where(rng.random(len(labels)) < chance_of_a_miss, wrong, right)
+        return [one.subject for one in advice_for(outcomes, Goal()) if one.kind == "weak_agent"]
+
+    assert np.mean([bool(blamed(0.1)) for _ in range(200)]) <= 0.05
+    assert np.mean([blamed(0.1 + 0.4 * (labels == 4)) == ["agent 4"] for _ in range(40)]) >= 0.8
 
 
 def test_a_rule_is_blamed_only_if_it_harms_more_than_it_helps(model):

@@ -12,15 +12,16 @@ from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
 from tests.support.judging import rows
 from tests.support.processes import eventually
-from training.evaluate.terms import Terms
-from training.pipeline.runs import evaluation_run
+from training.evaluate.criteria import Criteria
+from training.options import Options
+from training.pipeline.recalibration import recalibrate
+from training.pipeline.runs import current_champion, evaluation_run, promote
 from training.progress import Progress
-from training.tracking.connection import connected, experiment
-from training.tracking.promotion import current_champion, promote
-from training.tracking.registry import register, registry
+from training.tracking.registry import experiment, register, registry
 from training.tracking.sources import on_disk
 
 TEST = rows(12, seed=11)
+FILES = {"logs": [Path("test.jsonl")]}
 
 
 @pytest.fixture(autouse=True)
@@ -36,10 +37,10 @@ def test_a_goal_outlives_a_model_that_lacks_it_and_a_service_follows_with_no_lin
     tiny_model, released_model, monkeypatch
 ):
     monkeypatch.delattr(os, "symlink")
-    with connected(), mlflow.start_run(experiment_id=experiment()):
+    with registry(), mlflow.start_run(experiment_id=experiment()):
         mlflow.log_param("target_precision", 0.9)  # all that the first release kept of it
-        register(released_model, read_bundle(released_model).manifest)
-    assert promote(None, TEST, Terms(), Progress()).verdict.goal == Goal(0.9)
+        register(released_model, read_bundle(released_model).manifest, "")
+    assert promote(None, TEST, Criteria(), FILES, Progress()).gate.goal == Goal(0.9)
 
     with on_disk(Path("models:/team.routers.support@champion"), following=True) as folder:
 
@@ -48,8 +49,8 @@ def test_a_goal_outlives_a_model_that_lacks_it_and_a_service_follows_with_no_lin
             return len(set(manifests)) == 1 and Router.load(folder).route("hotel taxi visa").agent
 
         assert serves(released_model) == "travel"
-        costly = Terms(asked=Goal(misroute_cost=2), tolerance=0.5)
-        assert promote(tiny_model, TEST, costly, Progress()).champion == "2"
+        costly = Criteria(goal=Goal(misroute_cost=2), tolerance=0.5)
+        assert promote(tiny_model, TEST, costly, FILES, Progress()).champion == "2"
         assert current_champion()[1].goal == Goal(0.9, 2)
         assert eventually(lambda: serves(tiny_model)) == "travel"
         with registry() as models:
@@ -59,17 +60,40 @@ def test_a_goal_outlives_a_model_that_lacks_it_and_a_service_follows_with_no_lin
         assert all((released_model / file.name).exists() for file in folder.iterdir())
 
 
-def test_evaluations_can_be_told_apart_and_link_to_their_reports(tiny_model):
-    for name, threshold in (("march.csv", None), ("april.csv", 0.97)):
-        files, terms = {"logs": [Path("logs", name)]}, Terms(threshold=threshold)
-        result = evaluation_run(tiny_model, TEST[:2], terms, files, Progress())
-        recorded = mlflow.get_run(result.run.run_id)
-        assert recorded.info.run_name.endswith(f" on {name}")
-        assert recorded.data.params["logs"] == f"logs/{name}"
+def test_evaluations_can_be_told_apart_and_link_to_their_reports(tiny_model, tmp_path):
+    bundle, names = read_bundle(tiny_model), []
+    for given, threshold in ((TEST[:2], None), (TEST[:2], 0.97), (TEST[2:4], None)):
+        result = evaluation_run(bundle, given, Criteria(threshold=threshold), FILES, Progress())
+        recorded = mlflow.get_run(result.run_id)
+        names.append(recorded.info.run_name)
         assert recorded.data.params["threshold"] == str(threshold or 0.5)
-        assert f"/runs/{result.run.run_id}/artifacts/report.html?" in result.run.link
-        assert result.run.command == "mlflow ui --backend-store-uri sqlite:///mlflow.db"
+        assert f"/runs/{result.run_id}/artifacts/report.html?" in result.way_to_report
+        assert f"--backend-store-uri sqlite:///{tmp_path}/mlflow.db`" in result.way_to_report
+    assert names[0] == names[1] != names[2]
+    assert " on test.jsonl #" in names[0]
     assert mlflow.get_experiment(recorded.info.experiment_id).name == "/team"
+
+
+def test_a_calibrated_copy_has_figures_and_a_source_and_rollback_passes_a_deleted_version(
+    tiny_model, tmp_path
+):
+    with registry() as models, pytest.raises(InputError, match="no earlier champion"):
+        models.roll_back()
+    source, client = read_bundle(tiny_model), mlflow.MlflowClient()
+    for seed in (5, 6):
+        out = tmp_path / str(seed)
+        recalibrate(tiny_model, source, rows(15, seed), Options(), out, Progress())
+    for model in (tiny_model, tmp_path / "5", tmp_path / "6"):
+        promoted = promote(model, TEST, Criteria(), FILES, Progress())
+    copy = client.get_model_version(models.name, promoted.champion)
+    assert (str(copy.version), copy.tags["weights_from"]) == ("3", f"models:/{models.name}/1")
+    assert f"(#/models/{models.name}/versions/1)" in copy.description
+    run = client.get_run(copy.run_id).data
+    assert f"accuracy {run.metrics['accuracy']:.1%}" in copy.description
+    assert "is the champion" not in run.tags["mlflow.note.content"]
+    client.delete_model_version(models.name, "2")
+    with registry() as models:
+        assert models.roll_back() == models.champion() == "1"
 
 
 def test_a_name_that_no_uri_can_hold_is_refused():

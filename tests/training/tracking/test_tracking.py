@@ -37,8 +37,7 @@ def test_training_is_a_run_with_its_report(store, tiny_workspace):
     assert (page.count("<svg"), page.count("<script"), "&lt;script" in page) == (3, 0, True)
     assert "天气" in (folder / "plots" / "confusion_matrix.svg").read_text(encoding="utf-8")
     parameters = recorded.data.params
-    has_student = (tiny_workspace / "model" / "student.onnx").exists()
-    assert (parameters["test"], parameters["fast_path"]) == ("test.jsonl", str(has_student))
+    assert parameters["test"] == "test.jsonl"
     trained_at = datetime.fromisoformat(Router.load(tiny_workspace / "model").manifest.created_at)
     assert recorded.info.start_time / 1000 < trained_at.timestamp()
     assert "travel" in json.loads((folder / "wrong_rows.json").read_bytes())["data"][0]
