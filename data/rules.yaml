@@ -55,7 +55,8 @@ rules:
       - not: {field: $ask, word: [meeting minutes, summary, 纪要, 总结]}
 
   # Two agents fit, and no rule above tells them apart. The agent that asks back needs no logs or
-  # file, and finds the two in the decision's `candidates`.
+  # file. It offers the decision's first two `candidates`, and the next request names them as
+  # `options`, so that a reply such as "2" goes to one of them. example_agents.py has such an agent.
   - name: ask-back
     agent: clarify_agent
     match:

@@ -15,6 +15,7 @@ from router_model.routing.changes import Regrouping
 from router_model.routing.corrections import corrected
 from router_model.routing.decide import Ranking, decide
 from router_model.routing.explanation import explain as explanation_of
+from router_model.routing.options import Pick, ReplyReader
 from router_model.rules.loading import load_rules
 from router_model.rules.policy import Policy, RuleSet
 from router_model.schema.context import context_values
@@ -28,9 +29,11 @@ class Router:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
         classes, labels = [agent.name for agent in bundle.agents], bundle.policy.labels
+        self._classes = classes
         self._regrouping = Regrouping(classes, labels)
         # A split agent's name does not say which of its parts has a conversation.
         self._holders = ["" if labels.successors(name) else name for name in classes]
+        self._known_only_to_rules = bundle.policy.rules.agents.difference(classes)
         self._agents = tuple({agent.name: agent for agent in bundle.agents}.values())
 
     @classmethod
@@ -136,7 +139,12 @@ class Router:
         if not turns:
             return None
         context = context_values(request.context, self._bundle.context_fields)
-        prediction = self._bundle.model.predict(turns, held, context)
+        model, labels = self._bundle.model, self.policy.labels
+        options = [labels.current(name) for name in request.options or ()]
+        prediction = ReplyReader(model, self._classes, turns, held, context).read(options)
+        if prediction and len(turns) == 1:
+            return prediction  # a correction of a bare "2" says nothing about these options
+        prediction = prediction or model.predict(turns, held, context)
         return corrected(prediction, self._bundle, turns, request.current_agent, context)
 
     def _verdict(self, request: RouteRequest, text: str, prediction: Prediction | None) -> Verdict:
@@ -146,6 +154,9 @@ class Router:
         if not regrouping.changes_nothing:
             probabilities = regrouping(probabilities)
         ranking = Ranking(probabilities, regrouping.names)
+        if isinstance(prediction, Pick) and prediction.agent in self._known_only_to_rules:
+            names = [*ranking.names, prediction.agent]
+            ranking = Ranking(np.append(probabilities, prediction.confidence), names)
         return decide(request, text, ranking, self.policy, prediction.ask)
 
     def _parts(
