@@ -15,7 +15,7 @@ app = Typer()
 @app.command()
 def init(folder: Annotated[Path, Argument(help="Where to put it.")]) -> None:
     """Copy the example workspace, with its DVC pipeline."""
-    from training.data.workspace import create_workspace
+    from training.data.output import create_workspace
 
     package = Path(__file__).parent
     if (package / "example").is_dir():

@@ -21,7 +21,7 @@ Logs = Annotated[
 MoreLogs = Annotated[list[Path] | None, Argument(hidden=True, metavar="")]
 Fields = Annotated[
     list[str] | None,
-    Option("--field", help="Where text, agent or session_id lies, as in text=input.query."),
+    Option("--field", help="Where a column such as text or agent lies: text=input.query."),
 ]
 LabelledBy = Annotated[
     Literal["person", "model"],

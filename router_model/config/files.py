@@ -9,6 +9,13 @@ import charset_normalizer
 from router_model.errors import InputError
 
 _CHUNK = 2 << 20
+_ENCODINGS = {
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "gb2312": "GB18030",
+    "gb18030": "GB18030",
+    "cp1252": "Windows-1252",
+}
 
 
 def find_files(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -58,17 +65,20 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def read_lines(path: Path) -> Iterator[str]:
     """Stream the decoded lines, with their line ends as they are."""
+    encoding = encoding_of(path).replace("UTF-8", "utf_8_sig")
+    with readable(path), path.open(encoding=encoding, newline="") as lines:
+        yield from lines
+
+
+def encoding_of(path: Path) -> str:
     with readable(path):
-        matches = charset_normalizer.from_bytes(
-            _encoding_sample(path), cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]
-        )
-        # Text is never UTF-8 by chance, but English with a little Chinese may score higher as 1252.
-        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if match is None:
-            raise _not_text(path)
-        encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-        with path.open(encoding=encoding, newline="") as lines:
-            yield from lines
+        matches = charset_normalizer.from_bytes(_encoding_sample(path), cp_isolation=[*_ENCODINGS])
+    # English with a little Chinese scores higher as Windows-1252, which fits any bytes.
+    # Text is hardly ever UTF-8 or GB2312, the common part of GBK, by chance.
+    possible = [name for match in matches for name in match.could_be_from_charset]
+    if not (found := [name for name in ("utf_8", "gb2312") if name in possible] or possible):
+        raise _not_text(path)
+    return _ENCODINGS[found[0]]
 
 
 def _encoding_sample(path: Path) -> bytes:

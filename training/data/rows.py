@@ -16,8 +16,7 @@ from router_model.schema.context import ContextValues, context_values
 from router_model.schema.identity import in_context, request_key
 from router_model.schema.request import RouteRequest, Turn, messages_of
 from router_model.text.normalisation import well_formed
-from training.data.formats import READERS, YAML, read_records
-from training.data.importers.by_content import parse_fields
+from training.data.formats import READERS, YAML, parse_fields, read_records
 from training.data.importers.nested import at_path
 from training.data.readers import cells, columns
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, decoded, peek
@@ -39,7 +38,6 @@ class Row:
     current_agent: str | None = None  # who had the conversation, where the caller said
     by_model: bool = False  # no person vouches for the label: it is trained on, and judges nothing
     random_sample: bool = False  # drawn at random from the traffic
-    sample_weight: float = 1.0  # in proportion to 1 over its chance of being drawn
     context_values: ContextValues = ()  # of the fields that the model reads
     incumbent: str | None = None  # the agent that the team's present router chose
     user_id: str | None = None
@@ -88,7 +86,6 @@ class Row:
         rest["labelled_by"] = "model" if self.by_model else None
         rest["sample"] = "random" if self.random_sample else None
         rest |= {"incumbent": self.incumbent, "user_id": self.user_id}
-        rest["sample_weight"] = self.sample_weight if self.sample_weight != 1 else None
         line = self._words() | {key: value for key, value in rest.items() if value}
         return well_formed(json.dumps(line, ensure_ascii=False, default=str))
 
@@ -236,7 +233,6 @@ def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
         current_agent=cells.name_in(record, columns.CURRENT_AGENT),
         by_model=by_model,
         random_sample=cells.says(record, columns.SAMPLE, "random"),
-        sample_weight=cells.sample_weight(record),
         incumbent=cells.name_in(record, columns.INCUMBENT) or chosen or None,
         user_id=cells.name_in(record, columns.USER),
         id=row_id if type(row_id) is int else cells.name_in(record, ["id"]),

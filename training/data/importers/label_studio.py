@@ -6,7 +6,7 @@ from typing import Any
 
 from router_model.errors import InputError
 from training.data.importers.nested import first_text, items, mapping, objects, request_in
-from training.data.importers.notes import SEVERAL_LABELS
+from training.data.importers.traces import SEVERAL_LABELS
 from training.data.readers import columns
 from training.data.readers.records import Record
 

@@ -74,23 +74,29 @@ def first_text(places: Sequence[Any], names: Sequence[str]) -> str | None:
 
 
 def request_in(value: Any, depth: int = 0) -> dict[str, Any]:
-    """Return `text` or `messages`, and any `session_id`. Without a user's words, return nothing."""
+    """Return `text` or `messages`, with any session and user, or else nothing."""
     value = unpacked(value)
     if depth > _MAX_DEPTH or not value:
         return {}
     if not isinstance(value, list | dict):
         return {"text": value} if isinstance(value, str) and not is_raw_json(value) else {}
     if request := schema.request_in(value):
-        session = {"session_id": request.session_id} if request.session_id else {}
+        session = request.model_dump(include={"session_id", "user_id"}, exclude_none=True)
         if not request.messages:
             return (found := request_in(request.text, depth + 1)) and found | session
-        roles = {True: "user", False: "assistant"}
-        turns = [{"role": roles[turn.by_user], "content": turn.text} for turn in request.turns()]
-        return {"messages": turns} | session
+        return {"messages": schema.messages_of(request.turns())} | session
     if (message := translate_message(value)) and message[1] is not None:
         return {}  # a system prompt, an answer or a tool's result
     inside = _arguments(value) if isinstance(value, dict) else filter(_may_hold_request, value)
     return next(filter(None, (request_in(item, depth + 1) for item in inside)), {})
+
+
+def requests_in(value: Any) -> list[dict[str, Any]]:
+    """A list of texts holds a request in each, and a list of messages or of their parts, one."""
+    listed = items(value)
+    if not listed or any(isinstance(one, list) or translate_message(one) for one in listed):
+        listed = [value]
+    return [request_in(one) or {"text": one if isinstance(one, str) else None} for one in listed]
 
 
 def _may_hold_request(item: Any) -> bool:

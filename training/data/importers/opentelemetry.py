@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from training.data.importers.nested import first_text, mapping, objects
-from training.data.importers.notes import notes_in
-from training.data.importers.traces import Span, trace_record
+from training.data.importers.traces import Span, notes_in, trace_record
 from training.data.readers.records import Record
 
 _MAX_DEPTH = 16

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from router_model.errors import InputError, RequestError
@@ -24,19 +23,6 @@ def name_in(record: Record, names: Sequence[str]) -> str | None:
     if any(isinstance(record.values.get(name), list | dict) for name in names):
         return None
     return scalar(record, names).strip() or None
-
-
-def sample_weight(record: Record) -> float:
-    """Outside a random sample, such a column is some other program's."""
-    if not says(record, columns.SAMPLE, "random"):
-        return 1.0
-    written = scalar(record, columns.SAMPLE_WEIGHT) or "1"
-    with suppress(ValueError):
-        if 0 < (weight := float(written.replace(",", "."))) < math.inf:
-            return weight
-    raise InputError(
-        f'{record.place}: "sample_weight" is "{written[:40]}". Expected a number above 0.'
-    )
 
 
 def feedback_time(record: Record) -> datetime | None:

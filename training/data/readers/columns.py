@@ -25,20 +25,10 @@ FEEDBACK_AT = ("feedback_at",)
 CURRENT_AGENT = ("current_agent",)
 LABELLED_BY = ("labelled_by", "labeled_by")
 SAMPLE = ("sample",)
-SAMPLE_WEIGHT = ("sample_weight",)
 INCUMBENT = ("incumbent",)
 USER = ("user_id", "userid", "用户id")
 
-DETAILS = (
-    *CONTEXT,
-    *FEEDBACK_AT,
-    *CURRENT_AGENT,
-    *LABELLED_BY,
-    *SAMPLE,
-    *SAMPLE_WEIGHT,
-    *INCUMBENT,
-    *USER,
-)
+DETAILS = (*CONTEXT, *FEEDBACK_AT, *CURRENT_AGENT, *LABELLED_BY, *SAMPLE, *INCUMBENT, *USER)
 KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *DETAILS))
 
 

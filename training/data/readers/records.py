@@ -74,8 +74,8 @@ def is_raw_json(value: Any) -> bool:
 
 def peek(
     wanted: Callable[[Record], bool], records: Iterator[Record]
-) -> tuple[bool, Record | None, Iterator[Record]]:
-    """Return whether any record is wanted, the first record, and all of the records again.
+) -> tuple[Record | None, Record | None, Iterator[Record]]:
+    """Return the first wanted record, the first record, and all of the records again.
 
     It reads no further than it must, so a file can be streamed.
     """
@@ -83,4 +83,4 @@ def peek(
     while not found and (record := next(records, None)):
         seen.append(record)
         found = wanted(record)
-    return found, seen[0] if seen else None, chain(seen, records)
+    return seen[-1] if found else None, seen[0] if seen else None, chain(seen, records)
