@@ -1,6 +1,5 @@
 """Commands that look at a user's files."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +40,7 @@ def check(
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
     from training.data.inputs import read_training_data
-    from training.data.summary import next_steps, summary_of
+    from training.data.summary import agent_table, next_steps, summary_of
 
     warnings: list[str] = []
     paths, layout = shared.all_logs(logs, more), shared.layout(fields, labelled_by, context_fields)
@@ -52,14 +51,17 @@ def check(
     summary = summary_of(data, found)
     steps = list(next_steps(found, paths, agents, rules, layout))
     if as_json:
-        print_json(asdict(summary) | {"warnings": warnings, "next_steps": steps})
+        print_json(summary | {"warnings": warnings, "next_steps": steps})
         return
-    print_text(f"Usable rows: {summary.rows:,}. Skipped: {summary.skipped:,}.")
-    if agent_table := summary.agent_table():
-        print_table(("agent", "rows", "capability file", ""), agent_table)
-    if summary.label_sources:
+    print_text(f"Usable rows: {summary['rows']:,}. Skipped: {summary['skipped']:,}.")
+    for file, encoding in summary["encodings"].items():
+        if encoding != "UTF-8":
+            print_text(f"{file} was read as {encoding}. If that is wrong, save it as UTF-8.")
+    if table := list(agent_table(summary)):
+        print_table(("agent", "rows", "different requests", "capability file", ""), table)
+    if summary["label_sources"]:
         print_text("")
-        print_table(("labels from", "rows"), summary.label_sources.items())
+        print_table(("labels from", "rows"), summary["label_sources"].items())
     if steps:
         print_text("\n" + "\n".join(steps))
 

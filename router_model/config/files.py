@@ -12,10 +12,11 @@ _CHUNK = 2 << 20
 _ENCODINGS = {
     "utf_8": "UTF-8",
     "utf_16": "UTF-16",
-    "gb2312": "GB18030",
-    "gb18030": "GB18030",
+    "gb2312": "GBK",
+    "gb18030": "GBK",
     "cp1252": "Windows-1252",
 }
+_SUPERSETS = {"UTF-8": "utf_8_sig", "GBK": "gb18030"}
 
 
 def find_files(path: Path, suffixes: Collection[str]) -> list[Path]:
@@ -65,8 +66,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def read_lines(path: Path) -> Iterator[str]:
     """Stream the decoded lines, with their line ends as they are."""
-    encoding = encoding_of(path).replace("UTF-8", "utf_8_sig")
-    with readable(path), path.open(encoding=encoding, newline="") as lines:
+    name = encoding_of(path)
+    with readable(path), path.open(encoding=_SUPERSETS.get(name, name), newline="") as lines:
         yield from lines
 
 

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections import Counter
+import shlex
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability
@@ -11,17 +12,32 @@ from router_model.errors import InputError
 from router_model.rules.policy import RuleSet
 from router_model.text.normalisation import normalise
 from training.data.corrections import without_superseded
+from training.data.duplicates import identities
+from training.data.readers import columns
 from training.data.rows import Log, Row
 from training.data.survey import rows_phrase
-
-__all__ = ["FEW_ROWS", "MAX_AGENTS", "find_problems", "rows_phrase"]
 
 MAX_AGENTS = 2000
 FEW_ROWS = 5
 _SHOWN = 10  # warnings of one kind
+_FEW_REQUESTS = 20
+_LEFTOVER = re.compile(
+    r"(?:others?|misc(?:ellaneous)?|unknown|none|oos|fallback|uncategori[sz]ed|unclassified"
+    r"|irrelevant|off.?topic|no.?intent|其[他它]|未知|未分类|无关?|杂项)(?:.?(?:intent|意图|问题|类))?"
+)
+# These say who gave a row or its label, and never which agent is right.
+_NO_CONTEXT = {"id", "given_by", *columns.KNOWN} - {"category", "class", "类别", "分类"}
 
 
-def find_problems(log: Log, capabilities: Sequence[Capability], rules: RuleSet) -> list[str]:
+def distinct_requests(rows: Sequence[Row]) -> Counter[str]:
+    """Count each agent's requests, with duplicates and the rows of one template as one."""
+    pairs = zip(rows, identities(rows), strict=True)
+    return Counter(agent for agent, _ in {(row.agent, one.cluster) for row, one in pairs})
+
+
+def find_problems(
+    log: Log, capabilities: Sequence[Capability], rules: RuleSet, distinct: Counter[str]
+) -> list[str]:
     counts = log.counts
     if len(counts) > MAX_AGENTS:
         raise InputError(
@@ -37,7 +53,9 @@ def find_problems(log: Log, capabilities: Sequence[Capability], rules: RuleSet) 
         _skipped(log),
         _conflicts(log.rows),
         _lookalikes(counts, described, first, old_names),
-        _tiny_agents(counts, first),
+        _leftovers(set(counts) - described - fallbacks, first),
+        _small_agents(counts, distinct, first),
+        _unfit_fields(log.rows),
         _without_logs(described - fallbacks, counts),
         _unknown_agents(rules, described | set(counts) | fallbacks, labels),
     )
@@ -56,17 +74,94 @@ def _skipped(log: Log) -> Iterator[str]:
 
 
 def _conflicts(rows: Sequence[Row]) -> Iterator[str]:
-    seen: dict[str, dict[str, Row]] = {}
+    by_request = defaultdict(list)
     for row in without_superseded(rows):
-        # "Yes" rightly has different labels in different conversations.
-        labels = seen.setdefault(row.key, {})
-        if len(labels) == 1 and row.agent not in labels:
-            (other,) = labels.values()
+        by_request[row.key].append(row)  # "yes" rightly has many labels, in many conversations
+    conflicts = [same for same in by_request.values() if len({row.agent for row in same}) > 1]
+    if name := _explaining_field(rows, conflicts):
+        explained = [same for same in conflicts if _tells_apart(name, same)]
+        yield (
+            f'{_conflict(explained[0])} "{name}" tells the labels apart ({len(explained):,} such '
+            f"in all). If it is known before routing, train with --context {shlex.quote(name)}."
+        )
+    for same in conflicts:
+        if not (name and _tells_apart(name, same)):
+            yield f"{_conflict(same)} Keep one label."
+
+
+def _conflict(same: Sequence[Row]) -> str:
+    row = next(row for row in same if row.agent != same[0].agent)
+    return (
+        f'{row.place}: "{" ".join(row.text.split())[:60]}" is labelled "{row.agent}" '
+        f'here and "{same[0].agent}" at {same[0].place}.'
+    )
+
+
+def _explaining_field(rows: Sequence[Row], conflicts: Sequence[Sequence[Row]]) -> str | None:
+    """Return the field that tells most conflicts apart, and more than it would by chance."""
+    conflicts, rows = conflicts[:200], rows[:: len(rows) // 2000 + 1]
+    names = {name for same in conflicts for row in same for name in field_names(row)}
+    ranked = []
+    for name in sorted(names - _NO_CONTEXT)[:200]:
+        labelled = [(_value(name, row), row.agent) for row in rows]
+        counts = Counter(value for value, _ in labelled)
+        by_chance = 1 - sum((count / len(rows)) ** 2 for count in counts.values())
+        share = sum(_tells_apart(name, same) for same in conflicts) / len(conflicts)
+        if share >= (1 + by_chance) / 2 and not _is_nearly_unique(labelled):
+            ranked.append((_gives_label_away(labelled), -share, len(counts), name))
+    return min(ranked)[-1] if ranked else None
+
+
+def field_names(row: Row) -> Iterator[str]:
+    """Yield what `--context` could name in this row, down to two levels."""
+    for name, value in (row.columns | (row.context or {})).items():
+        yield from (f"{name}.{key}" for key in value) if isinstance(value, dict) else [name]
+
+
+def _value(name: str, row: Row) -> str:
+    return "".join(value for _, value in row.with_context([name]).context_values)
+
+
+def _tells_apart(name: str, same: Sequence[Row]) -> bool:
+    pairs = {(_value(name, row), row.agent) for row in same}
+    return len(pairs) == len(dict(pairs))
+
+
+def _is_nearly_unique(labelled: Sequence[tuple[str, str]]) -> bool:
+    return len(dict(labelled)) > max(len(labelled) / 2, FEW_ROWS)
+
+
+def _gives_label_away(labelled: Sequence[tuple[str, str]]) -> bool:
+    """Tell whether each value's commonest label is right for nearly every row."""
+    commonest = {value: count for (value, _), count in Counter(labelled).most_common()[::-1]}
+    without_it = max(Counter(agent for _, agent in labelled).values())
+    return len(labelled) - sum(commonest.values()) < 0.1 * (len(labelled) - without_it)
+
+
+def _unfit_fields(rows: Sequence[Row]) -> Iterator[str]:
+    by_field = defaultdict(list)
+    for row in rows:
+        for name, value in row.context_values:
+            by_field[name].append((value, row.agent))
+    for name, labelled in by_field.items():
+        if _is_nearly_unique(labelled):
             yield (
-                f'{row.place}: "{" ".join(row.text.split())[:60]}" is labelled "{row.agent}" '
-                f'here and "{other.agent}" at {other.place}. Keep one label.'
+                f'"{name}" is nearly unique, with {len(dict(labelled)):,} values in '
+                f"{rows_phrase(len(labelled))}. Little can be learned from it: drop its --context."
             )
-        labels.setdefault(row.agent, row)
+        elif _gives_label_away(labelled):
+            yield (
+                f'"{name}" gives the label away. If it is filled in after routing, drop its '
+                "--context, or the figures will be too good. If not, a pinned rule may be enough."
+            )
+
+
+def _leftovers(names: set[str], first: dict[str, str]) -> Iterator[str]:
+    for name in sorted(name for name in names if _LEFTOVER.fullmatch(normalise(name))):
+        yield (
+            f'{first[name]}: "{name}" is learned as an agent. If it marks requests that no agent '
+            f'should take, label them "{OUT_OF_SCOPE}".'
+        )
 
 
 def _lookalikes(
@@ -99,12 +194,20 @@ def _one_edit_apart(first: str, second: str) -> bool:
     return len(first) + len(second) - 2 * same <= 2 and matcher.ratio() >= 0.8
 
 
-def _tiny_agents(counts: Counter[str], first: dict[str, str]) -> Iterator[str]:
+def _small_agents(
+    counts: Counter[str], distinct: Counter[str], first: dict[str, str]
+) -> Iterator[str]:
     for name, count in sorted(counts.items()):
         if count < FEW_ROWS and name != OUT_OF_SCOPE:
             yield (
                 f'{first[name]}: "{name}" has only {rows_phrase(count)}. It is kept, '
                 "but needs about ten to be routed well."
+            )
+        elif count >= FEW_ROWS and distinct[name] < min(count / 2, _FEW_REQUESTS):
+            requests = f"{distinct[name]} different request{'s' * (distinct[name] > 1)}"
+            yield (
+                f'{first[name]}: "{name}" has {count:,} rows, but only {requests}. The rest repeat '
+                "them, or fill the same templates. Add requests in other words."
             )
 
 

@@ -13,11 +13,11 @@ from router_model.agents.labels import Labels
 from router_model.bundle.contents import Agent
 from router_model.schema.identity import request_key
 from router_model.schema.request import Turn
-from training.data.checks import MAX_AGENTS, find_problems
+from training.data.checks import FEW_ROWS, MAX_AGENTS, distinct_requests, field_names, find_problems
 from training.data.corrections import default_as_out_of_scope, without_outranked, without_superseded
 from training.data.readers.records import Warn
 from training.data.renaming import Renamed, renamed
-from training.data.rows import PLAIN, Layout, Log, Row, read_log, stream_rows
+from training.data.rows import PLAIN, Layout, Log, Row, Skipped, read_log, stream_rows
 from training.data.survey import rows_phrase
 
 MAX_UNLABELLED = 10_000  # requests
@@ -49,11 +49,12 @@ class TrainingData:
 
 
 @dataclass(frozen=True)
-class Findings:
+class LogReport:
     """What reading found, for `check`."""
 
     log: Log  # its rows name the agents of today
     renamed: Renamed
+    distinct: Counter[str]  # different requests of each agent
 
 
 def read_training_data(
@@ -62,7 +63,7 @@ def read_training_data(
     rules: Path | None,
     warn: Warn,
     layout: Layout = PLAIN,
-) -> tuple[TrainingData, Findings]:
+) -> tuple[TrainingData, LogReport]:
     if not logs and not agents:
         raise InputError(
             "Give labelled requests with --logs, capability files with --agents, or both."
@@ -71,11 +72,39 @@ def read_training_data(
     capabilities = load_capabilities(agents, warn) if agents else []
     log, labels = read_log(logs, warn, layout), Labels(capabilities)
     today = renamed(log.rows, labels)
-    log = replace(log, rows=today.rows)
-    for problem in (*_waiting(today, labels), *find_problems(log, capabilities, rule_set)):
+    named = {*(file.name for file in capabilities), *rule_set.renamed(labels).fallback_agents}
+    log = _without_invented_agents(replace(log, rows=today.rows), named)
+    _check_context(log.rows, layout.context_fields)
+    distinct = distinct_requests(log.rows)
+    for problem in (
+        *_waiting(today, labels),
+        *find_problems(log, capabilities, rule_set, distinct),
+    ):
         warn(problem)
     data = TrainingData(log.rows, capabilities, rule_set, context_fields=layout.context_fields)
-    return data, Findings(log, today)
+    return data, LogReport(log, today, distinct)
+
+
+def _without_invented_agents(log: Log, named: set[str]) -> Log:
+    """A key that only routes may label requests, but it adds no agent to those that others name."""
+    known = named | {row.agent for row in log.rows if not row.by_caller}
+    if len(known - {OUT_OF_SCOPE}) < 2:  # callers' labels are all that there is
+        known |= {name for name, n in log.counts.most_common(MAX_AGENTS - 1) if n >= FEW_ROWS}
+    known.add(OUT_OF_SCOPE)
+    reason = "a caller's label for an agent that no other row or file names"
+    left_out = [Skipped(row.place, reason) for row in log.rows if row.agent not in known]
+    rows = [row for row in log.rows if row.agent in known]
+    return replace(log, rows=rows, skipped=log.skipped + left_out)
+
+
+def _check_context(rows: Sequence[Row], fields: Sequence[str]) -> None:
+    filled = {name for row in rows for name, _ in row.context_values}
+    if missing := [name for name in fields if name not in filled]:
+        found = sorted({name for row in rows[:1000] for name in field_names(row)})
+        raise InputError(
+            f'--context: no labelled row has a value for "{missing[0]}", in a column or in its '
+            f'"context". Found {", ".join(found[:20]) or "none"}.'
+        )
 
 
 def _waiting(today: Renamed, labels: Labels) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
-from router_model.config.files import check_size, find_files
+from router_model.config.files import check_size, encoding_of, find_files
 from router_model.errors import InputError
 from router_model.schema.context import ContextValues, context_values
 from router_model.schema.identity import in_context, request_key
@@ -23,7 +23,6 @@ from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, 
 from training.data.survey import Survey, column_list
 
 NO_LABEL = "no label"
-_SCALARS = str | int | float
 _MAX_COLUMN = 200  # characters
 
 
@@ -36,7 +35,8 @@ class Row:
     place: str = ""
     feedback_at: datetime | None = None  # when a person gave the label, if it came from feedback
     current_agent: str | None = None  # who had the conversation, where the caller said
-    by_model: bool = False  # no person vouches for the label: it is trained on, and judges nothing
+    by_model: bool = False  # no person vouches for the label
+    by_caller: bool = False  # it came with a key that only routes, so it may name no new agent
     random_sample: bool = False  # drawn at random from the traffic
     context_values: ContextValues = ()  # of the fields that the model reads
     incumbent: str | None = None  # the agent that the team's present router chose
@@ -60,7 +60,8 @@ class Row:
             return replace(self, context_values=()) if self.context_values else self
         context = dict(self.context or {})
         for name in fields:
-            if not context_values(context, [name]) and (found := _text_at(self.columns, name)):
+            found = at_path(self.columns, name)
+            if context_values({name: found}, [name]) and not context_values(context, [name]):
                 context[name] = found
         values = context_values(context, fields)
         return replace(self, context=context or None, context_values=values)
@@ -76,23 +77,19 @@ class Row:
 
     def to_json(self) -> str:
         """Return the row as a line of a clean log."""
-        rest: dict[str, Any] = {
+        rest = {
             "agent": self.agent,
             "session_id": self.session_id,
             "context": self.context,
+            "feedback_at": self.feedback_at and self.feedback_at.isoformat(),
+            "current_agent": self.current_agent,
+            "labelled_by": "caller" if self.by_caller else self.by_model and "model",
+            "sample": self.random_sample and "random",
+            "incumbent": self.incumbent,
+            "user_id": self.user_id,
         }
-        rest["feedback_at"] = self.feedback_at.isoformat() if self.feedback_at else None
-        rest["current_agent"] = self.current_agent
-        rest["labelled_by"] = "model" if self.by_model else None
-        rest["sample"] = "random" if self.random_sample else None
-        rest |= {"incumbent": self.incumbent, "user_id": self.user_id}
         line = self._words() | {key: value for key, value in rest.items() if value}
         return well_formed(json.dumps(line, ensure_ascii=False, default=str))
-
-
-def _text_at(values: dict[str, Any], path: str) -> str:
-    found = at_path(values, path)
-    return cells.scalar(Record("", {path: found}), [path]) if isinstance(found, _SCALARS) else ""
 
 
 @dataclass(frozen=True)
@@ -118,6 +115,7 @@ class Log:
     rows: list[Row]  # each has a text and a label
     skipped: list[Skipped]
     files: dict[str, int]  # labelled rows of each
+    encodings: dict[str, str] = field(default_factory=dict)  # of each text file
     sources: Counter[str] = field(default_factory=Counter)  # rows, by where the label was found
 
     @property
@@ -142,6 +140,8 @@ def read_log(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> Log:
                 reason = record.skipped_for or (NO_LABEL if row.turns else "no text")
                 log.skipped.append(Skipped(row.place, reason))
         log.files[str(file)] = len(log.rows) - before
+        if file.suffix.lower() not in (".xlsx", ".parquet"):
+            log.encodings[str(file)] = encoding_of(file)
     return log
 
 
@@ -232,6 +232,7 @@ def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
         feedback_at=cells.feedback_time(record) if agent and not by_model else None,
         current_agent=cells.name_in(record, columns.CURRENT_AGENT),
         by_model=by_model,
+        by_caller=cells.says(record, columns.LABELLED_BY, "caller"),
         random_sample=cells.says(record, columns.SAMPLE, "random"),
         incumbent=cells.name_in(record, columns.INCUMBENT) or chosen or None,
         user_id=cells.name_in(record, columns.USER),
@@ -239,7 +240,7 @@ def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
         columns={
             name: value
             for name, value in record.values.items()
-            if name not in ("text", "messages", "context")
+            if name not in ("text", "context")
             and (len(value) <= _MAX_COLUMN if isinstance(value, str) else type(value) is not list)
         },
     ).with_context(layout.context_fields)

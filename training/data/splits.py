@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from router_model.bundle.contents import Bundle
 from router_model.schema.identity import fingerprint, request_key
@@ -12,25 +13,14 @@ from training.data.duplicates import Identity, identities
 from training.data.rows import Row
 
 FOLDS = 5
-ALWAYS_TRAINED = -1  # the fold of a row that its agent cannot spare
 ENOUGH_HELD_OUT = 150  # rows; with fewer in one fold, more folds take their turn
+ENOUGH_BY_PEOPLE = 30  # labels; with fewer, a model's labels are scored too
 MAX_SCORED = 5000  # rows; more would cost time and change no figure
-
-
-@dataclass(frozen=True)
-class Folds:
-    """Both lists are in the order of the rows."""
-
-    fold: list[int]  # from 0 to FOLDS - 1, or ALWAYS_TRAINED
-    # Whether a model that was trained without the row's fold may be scored on it. It may not on a
-    # repeat, on a row with a duplicate in another fold, or on a model's label beside people's.
-    judges: list[bool]
 
 
 @dataclass(frozen=True)
 class Split:
     training: list[Row]
-    held_out: list[Row]
     scored: list[Row]  # held out, and unlike every training row
 
 
@@ -49,13 +39,31 @@ def not_trained_on(rows: Sequence[Row], bundle: Bundle) -> list[Row]:
     return [row for row in rows if fingerprint(row.turns) not in seen]
 
 
-def assign_folds(rows: Sequence[Row]) -> Folds:
-    """Give each row a fold for cross-validation. Fold 0 is the held-out side.
-
-    A session stays whole. Other rows go with the first row of their cluster of duplicates, so
-    that rows which are appended to the logs move none of the earlier ones.
-    """
+def cross_fit(rows: Sequence[Row]) -> list[Split]:
+    """Return the first fold, and as many more as it takes to have enough rows to calibrate on."""
     found = identities(rows)
+    folds = assign_folds(rows, found)
+    judges = [not row.by_model for row in rows]
+    if sum(judges) < ENOUGH_BY_PEOPLE:
+        judges = [True] * len(rows)
+    elif FOLDS * sum(judges) <= len(rows):
+        # People labelled no more than a fold's worth, so one model can be scored on all of it.
+        theirs = {identity.cluster for identity in compress(found, judges)}
+        folds = [0 if identity.cluster in theirs else FOLDS for identity in found]
+    splits: list[Split] = []
+    for fold in range(FOLDS):
+        if sum(len(earlier.scored) for earlier in splits) >= ENOUGH_HELD_OUT:
+            break
+        if (split := _split(rows, found, [own == fold for own in folds], judges)).scored:
+            splits.append(split)
+    return splits
+
+
+def assign_folds(rows: Sequence[Row], found: Sequence[Identity]) -> list[int]:
+    """A session stays whole, and any other row goes with the first of its duplicates.
+
+    So rows that are appended to the logs move none of the earlier ones.
+    """
     asked = defaultdict(set)
     for row, identity in zip(rows, found, strict=True):
         asked[row.session_id].add(identity.cluster)
@@ -66,55 +74,24 @@ def assign_folds(rows: Sequence[Row]) -> Folds:
         shared = first.setdefault(identity.cluster, own)
         # Sessions are not joined by what they share, or every "thanks" would make them one.
         folds.append(own if row.session_id and len(asked[row.session_id]) > 1 else shared)
+    return folds
+
+
+def _split(
+    rows: Sequence[Row], found: Sequence[Identity], in_fold: list[bool], judges: list[bool]
+) -> Split:
     counts = Counter(row.agent for row in rows)
-    wanted = Counter(zip((row.agent for row in rows), folds, strict=True))
-    folds = [
-        fold if counts[row.agent] >= max(FEW_ROWS, 2 * wanted[row.agent, fold]) else ALWAYS_TRAINED
-        for row, fold in zip(rows, folds, strict=True)
+    wanted = Counter(row.agent for row in compress(rows, in_fold))
+    trained = [
+        not inside or counts[row.agent] < max(FEW_ROWS, 2 * wanted[row.agent])
+        for row, inside in zip(rows, in_fold, strict=True)
     ]
-    return Folds(folds, _judges(rows, found, folds))
-
-
-def _judges(rows: Sequence[Row], found: Sequence[Identity], folds: Sequence[int]) -> list[bool]:
-    sides = defaultdict(set)
-    for identity, fold in zip(found, folds, strict=True):
-        sides[identity.cluster].add(fold)
-    by_people = not all(row.by_model for row in rows)
+    seen = {identity.cluster for identity in compress(found, trained)}
     # A request that is logged a thousand times is still one piece of evidence.
-    seen, judges = set(), []
-    for row, identity, fold in zip(rows, found, folds, strict=True):
-        evidence = identity.request, row.agent, row.current_agent, row.context_values
-        is_clean = fold != ALWAYS_TRAINED and len(sides[identity.cluster]) == 1
-        judges.append(is_clean and not (by_people and row.by_model) and evidence not in seen)
-        if judges[-1]:
-            seen.add(evidence)
-    return judges
-
-
-def split(rows: Sequence[Row], fold: int | None, folds: Folds | None = None) -> Split:
-    """Hold out a fold of the rows that people labelled, or with no fold, all of them."""
-    folds = folds or assign_folds(rows)
-    counts = Counter(row.agent for row in rows)
-    wanted = Counter(row.agent for row in rows if not row.by_model)
-    training, held_out, judges = [], [], []
-    for row, own, judge in zip(rows, folds.fold, folds.judges, strict=True):
-        can_spare = counts[row.agent] >= max(FEW_ROWS, 2 * wanted[row.agent])
-        inside = not row.by_model and (can_spare if fold is None else own == fold)
-        (held_out if inside else training).append(row)
-        judges += [row] * (inside and judge)
-    return Split(training, held_out, sorted(unseen(judges, training), key=bucket_of)[:MAX_SCORED])
-
-
-def cross_fit(rows: Sequence[Row]) -> list[Split]:
-    """Return the first fold, and as many more as it takes to have enough rows to calibrate on."""
-    # Where people labelled no more than a fold's worth, one model can be scored on all of it.
-    if FOLDS * sum(not row.by_model for row in rows) <= len(rows):
-        return [whole] if (whole := split(rows, None)).scored else []
-    splits: list[Split] = []
-    folds = assign_folds(rows)
-    for fold in range(FOLDS):
-        if sum(len(earlier.scored) for earlier in splits) >= ENOUGH_HELD_OUT:
-            break
-        if (candidate := split(rows, fold, folds)).scored:
-            splits.append(candidate)
-    return splits
+    distinct: dict[object, Row] = {}
+    for row, identity in compress(zip(rows, found, strict=True), judges):
+        if identity.cluster not in seen:
+            key = identity.request, row.agent, row.current_agent, row.context_values
+            distinct.setdefault(key, row)
+    scored = sorted(distinct.values(), key=bucket_of)[:MAX_SCORED]
+    return Split(list(compress(rows, trained)), scored)

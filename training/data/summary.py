@@ -1,127 +1,102 @@
 """What `check` reports of the files that it read, and what it advises next."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from training.data.inputs import Findings, TrainingData
+from training.data.inputs import LogReport, TrainingData
 from training.data.rows import NO_LABEL, Layout, Skipped
 from training.data.survey import rows_phrase
 
 _MAX_SKIPPED_LISTED = 1000
 
 
-@dataclass(frozen=True)
-class Alias:
-    agent: str
-    rows: int
-
-
-@dataclass(frozen=True)
-class SplitAgent:
-    successors: tuple[str, ...]
-    waiting: int  # rows whose request has no new label yet
-    relabelled: int
-
-
-@dataclass(frozen=True)
-class Summary:
-    """The fields are those of `check --json`."""
-
-    rows: int
-    skipped: int
-    unlabelled: int
-    model_labelled: int
-    random_sample: int
-    agents: dict[str, int]
-    capability_files: list[str]
-    aliases: dict[str, Alias]
-    split: dict[str, SplitAgent]
-    disabled: list[str]
-    files: dict[str, int]
-    label_sources: dict[str, int]
-    skipped_rows: list[Skipped]
-
-    def agent_table(self) -> list[tuple[str, int, str, str]]:
-        """Return each agent's name, its rows, whether it has a file, and how it has changed."""
-        described = set(self.capability_files)
-        return [
-            (name, self.agents.get(name, 0), "yes" * (name in described), "; ".join(self._of(name)))
-            for name in sorted({*self.agents, *described, *self.split})
-        ]
-
-    def _of(self, name: str) -> Iterator[str]:
-        if name in self.disabled:
-            yield "disabled"
-        for old, alias in self.aliases.items():
-            if alias.agent == name:
-                yield f"{alias.rows:,} labelled {old}"
-        if split := self.split.get(name):
-            yield f"split into {', '.join(split.successors)}"
-            yield f"{split.waiting:,} to relabel, {split.relabelled:,} done"
-
-
-def summary_of(data: TrainingData, found: Findings) -> Summary:
+def summary_of(data: TrainingData, found: LogReport) -> dict[str, Any]:
+    """Return the fields of `check --json`."""
     log, today, labels = found.log, found.renamed, data.labels
     waiting = Counter(row.agent for row in today.waiting)
-    relabelled = Counter(row.agent for row in today.relabelled)
+    done = Counter(row.agent for row in today.relabelled)
     stale = (*today.waiting, *today.relabelled)
     skipped = log.skipped + [Skipped(row.place, "the label of a split agent") for row in stale]
-    return Summary(
-        rows=len(log.rows),
-        skipped=len(skipped),
-        unlabelled=sum(skip.reason == NO_LABEL for skip in skipped),
-        model_labelled=sum(row.by_model for row in log.rows),
-        random_sample=sum(row.random_sample and not row.by_model for row in log.rows),
-        agents=dict(sorted(log.counts.items())),
-        capability_files=sorted(file.name for file in data.capabilities),
-        aliases={old: Alias(labels.current(old), n) for old, n in sorted(today.aliases.items())},
-        split={
-            old: SplitAgent(labels.successors(old), waiting[old], relabelled[old])
-            for old in sorted(waiting | relabelled)
+    aliases = sorted(today.aliases.items())
+    split = {old: labels.successors(old) for old in sorted(waiting | done)}
+    return {
+        "rows": len(log.rows),
+        "skipped": len(skipped),
+        "unlabelled": sum(skip.reason == NO_LABEL for skip in skipped),
+        "model_labelled": sum(row.by_model for row in log.rows),
+        "random_sample": sum(row.random_sample and not row.by_model for row in log.rows),
+        "agents": dict(sorted(log.counts.items())),
+        "different_requests": dict(sorted(found.distinct.items())),
+        "capability_files": sorted(file.name for file in data.capabilities),
+        "aliases": {old: {"agent": labels.current(old), "rows": rows} for old, rows in aliases},
+        "split": {
+            old: {"successors": parts, "waiting": waiting[old], "relabelled": done[old]}
+            for old, parts in split.items()
         },
-        disabled=sorted(file.name for file in data.capabilities if not file.enabled),
-        files=log.files,
-        label_sources=dict(log.sources.most_common()),
-        skipped_rows=skipped[:_MAX_SKIPPED_LISTED],
-    )
+        "disabled": sorted(file.name for file in data.capabilities if not file.enabled),
+        "files": log.files,
+        "encodings": log.encodings,
+        "label_sources": dict(log.sources.most_common()),
+        "skipped_rows": list(map(asdict, skipped[:_MAX_SKIPPED_LISTED])),
+    }
+
+
+def agent_table(summary: dict[str, Any]) -> Iterator[tuple[str, int, int, str, str]]:
+    """Yield each agent's name, rows, different requests, whether it has a file, and its changes."""
+    changes = defaultdict(list, {name: ["disabled"] for name in summary["disabled"]})
+    for old, alias in summary["aliases"].items():
+        changes[alias["agent"]].append(f"{alias['rows']:,} labelled {old}")
+    for old, split in summary["split"].items():
+        changes[old].append(f"split into {', '.join(split['successors'])}")
+        changes[old].append(f"{split['waiting']:,} to relabel, {split['relabelled']:,} done")
+    described = set(summary["capability_files"])
+    for name in sorted({*summary["agents"], *described, *summary["split"]}):
+        rows, different = (summary[key].get(name, 0) for key in ("agents", "different_requests"))
+        yield name, rows, different, "yes" * (name in described), "; ".join(changes[name])
 
 
 def next_steps(
-    found: Findings,
+    found: LogReport,
     logs: Sequence[Path],
     agents: Path | None,
     rules: Path | None,
     layout: Layout,
 ) -> Iterator[str]:
     """Yield lines of advice, with commands that name the user's own files."""
-    read = [f"--logs {shlex.quote(str(path))}" for path in logs]
-    files = " ".join(read + [f"--field {shlex.quote(field)}" for field in layout.fields])
+    files = _options("--logs", *logs) + _options("--field", *layout.fields)
     files += " --labelled-by model" * layout.by_model
-    described = f"--agents {shlex.quote(str(agents or 'agents'))}"
-    described += f" --rules {shlex.quote(str(rules))}" if rules else ""
+    context = _options("--context", *layout.context_fields)
     rows = found.log.rows
     unlabelled = sum(skip.reason == NO_LABEL for skip in found.log.skipped)
-    if not (waiting := unlabelled + len(found.renamed.waiting)):
-        if rows and all(row.by_model for row in rows):
-            yield "No person gave any of these labels, so none can calibrate or measure a model."
-            yield "Train, and then check a sample of them in the console:"
-            yield f"  reach-router train {files} {described} --out model"
-            yield f"  reach-router import model {files} --store decisions.db"
-        return
-    yield f"Next, get labels for {rows_phrase(waiting)}."
-    if not agents:
-        yield "Describe each agent in the folder agents, in a YAML file with two lines:"
-        yield "  name: hr_agent"
-        yield "  description: Answers questions on leave and pay."
-    source = "the labelled rows" if rows else "the descriptions alone"
-    yield f"To label them yourself, by group, train from {source} and open the console:"
-    yield f"  reach-router train {f'{files} ' if rows else ''}{described} --out model"
-    yield f"  reach-router import model {files} --store decisions.db"
-    yield "  reach-router serve model --store decisions.db"
-    yield "Or have your own language model label them, through an OpenAI-compatible endpoint:"
-    yield (
-        f"  reach-router label {files} {described} --llm URL --llm-model NAME --out labelled.jsonl"
+    waiting = unlabelled + len(found.renamed.waiting)
+    described = _options("--agents", agents or "agents" * bool(waiting)) + _options(
+        "--rules", rules
     )
+    if waiting:
+        yield f"Next, get labels for {rows_phrase(waiting)}."
+        if not agents:
+            yield "Describe each agent in the folder agents, in a YAML file with two lines:"
+            yield "  name: hr_agent"
+            yield "  description: Answers questions on leave and pay."
+        source = "the labelled rows" if rows else "the descriptions alone"
+        yield f"To label them yourself, by group, train from {source} and open the console:"
+    elif rows and all(row.by_model for row in rows):
+        yield "No person gave any of these labels, so figures will show only agreement with them."
+        yield "Train, and then check a sample of them in the console:"
+    else:
+        return
+    yield f"  reach-router train{files + context if rows else ''}{described} --out model"
+    yield f"  reach-router import model{files} --store decisions.db"
+    yield "  reach-router serve model --store decisions.db"
+    if waiting:
+        llm = "--llm URL --llm-model NAME"
+        yield "Or have your own language model label them, through an OpenAI-compatible endpoint:"
+        yield f"  reach-router label{files}{context}{described} {llm} --out labelled.jsonl"
+
+
+def _options(name: str, *values: object) -> str:
+    return "".join(f" {name} {shlex.quote(str(value))}" for value in values if value)

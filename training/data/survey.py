@@ -69,8 +69,8 @@ class Survey:
         for source, count in self._guesses.items():
             yield (
                 f"{self._file}: the label of {rows_phrase(count)} comes from {source}, which a "
-                "program wrote. It counts as model-labelled: it is trained on, and never measures "
-                "a model. If people chose it, point to it with --field agent=PATH."
+                "program wrote. It counts as model-labelled, and so cannot show how right a "
+                "model is. If people chose it, point to it with --field agent=PATH."
             )
         if self._raw_json:
             place, name = self._first_raw_json

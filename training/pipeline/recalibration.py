@@ -17,11 +17,11 @@ from router_model.bundle.writer import write_amended
 from router_model.errors import InputError
 from training.calibrate.threshold import choose_threshold
 from training.calibrate.traffic import MIN_SAMPLE, answers_of, drift_baseline_of, fit_traffic
-from training.data.checks import rows_phrase
 from training.data.corrections import without_superseded
 from training.data.renaming import renamed
 from training.data.rows import Row
 from training.data.splits import MAX_SCORED, bucket_of, not_trained_on
+from training.data.survey import rows_phrase
 from training.export.staging import staging
 from training.options import Options
 from training.progress import Progress

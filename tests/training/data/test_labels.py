@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
@@ -12,7 +13,6 @@ from router_model import InputError, RuleSet, load_rules
 from router_model.agents.capabilities import Capability
 from router_model.schema.request import Turn
 from tests.support.tiny import write_rows
-from tests.training.data.test_splits import sentence
 from training.data.checks import find_problems
 from training.data.corrections import corrections_of
 from training.data.inputs import (
@@ -23,7 +23,6 @@ from training.data.inputs import (
     read_labelled,
 )
 from training.data.rows import Log, Row
-from training.data.splits import cross_fit, split
 
 AGENTS = """\
 agents:
@@ -80,17 +79,6 @@ def test_a_model_that_chose_the_default_agent_found_no_other():
     assert trained([row("hm", "general", by_model=True)], rules=rules) == [("hm", "out_of_scope")]
 
 
-@pytest.mark.parametrize(("by_people", "folds"), [(0, 0), (40, 1), (100, 5)])
-def test_model_labelled_rows_are_never_held_out(by_people, folds):
-    rows = [row(sentence(n), "ab"[n % 2], by_model=n >= by_people) for n in range(300)]
-    splits = cross_fit(rows)
-    assert len(splits) == folds
-    assert {one.text for found in splits for one in found.scored} == {
-        one.text for one in rows[:by_people]
-    }
-    assert not any(one.by_model for fold in range(5) for one in split(rows, fold).held_out)
-
-
 def test_only_peoples_labels_measure_a_model(tmp_path):
     guess = {"text": "one", "agent": "a", "labelled_by": "model"}
     with pytest.raises(InputError, match="every row is model-labelled"):
@@ -143,7 +131,9 @@ def test_an_agent_that_only_asks_back_is_no_class_and_needs_no_rows(tmp_path):
     rules, rows = load_rules(tmp_path / "rules.yaml"), [row("send", "fax")]
     assert "general" not in [one.name for one in agents_of(TrainingData(rows, FILES, rules))]
     assert "general" in [one.name for one in agents_of(TrainingData(rows, FILES))]
-    assert not any("general" in one for one in find_problems(Log(rows, [], {}), FILES, rules))
+    assert not any(
+        "general" in one for one in find_problems(Log(rows, [], {}), FILES, rules, Counter())
+    )
 
 
 def test_check_shows_a_key_that_no_capability_file_has(tmp_path):
@@ -168,7 +158,7 @@ def test_check_shows_a_key_that_no_capability_file_has(tmp_path):
 )
 def test_a_name_with_a_file_is_no_typo(labels, described, meant):
     log = Log([row(f"ask {n}", label) for n, label in enumerate(labels)], [], {})
-    problems = find_problems(log, list(map(Capability, described)), RuleSet())
+    problems = find_problems(log, list(map(Capability, described)), RuleSet(), Counter())
     assert [one.split('"')[-2] for one in problems if "Did you mean" in one] == meant
 
 

@@ -81,7 +81,7 @@ def test_what_looks_wrong_is_reported(tmp_path):
     rows += [("Report 1", "reprot_agent"), ("no label", "")]
     (tmp_path / "log.csv").write_text(table([("text", "agent"), *rows]))
     log = read_log([tmp_path], print)
-    problems = "\n".join(find_problems(log, [Capability("hr_agent")], RuleSet()))
+    problems = "\n".join(find_problems(log, [Capability("hr_agent")], RuleSet(), log.counts))
     for expected in (
         "with no label",
         "Keep one label",

@@ -9,15 +9,7 @@ from hypothesis import strategies as st
 from router_model.schema.request import Turn
 from training.data.duplicates import identities
 from training.data.rows import Row
-from training.data.splits import (
-    ALWAYS_TRAINED,
-    ENOUGH_HELD_OUT,
-    FOLDS,
-    assign_folds,
-    bucket_of,
-    cross_fit,
-    split,
-)
+from training.data.splits import ENOUGH_HELD_OUT, FOLDS, assign_folds, bucket_of, cross_fit
 
 
 def sentence(seed, length=7, *, chinese=False):
@@ -35,6 +27,14 @@ def rows(count, agent="a", **fields):
     return [row(sentence((agent, n)), agent, **fields) for n in range(count)]
 
 
+def folds_of(log):
+    return assign_folds(log, identities(log))
+
+
+def scored(log):
+    return [one for split in cross_fit(log) for one in split.scored]
+
+
 def clusters(log):
     return len({identity.cluster for identity in identities(log)})
 
@@ -44,24 +44,22 @@ def clusters(log):
 def test_a_row_keeps_its_side_as_the_logs_grow(count):
     log = rows(count)
     copies = [row(f"<time>{n}</time>{one.text}!") for n, one in enumerate(log)]
-    after = assign_folds(log + copies + rows(200, "b")).fold
-    assert after[:count] == after[count : 2 * count] == assign_folds(log).fold
+    after = folds_of(log + copies + rows(200, "b"))
+    assert after[:count] == after[count : 2 * count] == folds_of(log)
     assert after[:count] == [bucket_of(one) % FOLDS for one in log]
 
 
 def test_a_small_agent_is_never_held_out():
     log = rows(100) + rows(4, "small")
-    assert set(assign_folds(log).fold[100:]) == {ALWAYS_TRAINED}
-    assert {one.agent for fold in range(5) for one in split(log, fold).held_out} == {"a"}
+    assert {one.agent for one in scored(log)} == {"a"}
+    assert all(split.training[-4:] == log[-4:] for split in cross_fit(log))
 
 
 def test_sessions_stay_whole_and_a_trained_text_is_not_scored():
     texts = [(f"s{n}", text) for n in range(60) for text in (sentence(n), "Thanks")]
-    found = split([row(text, session_id=session) for session, text in texts], 0)
-    assert not {one.session_id for one in found.training} & {
-        one.session_id for one in found.held_out
-    }
-    assert len(found.scored) == len(found.held_out) // 2 > 0
+    found = cross_fit([row(text, session_id=session) for session, text in texts])[0]
+    assert not {one.session_id for one in found.training} & {one.session_id for one in found.scored}
+    assert len(found.scored) == (120 - len(found.training)) // 2 > 0
 
 
 def test_few_rows_are_cross_fitted():
@@ -89,9 +87,8 @@ def test_one_request_in_many_wrappers_has_one_side_and_is_scored_once(wrapper, s
         row(WRAPPERS[wrapper](text, n), agent, session_id=f"s{n}" * sessions)
         for n, (text, agent) in enumerate(requests * 5)
     ]
-    folds = assign_folds(log)
-    assert folds.fold == folds.fold[:100] * 5
-    assert sum(folds.judges) == clusters(log) == 100
+    assert folds_of(log) == folds_of(log[:100] * 5) == folds_of(log)[:100] * 5
+    assert len(scored(log)) == clusters(log) == 100
 
 
 def test_a_clients_note_as_the_last_turn_does_not_part_a_request():
@@ -141,7 +138,7 @@ def test_the_rows_of_a_template_have_one_side(templates):
     chosen = [rng.choice(templates) for _ in range(130)]
     log = [row(one.format(rng.choice(values[:6]), rng.choice(values[6:]))) for one in chosen]
     sides = defaultdict(set)
-    for template, fold in zip(chosen, assign_folds(log + rows(100, "b")).fold, strict=False):
+    for template, fold in zip(chosen, folds_of(log + rows(100, "b")), strict=False):
         sides[template].add(fold)
     assert [len(found) for found in sides.values()] == [1] * 4
     assert clusters(log) == 4
@@ -152,14 +149,21 @@ def test_a_phrase_that_every_agent_uses_is_no_template():
     assert clusters(log) == 80
 
 
-def test_a_models_label_judges_only_where_no_person_gave_one():
-    guessed = rows(50, by_model=True)
-    assert all(assign_folds(guessed).judges)
-    assert assign_folds(guessed + rows(50, "b")).judges == [False] * 50 + [True] * 50
+@pytest.mark.parametrize(("by_people", "folds"), [(40, 1), (100, 5)])
+def test_beside_enough_of_peoples_labels_a_models_are_not_scored(by_people, folds):
+    log = [row(sentence(n), "ab"[n % 2], by_model=n >= by_people) for n in range(300)]
+    log += [replace(one, turns=(Turn(f"{one.text}?"),), by_model=True) for one in log[:20]]
+    assert len(cross_fit(log)) == folds
+    assert sorted(one.text for one in scored(log)) == sorted(one.text for one in log[:by_people])
+
+
+@pytest.mark.parametrize("by_people", [0, 29])
+def test_with_few_of_peoples_labels_a_models_are_scored(by_people):
+    log = [row(sentence(n), "ab"[n % 2], by_model=n >= by_people) for n in range(100)]
+    assert len(scored(log)) == 100
 
 
 def test_a_text_in_two_contexts_is_two_pieces_of_evidence_on_one_side():
     log = [replace(one, context_values=(("tenant", name),)) for name in "xy" for one in rows(50)]
-    folds = assign_folds(log)
-    assert all(folds.judges)
-    assert folds.fold[:50] == folds.fold[50:]
+    assert len(scored(log)) == 100
+    assert folds_of(log)[:50] == folds_of(log)[50:]

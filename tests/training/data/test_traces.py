@@ -271,3 +271,22 @@ def test_opentelemetry_spans(tmp_path):
         assert found(file)[:2] == [("travel", "model"), "no label"]
         assert found(file)[2].startswith("no request")
         assert found(file, "agent=attributes.team")[0] == ("trips", "person")
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.csv"])
+def test_a_numeric_score_in_a_langfuse_table_names_no_agent(tmp_path, name):
+    trace = {"input": ASK, "metadata": {"agent": "a"}}
+    file = saved(tmp_path, name, [trace | {"route": marks} for marks in (None, [4], [0.8, 1])])
+    assert found(file) == [("a", "model")] * 3
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_a_langfuse_table_of_observations_has_a_row_for_each_trace(tmp_path, name):
+    rootless = observation(5, json.dumps([{"role": "user", "content": "rain?"}]), trace="t2")
+    table = [one | {"agent": None, "userId": "ann"} for one in (*OBSERVATIONS, rootless)]
+    table[0]["agent"] = ["travel"]
+    rows = stream_rows([saved(tmp_path, name, table)], print)
+    assert [(row.text, row.agent, row.user_id) for row in rows] == [
+        (ASK, "travel", "ann"),
+        ("rain?", "", "ann"),
+    ]
