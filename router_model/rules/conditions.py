@@ -9,7 +9,7 @@ import re2
 from router_model.text.normalisation import UNSPACED, fold_the_rest, fold_width, normalise
 from router_model.text.skimming import without_client_elements
 
-REASON = "$reason"
+ASK, REASON = "$ask", "$reason"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Facts:
     def _texts(self, path: str) -> Iterable[str]:
         if path == REASON:
             return [] if self._reason is None else [self._reason]
-        if path == "$ask":
+        if path == ASK:
             ask = self._ask() if callable(self._ask) else self._ask
             return [without_client_elements(self._text) if ask is None else ask]
         return [self._text] if path == "text" else _lookup(self._context, path)
@@ -88,6 +88,16 @@ def _compile(pattern: str) -> Any:
 def _equals(wanted: Sequence[str]) -> _Check:
     accepted = {normalise(text) for text in wanted}
     return lambda value: value.normalised in accepted
+
+
+# Punctuation and emoji. The marks of "C#" and "C++" are part of the word.
+_END_MARKS = r"(?:[^\PP#]|[\p{So}\p{Sk}\p{Cf}\s~])*"
+
+
+def _equals_between_marks(wanted: Sequence[str]) -> _Check:
+    texts = (text.rstrip(".!?。") or text for text in map(normalise, wanted))
+    pattern = _compile(f"{_END_MARKS}(?:{'|'.join(map(re2.escape, texts))}){_END_MARKS}")
+    return lambda value: pattern.fullmatch(value.normalised.encode()) is not None
 
 
 def _contains(wanted: Sequence[str]) -> _Check:
@@ -134,7 +144,7 @@ TESTS: dict[str, Callable[[Sequence[str]], _Check]] = {
 
 def field_test(path: str, test: str, wanted: Sequence[str]) -> Condition:
     try:
-        check = TESTS[test](wanted)
+        check = (_equals_between_marks if (path, test) == (ASK, "equals") else TESTS[test])(wanted)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")
         raise ValueError(

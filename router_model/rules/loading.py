@@ -11,6 +11,7 @@ from router_model.config.document import Node, read_documents, suggestion
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
 from router_model.errors import InputError
 from router_model.rules.conditions import (
+    ASK,
     REASON,
     TESTS,
     Condition,
@@ -116,16 +117,29 @@ def reload_rules(path: Path) -> RuleSet:
 
 def parse_rules(root: Node) -> RuleSet:
     root.fields("a rules file")
-    file, rules = validate(_File, root, _MESSAGES), {}
+    file, rules, warnings = validate(_File, root, _MESSAGES), {}, []
     for index, rule in enumerate(file.rules):
+        entry = root.descendant(["rules", index])
         if (name := rule.name or f"rule-{index + 1}") in rules:
-            entry = root.descendant(["rules", index])
             raise entry.error(f'two rules are named "{name}". Rename one.')
         matches = all_of(list(map(_condition, rule.match)))
-        only_reason = _fields(rule.match) == {REASON}
+        only_reason = (fields := _fields(rule.match)) == {REASON}
+        doubts = filter(None, map(_doubt_about, sorted(fields)))
+        warnings += [f'{entry.place}: in the rule "{name}", {doubt}' for doubt in doubts]
         rules[name] = Rule(name, rule.agent, matches, rule.priority, rule.pinned, only_reason)
     ranked = sorted(rules.values(), key=lambda rule: -rule.priority)
-    return RuleSet(tuple(ranked), file.default_agent, root.plain())
+    return RuleSet(tuple(ranked), file.default_agent, root.plain(), tuple(warnings))
+
+
+def _doubt_about(field: str) -> str | None:
+    """A context may have any key, so a field that looks mistaken is no error."""
+    if field.startswith("context."):
+        path = field.removeprefix("context.")
+        return f'"{field}" is looked up inside the context, and may never match. Write "{path}".'
+    if field not in ("text", ASK, REASON) and (field.startswith("$") or field.lower() == "text"):
+        hint = suggestion(field, ["text", ASK, REASON])
+        return f'"{field}" is read as a key of the context, and may never match. {hint}'
+    return None
 
 
 def conditions_of(line: Node) -> list[Condition]:

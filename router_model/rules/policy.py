@@ -26,6 +26,7 @@ class RuleSet:
     rules: tuple[Rule, ...] = ()  # in the order in which they are tried
     default_agent: str | None = None
     source: Mapping[str, Any] = field(default_factory=dict)  # as plain data, for the bundle
+    warnings: tuple[str, ...] = ()  # of fields that look mistaken, each with its file and line
 
     @cached_property
     def pinned(self) -> tuple[Rule, ...]:

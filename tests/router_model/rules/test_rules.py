@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -83,3 +84,38 @@ def test_single_values_empty_keys_and_loose_spellings_are_read(tmp_path):
     file.write_text(text, encoding="utf-8")
     (rule,) = load_rules(file).rules
     assert (rule.name, rule.agent, rule.priority, rule.pinned) == ("rule-1", "001", 10, True)
+
+
+@pytest.mark.parametrize(
+    ("value", "ask", "expected"),
+    [
+        ("转人工", "转人工！！", True),
+        ("转人工", "「转人工」～ 🙏🏻", True),
+        ("talk to a human", '"Talk to a human..."', True),
+        ("help!", "help", True),
+        ("?", "？", True),
+        ("转人工", "别转人工！", False),
+        ("/help", "help", False),
+        ("C", "C#", False),
+        ("C", "C++", False),
+    ],
+)
+def test_marks_at_the_ends_of_the_ask_do_not_count_for_equals(tmp_path, value, ask, expected):
+    assert matches(tmp_path, {"field": "$ask", "equals": value}, ask) is expected
+
+
+@pytest.mark.parametrize(
+    ("field", "advice"),
+    [
+        ("context.page", 'Write "page"'),
+        ("$agent", r"\$reason"),
+        ("$text", '"text"'),
+        ("page", None),
+    ],
+)
+def test_a_field_that_looks_mistaken_gets_a_warning(tmp_path, field, advice):
+    file = tmp_path / "rules.yaml"
+    file.write_text(f"rules:\n  - agent: a\n    match: {{not: {{field: {field}, equals: b}}}}")
+    warnings = load_rules(file).warnings
+    assert len(warnings) == bool(advice)
+    assert all(re.search(f"rules.yaml, line 2: .*rule-1.*{advice}", one) for one in warnings)
