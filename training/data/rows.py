@@ -20,7 +20,7 @@ from training.data.formats import READERS, YAML, parse_fields, read_records
 from training.data.importers.nested import at_path
 from training.data.readers import cells, columns
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, decoded, peek
-from training.data.survey import Survey, column_list
+from training.data.survey import column_list, survey
 
 NO_LABEL = "no label"
 _MAX_COLUMN = 200  # characters
@@ -128,14 +128,12 @@ def read_log(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> Log:
     log = Log([], [], {})
     for file, stream in _files(paths, ReadOptions(warn, parse_fields(layout.fields)), MAX_BYTES):
         before, records = len(log.rows), list(stream)
-        survey = Survey(file, records)
-        for warning in survey.warnings(needs_labels=True):
-            warn(warning)
+        label_columns = survey(file, records, warn, needs_labels=True)
         for record in records:
-            row = _row(record, survey.label_columns, layout)
+            row = _row(record, label_columns, layout)
             if row.turns and row.agent:
                 log.rows.append(row)
-                log.sources[_label_source(record, row, survey.label_columns)] += 1
+                log.sources[_label_source(record, row, label_columns)] += 1
             else:
                 reason = record.skipped_for or (NO_LABEL if row.turns else "no text")
                 log.skipped.append(Skipped(row.place, reason))
@@ -153,11 +151,9 @@ def stream_rows(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> It
     """
     quiet = ReadOptions(lambda message: None, parse_fields(layout.fields))
     for file, records in _files(paths, replace(quiet, warn=warn)):
-        survey = Survey(file, records)
-        for warning in survey.warnings(needs_labels=False):
-            warn(warning)
+        label_columns = survey(file, records, warn, needs_labels=False)
         for record in read_records(file, quiet):
-            if (row := _row(record, survey.label_columns, layout)).turns:
+            if (row := _row(record, label_columns, layout)).turns:
                 yield row
 
 

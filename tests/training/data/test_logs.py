@@ -160,3 +160,15 @@ def test_utf_8_is_not_taken_for_another_encoding(tmp_path):
     text = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
     (tmp_path / "log.jsonl").write_text(text, encoding="utf-8")
     assert read(tmp_path / "log.jsonl") == rows
+
+
+@pytest.mark.parametrize(("name", "line"), [("a.json", 9), ("a.jsonl", 7)])
+def test_lines_are_counted_through_values_that_span_several(tmp_path, name, line):
+    row = {"text": "a", "agent": "b"}
+    text = f"{json.dumps(row)}\n\n{json.dumps(row, indent=1)} {json.dumps(row)}\n"
+    (tmp_path / name).write_text(text)
+    places = [row.place.split()[-1] for row in read_log([tmp_path / name], print).rows]
+    assert places == ["1", "3", "6"]
+    (tmp_path / name).write_text(text + '{\n"text": "a",\nagent}')
+    with pytest.raises(InputError, match=f"line {line}:"):
+        read(tmp_path / name)

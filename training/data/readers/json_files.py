@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from router_model.config.files import read_lines
+from router_model.config.files import check_size, read_lines
 from router_model.errors import InputError
 from training.data.readers.columns import column_name, has_label
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record_of
 
-_CHUNK = 1 << 16  # characters
 _SPACE = re.compile(r"(?:[\s\ufeff]++|```\w*)*+")  # rows copied from a chat come in a code fence
 _MARKS = ({"resourceSpans"}, {"observations", "scores"}, {"luis_schema_version"})
 _DECODER = json.JSONDecoder(
@@ -22,52 +21,31 @@ _DECODER = json.JSONDecoder(
 
 
 def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
-    """Return every top-level value and its line. This reads JSON and JSON Lines alike."""
+    """Yield every top-level value and its line. This reads JSON and JSON Lines alike.
+
+    Lines are streamed until a value goes on past its line. The rest is then read at once.
+    """
     lines = read_lines(path)
-    text, line = "", 1
-    # A value that is still open takes in as much again, so a long one is not parsed too often.
-    while more := _taken(lines, max(_CHUNK, len(text))):
-        text += more
-        if len(text) > MAX_BYTES:
-            raise InputError(
-                f"{path}, line {line}: one value is larger than {MAX_BYTES >> 20} MB. "
-                "Save the rows as JSON Lines."
-            )
-        text, line = yield from _whole_values(path, text, line, is_last=False)
-    yield from _whole_values(path, text, line, is_last=True)
-
-
-def _taken(lines: Iterator[str], characters: int) -> str:
-    taken = []
-    while characters > 0 and (line := next(lines, "")):
-        taken.append(line)
-        characters -= len(line)
-    return "".join(taken)
-
-
-def _whole_values(
-    path: Path, text: str, line: int, *, is_last: bool
-) -> Generator[tuple[int, Any], None, tuple[str, int]]:
-    """Returns the text of a value that is still open, and the line at which the rest begins."""
-    first_line, counted, position = line, 0, 0
-    while (space := _SPACE.match(text, position)) and space.end() < len(text):
-        line += text.count("\n", counted, space.end())
-        counted = space.end()
-        try:
-            value, position = _DECODER.raw_decode(text, counted)
-        except json.JSONDecodeError as error:
-            if not is_last and error.pos >= len(text):
-                return text[counted:], line
-            # An object that is cut short is only noticed on the line after it.
-            is_one_line = text[counted] == "{" and path.suffix.lower() != ".json"
-            bad_line = line if is_one_line else first_line + error.lineno - 1
-            raise InputError(
-                f"{path}, line {bad_line}: not valid JSON ({error.msg}). Mend or remove that line."
-            ) from error
-        except RecursionError as error:
-            raise InputError(f"{path}, line {line}: nested too deeply. Flatten it.") from error
-        yield line, value
-    return "", line + text.count("\n", counted)
+    for line, text in enumerate(lines, 1):
+        start = 0
+        while (end := _SPACE.match(text, start).end()) < len(text):  # type: ignore[union-attr]
+            line += text.count("\n", start, end)
+            try:
+                value, start = _DECODER.raw_decode(text, end)
+            except json.JSONDecodeError as error:
+                if error.pos >= len(text) and (more := next(lines, "")):
+                    check_size(path, MAX_BYTES)
+                    text, start = "".join([text, more, *lines]), end
+                    continue
+                # An object that is cut short is only noticed on the line after it.
+                if text[end] != "{" or path.suffix.lower() == ".json":
+                    line += text.count("\n", end, error.pos)
+                problem = f"not valid JSON ({error.msg}). Mend or remove that line."
+                raise InputError(f"{path}, line {line}: {problem}") from error
+            except RecursionError as error:
+                raise InputError(f"{path}, line {line}: nested too deeply. Flatten it.") from error
+            yield line, value
+            line += text.count("\n", end, start)
 
 
 def json_records(path: Path, options: ReadOptions) -> Iterator[Record]:
