@@ -2,20 +2,24 @@
 
 import asyncio
 import logging
+import math
+import os
 import threading
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import httpx
 
-from gateway_plugin.bodies import Body, read_body
+from gateway_plugin.bodies import SHORT_WORK, Body, model_work, read_body
 from gateway_plugin.remote import RemoteRouter
 from router_model import Decision, InputError, Router, RouteRequest, RuleSet, load_rules
 from router_model.agents.capabilities import Capability, capability_from
 from router_model.bundle.reader import read_bundle
+from router_model.cores import usable_cores
 from router_model.routing.decide import without_model
 from router_model.routing.overlay import MAX_ADDED, Overlay
 from router_model.rules.policy import Policy
@@ -63,13 +67,17 @@ class RoutingBackend:
         trace_id: str | None = None,
         agents: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
+        timeout_ms: float = math.inf,
     ) -> Decision:
-        """`agents` and `exclude` are the gateway's own lists, which the body can only narrow."""
+        """`agents` and `exclude` are the gateway's own lists, which the body can only narrow.
+
+        `timeout_ms` shortens the wait for the service, for this call.
+        """
         request, trace_id = _read(body, trace_id, agents, exclude)
         if isinstance(self._router, Router):
             return self._router.route(request, trace_id=trace_id)
         try:
-            future = self._router.submit(self._router.route(request, trace_id))
+            future = self._router.submit(self._router.route(request, trace_id, timeout_ms / 1000))
             return self._on_success(future.result(), trace_id)
         except _OUTAGE_ERRORS as error:
             return self._fall_back(request, trace_id, error)
@@ -81,16 +89,18 @@ class RoutingBackend:
         trace_id: str | None = None,
         agents: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
+        timeout_ms: float = math.inf,
     ) -> Decision:
         request, trace_id = _read(body, trace_id, agents, exclude)
         if isinstance(self._router, Router):
-            return await asyncio.to_thread(self._router.route, request, trace_id=trace_id)
+            return await _in_thread(request, partial(self._router.route, trace_id=trace_id))
         try:
-            future = self._router.submit(self._router.route(request, trace_id))
+            future = self._router.submit(self._router.route(request, trace_id, timeout_ms / 1000))
             return self._on_success(await asyncio.wrap_future(future), trace_id)
         except _OUTAGE_ERRORS as error:
             # Rules take long over a large text, which is just the kind that times out.
-            return await asyncio.to_thread(self._fall_back, request, trace_id, error)
+            by_rules = partial(self._fall_back, trace_id=trace_id, error=error)
+            return await _in_thread(request, by_rules)
 
     async def afeedback(
         self, about: str | RouteRequest, agent: str, *, labelled_by: Literal["model"] | None = None
@@ -127,7 +137,9 @@ class RoutingBackend:
         """
         wanted = [capability_from(dict(file), "a capability file", "") for file in files]
         if isinstance(self._router, Router):
-            return await asyncio.to_thread(self._add_in_process, wanted)
+            return await asyncio.wrap_future(
+                _threads(os.getpid(), True).submit(self._add_in_process, wanted)
+            )
         changed = {file.name for file in wanted if self._added.get(file.name) != file}
         try:
             await asyncio.wrap_future(self._router.submit(self._router.add_agents(wanted, changed)))
@@ -166,6 +178,17 @@ class RoutingBackend:
             )
         self._in_outage = True
         return without_model(request, self._fallback, trace_id)
+
+
+async def _in_thread(request: RouteRequest, decide: Callable[[RouteRequest], Decision]) -> Decision:
+    threads = _threads(os.getpid(), request.explain or model_work(request) > SHORT_WORK)
+    return await asyncio.wrap_future(threads.submit(decide, request))
+
+
+@cache
+def _threads(pid: int, for_long_work: bool) -> ThreadPoolExecutor:
+    """The model keeps off asyncio's pool, which the host needs. No thread survives a fork."""
+    return ThreadPoolExecutor(usable_cores(), thread_name_prefix="route")
 
 
 def _cause(error: Exception) -> str:

@@ -14,7 +14,7 @@ _WORTH_LEARNING = ("low_confidence", "ambiguous", "out_of_scope")
 
 def chosen_agent(decision: Decision) -> str | None:
     """Return None if the fallback is to choose. It stands where the default agent would."""
-    return decision.agent if decision.source in ("model", "rule") else None
+    return decision.agent if decision.source in ("model", "rule", "llm") else None
 
 
 def can_learn_from(decision: Decision) -> bool:

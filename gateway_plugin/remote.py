@@ -21,7 +21,7 @@ from router_model.schema.message import speaks
 _DECISION = TypeAdapter(Decision)
 _OTHER_TIMEOUT_S = 5  # for every call but a decision
 _DEFAULT_TTL_S = 5
-_LABELLED = {"text", "messages", "session_id", "current_agent"}
+_LABELLED = {"text", "messages", "session_id", "current_agent", "context", "user_id"}
 
 _Result = TypeVar("_Result")
 
@@ -67,11 +67,12 @@ class RemoteRouter:
                 self._start()
             return asyncio.run_coroutine_threadsafe(call, self._loop)
 
-    async def route(self, request: RouteRequest, trace_id: str) -> Decision:
-        async with asyncio.timeout(self._timeout_s):
+    async def route(self, request: RouteRequest, trace_id: str, timeout_s: float) -> Decision:
+        async with asyncio.timeout(timeout_s := min(timeout_s, self._timeout_s)):
             body = json.dumps(_fields_of(request), default=str)
             can_be_header = trace_id.isascii() and trace_id.isprintable()
             headers = {"X-Trace-Id": trace_id.strip()} if can_be_header else {}
+            headers["X-Reach-Timeout-Ms"] = f"{timeout_s * 1000:.0f}"
             response = await self._client.post(self._route_url, content=body, headers=headers)
         return _DECISION.validate_json(response.raise_for_status().content)
 
@@ -80,7 +81,7 @@ class RemoteRouter:
     ) -> bool:
         label = {"decision_id": about} if isinstance(about, str) else _fields_of(about, _LABELLED)
         label |= {"agent": agent} | ({"labelled_by": labelled_by} if labelled_by else {})
-        url, body = self._route_url.join("feedback"), json.dumps(label)
+        url, body = self._route_url.join("feedback"), json.dumps(label, default=str)
         try:
             return (await self._client.post(url, content=body, timeout=_OTHER_TIMEOUT_S)).is_success
         except (httpx.HTTPError, OSError):

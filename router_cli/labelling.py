@@ -9,6 +9,13 @@ from typer import Option, Typer
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal
 
+LlmKeyEnv = Annotated[
+    str | None, Option(help="The variable that holds the key. By default, REACH_LLM_API_KEY.")
+]
+LlmExtraBody = Annotated[
+    str | None, Option(help="""JSON to add to each call, as '{"enable_thinking": false}'.""")
+]
+
 app = Typer()
 
 
@@ -22,12 +29,10 @@ def label(
         list[Path] | None, Option("--logs", help="A file or folder of requests. May repeat.")
     ] = None,
     out: Annotated[
-        Path | None, Option(help="The JSON Lines file to write. By default, standard output.")
+        Path | None, Option(help="The JSON Lines file to add rows to. By default, standard output.")
     ] = None,
-    llm_key_env: Annotated[
-        str | None,
-        Option(help="The variable that holds the key. By default, REACH_LLM_API_KEY."),
-    ] = None,
+    llm_key_env: LlmKeyEnv = None,
+    llm_extra_body: LlmExtraBody = None,
     mask: Annotated[
         bool, Option("--mask", help="Send no phone numbers, e-mail addresses or ID numbers.")
     ] = False,
@@ -46,22 +51,21 @@ def label(
     context_fields: shared.ContextFields = None,
 ) -> None:
     """Have your own language model label requests, from the capability files."""
-    from training.data.output import check_output, write_rows
+    from router_model.llm.client import endpoint_of
+    from training.data.output import check_output
     from training.label import job
-    from training.label.endpoint import endpoint_of
-    from training.label.work import read_work
+    from training.label.work import add_rows, read_work
 
     terminal, paths = Terminal(), shared.all_logs(logs, more)
-    endpoint = endpoint_of(llm, llm_model, llm_key_env)
+    endpoint = endpoint_of(llm, llm_model, llm_key_env, llm_extra_body)
     if out:
         check_output(out, paths)
-    work = read_work(
-        paths, agents, rules, terminal.warn, shared.layout(fields, labelled_by, context_fields)
-    )
-    options = job.Options(cache, mask, limit, examples, concurrency, max_tokens)
+    layout = shared.layout(fields, labelled_by, context_fields)
+    work = read_work(paths, agents, rules, out, terminal.warn, layout)
+    options = job.LabelOptions(cache, mask, limit, examples, concurrency, max_tokens)
     rows = job.label(work, endpoint, options, terminal)
     if out:
-        write_rows(out, rows)
-        terminal.say(f"Wrote {len(rows):,} model-labelled rows to {out}.")
+        add_rows(out, rows)
+        terminal.say(f"Added {len(rows):,} model-labelled rows to {out}.")
     else:
         sys.stdout.writelines(f"{row.to_json()}\n" for row in rows)

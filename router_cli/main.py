@@ -21,7 +21,6 @@ _EXTRAS = {  # the modules that each extra installs
         *("aiohttp", "filelock", "fsspec", "jsonpath_rfc9535"),
         *("opentelemetry", "redis", "yarl"),
     },
-    "label": {"openai"},
     "registry": {"alembic", "mlflow", "sqlalchemy"},
     "postgres": {"psycopg", "psycopg_pool"},
     "ray": {"ray"},

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option, Typer
 
+from router_cli.labelling import LlmExtraBody, LlmKeyEnv
 from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold, layout
 from router_cli.terminal import Terminal, print_json, print_table, print_text, print_with_progress
 
@@ -98,10 +99,24 @@ def serve(
         float | None, Option(help="Keep decisions so long. Default: 30.")
     ] = None,
     mask: Annotated[
-        bool, Option("--mask", help="Store no phone number, e-mail address or ID number.")
+        bool, Option("--mask", help="Store and send no phone number, e-mail address or ID.")
     ] = False,
     shadow: Annotated[
         Path | None, Option(help="A second model that scores the same traffic.")
+    ] = None,
+    llm: Annotated[
+        str | None, Option(help="An OpenAI-compatible URL, for what no model or rule decides.")
+    ] = None,
+    llm_model: Annotated[str | None, Option(help="The name of the model there.")] = None,
+    llm_key_env: LlmKeyEnv = None,
+    llm_extra_body: LlmExtraBody = None,
+    llm_timeout_ms: Annotated[float | None, Option(help="Its time limit. Default: 5000.")] = None,
+    llm_per_minute: Annotated[int | None, Option(help="Most calls to it. Default: 600.")] = None,
+    llm_concurrency: Annotated[
+        int | None, Option("--concurrency", help="Most calls to it at once. Default: 16.")
+    ] = None,
+    llm_max_tokens: Annotated[
+        int | None, Option("--max-tokens", help="Its longest reply. Default: 2048.")
     ] = None,
     trust_target: Annotated[
         bool, Option("--trust-target", help="Let a body sent to /gateway name its own agent.")

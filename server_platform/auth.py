@@ -6,10 +6,13 @@ import ipaddress
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from urllib.parse import unquote
 
 from starlette.requests import HTTPConnection
 
 from server_platform.errors import ApiError
+
+_MAX_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class ApiKeys:
 
     def authenticate(self, request: HTTPConnection) -> Caller:
         """Reject a caller who needs a key and has none."""
+        caller = self._holder(request)
+        # A gateway that relays its own caller's request steps down to a routing key.
+        if other := unquote(request.headers.get("x-reach-on-behalf-of", ""))[:_MAX_NAME]:
+            return Caller(f"{caller.name}/{other}" if caller.name else other, is_admin=False)
+        return caller
+
+    def _holder(self, request: HTTPConnection) -> Caller:
         if not self.required:
             # Everyone is an admin, but for a site that points its own name at 127.0.0.1.
             is_local = not self.loopback_only or is_loopback(request.url.hostname or "")
@@ -57,7 +67,7 @@ class ApiKeys:
         caller = self.authorize_write(request)
         if caller.is_admin:
             return caller
-        if self.required:
+        if caller.name:
             raise ApiError(403, "forbidden", "This needs an admin key.")
         raise ApiError(
             403,

@@ -24,6 +24,7 @@ class Metrics:
             "reach_confidence", "Confidence of the first candidate.", buckets=_TENTHS
         )
         self._unrecorded = counter("reach_unrecorded_decisions", "Dropped while the store failed.")
+        self._llm = counter("reach_llm_questions", "Questions for --llm.", ["outcome"])
         # Finding a series by its labels takes longer than counting in it.
         self._requests_series = lru_cache(_CACHED_SERIES)(requests.labels)
         self._seconds_series = lru_cache(_CACHED_SERIES)(seconds.labels)
@@ -31,6 +32,9 @@ class Metrics:
 
     def count_unrecorded(self) -> None:
         self._unrecorded.inc()
+
+    def count_llm(self, outcome: str) -> None:
+        self._llm.labels(outcome).inc()
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests_series(route, status).inc()

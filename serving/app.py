@@ -16,6 +16,7 @@ from serving.api.info import add_info_routes
 from serving.api.proxy import add_proxy_routes
 from serving.api.routing import add_routing_routes
 from serving.api.schemas import openapi_document
+from serving.api.typed_decisions import add_typed_decisions
 from serving.console.routes import add_console
 from serving.runtime.service import Service
 from serving.runtime.settings import Settings
@@ -26,7 +27,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with service.running():
+        async with service.running():
             yield
 
     # FastAPI's own documentation pages load their scripts from other hosts, so they stay off.
@@ -44,6 +45,7 @@ def create_app(settings: Settings) -> FastAPI:
     add_info_routes(app, service)
     add_agent_routes(app, service)
     add_proxy_routes(app, service)
+    add_typed_decisions(app, service)
     add_feedback_routes(app, service)
     add_console(app, service)
     app.add_middleware(BodyBudgetMiddleware, max_bytes=settings.max_buffered_bytes)

@@ -46,9 +46,11 @@ def serve(settings: Settings) -> None:
         load_capabilities(settings.agents)
     listen(settings.host, settings.port).close()
     if settings.store:
-        open_store(settings.store, create=True)
+        open_store(settings.store, create=True).close()
 
-    workers = settings.workers or min(usable_cores(), _MAX_DEFAULT_WORKERS)
+    caps = (settings.llm_concurrency, settings.llm_per_minute) if settings.llm else ()
+    workers = settings.workers or min(usable_cores(), _MAX_DEFAULT_WORKERS, *caps)
+    settings = settings.model_copy(update={"workers": workers})
     exit_quietly_on_signals()
     with tempfile.TemporaryDirectory(prefix="reach-router-") as scratch:
         if not settings.store:

@@ -1,14 +1,13 @@
 """The routes that add an agent to the running service, and remove it."""
 
 import asyncio
-import json
 from contextlib import suppress
 from dataclasses import replace
 
 from fastapi import FastAPI, Request
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from router_model import InputError
+from router_model import InputError, RequestError
 from router_model.agents.capabilities import (
     OUT_OF_SCOPE,
     Capability,
@@ -16,9 +15,10 @@ from router_model.agents.capabilities import (
     is_out_of_scope,
 )
 from router_model.agents.unknown_keys import Warn
+from router_model.schema.json_body import decode_json
 from server_platform.errors import ApiError
 from server_platform.limits import read_body
-from serving.api.schemas import AddedAgent, Status, error_responses
+from serving.api.schemas import Status, error_responses
 from serving.runtime.service import Service
 from serving.store import agents
 
@@ -31,9 +31,11 @@ _BODY = {
 }
 
 
-class StoredAgent(AddedAgent):
+class StoredAgent(BaseModel):
+    name: str
+    trained: bool = Field(description="The model already has it, so the file waits for training.")
     enabled: bool = Field(description="False if this file, another or the model disables it.")
-    warnings: list[str] = Field(description="The keys of the file that were ignored.")
+    warnings: list[str] = Field(description="What was ignored in the file, and why.")
 
 
 def add_agent_routes(app: FastAPI, service: Service) -> None:
@@ -49,7 +51,7 @@ def add_agent_routes(app: FastAPI, service: Service) -> None:
         warnings: list[str] = []
 
         def add() -> None:
-            file = _parse_capability(body, name, warnings.append)
+            file = sent = _parse_capability(body, name, warnings.append)
             service.live.refresh_added()  # another worker may have just added the other one
             stored = service.live.added(name)
             if stored and file == Capability(name, enabled=file.enabled):
@@ -59,6 +61,7 @@ def add_agent_routes(app: FastAPI, service: Service) -> None:
             if file != stored:  # gateways send files again, and each change rebuilds the router
                 agents.put(service.agent_store, file)
                 service.live.refresh_added()
+            warnings.extend(filter(None, [service.live.ignored_in(sent)]))
 
         await asyncio.to_thread(add)
         return StoredAgent(
@@ -88,8 +91,8 @@ def _parse_capability(body: bytearray, name: str, warn: Warn) -> Capability:
         raise ApiError(422, "invalid_request", message)
     try:
         document = body.decode("utf-8-sig")
-        with suppress(ValueError, RecursionError):  # JSON may have tabs, which YAML refuses
-            document = json.loads(document)
+        with suppress(RequestError):  # JSON may have tabs, which YAML refuses
+            document = decode_json(document)
         return replace(capability_from(document, "the body", name, warn), name=name)
     except UnicodeError:
         raise ApiError(400, "invalid_request", "The body must be UTF-8.") from None

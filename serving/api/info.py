@@ -31,6 +31,8 @@ def add_info_routes(app: FastAPI, service: Service) -> None:
             threshold=router.policy.threshold,
             agents=len(router.agents),
             rules=len(router.policy.rules.rules),
+            context_fields=list(service.live.bundle.context_fields),
+            converted=service.live.conversion,
             reload_error=service.live.error,
         )
 

@@ -4,7 +4,8 @@ A proxy may hand any status but 200 to the end user, so every authenticated call
 """
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote, unquote_to_bytes
 
 from fastapi import FastAPI, Request, Response
@@ -17,7 +18,8 @@ from router_model.schema.json_body import decode_json, inflated, inflated_size
 from server_platform.errors import ApiError, Overloaded
 from server_platform.limits import read_body
 from server_platform.tracing import log_decision
-from serving.runtime.service import Service
+from serving.runtime.llm_fallback import Question
+from serving.runtime.service import Service, deadline_of
 
 logger = logging.getLogger(__name__)
 
@@ -31,24 +33,35 @@ _FIXED_OPTIONS = {"threshold": None, "explain": False, "split": False, "top_k": 
 
 @dataclass(frozen=True)
 class _Parsed:
-    request: RouteRequest = _NO_REQUEST
+    request: RouteRequest
+    degraded: str | None  # why the model cannot decide it
     target: str | None = None  # the agent that the body names
-    degraded: str | None = None  # why the model cannot decide it
-    size: int = 0  # of the body, unpacked
 
 
 def add_proxy_routes(app: FastAPI, service: Service) -> None:
     async def gateway(request: Request) -> Response:
         service.keys.authenticate(request)
-        body, size = None, 0
+        body, size, deadline, trace_id = None, 0, deadline_of(request), request.state.trace_id
+        parsed = None
         try:
             body, size = await _read(request, service.settings.max_body_bytes)
-            decision, headers = await service.queues.run(
-                request, lambda: _decide(service, request, _parse(body, size)), size
-            )
+            parsed = await service.parsed(request, partial(_parse, body, size, request), size)
+            decide = partial(_decide, service, parsed, size, trace_id)
+            outcome, degraded = await service.queues.run(request, decide, size, parsed.request)
         except Overloaded:
-            parsed = _parse(body if size <= _MAX_READ_IN_OVERLOAD else None, size)
-            decision, headers = _decide(service, request, replace(parsed, degraded="overloaded"))
+            if parsed is None or size > _MAX_READ_IN_OVERLOAD:
+                parsed = _parse(body if size <= _MAX_READ_IN_OVERLOAD else None, size, request)
+            outcome, degraded = service.decide_by_rules(parsed.request, trace_id), "overloaded"
+        decision = await service.settled(outcome, deadline)
+        headers = {
+            "x-agent": _header_value(decision.agent),
+            "x-agent-source": decision.source,
+            "x-agent-reason": decision.reason,
+            "x-agent-confidence": f"{decision.confidence:.4f}",
+            "x-decision-id": decision.decision_id,
+        } | ({"x-agent-degraded": degraded} if degraded else {})
+        if target := _trusted_target(service, parsed):
+            headers |= {"x-agent": _header_value(target[:256]), "x-agent-source": "target"}
         log_decision(request, decision)
         if request.headers.get("x-reach-proxy") == "nginx":
             headers["x-accel-redirect"] = "@agent"
@@ -71,41 +84,37 @@ async def _read(request: Request, limit: int) -> tuple[bytearray | None, int]:
     return (None, 0) if is_partial or size > limit else (body, size)
 
 
-def _decide(service: Service, request: Request, parsed: _Parsed) -> tuple[Decision, dict[str, str]]:
-    router, route_request = service.live.router, _for_tenant(parsed.request, request.headers)
-    target, degraded, trace_id = parsed.target, parsed.degraded, request.state.trace_id
-    if not degraded:
+def _decide(
+    service: Service, parsed: _Parsed, size: int, trace_id: str
+) -> tuple[Decision | Question, str | None]:
+    if not parsed.degraded:
+        may_ask = not _trusted_target(service, parsed)
         try:
-            decision = service.decide(router, route_request, parsed.size, trace_id)
+            return service.decide(parsed.request, size, trace_id, may_ask=may_ask), None
         except Exception:
             logger.exception("The model failed")
-            degraded = "model_failed"
-    if degraded:
-        decision = service.decide_by_rules(route_request, trace_id)
-    headers = {
-        "x-agent": _header_value(decision.agent),
-        "x-agent-source": decision.source,
-        "x-agent-reason": decision.reason,
-        "x-agent-confidence": f"{decision.confidence:.4f}",
-        "x-decision-id": decision.decision_id,
-    }
-    is_trusted = service.settings.trust_target
-    if target and is_trusted and target not in agents_ruled_out(route_request, router.policy):
-        headers |= {"x-agent": _header_value(target[:256]), "x-agent-source": "target"}
-    return decision, headers | ({"x-agent-degraded": degraded} if degraded else {})
+    return service.decide_by_rules(parsed.request, trace_id), parsed.degraded or "model_failed"
 
 
-def _parse(body: bytearray | None, size: int) -> _Parsed:
+def _trusted_target(service: Service, parsed: _Parsed) -> str | None:
+    if not (service.settings.trust_target and parsed.target):
+        return None
+    ruled_out = agents_ruled_out(parsed.request, service.live.router.policy)
+    return None if parsed.target in ruled_out else parsed.target
+
+
+def _parse(body: bytearray | None, size: int, request: Request) -> _Parsed:
     if body is None:
-        return _Parsed(degraded="body_too_large")
+        return _Parsed(_for_tenant(_NO_REQUEST, request.headers), "body_too_large")
     try:
         fields = decode_json(inflated(body, size))
         route_request = RouteRequest.parse(fields).model_copy(update=_FIXED_OPTIONS)
     except RequestError:
-        return _Parsed(degraded="unreadable_body")
+        return _Parsed(_for_tenant(_NO_REQUEST, request.headers), "unreadable_body")
     # The task's owner must get such a message, and no word in it says who that is.
     degraded = "a2a_task" if a2a_task_of(fields) else None
-    return _Parsed(route_request, envelope_target_of(fields), degraded, size)
+    target = envelope_target_of(fields)
+    return _Parsed(_for_tenant(route_request, request.headers), degraded, target)
 
 
 def _for_tenant(route_request: RouteRequest, headers: Headers) -> RouteRequest:

@@ -100,11 +100,6 @@ class Agents(BaseModel):
     default_agent: str | None
 
 
-class AddedAgent(BaseModel):
-    name: str
-    trained: bool = Field(description="The model already has it, so the file waits for training.")
-
-
 class ModelInfo(BaseModel):
     model_version: str
     format_version: int
@@ -115,6 +110,8 @@ class ModelInfo(BaseModel):
     threshold: float
     agents: int
     rules: int
+    context_fields: list[str] = Field(description="The parts of a context that the model reads.")
+    converted: str | None = Field(description="A notice, if an earlier release trained it.")
     reload_error: str | None = Field(description="Why newer files were not put in service.")
 
 

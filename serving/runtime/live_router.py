@@ -13,7 +13,7 @@ from router_model import InputError, Router, load_rules
 from router_model.agents.capabilities import SUFFIXES, Capability, load_capabilities
 from router_model.agents.labels import Labels, find_conflict
 from router_model.bundle.contents import Bundle
-from router_model.bundle.layout import CONTENTS, MANIFEST
+from router_model.bundle.layout import CONTENTS, FORMAT_VERSION, MANIFEST
 from router_model.bundle.reader import read_bundle
 from router_model.config.files import find_files
 from router_model.routing.changes import in_effect
@@ -29,6 +29,7 @@ from serving.store.database import Store
 logger = logging.getLogger(__name__)
 
 _ADDED_POLL_S = 0.3
+_TEXT_KEYS = "description", "good_at", "not_good_at", "data_sources", "scenarios", "examples"
 
 
 class LiveRouter:
@@ -56,6 +57,24 @@ class LiveRouter:
     @property
     def error(self) -> str | None:
         return self._model.error or self._rules.error or self._files.error
+
+    @property
+    def conversion(self) -> str | None:
+        if (old := self._model.value.trained_format) >= FORMAT_VERSION:
+            return None
+        return f"This model was converted from format {old}. Training again gives a better one."
+
+    def ignored_in(self, file: Capability) -> str | None:
+        """Say why the texts of an added file do not change the router, if they do not."""
+        keys = ", ".join(f'"{key}"' for key in _TEXT_KEYS if getattr(file, key))
+        if keys and any(own.name == file.name for own in self._files.value):
+            return f"{keys}: not used, since the agent's file in --agents outranks it. Edit that."
+        if keys and file.name in self.trained_names:
+            return (
+                f"{keys}: the model was trained on this agent, and does not change until it is "
+                "trained again. Give `train --agents` the output of `export --agents`."
+            )
+        return None
 
     def added(self, name: str) -> Capability | None:
         return next((file for file in self._added if file.name == name), None)
@@ -98,11 +117,15 @@ class LiveRouter:
         self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
         logger.info("Loaded model %s, with %d rules", version, len(rules))
+        if conversion := self.conversion:
+            logger.warning(conversion)
 
     def _rebuild_router(self) -> None:
         self.bundle = self._overlay.over(self._added, self._files.value)
         self.router = Router(self.bundle)
         labels = self.bundle.policy.labels
+        described = in_effect(self._files.value, self._added, self._model.value.policy.labels)
+        self.capabilities = {file.name: file for file in described}
         self.trained_names = {labels.current(agent.name) for agent in self._model.value.agents}
 
 

@@ -1,4 +1,4 @@
-"""Bounded request queues with load shedding. Each size has its own, so small requests stay fast."""
+"""Bounded request queues with load shedding. Each kind of work has its own, and its own threads."""
 
 import asyncio
 import time
@@ -8,49 +8,38 @@ from typing import TypeVar
 
 from fastapi import Request
 
+from gateway_plugin.bodies import SHORT_WORK, model_work
 from router_model import RouteRequest
 from server_platform.errors import ApiError, Overloaded
 from server_platform.limits import LARGE_BODY, is_gone
 
-_SMALL_BODY = 1 << 10
-
-_MAX_SMALL_MESSAGES = 4  # the model may read each of them
 _MIN_CAPACITY = 8  # one slow request says little about the next few
 _COOLDOWN_S = 1.0
 _OVERLOAD_SHARE = 0.25  # of the longest wait, since a queue that never drains only adds delay
 _BULK_WAIT_FACTOR = 20  # times the other queues' longest wait
 _EWMA_WEIGHT = 0.05
-# The event loop accepts one connection an iteration, and those not yet accepted wait unseen.
-_YIELDS, _YIELDS_WHEN_BUSY = 3, 8
-_YIELD_AFTER_S = 0.002  # of work on the event loop
 
-# A request's work is its guessed time in seconds. Each queue learns how far the guesses are off.
-_WORK_PER_REQUEST = 0.002
-_WORK_PER_ENCODED_BYTE, _MAX_ENCODED_BYTES = 2e-6, 4096
-_WORK_PER_BYTE = 2e-8
-_EXPLAIN_FACTOR, _SPLIT_FACTOR = 10, 2
+# Each queue learns how far the guesses of work are off.
+_WORK_TO_PARSE, _WORK_PER_BYTE = 0.001, 2e-8
+_EXPLAIN_FACTOR = 5
 
 _Result = TypeVar("_Result")
 
 
 class RequestQueue:
-    """With no threads, jobs run on the event loop, for those cheaper than a thread switch."""
-
     def __init__(self, threads: int, max_wait_s: float, max_waiting: int) -> None:
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="route") if threads else None
-        self._concurrency = max(1, threads)
-        self._slots = asyncio.Semaphore(self._concurrency)
-        self._max_wait_s, self._max_waiting = max_wait_s, max_waiting
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="route")
+        self._threads, self._max_wait_s, self._max_waiting = threads, max_wait_s, max_waiting
         self._shed_after_s = 1.4 * _OVERLOAD_SHARE * max_wait_s
         self._in_flight, self._work = 0, 0.0
-        self._slowness = 1.0  # a moving average of time over work, with the event loop's own
-        self._overloaded_until = self._unyielded_s = 0.0
+        self._slowness = 1.0  # a moving average of time over work
+        self._overloaded_until = 0.0
 
     async def run(
         self,
         request: Request,
         job: Callable[[], _Result],
-        work: float = _WORK_PER_REQUEST,
+        work: float = SHORT_WORK,
         *,
         accepted: bool = False,
     ) -> _Result:
@@ -58,68 +47,53 @@ class RequestQueue:
         arrived = time.monotonic()
         if not (accepted or self._has_room(arrived)):
             raise Overloaded
+
+        def take_turn() -> _Result:
+            now = time.monotonic()
+            if not accepted and arrived + self._shed_after_s < now < self._overloaded_until:
+                raise Overloaded
+            if is_gone(request):
+                raise ApiError(499, "client_gone", "The connection closed before its turn.")
+            result = job()
+            self._slowness += _EWMA_WEIGHT * ((time.monotonic() - now) / work - self._slowness)
+            return result
+
         self._in_flight += 1
         self._work += work
+        turn = self._pool.submit(take_turn)
+        # Only a job that has not begun can be cancelled.
+        timer = asyncio.get_running_loop().call_later(
+            self._max_wait_s, lambda: accepted or turn.cancel()
+        )
         try:
-            await self._take_slot(None if accepted else self._max_wait_s)
-            try:
-                now = time.monotonic()
-                waited, is_shedding = now - arrived, now < self._overloaded_until
-                if (
-                    waited > (self._shed_after_s if is_shedding else self._max_wait_s)
-                    and not accepted
-                ):
-                    raise Overloaded
-                if is_gone(request):
-                    raise ApiError(499, "client_gone", "The connection closed before its turn.")
-                result = await self._execute(job)
-                taken = time.monotonic() - now
-                self._unyielded_s += taken
-                self._slowness += _EWMA_WEIGHT * (taken / work - self._slowness)
-                return result
-            finally:
-                self._slots.release()
+            return await asyncio.wrap_future(turn)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise Overloaded from None
         finally:
+            timer.cancel()
             self._in_flight -= 1
             self._work -= work
 
     def _has_room(self, now: float) -> bool:
         """A burst may queue for `max_wait_s`. After an overflow, a much shorter limit applies."""
-        waiting = self._in_flight - self._concurrency
+        waiting = self._in_flight - self._threads
         if waiting < _MIN_CAPACITY:
             return True
-        wait_s = self._work * self._slowness / self._concurrency
+        wait_s = self._work * self._slowness / self._threads
         limit_s = self._max_wait_s * (_OVERLOAD_SHARE if now < self._overloaded_until else 1)
         if wait_s < limit_s and waiting < self._max_waiting:
             return True
         self._overloaded_until = now + _COOLDOWN_S
         return False
 
-    async def _take_slot(self, timeout_s: float | None) -> None:
-        if self._pool is None:  # no timer could fire during a job, and each job is short
-            await self._slots.acquire()
-            return
-        try:
-            async with asyncio.timeout(timeout_s):
-                await self._slots.acquire()
-        except TimeoutError:
-            raise Overloaded from None
-
-    async def _execute(self, job: Callable[[], _Result]) -> _Result:
-        if self._pool:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, job)
-        if self._unyielded_s > _YIELD_AFTER_S:
-            # Whoever has arrived meanwhile joins the queue, or is refused.
-            self._unyielded_s = 0.0
-            for _ in range(_YIELDS_WHEN_BUSY if self._in_flight > _MIN_CAPACITY else _YIELDS):
-                await asyncio.sleep(0)
-        return job()
-
 
 class RequestQueues:
     def __init__(self, max_wait_s: float) -> None:
-        self.small = RequestQueue(0, max_wait_s, 2000)
-        self.medium = RequestQueue(2, max_wait_s, 1000)
+        self.short = RequestQueue(1, max_wait_s, 2000)
+        self.medium = RequestQueue(1, max_wait_s, 1000)
+        self.explained = RequestQueue(1, max_wait_s, 256)
         self.bulk = RequestQueue(1, _BULK_WAIT_FACTOR * max_wait_s, 256)
 
     async def run(
@@ -127,15 +101,13 @@ class RequestQueues:
         request: Request,
         job: Callable[[], _Result],
         size: int,
-        parsed: RouteRequest | None = None,
+        routed: RouteRequest | None = None,
     ) -> _Result:
-        """Queue the job for a body of this size. If it is `parsed`, its options count too."""
-        work = _WORK_PER_REQUEST + _WORK_PER_BYTE * size
-        work += _WORK_PER_ENCODED_BYTE * min(size, _MAX_ENCODED_BYTES)
-        is_small = size <= _SMALL_BODY
-        if parsed:
-            work *= _EXPLAIN_FACTOR if parsed.explain else _SPLIT_FACTOR if parsed.split else 1
-            is_long = len(parsed.messages or ()) > _MAX_SMALL_MESSAGES
-            is_small = is_small and not (parsed.explain or parsed.split or is_long)
-        queue = self.small if is_small else self.medium if size <= LARGE_BODY else self.bulk
+        """Queue the job for a body of this size: deciding `routed`, or else only reading it."""
+        work = _WORK_PER_BYTE * size + (model_work(routed) if routed else _WORK_TO_PARSE)
+        if size > LARGE_BODY:
+            return await self.bulk.run(request, job, work)
+        if routed and routed.explain:
+            return await self.explained.run(request, job, _EXPLAIN_FACTOR * work)
+        queue = self.short if work <= SHORT_WORK else self.medium
         return await queue.run(request, job, work)

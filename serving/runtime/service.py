@@ -1,15 +1,18 @@
 """The state that the routes of one worker share."""
 
+import asyncio
 import gc
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import math
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, NoReturn, TypeVar
 
 from fastapi import Request
 
-from gateway_plugin.bodies import decode_json
 from router_model import Decision, Router, RouteRequest
 from router_model.routing.decide import without_model
+from router_model.schema.json_body import decode_json
 from server_platform.auth import ApiKeys
 from server_platform.errors import ApiError
 from server_platform.limits import read_body
@@ -19,14 +22,16 @@ from server_platform.periodic import periodically
 from server_platform.sqlite_file import SqliteFile, StoreUnavailable
 from server_platform.startup import favour_the_event_loop
 from serving.runtime.live_router import LiveRouter
+from serving.runtime.llm_fallback import LlmFallback, Question
 from serving.runtime.queues import RequestQueues
 from serving.runtime.recorder import Recorder
 from serving.runtime.settings import Settings
 from serving.runtime.shadow import Shadow
 from serving.store.database import Store, open_store
 
-PARSED_AT_ONCE = 1 << 12  # bytes, on the event loop
-
+_PARSED_AT_ONCE = 1 << 12  # bytes, on the event loop
+_TIMEOUT_HEADERS = b"x-reach-timeout-ms", b"x-envoy-expected-rq-timeout-ms"
+_USABLE_SHARE = 0.8  # of a caller's time limit, since the request and the answer also travel
 _FILE_CHECK_S = 1
 
 _Parsed = TypeVar("_Parsed")
@@ -47,20 +52,25 @@ class Service:
             self._recorder = Recorder(store, settings, self.live, self.metrics.count_unrecorded)
             if settings.shadow:
                 self.shadow = Shadow(LiveRouter(settings.shadow, settings, store), store)
+        self.llm: LlmFallback | None = None
+        if settings.llm:
+            self.llm = LlmFallback(settings, self.live, self.metrics.count_llm, self._learn)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
         favour_the_event_loop()
         gc.freeze()  # a full collection over all the libraries would stall requests
-        with ExitStack() as stack:
+        async with AsyncExitStack() as stack:
             stack.enter_context(background_access_log())
-            stack.enter_context(self.live.watching())
-            if self._recorder:
+            if self._recorder:  # it closes the store, and so must end last
                 stack.enter_context(self._recorder.running())
+            stack.enter_context(self.live.watching())
             if self._recorder and isinstance(file := self._recorder.store, SqliteFile):
                 stack.enter_context(periodically(_FILE_CHECK_S, lambda: _look_after(file)))
             if self.shadow:
                 stack.enter_context(self.shadow.running())
+            if self.llm:
+                stack.push_async_callback(self.llm.aclose)
             yield
 
     @property
@@ -75,26 +85,39 @@ class Service:
         return await read_body(request, self.settings.max_body_bytes)
 
     async def read_json(self, request: Request, parse: Callable[[Any], _Parsed]) -> _Parsed:
-        """Pass the decoded body to `parse`. A long one waits for its turn in a queue."""
         body = await self.read_body(request)
-        if len(body) <= PARSED_AT_ONCE:
-            return parse(parse_json(body))
-        return await self.queues.run(request, lambda: parse(parse_json(body)), len(body))
+        return await self.parsed(request, lambda: parse(parse_json(body)), len(body))
+
+    async def parsed(self, request: Request, parse: Callable[[], _Parsed], size: int) -> _Parsed:
+        """A long body waits for its turn in a queue."""
+        return parse() if size <= _PARSED_AT_ONCE else await self.queues.run(request, parse, size)
 
     def decide(
         self,
-        router: Router,
         request: RouteRequest,
-        body_size: int,
+        size: int,
         trace_id: str,
+        router: Router | None = None,
         *,
-        is_admin: bool = False,
-    ) -> Decision:
-        """Decide live traffic: count it, record it, and pass it to the shadow model."""
-        decision = router.route(request, trace_id=trace_id, reveal_examples=is_admin)
+        reveal_examples: bool = False,
+        may_ask: bool = True,
+    ) -> Decision | Question:
+        """Decide live traffic, in a queue's thread. Pass the outcome to `settled`."""
+        router = router or self.live.router
+        decision = router.route(request, trace_id=trace_id, reveal_examples=reveal_examples)
         if self.shadow:
-            self.shadow.offer(request, decision, body_size)
+            self.shadow.offer(request, decision, size)
+        if self.llm and may_ask:
+            masked = self._recorder.masked if self._recorder else self.settings.mask
+            if question := self.llm.question(router, request, decision, masked=masked):
+                return question
         return self._record(request, decision)
+
+    async def settled(self, outcome: Decision | Question, deadline: float = math.inf) -> Decision:
+        if isinstance(outcome, Decision):
+            return outcome
+        decision = await self.llm.decide(outcome, deadline) if self.llm else outcome.decision
+        return await asyncio.to_thread(self._record, outcome.request, decision)
 
     def decide_by_rules(self, request: RouteRequest, trace_id: str) -> Decision:
         return self._record(request, without_model(request, self.live.router.policy, trace_id))
@@ -104,6 +127,18 @@ class Service:
         if self._recorder:
             self._recorder.record(request, decision)
         return decision
+
+    def _learn(self, request: RouteRequest, decision: Decision, agent: str) -> None:
+        if self._recorder:
+            self._recorder.record_model_label(request, decision, agent)
+
+
+def deadline_of(request: Request) -> float:
+    """Return the time by which the caller needs its answer, if it says so."""
+    for name, value in request.scope["headers"]:
+        if name in _TIMEOUT_HEADERS and value.isdigit():
+            return time.monotonic() + _USABLE_SHARE * float(value) / 1000
+    return math.inf
 
 
 def _look_after(file: SqliteFile) -> None:

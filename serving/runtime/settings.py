@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from router_model import InputError
+from router_model.llm.client import MAX_TOKENS, Endpoint, endpoint_of
 from server_platform.auth import is_loopback, named
 from server_platform.limits import MAX_BUFFERED_BYTES
 
@@ -29,6 +30,14 @@ class Settings(BaseSettings):
     retention_days: float = Field(30, gt=0, le=36_500)
     mask: bool = False
     shadow: Path | None = None
+    llm: Annotated[str | None, Field(repr=False)] = None  # its query may hold a key
+    llm_model: str | None = None
+    llm_key_env: Annotated[str | None, Field(repr=False)] = None
+    llm_extra_body: str | None = None
+    llm_max_tokens: int = Field(MAX_TOKENS, ge=1)
+    llm_timeout_ms: float = Field(5000, gt=0, le=600_000)
+    llm_concurrency: int = Field(16, ge=1, le=4096)
+    llm_per_minute: int = Field(600, ge=1, le=1_000_000)
     trust_target: bool = False
     no_auth: bool = False
     api_keys: _Keys
@@ -66,7 +75,19 @@ class Settings(BaseSettings):
             )
         if settings.shadow and not settings.store:
             raise InputError("--shadow keeps its findings in the store. Add --store FILE.")
+        if settings.llm or settings.llm_model:
+            settings.llm_endpoint()
+            if (settings.workers or 1) > min(settings.llm_concurrency, settings.llm_per_minute):
+                raise InputError(
+                    "Each worker needs a share of --concurrency and of --llm-per-minute. "
+                    "Raise them to --workers or more."
+                )
         return settings
+
+    def llm_endpoint(self) -> Endpoint:
+        if not (self.llm and self.llm_model):
+            raise InputError("Give both --llm and --llm-model: a URL, and the model's name there.")
+        return endpoint_of(self.llm, self.llm_model, self.llm_key_env, self.llm_extra_body)
 
     def as_environment(self) -> dict[str, str]:
         """Worker processes read the same settings from these variables."""

@@ -27,12 +27,15 @@ class BatchJob:
         return Router.load(self.model, rules=self.rules, threshold=self.threshold)
 
     def lines(self, router: Router, rows: Iterable[Row]) -> list[str]:
-        """Return each row's decision as JSON."""
+        """Return each row's decision as JSON, after the row's `id` if it has one."""
         options: dict[str, Any] = {"explain": self.explain or None, "split": self.split or None}
         options |= {"top_k": self.top_k, "reveal_examples": True}
-        rows = (row.with_context(router.context_fields) for row in rows)
-        decisions = (router.route(row.request(), **options) for row in rows)
-        return [to_json(decision).decode() for decision in decisions]
+        lines = []
+        for row in rows:
+            decision = router.route(row.with_context(router.context_fields).request(), **options)
+            named = {} if row.id is None else {"id": row.id}
+            lines.append(to_json(named | vars(decision)).decode())
+        return lines
 
 
 def chunks_of(rows: Iterator[Row]) -> Iterator[list[Row]]:

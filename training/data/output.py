@@ -22,8 +22,11 @@ def check_output(out: Path, sources: Sequence[Path]) -> None:
 
 
 def write_rows(out: Path, rows: Iterable[Row]) -> None:
+    write_lines(out, (f"{row.to_json()}\n" for row in rows))
+
+
+def write_lines(out: Path, lines: Iterable[str]) -> None:
     """A run that is broken off leaves the earlier file whole."""
-    lines = (f"{row.to_json()}\n" for row in rows)
     if out.exists() and not out.is_file():  # such as /dev/stdout
         out.write_text("".join(lines), encoding="utf-8")
         return

@@ -1,7 +1,5 @@
 """Answers already paid for, so that a run that was broken off goes on where it stopped."""
 
-import hashlib
-import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -29,10 +27,6 @@ class Cache:
 
     def put(self, question: bytes, answer: str) -> None:
         self._database.execute("REPLACE INTO answers VALUES (?, ?)", (question, answer))
-
-
-def digest(question: object) -> bytes:
-    return hashlib.sha256(json.dumps(question).encode()).digest()
 
 
 @contextmanager

@@ -5,107 +5,114 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cache, partial
 from pathlib import Path
 
 from router_model.agents.capabilities import Capability
 from router_model.errors import InputError
+from router_model.llm.client import Client, Endpoint
+from router_model.llm.prompt import Prompt
 from router_model.schema.request import Turn
-from router_model.text.masking import mask
 from training.data.rows import Row
 from training.data.survey import rows_phrase
 from training.label.cache import open_cache
-from training.label.client import Client
-from training.label.endpoint import Endpoint
-from training.label.labeller import Labeller
+from training.label.examples import write_examples
+from training.label.session import Session
 from training.label.work import Work
-from training.label.workers import answer_all
 from training.progress import Progress
+
+_TIMEOUT_S = 300  # a model on a CPU may read a long prompt for minutes
 
 
 @dataclass(frozen=True)
-class Options:
+class LabelOptions:
     cache: Path
-    mask: bool = False
-    limit: int | None = None  # rows
-    examples: int = 0  # for each agent that has none
-    concurrency: int = 4
-    max_tokens: int = 2048
+    masked: bool
+    limit: int | None  # rows
+    examples: int  # for each agent that has none
+    concurrency: int
+    max_tokens: int
 
 
-def label(work: Work, endpoint: Endpoint, options: Options, progress: Progress) -> list[Row]:
+def label(work: Work, endpoint: Endpoint, options: LabelOptions, progress: Progress) -> list[Row]:
     """Return model-labelled rows: the logged ones in their order, and then written examples."""
     if not (work.rows or work.labelled or options.examples):
         raise InputError("Give requests to label with --logs, or ask for examples with --examples.")
-    return asyncio.run(_run(work, endpoint, options, progress))
-
-
-async def _run(work: Work, endpoint: Endpoint, options: Options, progress: Progress) -> list[Row]:
     if work.labelled:
         progress.say(f"Not sending {rows_phrase(work.labelled)} whose request has a label.")
-    with open_cache(options.cache) as cache:
-        async with aclosing(Client(endpoint, options.max_tokens, progress.say)) as client:
-            masked = mask if options.mask else str
-            labeller = Labeller(work.agents, endpoint, client, cache, masked)
-            try:
-                rows = await _labels(work.rows[: options.limit], labeller, options, progress)
-                return rows + await _examples(work.without_examples, labeller, options, progress)
-            except InputError as error:
-                kept = f" The answers so far are in {options.cache}: run it again to go on."
-                raise InputError(f"{error}{'' if cache.is_empty() else kept}") from error
+
+    async def run() -> list[Row]:
+        async with aclosing(Client(endpoint, options.max_tokens, _TIMEOUT_S)) as client:
+            session = Session(client, answers, options.concurrency, progress)
+            rows = work.rows[: options.limit]
+            labelled = await _labels(rows, work.agents, session, options.masked) if rows else []
+            return labelled + (await _examples(work, session, options) if options.examples else [])
+
+    with open_cache(options.cache) as answers:
+        try:
+            return asyncio.run(run())
+        except InputError as error:
+            kept = f" The answers so far are in {options.cache}: run it again to go on."
+            raise InputError(f"{error}{'' if answers.is_empty() else kept}") from error
 
 
 async def _labels(
-    rows: Sequence[Row], labeller: Labeller, options: Options, progress: Progress
+    rows: Sequence[Row], agents: Sequence[Capability], session: Session, masked: bool
 ) -> list[Row]:
-    if not rows:
-        return []
-    questions = [labeller.question(row) for row in rows]
-    cached = {one: agent for one in set(questions) if (agent := labeller.cached_label(one))}
-    pairs = list(zip(questions, rows, strict=True))
-    new = {question: row for question, row in pairs if question not in cached}
-    resumed = f" {len(cached):,} were answered before." if cached else ""
-    progress.say(f"Sending {len(new):,} different requests of {rows_phrase(len(rows))}.{resumed}")
-    answers, failures = await answer_all(
-        new, labeller.label, options.concurrency, progress, has_worked=bool(cached)
-    )
+    @cache
+    def prompt_for(split_agent: str) -> Prompt:
+        """A row of an agent that was split is offered only that agent's successors."""
+        offered = [one for one in agents if not split_agent or split_agent in one.replaces]
+        return Prompt(offered, masked=masked)
+
+    def question_of(row: Row) -> str:
+        return prompt_for(row.agent).question(row.turns, row.current_agent)
+
+    async def ask(key: bytes, row: Row) -> str:
+        agent = await prompt_for(row.agent).ask(question_of(row), session.reply)
+        session.cache.put(key, agent)
+        return agent
+
+    keyed = [
+        (prompt_for(one.agent).cache_key(question_of(one), session.model), one) for one in rows
+    ]
+    cached = {key: agent for key, _ in keyed if (agent := session.cache.get(key))}
+    new = {key: partial(ask, key, row) for key, row in keyed if key not in cached}
+    resumed, say = f" {len(cached):,} were answered before." if cached else "", session.progress.say
+    say(f"Sending {len(new):,} different requests of {rows_phrase(len(rows))}.{resumed}")
+    answers, failures = await session.answer_all(new, resumed=bool(cached))
     answers |= cached
-    if failed := [(row, failures[question]) for question, row in pairs if question in failures]:
-        first = f"{failed[0][0].place}: got {failed[0][1]}."
+    if failed := [f"{row.place}: got {failures[key]}." for key, row in keyed if key in failures]:
         if not answers:
-            raise InputError(f"No row got a label. {first}")
-        progress.warn(f"{first} Left out {rows_phrase(len(failed))}, which a new run tries again.")
-    done = [replace(row, agent=answers[question]) for question, row in pairs if question in answers]
+            raise InputError(f"No row got a label. {failed[0]}")
+        left_out = f"Left out {rows_phrase(len(failed))}, which a new run tries again."
+        session.progress.warn(f"{failed[0]} {left_out}")
+    done = [replace(row, agent=answers[key]) for key, row in keyed if key in answers]
     counts = Counter(row.agent for row in done).most_common()
-    shown = ", ".join(f"{agent} {count:,}" for agent, count in islice(counts, 20))
-    progress.say(f"Labelled {rows_phrase(len(done))}: {shown}{', ...' * (len(counts) > 20)}.")
+    shown = ", ".join(f"{agent} {count:,}" for agent, count in counts[:20])
+    say(f"Labelled {rows_phrase(len(done))}: {shown}{', ...' * (len(counts) > 20)}.")
     return done
 
 
-async def _examples(
-    agents: Sequence[Capability], labeller: Labeller, options: Options, progress: Progress
-) -> list[Row]:
-    if not options.examples:
-        return []
-    if not agents:
+async def _examples(work: Work, session: Session, options: LabelOptions) -> list[Row]:
+    progress, count = session.progress, options.examples
+    jobs = {
+        agent.name: partial(
+            write_examples, agent, work.agents, count, session, masked=options.masked
+        )
+        for agent in work.without_examples
+    }
+    if not jobs:
         progress.say("Every agent has examples or labelled rows, so none are written.")
         return []
-    progress.say(f"Writing examples for {', '.join(agent.name for agent in agents)}.")
-    written, failures = await answer_all(
-        {agent.name: agent for agent in agents},
-        lambda agent: labeller.examples(agent, options.examples),
-        options.concurrency,
-        progress,
-    )
-    for agent in agents:
-        if agent.name in failures:
-            progress.warn(f'No examples for "{agent.name}": got {failures[agent.name]}.')
-        elif (count := len(written[agent.name])) < options.examples:
-            progress.warn(f'Only {count} of the examples for "{agent.name}" differ.')
+    progress.say(f"Writing examples for {', '.join(jobs)}.")
+    written, failures = await session.answer_all(jobs)
+    for name in jobs:
+        if name in failures:
+            progress.warn(f'No examples for "{name}": got {failures[name]}.')
+        elif len(written[name]) < count:
+            progress.warn(f'Only {len(written[name])} of the examples for "{name}" differ.')
     if not written:
         raise InputError("No example was written. Try another --llm-model.")
-    return [
-        Row((Turn(text),), agent.name, by_model=True)
-        for agent in agents
-        for text in written.get(agent.name, ())
-    ]
+    texts = ((name, text) for name in jobs for text in written.get(name, ()))
+    return [Row((Turn(text),), name, by_model=True) for name, text in texts]

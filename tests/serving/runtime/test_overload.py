@@ -71,29 +71,39 @@ def test_past_the_queue_a_proxy_gets_the_rules_answer(short_queue_service):
     assert ruled == {"general"}
 
 
-def test_a_request_behind_long_jobs_is_refused_by_the_longest_wait():
-    queues, request = RequestQueues(max_wait_s=0.05), Request({"type": "http"})
+@pytest.mark.parametrize(
+    "costly",
+    [
+        RouteRequest(text="rain " * 150),
+        RouteRequest(text="雨" * 150),
+        RouteRequest(text="rain", explain=True),
+        RouteRequest(messages=[{"role": "user", "content": "rain"}] * 6),
+    ],
+    ids=["mid-sized", "chinese", "explain", "conversation"],
+)
+def test_costly_work_waits_in_a_queue_of_its_own_and_none_runs_on_the_event_loop(costly):
+    queues, request = RequestQueues(max_wait_s=0.5), Request({"type": "http"})
     release = threading.Event()
 
-    async def chat_behind_four_splits():
-        split = RouteRequest(text="rain", split=True)
-        ahead = [queues.run(request, release.wait, 1900, split) for _ in range(4)]
-        ahead = asyncio.gather(*ahead, return_exceptions=True)
+    async def behind_costly_work():
+        ahead = asyncio.create_task(queues.run(request, lambda: release.wait(30), 900, costly))
+        await asyncio.sleep(0)
         try:
             with pytest.raises(Overloaded):
-                await asyncio.wait_for(asyncio.create_task(queues.run(request, str, 1500)), 30)
-            assert await queues.run(request, lambda: "small", 100) == "small"
+                await queues.run(request, str, 900, costly)
+            short = RouteRequest(text="rain", agents=["billing"] * 100)
+            return await queues.run(request, threading.current_thread, 1200, short)
         finally:
             release.set()
-            await ahead
+            await asyncio.gather(ahead, return_exceptions=True)
 
-    asyncio.run(chat_behind_four_splits())
+    assert asyncio.run(behind_costly_work()) is not threading.current_thread()
 
 
 def test_a_queue_admits_fewer_requests_the_more_work_each_is():
     async def admitted(**options):
         queues, request = RequestQueues(max_wait_s=1), Request({"type": "http"})
-        release, parsed = threading.Event(), RouteRequest(text="rain", **options)
+        release, parsed = threading.Event(), RouteRequest(text="rain " * 70, **options)
         runs = [queues.run(request, release.wait, 2000, parsed) for _ in range(200)]
         tasks = list(map(asyncio.create_task, runs))
         await asyncio.sleep(0)  # each has now been admitted or refused

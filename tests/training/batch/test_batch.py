@@ -12,13 +12,13 @@ from training.data.rows import read_requests
 
 
 def test_workers_keep_the_order_and_print_all_before_a_bad_row(tiny_model, tiny_router, tmp_path):
-    rows = tiny.rows(600, seed=3)
+    rows = [row | {"id": number} for number, row in enumerate(tiny.rows(600, seed=3))]
     with tiny.write_rows(tmp_path / "rows.jsonl", rows).open("a") as file:
         file.write('{"text": "cut\n{"text": "after"}\n')
     done = run("route", tiny_model, "--input", "rows.jsonl", "--workers", 2, cwd=tmp_path, status=2)
     assert "line 1801: not valid JSON" in done.stderr
-    printed = [json.loads(line)["confidence"] for line in done.stdout.splitlines()]
-    assert printed == [tiny_router.route(row["text"]).confidence for row in rows]
+    printed = [(one["id"], one["confidence"]) for one in map(json.loads, done.stdout.splitlines())]
+    assert printed == [(row["id"], tiny_router.route(row["text"]).confidence) for row in rows]
 
 
 @pytest.mark.parametrize(("name", "line"), [("a.jsonl", '{"text": "%s"}\n'), ("a.csv", "%s\n")])

@@ -8,15 +8,18 @@ from typer.testing import CliRunner
 
 from router_cli.main import app
 from router_model import InputError
+from router_model.llm.client import endpoint_of
 from tests.manual.examples import examples_of
+from tests.support.llm import scripted_endpoint
 from training.data.rows import read_log
-from training.label import client, workers
-from training.label.endpoint import endpoint_of
+from training.label import session
+
+QUOTA = {"error": {"code": "insufficient_quota"}}
 
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(client, "FIRST_PAUSE_S", 0.001)
+    monkeypatch.setattr(session, "FIRST_PAUSE_S", 0.001)
 
 
 def pairs(rows):
@@ -24,7 +27,7 @@ def pairs(rows):
 
 
 def asked(endpoint):
-    return [json.loads(call.prompt.partition("\n")[0])["request"] for call in endpoint.calls]
+    return [call.request for call in endpoint.calls]
 
 
 def test_rows_keep_their_order_and_say_that_a_model_labelled_them(label, endpoint):
@@ -88,10 +91,10 @@ def test_a_request_cannot_make_up_an_agent(label, endpoint):
 def test_a_broken_run_goes_on_where_it_stopped(label, endpoint):
     texts = [f"refund {n}" for n in range(6)]
     endpoint.reply = lambda call: "billing" if len(endpoint.calls) <= 4 else (402, {}, "Pay up")
-    Path("out.jsonl").write_text("earlier")
+    Path("out.jsonl").write_text(earlier := '{"text": "earlier", "agent": "billing"}')
     with pytest.raises(InputError, match=r"402: Pay up.*label-cache\.db: run it again"):
         label(texts, "--concurrency", "1", "--out", "out.jsonl")
-    assert Path("out.jsonl").read_text() == "earlier"
+    assert Path("out.jsonl").read_text() == earlier
     endpoint.calls, endpoint.reply = [], lambda call: "差旅"
     rows, said = label(texts)
     assert [row["agent"] for row in rows] == ["billing"] * 4 + ["差旅"] * 2
@@ -126,17 +129,18 @@ def test_a_rate_limit_is_waited_for(label, endpoint, header):
     assert endpoint.calls[1].time - endpoint.calls[0].time >= 0.3
 
 
-def test_a_rate_limit_uses_up_no_attempts(label, endpoint):
-    limited = client.ATTEMPTS + 1
-    endpoint.reply = lambda call: (429, {}, "") if len(endpoint.calls) <= limited else "billing"
+@pytest.mark.parametrize("body", ["", QUOTA])
+def test_a_rate_limit_uses_up_no_attempts(label, endpoint, body):
+    limited = session.ATTEMPTS + 1
+    endpoint.reply = lambda call: (429, {}, body) if len(endpoint.calls) <= limited else "billing"
     assert pairs(label(["one"])[0]) == [("one", "billing")]
 
 
 @pytest.mark.parametrize(
     ("reply", "message", "calls"),
     [
-        ((429, {"retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"}, ""), "more than 10 minutes", 1),
-        ((429, {}, {"error": {"code": "insufficient_quota"}}), "insufficient_quota", 1),
+        ((429, {"retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"}, ""), "more than 600 s", 1),
+        ((429, {"retry-after": "151"}, QUOTA), "insufficient_quota", 1),
         ((401, {}, "Bad key sk-secret"), "Bad key <key>. Put its key in REACH_LLM_API_KEY", 1),
         ((404, {}, "No such model"), "Check --llm-model", 1),
         ((307, {"location": "/v2/chat/completions"}, ""), "redirect is not followed", 1),
@@ -157,7 +161,7 @@ def test_an_endpoint_that_will_not_do_is_soon_left(
 
 def test_one_request_that_fails_does_not_end_the_run(label, endpoint):
     def reply(call):
-        if "flaky" in call.prompt and asked(endpoint).count("flaky") < client.ATTEMPTS:
+        if "flaky" in call.prompt and asked(endpoint).count("flaky") < session.ATTEMPTS:
             return 502, {}, "Bad gateway"
         return (400, {}, "Too long") if "long" in call.prompt else "billing"
 
@@ -165,6 +169,60 @@ def test_one_request_that_fails_does_not_end_the_run(label, endpoint):
     rows, said = label(["flaky", "long", "fine"])
     assert [row["text"] for row in rows] == ["flaky", "fine"]
     assert "line 2: got HTTP 400: Too long" in said
+
+
+def test_a_row_that_always_fails_is_left_out_and_an_endpoint_that_does_ends_the_run(
+    label, endpoint
+):
+    endpoint.reply = lambda call: (500, {}, "Oops") if "bad" in call.prompt else "billing"
+    assert pairs(label(["bad", "fine"])[0]) == [("fine", "billing")]
+    endpoint.calls = []
+    endpoint.reply = lambda call: "billing" if len(endpoint.calls) <= 3 else (500, {}, "Oops")
+    with pytest.raises(InputError, match=r"does not work.*HTTP 500: Oops.*run it again"):
+        label([f"ask {n}" for n in range(50)], "--concurrency", "1")
+    assert len(endpoint.calls) == 3 + 2 * session.ATTEMPTS
+
+
+@pytest.mark.parametrize(("rows", "options"), [(["one"], ()), ([], ("--examples", "4"))])
+def test_a_reply_that_was_cut_off_gives_no_row(label, endpoint, rows, options):
+    musings = "billing\nmight fit, but let me think\nThe user wants four requests\nFirst, a"
+    endpoint.reply = lambda call: {"message": {"content": musings}, "finish_reason": "length"}
+    with pytest.raises(InputError, match=r"No (row got|example was)"):
+        label(rows, *options)
+
+
+def test_rows_are_added_to_the_file_and_what_it_held_stays(label, endpoint):
+    mended = '{"text": "订房", "agent": "差旅", "labelled_by": "model", "note": "mended"}'
+    Path("out.jsonl").write_text(f'{mended}\r\n{{"text": "old", "agent": "billing"}}', "utf-8-sig")
+    label(["订房", "one", "two"], "--limit", "1", "--out", "out.jsonl")
+    label(["订房", "one", "two"], "--out", "out.jsonl")
+    lines = Path("out.jsonl").read_text("utf-8").splitlines()
+    assert lines[0] == mended
+    assert [json.loads(line)["text"] for line in lines] == ["订房", "old", "one", "two"]
+    assert asked(endpoint) == ["one", "two"]
+    with pytest.raises(InputError, match=r"exists, and is no \.jsonl"):
+        label(["one"], "--out", "agents.yaml")
+
+
+def test_extra_fields_are_sent_and_asked_afresh(label, endpoint):
+    label(["one"])
+    label(["one"], "--llm-extra-body", '{"enable_thinking": false}')
+    assert [call.body.get("enable_thinking") for call in endpoint.calls] == [None, False]
+    with pytest.raises(InputError, match="--llm-extra-body must be an object"):
+        label(["one"], "--llm-extra-body", "enable_thinking=false")
+
+
+def test_the_environments_proxy_is_used_but_not_for_this_machine(label, endpoint, monkeypatch):
+    with scripted_endpoint() as proxy, scripted_endpoint(host="127.0.0.2") as far:
+        for name in ("http_proxy", "https_proxy", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+            monkeypatch.setenv(name.upper(), proxy.url.removesuffix("/v1"))
+        monkeypatch.delenv("NO_PROXY")
+        label(["one"])
+        with pytest.raises(InputError, match="ProxyError"):
+            label(["one"], "--llm", far.url.replace("http:", "https:"))
+    assert {call.path for call in proxy.calls} == {f"127.0.0.2:{far.server_port}"}
+    assert len(endpoint.calls) == 1
 
 
 def test_a_reasoning_model_is_asked_in_its_own_terms(label, endpoint):
@@ -181,7 +239,7 @@ def test_a_reasoning_model_is_asked_in_its_own_terms(label, endpoint):
 
 
 def test_progress_is_shown(label, monkeypatch):
-    monkeypatch.setattr(workers, "REPORT_S", 0)
+    monkeypatch.setattr(session, "REPORT_S", 0)
     _, said = label(["one", "two", "three"])
     assert "2 of 3 done, about" in said
     assert "Labelled 3 rows: billing 3." in said

@@ -1,13 +1,15 @@
-"""What is taken from a language model's reply: a known name, or a list of requests."""
+"""What is taken from a language model's reply."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
-from router_model.text.normalisation import normalise, well_formed, words
-from training.data.readers.records import decoded
+from router_model.errors import RequestError
+from router_model.schema.json_body import decode_json
+from router_model.text.normalisation import normalise
 
 _MAX_PROSE = 2000  # characters in which a name is looked for
-_MAX_REQUEST = 500
 _TAGS = r"(?:think|thinking|thought|reasoning|analysis|seed:think)"
 # Some templates write the opening tag themselves, so the reply holds only the closing one.
 _REASONING_END = re.compile(rf"</{_TAGS}>|\[/THINK\]|◁/think▷|final<\|message\|>", re.I)
@@ -21,7 +23,6 @@ _NEGATION = re.compile(
 _WORD = "0-9A-Za-z_"
 # A name within prose counts only where nothing runs on from it, as in: I would say "hr".
 _SET_OFF = re.compile(r"""[ \t]*(?:$|\n|["'`*”’」』》】\]),;。，；!！(（]|[.:](?!\w))| [-–—] """)
-_BULLET = re.compile(r"^(?:[-*•]\s+|\d{1,3}(?:[.)]\s+|[.、．)）](?!\d)))")
 
 
 def without_reasoning(reply: str) -> str:
@@ -30,16 +31,21 @@ def without_reasoning(reply: str) -> str:
     return _WRAPPING.sub("", _REASONING_START.split(answer)[0]).strip()
 
 
-class Names:
-    """Finds the one agent that a reply names. `meanings` maps each allowed name to its agent."""
+def decoded(reply: str) -> Any:
+    with suppress(RequestError):
+        return decode_json(reply)
 
-    def __init__(self, meanings: Mapping[str, str]) -> None:
-        self._exact = dict(meanings)
+
+class Names:
+    """Finds the one agent that a reply names."""
+
+    def __init__(self, allowed: Sequence[str]) -> None:
+        self._exact = set(allowed)
         self._folded: dict[str, set[str]] = {}
-        for name, agent in meanings.items():
-            self._folded.setdefault(_fold(name), set()).add(agent)
+        for name in allowed:
+            self._folded.setdefault(_fold(name), set()).add(name)
         # The longest first, so that 差旅报销 is not read as 报销.
-        names = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
+        names = "|".join(map(re.escape, sorted(allowed, key=len, reverse=True)))
         self._mention = re.compile(rf"(?<![{_WORD}/-])(?:{names})(?![{_WORD}])", re.I)
 
     def in_reply(self, reply: str, request: str) -> str | None:
@@ -60,7 +66,7 @@ class Names:
     def _whole(self, text: str) -> str | None:
         for name in (text.strip(), text.strip(_MARKS)):
             if name in self._exact:
-                return self._exact[name]
+                return name
         agents = self._folded.get(_fold(text), set())
         return min(agents) if len(agents) == 1 else None
 
@@ -79,17 +85,3 @@ class Names:
 
 def _fold(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", normalise(name).replace("\\_", "_").strip(_MARKS))
-
-
-def requests_in(reply: str) -> Iterator[str]:
-    """Yield the requests of a list, without its numbers, its headings and the talk around it."""
-    if isinstance(listed := decoded(reply), list):
-        lines = [item for item in listed if isinstance(item, str)]
-    else:
-        lines = [line.strip() for line in reply.splitlines()]
-        lines = [_BULLET.sub("", line) for line in lines if _BULLET.match(line)] or lines
-    for line in lines:
-        text = well_formed(line).strip().removesuffix(",").strip('"“”「」').strip()
-        is_frame = text.endswith((":", "：")) or text.startswith(("#", "{", "**"))
-        if words(text) and not is_frame and len(text) <= _MAX_REQUEST:
-            yield text

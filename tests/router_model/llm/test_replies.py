@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from training.label.replies import Names, without_reasoning
+from router_model.llm.replies import Names, without_reasoning
 
 AGENTS = ["hr", "hr_agent", "报销", "差旅报销", "out_of_scope"]
-NAMES = Names({name: name for name in AGENTS})
+NAMES = Names(AGENTS)
 
 
 @pytest.mark.parametrize(

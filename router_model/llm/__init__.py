@@ -1,0 +1,1 @@
+"""Asking the user's language model which agent takes a request, for `label` and `serve --llm`."""
