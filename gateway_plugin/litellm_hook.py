@@ -6,11 +6,12 @@ from urllib.parse import quote
 
 from litellm.integrations.custom_logger import CustomLogger
 from litellm.proxy import proxy_server
+from litellm.proxy.utils import check_and_merge_model_level_guardrails
 
 from gateway_plugin.backend import RoutingBackend
 from router_model import RequestError, RouteRequest
 
-_OWN_FIELDS = ("agents", "exclude", "current_agent")
+_OWN_FIELDS = ("agents", "exclude", "current_agent", "incumbent")
 
 
 class RouterHook(CustomLogger):  # type: ignore[misc]
@@ -50,10 +51,16 @@ class RouterHook(CustomLogger):  # type: ignore[misc]
             return data
         # LiteLLM puts the name into a header, and fails on any but Latin-1.
         model = self._prefix + quote(decision.agent or "", safe="")
+        router, team_id = proxy_server.llm_router, user_api_key_dict.team_id
+        # Later releases of LiteLLM have moved the list of names.
+        names = router.registry().names if hasattr(router, "registry") else router.get_model_names
         # Otherwise the model `auto` itself answers. A prefixed name, as of A2A, is in no such list.
-        if decision.agent and (self._prefix or model in proxy_server.llm_router.get_model_names()):
-            data["model"] = model
-        return data
+        if not (decision.agent and (self._prefix or model in names(team_id=team_id))):
+            return data
+        data["model"] = model
+        # LiteLLM has looked up the guardrails of `auto`, and would skip those of this model.
+        guarded: dict[str, Any] = check_and_merge_model_level_guardrails(data, router, False)
+        return guarded
 
 
 hook = RouterHook()

@@ -40,12 +40,28 @@ rules:
 """
 # LiteLLM's own keys need a database, so its hook for other keys gives the tenant's.
 LITELLM_KEYS = f"""\
+from fastapi import HTTPException
+from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.proxy._types import UserAPIKeyAuth
 
 async def check(request, api_key):
     is_tenant = request.headers["host"] == "tenant.example"
     team = {{"reach_agents": ["{LONG_NAME}", "general_agent"]}} if is_tenant else None
     return UserAPIKeyAuth(api_key=api_key, team_metadata=team)
+
+class Guard(CustomGuardrail):
+    async def async_pre_call_hook(self, user_api_key_dict, cache, data, call_type):
+        if "forbidden" in data["messages"][-1]["content"]:
+            raise HTTPException(400, "stopped by the guardrail")
+
+    async def async_moderation_hook(self, data, user_api_key_dict, call_type):
+        if "watched" in data["messages"][-1]["content"]:
+            raise HTTPException(400, "stopped by the guardrail")
+"""
+LITELLM_SETTINGS = """\
+general_settings: {custom_auth: keys.check}
+guardrails:
+  - {guardrail_name: guard, litellm_params: {guardrail: keys.Guard, mode: [pre_call, during_call]}}
 """
 LITELLM_LOCAL = (
     "MODEL_COST_MAP",
@@ -128,8 +144,9 @@ def adapt(folder, ports):
         file.write_text(text.replace("report_agent", quote(LONG_NAME)), "utf-8")
     if folder.name == "litellm":
         (folder / "keys.py").write_text(LITELLM_KEYS, "utf-8")
-        with (folder / "config.yaml").open("a") as config:
-            config.write("general_settings: {custom_auth: keys.check}\n")
+        config = (folder / "config.yaml").read_text("utf-8")
+        config = config.replace("openai/weather,", "openai/weather, guardrails: [guard],")
+        (folder / "config.yaml").write_text(config + LITELLM_SETTINGS, "utf-8")
 
 
 @contextmanager

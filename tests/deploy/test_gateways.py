@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+import httpx
 import pytest
 from websockets.sync.client import connect
 
@@ -43,6 +44,16 @@ def test_a_tenant_cannot_leave_its_list(proxy):
     assert proxy.ask(WEATHER, headers=tenant) == "general_agent"
     assert proxy.ask(WEATHER, headers=tenant, agents=["天气", "general_agent"]) == "general_agent"
     assert proxy.ask(WEATHER, headers=tenant | {"X-Reach-Agents": quote("天气")}) == "general_agent"
+
+
+@pytest.mark.parametrize("word", ["forbidden", "watched"], ids=["pre_call", "during_call"])
+def test_the_chosen_models_own_guardrails_run(proxy, word):
+    if proxy.name != "litellm":
+        pytest.skip("only LiteLLM has guardrails")
+    assert proxy.ask(f"long-name {word}") == proxy.long_name
+    with pytest.raises(httpx.HTTPStatusError) as refusal:
+        proxy.ask(f"{WEATHER} {word}", agents=["天气"])
+    assert "stopped by the guardrail" in refusal.value.response.text
 
 
 def test_a_gzip_body(proxy):

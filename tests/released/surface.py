@@ -86,8 +86,15 @@ def python_names():
 
 def _litellm_hook():
     """LiteLLM is installed only by `make test-gateways`, and only its names are needed here."""
-    stand_in = SimpleNamespace(CustomLogger=object, proxy_server=None)
-    modules = ("litellm", "litellm.proxy", "litellm.integrations.custom_logger")
+    stand_in = SimpleNamespace(
+        CustomLogger=object, proxy_server=None, check_and_merge_model_level_guardrails=None
+    )
+    modules = (
+        "litellm",
+        "litellm.proxy",
+        "litellm.proxy.utils",
+        "litellm.integrations.custom_logger",
+    )
     with patch.dict(sys.modules, dict.fromkeys(modules, stand_in)):
         return import_module("gateway_plugin.litellm_hook")
 
