@@ -1,7 +1,6 @@
 """One call to an OpenAI-compatible endpoint. Whether to wait or to try again is up to its user."""
 
 import asyncio
-import json
 import math
 import os
 import time
@@ -122,12 +121,12 @@ class Client:
         if not response.is_success:
             raise _failure(response.status_code, response.headers, said)
         try:
-            choice = json.loads(response.text)["choices"][0]
+            choice = decode_json(response.content)["choices"][0]
             content, finish = choice["message"].get("content") or "", choice.get("finish_reason")
             if isinstance(content, list):
                 content = "".join(part.get("text", "") for part in content)
             text = without_reasoning(content)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except (RequestError, LookupError, TypeError, AttributeError):
             raise NoAnswer("no chat completion", said) from None
         if finish in ("length", "content_filter"):  # what came may be all reasoning, with no tag
             advice = "Raise --max-tokens." if finish == "length" else ""

@@ -33,6 +33,7 @@ def add_info_routes(app: FastAPI, service: Service) -> None:
             rules=len(router.policy.rules.rules),
             context_fields=list(service.live.bundle.context_fields),
             converted=service.live.conversion,
+            warnings=list(router.policy.rules.warnings),
             reload_error=service.live.error,
         )
 

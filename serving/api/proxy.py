@@ -26,9 +26,9 @@ logger = logging.getLogger(__name__)
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _MAX_READ_IN_OVERLOAD = 1 << 16  # bytes. The rules then read a body on the event loop.
 _NO_REQUEST = RouteRequest(text="")
-# The body is the end user's, who must not order costly extras. With `agents` and a threshold of 0,
-# they could also name their own agent.
-_FIXED_OPTIONS = {"threshold": None, "explain": False, "split": False, "top_k": 3}
+# The body is the end user's, who must not order costly extras. With `options`, or `agents` and
+# a threshold of 0, they could also name their own agent.
+_FIXED_OPTIONS = {"threshold": None, "explain": False, "split": False, "top_k": 3, "options": None}
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,7 @@ class ModelInfo(BaseModel):
     rules: int
     context_fields: list[str] = Field(description="The parts of a context that the model reads.")
     converted: str | None = Field(description="A notice, if an earlier release trained it.")
+    warnings: list[str] = Field(description="Of rules that look mistaken.")
     reload_error: str | None = Field(description="Why newer files were not put in service.")
 
 

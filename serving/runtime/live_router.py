@@ -117,8 +117,8 @@ class LiveRouter:
         self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
         logger.info("Loaded model %s, with %d rules", version, len(rules))
-        if conversion := self.conversion:
-            logger.warning(conversion)
+        for warning in filter(None, (self.conversion, *bundle.policy.rules.warnings)):
+            logger.warning(warning)
 
     def _rebuild_router(self) -> None:
         self.bundle = self._overlay.over(self._added, self._files.value)

@@ -1,6 +1,8 @@
 import asyncio
 import runpy
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -30,6 +32,18 @@ def test_in_process_and_over_http_agree(tiny_service, tiny_model, tiny_router, b
                 assert decision.candidates == tiny_router.route(TEXT).candidates
             with pytest.raises(RequestError):
                 backend.route({})
+
+
+def test_the_model_in_process_needs_no_thread_of_asyncios(tiny_model):
+    async def beside_a_full_pool():
+        asyncio.get_running_loop().set_default_executor(pool := ThreadPoolExecutor(1))
+        pool.submit((release := threading.Event()).wait, 60)
+        try:
+            return await asyncio.wait_for(RoutingBackend(tiny_model).aroute({"text": TEXT}), 30)
+        finally:
+            release.set()
+
+    assert asyncio.run(beside_a_full_pool()).candidates
 
 
 def test_rules_decide_while_the_service_hangs_or_is_gone(tiny_model, tiny_workspace):

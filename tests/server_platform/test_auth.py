@@ -34,6 +34,14 @@ def test_a_caller_has_the_name_and_the_role_of_its_key(monkeypatch):
     assert "three" not in repr(keys) + repr(settings)
 
 
+def test_a_key_that_acts_for_another_caller_only_routes_and_cannot_pose_as_another_key():
+    relayed = _sending(**{"authorization": "Bearer root", "x-reach-on-behalf-of": "%E5%BA%97"})
+
+    assert ApiKeys({}, {"gateway": "root"}).authenticate(relayed) == Caller("gateway/店", False)
+    with pytest.raises(ApiError, match="needs an admin key"):
+        ApiKeys({}, {}, loopback_only=False).authorize_admin(relayed)
+
+
 def test_with_no_keys_a_local_caller_is_an_admin_and_another_host_name_gets_a_hint():
     keys, from_docker = ApiKeys({}, {}), _sending(host="host.docker.internal:8080")
 

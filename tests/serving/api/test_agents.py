@@ -42,7 +42,9 @@ def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
         eventually(lambda: "新/a" not in firsts())
         client.put("/agents/新/a", content="enabled: true").raise_for_status()
         eventually(lambda: firsts() == {"新/a"})
-        assert client.put("/agents/billing", json={}).json()["trained"]
+        trained = client.put("/agents/billing", json={"examples": ["qqq"]}).json()
+        assert trained["trained"]
+        assert trained["warnings"][0].startswith('"examples": the model was trained on this agent')
         for name, body in [
             ("x", "- a\n- b"),
             ("x", "examples: {a: b}"),

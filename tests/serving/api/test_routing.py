@@ -72,6 +72,18 @@ def test_what_the_service_says_of_itself(client, tiny_router):
     assert client.get("/healthz").status_code == 200
 
 
+def test_a_converted_model_and_a_mistaken_rule_are_announced(released_model, client, tmp_path):
+    rule = "rules: [{name: a, agent: travel, match: [{field: context.page, equals: x}]}]"
+    (tmp_path / "rules.yaml").write_text(rule)
+    with service(released_model, "--rules", tmp_path / "rules.yaml") as started:
+        model, log = httpx.get(f"{started.url}/model").json(), started.log.read_text()
+    assert "converted from format 1. Training again" in model["converted"]
+    assert log.count(model["converted"]) == 1
+    assert "context.page" in model["warnings"][0]
+    fresh = client.get("/model").json()
+    assert (fresh["converted"], fresh["context_fields"], fresh["warnings"]) == (None, [], [])
+
+
 def test_no_generated_request_causes_a_server_error(tiny_service, tmp_path):
     checks = "not_a_server_error,response_schema_conformance,content_type_conformance"
     options = [
