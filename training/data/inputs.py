@@ -70,6 +70,8 @@ def read_training_data(
         )
     rule_set = load_rules(rules) if rules else RuleSet()
     capabilities = load_capabilities(agents, warn) if agents else []
+    for warning in rule_set.warnings:
+        warn(warning)
     log, labels = read_log(logs, warn, layout), Labels(capabilities)
     today = renamed(log.rows, labels)
     named = {*(file.name for file in capabilities), *rule_set.renamed(labels).fallback_agents}

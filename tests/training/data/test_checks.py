@@ -151,3 +151,13 @@ def test_a_list_of_utterances_gives_a_row_for_each(tmp_path, name, wrap):
     rows = [{"intent": key, "utterances": list(map(wrap, own))} for key, own in texts.items()]
     log = read_log([saved(tmp_path, name, rows)], pytest.fail, Layout(["text=utterances"]))
     assert [(row.text, row.agent) for row in log.rows] == [("one", "a"), ("two", "a"), ("三", "b")]
+
+
+def test_a_misspelt_key_and_a_rule_that_cannot_match_are_named(tmp_path):
+    agents = saved(tmp_path, "agents.yaml", "name: a\nenable: false\n")
+    rule = "{name: r, agent: a, match: [{field: context.page, equals: x}]}"
+    rules, warnings = saved(tmp_path, "rules.yaml", f"rules: [{rule}]"), []
+    read_training_data([], agents, rules, warnings.append)
+    assert len(warnings) == 2
+    assert '"enable"' in warnings[0]
+    assert "context.page" in warnings[1]
