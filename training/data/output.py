@@ -10,7 +10,10 @@ from training.data.rows import Row
 
 _PIPELINE = ("dvc.yaml", "params.yaml")
 # no_scm, so that it works inside and outside a git repository alike.
-_DVC_CONFIG = "[core]\n    no_scm = True\n    analytics = false\n    check_update = false\n"
+_DVC_CONFIG = (
+    "[core]\n    no_scm = True\n    analytics = false\n    check_update = false\n"
+    "[parsing]\n    list = append\n"  # a list in params.yaml repeats its option
+)
 
 
 def check_output(out: Path, sources: Sequence[Path]) -> None:
