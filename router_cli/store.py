@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,9 +12,8 @@ from typer import Option, Typer
 from router_cli import parameters as shared
 from router_cli.terminal import Terminal, print_text
 
-_Store = Annotated[
-    str, Option(envvar="REACH_STORE", help="The file or URL given to `serve --store`.")
-]
+_STORE = Option(envvar="REACH_STORE", help="The file or URL given to `serve --store`.")
+_Store = Annotated[str, _STORE]
 _REPORT_S = 5
 
 app = Typer()
@@ -32,7 +32,7 @@ def import_logs(
         Option(
             "--mask",
             envvar="REACH_MASK",
-            help="Store no phone number, e-mail address or ID number.",
+            help="Store no phone number, e-mail address or ID number, now or later.",
         ),
     ] = False,
 ) -> None:
@@ -49,13 +49,16 @@ def import_logs(
         bundle = read_bundle(folder)
     layout = shared.layout(fields, labelled_by, bundle.context_fields)
     rows = stream_rows(shared.all_logs(logs, more), terminal.warn, layout)
-    for totals in import_rows(open_store(store, create=True), bundle, rows, masked=mask):
-        if time.monotonic() - reported > _REPORT_S:
-            terminal.say(f"{totals.rows:,} requests read.")
-            reported = time.monotonic()
+    with closing(open_store(store, create=True)) as database:
+        for totals in import_rows(database, bundle, rows, masked=mask):
+            if time.monotonic() - reported > _REPORT_S:
+                terminal.say(f"{totals.rows:,} requests read.")
+                reported = time.monotonic()
     if not totals.rows:
         raise InputError("The logs hold no request. `reach-router check` says what it finds there.")
-    held = totals.rows - totals.added
+    if totals.forgotten:
+        terminal.warn(f"Left out {totals.forgotten:,} rows of sessions or users that were deleted.")
+    held = totals.rows - totals.added - totals.forgotten
     print_text(
         f"Imported requests: {totals.added:,}. In the store already: {held:,}."
         f"\nNew labels by people: {totals.by_person:,}. By a model: {totals.by_model:,}."
@@ -98,19 +101,29 @@ def export(
 
 @app.command()
 def forget(
-    store: _Store,
+    store: Annotated[str | None, _STORE] = None,
+    config: Annotated[
+        Path | None, Option(help="A gateway's configuration, to delete a user there as well.")
+    ] = None,
+    user: Annotated[str | None, Option(help="The `user_id` of the requests.")] = None,
     session: Annotated[str | None, Option(help="The `session_id` of the requests.")] = None,
     imported: Annotated[
         bool, Option("--imported", help="All that `import` added. Labels given since then stay.")
     ] = False,
 ) -> None:
-    """Delete a session's decisions and labels, or all imported requests."""
+    """Delete the texts of a user or a session, or all imported requests."""
     from router_model import InputError
+    from serving.store import decisions
     from serving.store.database import open_store
-    from serving.store.decisions import delete_imported, delete_session
 
-    if imported == (session is not None):
-        raise InputError("Give either --session ID or --imported.")
-    database = open_store(store)
-    deleted = delete_imported(database) if session is None else delete_session(database, session)
-    print_text(f"Deleted decisions: {deleted['decisions']:,}. Labels: {deleted['labels']:,}.")
+    if [bool(user), bool(session), imported].count(True) != 1:
+        raise InputError("Give one of --user ID, --session ID and --imported.")
+    if not (store or config) or (config and not user):
+        raise InputError("Give --store FILE, or with --user a gateway's --config FILE.")
+    if store:
+        with closing(open_store(store)) as database:
+            if given := user or session:
+                deleted = decisions.forget(database, "user_id" if user else "session_id", given)
+            else:
+                deleted = decisions.delete_imported(database)
+        print_text(f"Deleted decisions: {deleted['decisions']:,}. Labels: {deleted['labels']:,}.")

@@ -22,6 +22,7 @@ from router_model.agents.labels import Labels
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, insert
 from serving.store.export import labelled_rows
+from serving.store.stored_request import to_stored
 from tests.support.failures import full, locked
 from tests.support.processes import eventually, service
 
@@ -140,7 +141,7 @@ def million(data: Path, scratch: Path) -> dict[str, float]:
         request = RouteRequest(text=" ".join([texts[at], *chance.choices(words, k=2)]))
         decision = replace(decisions[at], decision_id=f"d-{chance.getrandbits(64):016x}")
         return decision_row(
-            request, decision, now - 29 * 86_400 * (1 - number / _MILLION), masked=False
+            to_stored(request, masked=False), decision, now - 29 * 86_400 * (1 - number / _MILLION)
         )
 
     for start in range(0, _MILLION, 100_000):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from router_model.schema.context import ContextValues
 from router_model.schema.request import Turn
@@ -72,11 +71,16 @@ def in_context(
     return [*map(Turn, before if current_agent is None else [*before, current_agent]), *turns]
 
 
+def with_values(key: str, context: ContextValues) -> str:
+    """Narrow a key to these values of the context. A store keeps it without, for any model."""
+    return digest("\n".join([key, *map("=".join, context)])) if context else key
+
+
 def correction_key(
     turns: Sequence[Turn], current_agent: str | None = None, context: ContextValues = ()
 ) -> str:
     """Return the key of a request in its context, which it shares with its stored copy."""
-    return request_key(in_context(stored_turns(turns), current_agent, context))
+    return with_values(request_key(in_context(stored_turns(turns), current_agent)), context)
 
 
 def find_correction(
@@ -87,29 +91,22 @@ def find_correction(
 ) -> str | None:
     """Return the key in `keys` of any form in which a store may hold this request."""
     tried = []
-    for form, values in _stored_forms(turns, context) if keys else ():
-        if (parts := in_context(form, current_agent, values)) not in tried:
-            if (key := request_key(parts)) in keys:
+    for form in _stored_forms(turns) if keys else ():
+        if form not in tried:
+            if (key := with_values(request_key(in_context(form, current_agent)), context)) in keys:
                 return key
-            tried.append(parts)
+            tried.append(form)
     return None
 
 
-def _stored_forms(
-    turns: Sequence[Turn], context: ContextValues
-) -> Iterator[tuple[list[Turn], ContextValues]]:
-    yield stored_turns(turns), context
-    masked_context = tuple((field, mask(value)) for field, value in context)
-    yield stored_turns(turns, masked=True), masked_context
+def _stored_forms(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
+    yield stored_turns(turns)
+    yield stored_turns(turns, masked=True)
     # Stores up to format 3 kept no attachments, and cut each turn before they masked it.
     turns = turns[-STORED_TURNS:]
     if any(turn.attachments or len(turn.text) > EARLIER_CHARACTERS for turn in turns):
-        cut = [Turn(_cut_without_digest(turn.text)) for turn in turns]
-        yield cut, context
-        yield (
-            [replace(one, text=_cut_without_digest(mask(one.text))) for one in cut],
-            masked_context,
-        )
+        yield (cut := [Turn(_cut_without_digest(turn.text)) for turn in turns])
+        yield [Turn(_cut_without_digest(mask(turn.text))) for turn in cut]
 
 
 def _cut_without_digest(text: str) -> str:

@@ -2,115 +2,134 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NoReturn
+from typing import TypeVar
 
 from fastapi import FastAPI, Request
 
 from router_model import RouteRequest
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.schema.request import validated
+from server_platform.auth import Caller
 from server_platform.errors import ApiError
 from server_platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
 from serving.api.schemas import Deleted, Feedback, Labelled, add_post, error_responses
-from serving.runtime.recorder import Recorder
 from serving.runtime.service import Service
 from serving.store import labels
 from serving.store.database import Connection
-from serving.store.decisions import delete_session
+from serving.store.decisions import forget
 from serving.store.embeddings import TOP_K, candidates_of, dispute
-from serving.store.stored_request import StoredRequest, to_stored
+from serving.store.stored_request import StoredRequest
 
 _RETRY_S = 0.03
+
+_Result = TypeVar("_Result")
 
 
 def add_feedback_routes(app: FastAPI, service: Service) -> None:
     async def feedback(request: Request) -> Labelled:
         """Say which agent a request belongs to. The answer comes once the label is on disk."""
-        service.keys.authorize_write(request)
-        deadline = time.monotonic() + LOCK_TIMEOUT_S
-        parsed = await service.read_json(request, partial(validated, Feedback))
-        if parsed.decision_id is None:
-            label_id = await asyncio.to_thread(_label_text, service, parsed, deadline)
-        elif labels.names_a_label(parsed.decision_id):  # easy to guess, so only for the console
-            _raise_not_found(service.recorder)
+        caller = service.keys.authorize_write(request)
+        if not (caller.is_admin or service.keys.required):  # a site that points its name at us
+            service.keys.authorize_admin(request)
+        body = await service.read_json(request, partial(validated, Feedback))
+        if body.decision_id is None:
+            stored = await asyncio.to_thread(
+                service.recorder.stored, RouteRequest.parse(body.request())
+            )
+        elif labels.names_a_label(body.decision_id):  # easy to guess, so only for the console
+            raise _not_found()
         else:
-            label = labels.Label(parsed.agent, by_model=parsed.labelled_by == "model")
-            (label_id,) = await label_decisions(service, [parsed.decision_id], label)
-        router = service.live.router
-        known = {agent.name for agent in router.agents}
-        known |= {OUT_OF_SCOPE, *router.policy.rules.agents}
-        is_known = router.policy.labels.current(parsed.agent) in known
-        return Labelled(label_id=label_id, agent=parsed.agent, known_agent=is_known)
+            (stored,) = await find_requests(service, [body.decision_id])
+        return await asyncio.to_thread(_save, service, body, stored, caller)
 
     add_post(app, "/feedback", feedback, Feedback, Labelled, 403, 404, 409)
 
     @app.delete("/sessions/{session_id:path}", responses=error_responses(401, 403, 409, 503))
-    async def delete(request: Request, session_id: str) -> Deleted:
+    def delete_session(request: Request, session_id: str) -> Deleted:
         """Delete a session's decisions and labels from the store."""
         service.keys.authorize_admin(request)
-        store = service.recorder.store
-        return Deleted(**await asyncio.to_thread(delete_session, store, session_id))
+        return Deleted(**forget(service.recorder.store, "session_id", session_id))
+
+    @app.delete("/users/{user_id:path}", responses=error_responses(401, 403, 503))
+    def delete_user(request: Request, user_id: str) -> Deleted:
+        """Delete a person's decisions and labels. With no store, there are none."""
+        service.keys.authorize_admin(request)
+        if not service.settings.store:
+            return Deleted(decisions=0, labels=0)
+        return Deleted(**forget(service.recorder.store, "user_id", user_id))
 
 
-def _label_text(service: Service, body: Feedback, deadline: float) -> int:
-    recorder = service.recorder
-    request = RouteRequest(
-        text=body.text,
-        messages=body.messages,
-        session_id=body.session_id,
-        current_agent=body.current_agent,
+def _save(service: Service, body: Feedback, stored: StoredRequest, caller: Caller) -> Labelled:
+    label = _label_of(service, body, stored, caller) if body.agent else None
+    stored = stored._replace(incumbent=body.incumbent or stored.incumbent)
+    with service.recorder.store.writing() as connection:
+        if body.decision_id:
+            require_requests(connection, [body.decision_id])
+            query = "UPDATE decisions SET incumbent = ? WHERE decision_id = ?"
+            connection.execute(query, (stored.incumbent, body.decision_id))
+        if label is None:
+            return Labelled(label_id=None, agent=None, known_agent=True, disputed=False)
+        label_id = labels.add(connection, _require_text(stored), label, body.decision_id)
+        (clash,) = connection.execute(
+            "SELECT clash FROM labels WHERE id = ?", (label_id,)
+        ).fetchone()
+    return Labelled(
+        label_id=label_id, agent=label.agent, known_agent=label.known_agent, disputed=clash
     )
-    stored = _require_text(to_stored(request, masked=recorder.masked))
-    label = _weighed(service, stored, labels.Label(body.agent, body.labelled_by == "model"))
-    with recorder.store.writing(timeout_s=deadline - time.monotonic()) as connection:
-        return labels.add(connection, stored, label)
 
 
-def _weighed(service: Service, stored: StoredRequest, label: labels.Label) -> labels.Label:
-    """Note how far the router disputes a model's label, since that orders the review."""
+def _label_of(
+    service: Service, body: Feedback, stored: StoredRequest, caller: Caller
+) -> labels.Label:
+    router, agent = service.live.router, body.agent or OUT_OF_SCOPE
+    known = {OUT_OF_SCOPE, *router.policy.rules.agents, *(one.name for one in router.agents)}
+    label = labels.Label(
+        agent,
+        by_model=body.labelled_by == "model",
+        given_by=caller.name,
+        by_caller=not caller.is_admin,
+        known_agent=router.policy.labels.current(agent) in known,
+    )
     if not label.by_model:
         return label
-    candidates = candidates_of(service.live.router.route(stored.as_request(TOP_K)))
-    return replace(label, dispute=dispute(candidates, label.agent, service.live.router.policy))
+    # How far the router disputes a model's label orders the review.
+    candidates = candidates_of(router.route(stored.as_request(TOP_K)))
+    return replace(label, dispute=dispute(candidates, agent, router.policy))
 
 
-async def label_decisions(
-    service: Service, decision_ids: Sequence[str], label: labels.Label
-) -> list[int]:
-    """Label all decisions or none, waiting for a worker that has not written its batch yet."""
-    recorder, deadline = service.recorder, time.monotonic() + LOCK_TIMEOUT_S
+async def find_requests(service: Service, references: Sequence[str]) -> list[StoredRequest]:
+    """Wait for a worker that has not written its batch of decisions yet."""
+    store, deadline = service.recorder.store, time.monotonic() + LOCK_TIMEOUT_S
 
-    def find_all(connection: Connection) -> Iterator[StoredRequest | None]:
-        return (labels.find_request(connection, decision_id) for decision_id in decision_ids)
+    def attempt(is_last: bool) -> list[StoredRequest]:
+        # The last one takes the lock, to tell a locked store from an unknown id.
+        with store.writing(timeout_s=10 * _RETRY_S) if is_last else store.reading() as connection:
+            return require_requests(connection, references)
 
-    def attempt() -> list[int] | None:
-        last_try = time.monotonic() >= deadline
-        with recorder.store.reading() as connection:
-            seen = list(find_all(connection))
-        if not (last_try or all(seen)):
-            return None
-        given = [_weighed(service, stored, label) if stored else label for stored in seen]
-        # The last try takes the lock in any case, to tell a locked store from an unknown id.
-        timeout_s = max(deadline - time.monotonic(), 10 * _RETRY_S)
-        with recorder.store.writing(timeout_s=timeout_s) as connection:
-            found = [stored or _raise_not_found(recorder) for stored in find_all(connection)]
-            return [
-                labels.add(connection, _require_text(stored), own, decision_id)
-                for stored, own, decision_id in zip(found, given, decision_ids, strict=True)
-            ]
-
-    while (label_ids := await asyncio.to_thread(attempt)) is None:
+    while True:
+        is_last = time.monotonic() >= deadline
+        try:
+            return await asyncio.to_thread(attempt, is_last)
+        except ApiError:
+            if is_last and (failure := service.recorder.failure):
+                raise StoreUnavailable(failure) from None
+            if is_last:
+                raise
         await asyncio.sleep(_RETRY_S)
-    return label_ids
 
 
-def _raise_not_found(recorder: Recorder) -> NoReturn:
-    if recorder.failure:
-        raise StoreUnavailable(recorder.failure)
-    raise ApiError(
+def require_requests(connection: Connection, references: Sequence[str]) -> list[StoredRequest]:
+    found = [labels.find_request(connection, reference) for reference in references]
+    if None in found:
+        raise _not_found()
+    return list(filter(None, found))
+
+
+def _not_found() -> ApiError:
+    return ApiError(
         404,
         "unknown_decision",
         "The store holds no such decision. It may be past the retention period: "
@@ -119,6 +138,6 @@ def _raise_not_found(recorder: Recorder) -> NoReturn:
 
 
 def _require_text(stored: StoredRequest) -> StoredRequest:
-    if not stored.text:
+    if not stored.shape:
         raise ApiError(422, "no_text", "This request has no text, so there is nothing to learn.")
     return stored

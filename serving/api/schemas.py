@@ -67,12 +67,15 @@ class Feedback(BaseModel):
         json_schema_extra={"examples": [{"text": "查销售额", "agent": "data_query_agent"}]}
     )
 
-    agent: Label
+    agent: Label | None = None
     decision_id: DecisionId | None = None
     text: str | None = None
     messages: Messages | None = None
     session_id: str | None = None
+    user_id: str | None = None
+    context: dict[str, Any] | None = None
     current_agent: str | None = None
+    incumbent: Label | None = Field(None, description="The agent that your present router chose.")
     labelled_by: Literal["person", "model"] = Field(
         "person", description="A language model's label never outranks a person's."
     )
@@ -81,13 +84,19 @@ class Feedback(BaseModel):
     def _require_request(self) -> Self:
         if self.decision_id is None and self.text is None and self.messages is None:
             raise ValueError('give "decision_id", "text" or "messages"')
+        if self.agent is None and not (self.decision_id and self.incumbent):
+            raise ValueError('give "agent", or else "decision_id" and "incumbent"')
         return self
+
+    def request(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name in RouteRequest.model_fields}
 
 
 class Labelled(BaseModel):
-    label_id: int
-    agent: str
+    label_id: int | None
+    agent: str | None
     known_agent: bool = Field(description="False for a new agent, and for a misspelt one.")
+    disputed: bool = Field(description="It waits for an admin in the console's Review page.")
 
 
 class Deleted(BaseModel):

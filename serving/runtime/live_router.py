@@ -17,6 +17,7 @@ from router_model.bundle.layout import CONTENTS, FORMAT_VERSION, MANIFEST
 from router_model.bundle.reader import read_bundle
 from router_model.config.files import find_files
 from router_model.routing.changes import in_effect
+from router_model.routing.corrections import Correction, with_corrections
 from router_model.routing.overlay import Overlay
 from router_model.rules.loading import reload_rules
 from server_platform.periodic import periodically
@@ -24,7 +25,8 @@ from server_platform.sqlite_file import StoreUnavailable
 from server_platform.watch import POLL_S, Watched
 from serving.runtime.settings import Settings
 from serving.store import agents
-from serving.store.database import Store
+from serving.store.database import Store, state
+from serving.store.labels import corrections
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +52,8 @@ class LiveRouter:
         self._threshold, self._store = settings.threshold, agent_store
         self._added: list[Capability] = []
         self._fingerprint: object = None
+        self._corrections: list[Correction] = []
+        self._revision = 0  # of those
         self._lock = threading.Lock()
         self._rebuild_overlay()
         self.refresh_added()
@@ -95,11 +99,14 @@ class LiveRouter:
             yield
 
     def refresh_added(self) -> None:
-        """While the store fails, the agents stay as they are."""
+        """While the store fails, the added agents and the corrections stay as they are."""
         with self._lock, suppress(StoreUnavailable):
             if self._store and (latest := agents.fingerprint(self._store)) != self._fingerprint:
                 self._added, self._fingerprint = agents.load_all(self._store), latest
                 self._rebuild_router()
+            if self._store and (revision := state(self._store)["corrections"]) != self._revision:
+                self._corrections, self._revision = corrections(self._store), revision
+                self._apply_corrections()
 
     def _refresh(self) -> None:
         if self._model.refresh() | self._rules.refresh():
@@ -121,12 +128,16 @@ class LiveRouter:
             logger.warning(warning)
 
     def _rebuild_router(self) -> None:
-        self.bundle = self._overlay.over(self._added, self._files.value)
-        self.router = Router(self.bundle)
+        self._uncorrected = self._overlay.over(self._added, self._files.value)
+        self._apply_corrections()
         labels = self.bundle.policy.labels
         described = in_effect(self._files.value, self._added, self._model.value.policy.labels)
         self.capabilities = {file.name: file for file in described}
         self.trained_names = {labels.current(agent.name) for agent in self._model.value.agents}
+
+    def _apply_corrections(self) -> None:
+        self.bundle = with_corrections(self._uncorrected, self._corrections)
+        self.router = Router(self.bundle)
 
 
 def _files_in(path: Path | None) -> list[Path]:

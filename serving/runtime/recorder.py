@@ -5,22 +5,43 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
-from router_model import Decision, Router, RouteRequest
+from router_model import Decision, RouteRequest
 from server_platform.periodic import periodically
 from server_platform.sqlite_file import StoreUnavailable
 from server_platform.write_batcher import WriteBatcher
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.settings import Settings
-from serving.store import agent_names
-from serving.store.database import Store
-from serving.store.decisions import EXPIRY_BATCH, DecisionRow, decision_row, expire, insert
+from serving.store import agent_names, labels
+from serving.store.database import Store, is_masked
+from serving.store.decisions import (
+    EXPIRY_BATCH,
+    DecisionRow,
+    decision_row,
+    expire,
+    forgotten_at,
+    insert,
+)
+from serving.store.embeddings import candidates_of, dispute
+from serving.store.stored_request import StoredRequest, to_stored
 
 _FLUSH_INTERVAL_S = 0.1
+_MAINTAIN_EVERY_S = 0.25
 _FLUSH_TIMEOUT_S = 0.5
 _EXPIRE_EVERY_S = 60
 _MAX_BUFFERED_CHARACTERS = 16 << 20
+_ROW_CHARACTERS = 200  # besides its request
 _ROWS_PER_TRANSACTION = 2000
+_QUEUE = "records"
+
+
+class _Record(NamedTuple):
+    row: DecisionRow
+    label: labels.Label | None = None  # a language model's, which is stored in the row's place
+
+    def size(self) -> int:
+        return _ROW_CHARACTERS + sum(len(value) for value in self.row.request if value)
 
 
 class Recorder:
@@ -30,11 +51,11 @@ class Recorder:
         self, store: Store, settings: Settings, live: LiveRouter, on_drop: Callable[[], None]
     ) -> None:
         self.store = store
-        self.masked = settings.mask
+        self.masked = is_masked(store, asked=settings.mask)
         self._retention_s = settings.retention_days * 86_400
         self._live, self._on_drop = live, on_drop
-        self._remembered: Router | None = None
-        self._batcher = WriteBatcher(self._write, _MAX_BUFFERED_CHARACTERS, _size)
+        self._remembered: object = None
+        self._batcher = WriteBatcher(self._write, _MAX_BUFFERED_CHARACTERS, _Record.size)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="store")
         self._next_expiry, self._has_stale_log = 0.0, False
 
@@ -42,48 +63,56 @@ class Recorder:
     def failure(self) -> str | None:
         return self._batcher.failure
 
-    def record(self, request: RouteRequest, decision: Decision) -> None:
+    def stored(self, request: RouteRequest) -> StoredRequest:
+        return to_stored(request, masked=self.masked, fields=self._live.bundle.context_fields)
+
+    def record(
+        self, request: RouteRequest, decision: Decision, label: labels.Label | None = None
+    ) -> None:
         """The row is made here, so that its cost counts in the request's queue."""
-        row = decision_row(request, decision, time.time(), masked=self.masked)
-        if not self._batcher.put_later("decisions", decision.decision_id, row):
+        row = decision_row(self.stored(request), decision, time.time(), masked=self.masked)
+        if not self._batcher.put_later(_QUEUE, (row.decision_id, label), _Record(row, label)):
             self._on_drop()
+
+    def record_model_label(self, request: RouteRequest, decision: Decision, agent: str) -> None:
+        lead = dispute(candidates_of(decision), agent, self._live.bundle.policy)
+        self.record(request, decision, labels.Label(agent, by_model=True, dispute=lead))
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        with suppress(StoreUnavailable):
+            self._maintain()
         with (
             periodically(_FLUSH_INTERVAL_S, self._batcher.flush),
-            periodically(_FLUSH_INTERVAL_S, self._maintain),
+            periodically(_MAINTAIN_EVERY_S, self._maintain),
         ):
             yield
         with suppress(StoreUnavailable):
-            self._insert(self._batcher.all_unwritten("decisions"))
+            self._thread.submit(self._insert, self._batcher.all_unwritten(_QUEUE)).result()
         self.store.close()
 
-    async def _write(self, rows: dict[str, list[DecisionRow]], synced: bool) -> None:
-        await asyncio.wrap_future(self._thread.submit(self._insert, rows.get("decisions", [])))
+    async def _write(self, batch: dict[str, list[_Record]], synced: bool) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._insert, batch.get(_QUEUE, [])))
 
-    def _insert(self, rows: list[DecisionRow]) -> None:
-        for first in range(0, len(rows), _ROWS_PER_TRANSACTION):
+    def _insert(self, records: list[_Record]) -> None:
+        for first in range(0, len(records), _ROWS_PER_TRANSACTION):
+            some = records[first : first + _ROWS_PER_TRANSACTION]
             with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-                insert(connection, rows[first : first + _ROWS_PER_TRANSACTION])
+                insert(connection, [row for row, label in some if not label])
+                for row, label in some:
+                    if label and row.at > forgotten_at(connection, [row.request])[0]:
+                        labels.add(connection, row.request, label, row.decision_id)
 
     def _maintain(self) -> None:
-        if (router := self._live.router) is not self._remembered:
+        self.masked = is_masked(self.store)  # an import may have turned it on
+        if (policy := self._live.router.policy) is not self._remembered:
             with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-                agent_names.remember(connection, router)
-            self._remembered = router
-        if time.monotonic() < self._next_expiry:
-            return
-        with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-            deleted = expire(connection, time.time() - self._retention_s)
-        if deleted < EXPIRY_BATCH:
-            self._next_expiry = time.monotonic() + min(_EXPIRE_EVERY_S, self._retention_s)
-            self._has_stale_log = (
-                self._has_stale_log or deleted > 0
-            ) and not self.store.clear_log()
-        else:
-            self._has_stale_log = True
-
-
-def _size(row: DecisionRow) -> int:
-    return sum(len(value) for value in row if isinstance(value, str))
+                agent_names.remember(connection, self._live.router)
+            self._remembered = policy
+        if time.monotonic() >= self._next_expiry:
+            with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
+                deleted = expire(connection, time.time() - self._retention_s)
+            self._has_stale_log |= deleted > 0
+            if deleted < EXPIRY_BATCH:
+                self._next_expiry = time.monotonic() + min(_EXPIRE_EVERY_S, self._retention_s)
+                self._has_stale_log = self._has_stale_log and not self.store.clear_log()

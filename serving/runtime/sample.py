@@ -1,6 +1,6 @@
-"""The random sample of requests that people label, and the precision that it measures."""
+"""The precision of live traffic, as the random sample measures it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from prometheus_client import Metric
@@ -9,47 +9,31 @@ from prometheus_client.core import GaugeMetricFamily
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.bundle.contents import Bundle
 from router_model.intervals import wilson
-from serving.store.database import Connection, Row, placeholders
-
-_ENOUGH_LIVE = 100  # decisions. Fewer are someone trying the service, and imported logs say more.
-
-
-def draw(
-    connection: Connection, version: str, limit: int, skipped: Sequence[str] = ()
-) -> list[Row]:
-    """Return the next decisions of the sample. An id is random, so their order is the draw."""
-    live = "imported = 0 AND model_version = ?", [version]
-    imported: tuple[str, list[str]] = "imported = 1", []
-    (count,) = connection.execute(
-        f"SELECT count(*) FROM (SELECT 1 FROM decisions WHERE {live[0]} LIMIT ?) AS live",
-        (version, _ENOUGH_LIVE),
-    ).fetchone()
-    drawn: list[Row] = []
-    ignored = [*skipped, ""]
-    for condition, values in (live, imported) if count == _ENOUGH_LIVE else (imported, live):
-        drawn += connection.execute(
-            f"SELECT * FROM decisions WHERE {condition} AND text <> '' AND NOT EXISTS "
-            "(SELECT 1 FROM labels WHERE sampled = 1 AND decision_id = decisions.decision_id) "
-            f"AND shape NOT IN ({placeholders(ignored)}) ORDER BY decision_id LIMIT ?",
-            (*values, *ignored, limit - len(drawn)),
-        ).fetchall()
-    return drawn
+from serving.store.database import Connection
+from serving.store.sample import fair_sample, live
 
 
 @dataclass(frozen=True)
-class Sample:
-    rows: int  # labelled so far, from any traffic
+class LivePrecision:
+    rows: int  # labelled live requests that had the same chance
     out_of_scope: int
-    routed: int  # live requests among them that the model in service decided
+    routed: int  # those among them that the model in service decided
     right: int
     goal: float | None
+    unanswered: int = 0  # routed requests that were drawn and passed over
+    as_of: float = 0.0  # it says nothing of later traffic
 
     @property
     def precision(self) -> tuple[float, float, float] | None:
         """Return the precision, and the ends of its 95% interval."""
         if not self.routed:
             return None
-        return self.right / self.routed, *wilson(self.right / self.routed, self.routed)
+        # What was passed over may all be wrong, as hard requests often are, or all be right.
+        drawn = self.routed + self.unanswered
+        low, high = (
+            wilson(right / drawn, drawn) for right in (self.right, self.right + self.unanswered)
+        )
+        return self.right / self.routed, low[0], high[1]
 
     @property
     def verdict(self) -> str | None:
@@ -76,23 +60,20 @@ class Sample:
                 yield GaugeMetricFamily(f"reach_{name}", about, float(value))
 
 
-def measure(connection: Connection, bundle: Bundle) -> Sample:
-    """A drawn request is judged by the label that stands, so a correction counts."""
-    groups = connection.execute(
-        "SELECT (SELECT agent FROM labels WHERE content = draw.content AND stands = 1), "
-        "decisions.agent, count(*) "
-        "FROM (SELECT DISTINCT decision_id, content FROM labels WHERE sampled = 1) AS draw "
-        "LEFT JOIN decisions ON decisions.decision_id = draw.decision_id "
-        "AND decisions.imported = 0 AND source = 'model' AND model_version = ? GROUP BY 1, 2",
-        (bundle.manifest.model_version,),
-    )
+def measure(connection: Connection, bundle: Bundle) -> LivePrecision:
+    drawn, as_of = fair_sample(connection, live(bundle.manifest.model_version))
     names = bundle.policy.labels
-    rows = out_of_scope = routed = right = 0
-    for label, chosen, count in groups:
-        rows += count
-        out_of_scope += count * (label == OUT_OF_SCOPE)
+    answers = [row["answer"] for row in drawn if row["answer"]]
+    routed = [(row["answer"], row["agent"]) for row in drawn if row["source"] == "model"]
+    judged = [
+        names.current(answer) == names.current(chosen)
+        for answer, chosen in routed
         # A split agent's name does not say which of its parts was right.
-        if chosen is not None and not (names.successors(label) or names.successors(chosen)):
-            routed += count
-            right += count * (names.current(label) == names.current(chosen))
-    return Sample(rows, out_of_scope, routed, right, bundle.goal.precision)
+        if answer and not (names.successors(answer) or names.successors(chosen))
+    ]
+    return LivePrecision(
+        *(len(answers), answers.count(OUT_OF_SCOPE), len(judged), sum(judged)),
+        goal=bundle.goal.precision,
+        unanswered=sum(answer is None for answer, _ in routed),
+        as_of=as_of,
+    )

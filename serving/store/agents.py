@@ -1,6 +1,7 @@
 """The capability files of agents that were added to the running service."""
 
 import time
+from collections.abc import Iterator, MutableMapping
 
 import yaml
 from pydantic import TypeAdapter
@@ -40,6 +41,36 @@ def load_all(store: Store) -> list[Capability]:
     with store.reading() as connection:
         rows = connection.execute("SELECT file FROM agents ORDER BY name").fetchall()
     return [_CAPABILITY.validate_json(text) for (text,) in rows]
+
+
+class VectorCache(MutableMapping[str, bytes]):
+    """What the encoder made of added agents, so that no worker has to compute it again."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def __getitem__(self, key: str) -> bytes:
+        with self._store.reading() as connection:
+            query = "SELECT vectors FROM agent_vectors WHERE digest = ?"
+            if not (row := connection.execute(query, (key,)).fetchone()):
+                raise KeyError(key)
+        return bytes(row[0])
+
+    def __setitem__(self, key: str, vectors: bytes) -> None:
+        with self._store.writing(synced=False) as connection:
+            query = "INSERT INTO agent_vectors VALUES (?, ?) ON CONFLICT DO NOTHING"
+            connection.execute(query, (key, vectors))
+
+    def __delitem__(self, key: str) -> None:
+        with self._store.writing(synced=False) as connection:
+            connection.execute("DELETE FROM agent_vectors WHERE digest = ?", (key,))
+
+    def __iter__(self) -> Iterator[str]:
+        with self._store.reading() as connection:
+            return iter([key for (key,) in connection.execute("SELECT digest FROM agent_vectors")])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def export(store: Store) -> str:

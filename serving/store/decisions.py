@@ -3,25 +3,39 @@
 import json
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from router_model import Decision, RouteRequest
+from router_model import Decision
 from router_model.text.masking import mask
-from router_model.text.normalisation import well_formed
+from router_model.text.normalisation import digest, well_formed
 from server_platform.sqlite_file import insert_rows
-from serving.store.database import Connection, Store
-from serving.store.stored_request import StoredRequest, stored_session_id, to_stored
+from serving.store.database import Connection, Store, rows_for
+from serving.store.stored_request import StoredRequest, stored_forms
 
-DecisionRow = tuple[Any, ...]
-
-_COLUMNS = (
-    *("decision_id", "at", "trace_id", *StoredRequest._fields),
-    *("agent", "source", "reason", "confidence", "candidates", "model_version", "worth"),
-)
 EXPIRY_BATCH = 1000  # so that feedback never waits long for the lock
-_TOMBSTONE_S = 86_400
+
+_ANSWER = (
+    "agent",
+    "source",
+    "reason",
+    "rule",
+    "confidence",
+    "candidates",
+    "model_version",
+    "worth",
+)
+_COLUMNS = ("decision_id", "at", "trace_id", *StoredRequest._fields, *_ANSWER, "imported")
 _STORED_CANDIDATES = 3
 _PLAUSIBLE_MASS = 0.25
+_DELETION_TIMEOUT_S = 10
+
+
+class DecisionRow(NamedTuple):
+    decision_id: str
+    at: float
+    trace_id: str
+    request: StoredRequest
+    answer: tuple[Any, ...]
 
 
 def review_priority(confidences: Sequence[float]) -> float:
@@ -31,31 +45,34 @@ def review_priority(confidences: Sequence[float]) -> float:
 
 
 def decision_row(
-    request: RouteRequest, decision: Decision, timestamp: float, *, masked: bool
+    stored: StoredRequest, decision: Decision, timestamp: float, *, masked: bool = False
 ) -> DecisionRow:
     ranking = [(top.agent, top.confidence) for top in decision.candidates[:_STORED_CANDIDATES]]
     # A hexadecimal trace id may well hold a run of digits, and is no phone number.
-    private_trace = masked and "@" in decision.trace_id
-    return (
-        decision.decision_id,
-        timestamp,
-        well_formed(mask(decision.trace_id) if private_trace else decision.trace_id),
-        *to_stored(request, masked=masked),
-        decision.agent,
-        decision.source,
-        decision.reason,
-        decision.confidence,
-        json.dumps(ranking),
-        decision.model_version,
+    trace_id = mask(decision.trace_id) if masked and "@" in decision.trace_id else decision.trace_id
+    answer = (
+        *(decision.agent, decision.source, decision.reason, decision.rule, decision.confidence),
+        *(json.dumps(ranking), decision.model_version),
         review_priority([confidence for _, confidence in ranking]),
     )
+    return DecisionRow(decision.decision_id, timestamp, well_formed(trace_id), stored, answer)
 
 
 def insert(connection: Connection, rows: Sequence[DecisionRow], *, imported: bool = False) -> None:
-    start = f"INSERT INTO decisions ({','.join(_COLUMNS)}, imported)"
-    # A batch comes again if the store failed after it had committed.
-    end = "ON CONFLICT (decision_id) DO NOTHING"
-    insert_rows(connection, start, [(*row, int(imported)) for row in rows], end)
+    """A row that is there already takes the new answer.
+
+    A batch comes again if the store failed after it had committed, and a log with a new model.
+    """
+    gone = forgotten_at(connection, [row.request for row in rows])
+    values = [
+        (*row[:3], *row.request, *row.answer, int(imported))
+        for row, at in zip(rows, gone, strict=True)
+        if row.at > at
+    ]
+    changes = ", ".join(f"{name} = excluded.{name}" for name in (*_ANSWER, "user_id"))
+    end = f"ON CONFLICT (decision_id) DO UPDATE SET {changes}, "
+    end += "incumbent = coalesce(excluded.incumbent, decisions.incumbent)"
+    insert_rows(connection, f"INSERT INTO decisions ({','.join(_COLUMNS)})", values, end)
 
 
 def expire(connection: Connection, before: float) -> int:
@@ -69,27 +86,48 @@ def expire(connection: Connection, before: float) -> int:
     ]
     for table in ("minutes", "agent_hours"):
         connection.execute(f"DELETE FROM {table} WHERE start < ? AND decisions = 0", (before,))
-    connection.execute("DELETE FROM deleted_sessions WHERE at < ?", (time.time() - _TOMBSTONE_S,))
     return max(deleted)
 
 
-def delete_session(store: Store, session_id: str) -> dict[str, int]:
-    """Delete its decisions and labels, masked or not, and return how many of each."""
-    stored_ids = [stored_session_id(session_id, masked=masked) for masked in (False, True)]
-    with store.writing() as connection:
-        deleted = {
-            table: connection.execute(
-                f"DELETE FROM {table} WHERE session_id IN (?, ?)", stored_ids
-            ).rowcount
-            for table in ("decisions", "labels")
-        }
+def forget(store: Store, column: Literal["session_id", "user_id"], given: str) -> dict[str, int]:
+    """Delete the decisions and labels of a session or a user, and return how many of each.
+
+    What names no user goes with the user whose session it is in.
+    """
+    ids, deleted = stored_forms(given), dict.fromkeys(("decisions", "labels"), 0)
+    with store.writing(timeout_s=_DELETION_TIMEOUT_S) as connection:
+        sessions = set()
+        for table in deleted:
+            query = f"DELETE FROM {table} WHERE {column} IN (?, ?) RETURNING session_id"
+            rows = connection.execute(query, ids).fetchall()
+            deleted[table] += len(rows)
+            sessions |= {session for (session,) in rows if session and column == "user_id"}
+        for table in deleted if sessions else ():
+            query = f"DELETE FROM {table} WHERE session_id = ? AND user_id IS NULL"
+            deleted[table] += connection.executemany(query, list(zip(sessions))).rowcount
+        gone = [(given, column), *((session, "unnamed") for session in sessions)]
         connection.executemany(
-            "INSERT INTO deleted_sessions VALUES (?, ?) "
-            "ON CONFLICT (session_id) DO UPDATE SET at = excluded.at",
-            [(stored_id, time.time()) for stored_id in stored_ids],
+            "INSERT INTO forgotten VALUES (?, ?, ?) "
+            "ON CONFLICT (id, kind) DO UPDATE SET at = excluded.at",
+            [(digest(one), kind, time.time()) for one, kind in gone],
         )
-    store.clear_log()
+    any(store.clear_log() for _ in range(_DELETION_TIMEOUT_S))
     return deleted
+
+
+def forgotten_at(connection: Connection, requests: Sequence[StoredRequest]) -> list[float]:
+    """Return when each request's session or user was last deleted, or 0."""
+
+    def marks(request: StoredRequest) -> list[tuple[str, str]]:
+        owner = (request.user_id, "user_id") if request.user_id else (request.session_id, "unnamed")
+        named = (owner, (request.session_id, "session_id"))
+        return [(form, kind) for one, kind in named if one for form in stored_forms(one)]
+
+    each = list(map(marks, requests))
+    ids = list({form for own in each for form, _ in own})
+    found = rows_for(connection, "SELECT id, kind, at FROM forgotten WHERE id IN ({})", ids)
+    times = {(form, kind): at for form, kind, at in found}
+    return [max((times.get(mark, 0.0) for mark in own), default=0.0) for own in each]
 
 
 def delete_imported(store: Store) -> dict[str, int]:

@@ -2,9 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +10,6 @@ from router_model import Decision, Router
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.bundle.contents import Bundle
 from router_model.model.arrays import Floats
-from router_model.model.encoder import Encoder
 from router_model.rules.policy import Policy
 from serving.store.database import Connection
 from serving.store.stored_request import StoredRequest
@@ -24,7 +21,6 @@ TOP_K = 10  # of a decision that gives candidates, so that little of its rest is
 _KEPT_CANDIDATES = 5
 _BARE_CHARACTERS = 100  # one line this short is taken whole, which saves reading it twice
 _MAX_CHARACTERS = 500
-_CACHED_TEXTS = 64
 _INT8 = 127
 
 
@@ -35,33 +31,23 @@ class Embedded:
     vector: bytes
 
 
-class Embedder:
-    """Routes and embeds stored requests, with one pass of the encoder for both."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        self._model = copy(bundle.model)  # `replace` would drop its speller, which is slow to build
-        vars(self._model)["encoder"] = _cached(bundle.model.encoder)
-        self.router = Router(replace(bundle, model=self._model))
-
-    def embed(self, stored: StoredRequest, decision: Decision | None = None) -> Embedded:
-        """The vector is that of the ask, so that a shared signature or template groups nothing."""
-        decision = decision or self.router.route(stored.as_request(TOP_K))
-        text = stored.text
-        if stored.earlier or "\n" in text or len(text) > _BARE_CHARACTERS:
-            text = self._model.predict(stored.turns()).ask or text
-        vector = self._model.embed(text[:_MAX_CHARACTERS])
-        scaled = np.rint(vector * (_INT8 / np.abs(vector).max())).astype(np.int8)
-        return Embedded(stored.shape, candidates_of(decision), scaled.tobytes())
+def ask_of(router: Router, stored: StoredRequest) -> str:
+    """Return the words that the model takes as the request."""
+    prediction = router.predict(stored.as_request(TOP_K))
+    return prediction.ask if prediction else ""
 
 
-def _cached(encoder: Encoder) -> Encoder:
-    @lru_cache(_CACHED_TEXTS)
-    def run(ids: bytes) -> Floats:
-        return encoder.run(np.frombuffer(ids, np.int64)[None])
-
-    twin = copy(encoder)
-    twin.run = lambda ids: run(ids.tobytes())  # type: ignore[method-assign]
-    return twin
+def embed(
+    bundle: Bundle, router: Router, stored: StoredRequest, decision: Decision | None = None
+) -> Embedded:
+    """The vector is that of the ask, so that a shared signature or template groups nothing."""
+    decision = decision or router.route(stored.as_request(TOP_K))
+    text = stored.text or " ".join(stored.turns()[-1].attachments)
+    if stored.earlier or "\n" in text or len(text) > _BARE_CHARACTERS:
+        text = ask_of(router, stored) or text
+    vector = bundle.model.embed(text[:_MAX_CHARACTERS])
+    scaled = np.rint(vector * (_INT8 / np.abs(vector).max())).astype(np.int8)
+    return Embedded(stored.shape, candidates_of(decision), scaled.tobytes())
 
 
 def candidates_of(decision: Decision) -> Candidates:
@@ -103,7 +89,7 @@ def save(connection: Connection, router: Router, found: Sequence[Embedded]) -> N
     ]
     connection.executemany(
         "INSERT INTO embeddings SELECT ?, ?, ?, ?, ? "
-        "WHERE EXISTS (SELECT 1 FROM shapes WHERE shape = ?) "
+        "WHERE EXISTS (SELECT 1 FROM requests WHERE shape = ?) "
         "OR EXISTS (SELECT 1 FROM labels WHERE shape = ?) "
         "ON CONFLICT (shape) DO UPDATE SET model_version = excluded.model_version, "
         "agent = excluded.agent, candidates = excluded.candidates, vector = excluded.vector",

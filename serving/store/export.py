@@ -8,22 +8,26 @@ from datetime import UTC, datetime
 from typing import Any
 
 from router_model.agents.labels import Labels
+from router_model.schema.message import Message, text_of
 from router_model.text.spreadsheet import as_text
 from serving.store.database import Store
-from serving.store.labels import count_by_agent
+from serving.store.labels import Draw, count_by_agent
+from serving.store.sample import overdrawn
 from serving.store.stored_request import StoredRequest
 
 _CSV_COLUMNS = (
     *("text", "agent", "session_id", "messages", "context", "feedback_at", "current_agent"),
-    *("labelled_by", "sample"),
+    *("labelled_by", "sample", "user_id", "incumbent", "given_by"),
 )
-# A request has one row, or one for each time that it was drawn: a sample must keep the weight of
-# frequent requests. Every row carries the label that stands.
-_ROWS = """
-SELECT request.session_id, request.text, request.earlier, request.context, request.shape,
-  request.sampled, label.agent, label.at, label.by_model
+# A request has one row in each context, or one for each time that it was drawn: a sample must keep
+# the weight of frequent requests. Every row carries the label that stands.
+_OF_REQUEST = (*StoredRequest._fields, "decision_id", "sampled")
+_ROWS = f"""
+SELECT {", ".join(f"request.{name}" for name in _OF_REQUEST)},
+  label.agent, label.at, label.by_model, label.by_caller, label.clash, label.given_by
 FROM labels AS label
 LEFT JOIN labels AS draw ON draw.content = label.content AND draw.sampled = 1
+  AND coalesce(draw.context, '') = coalesce(label.context, '')
   AND draw.id = (SELECT max(id) FROM labels WHERE sampled = 1 AND decision_id = draw.decision_id)
 JOIN labels AS request ON request.id = coalesce(draw.id, label.id)
 WHERE label.stands = 1 AND label.at >= ? ORDER BY label.id, request.id
@@ -35,20 +39,24 @@ def labelled_rows(
 ) -> Iterator[dict[str, Any]]:
     """Oldest first, under today's names. The rows of split and retired agents stay behind."""
     with store.reading() as connection:
+        unfair = overdrawn(connection)
         for row in connection.execute(_ROWS, (since.timestamp() if since else 0,)):
             if not names.is_available(row["agent"]):
                 continue
-            stored = StoredRequest.from_row(row)
-            is_feedback = row["at"] and not row["by_model"]
+            # Training takes no new agent from a caller's rows, also where a model chose it.
+            by_caller = row["by_caller"] and (row["clash"] or not row["by_model"])
+            origin = "caller" if by_caller else row["by_model"] and "model"
+            at = row["at"] and not origin and datetime.fromtimestamp(row["at"], UTC).isoformat()
+            is_sample = row["sampled"] == Draw.SAMPLE and row["decision_id"] not in unfair
             rest = {
                 "agent": names.current(row["agent"]),
-                "session_id": stored.session_id,
-                "context": stored.context and json.loads(stored.context),
-                "feedback_at": is_feedback and datetime.fromtimestamp(row["at"], UTC).isoformat(),
-                "labelled_by": row["by_model"] and "model",
-                "sample": row["sampled"] and "random",
+                "feedback_at": at,
+                "labelled_by": origin,
+                "sample": is_sample and "random",
+                "given_by": row["given_by"],
             }
-            yield stored.as_body() | {name: value for name, value in rest.items() if value}
+            request = StoredRequest.from_row(row).as_body()
+            yield request | {name: value for name, value in rest.items() if value}
 
 
 def left_out(store: Store, names: Labels) -> Iterator[str]:
@@ -75,7 +83,7 @@ def _as_csv(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
     yield "\ufeff" + _csv_line(_CSV_COLUMNS)
     for row in rows:
         if "messages" in row:
-            row = row | {"text": row["messages"][-1]["content"]}
+            row = row | {"text": text_of(Message(**row["messages"][-1]))}
         cells = (row.get(name, "") for name in _CSV_COLUMNS)
         yield _csv_line(
             as_text(cell) if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)

@@ -9,13 +9,13 @@ from datetime import datetime
 from itertools import islice
 from typing import Protocol
 
-from router_model import Decision, RouteRequest
+from router_model import Router, RouteRequest
 from router_model.bundle.contents import Bundle
 from router_model.text.normalisation import digest
 from serving.store import agent_names, embeddings, labels
-from serving.store.database import Connection, Store, placeholders
-from serving.store.decisions import decision_row, insert
-from serving.store.embeddings import TOP_K, Embedder
+from serving.store.database import Connection, Store, is_masked, rows_for
+from serving.store.decisions import DecisionRow, decision_row, forgotten_at, insert
+from serving.store.embeddings import TOP_K
 from serving.store.stored_request import StoredRequest, to_stored
 
 _BATCH = 200  # rows, so that a running service never waits long for the lock
@@ -30,6 +30,8 @@ class LogRow(Protocol):
     @property
     def by_model(self) -> bool: ...
     @property
+    def by_caller(self) -> bool: ...
+    @property
     def random_sample(self) -> bool: ...
     @property
     def feedback_at(self) -> datetime | None: ...
@@ -40,7 +42,8 @@ class LogRow(Protocol):
 @dataclass
 class Imported:
     rows: int = 0  # read so far
-    added: int = 0  # the store held the others already
+    added: int = 0
+    forgotten: int = 0  # rows that were left out, since their session or user was deleted
     by_person: int = 0  # labels that were added
     by_model: int = 0
 
@@ -57,16 +60,16 @@ def import_rows(
     store: Store, bundle: Bundle, rows: Iterable[LogRow], *, masked: bool = False
 ) -> Iterator[Imported]:
     """Yield the running totals after each batch. What one run has saved, the next skips."""
-    embedder, totals = Embedder(bundle), Imported()
+    router, totals, masked = Router(bundle), Imported(), is_masked(store, asked=masked)
     with store.writing(timeout_s=_LOCK_TIMEOUT_S) as connection:
-        agent_names.remember(connection, embedder.router)
-    entries = _entries(rows, masked)
+        agent_names.remember(connection, router)
+    entries = _entries(rows, masked, bundle.context_fields)
     while batch := list(islice(entries, _BATCH)):
-        _import_batch(store, embedder, batch, totals, masked)
+        _import_batch(store, bundle, router, batch, totals)
         yield totals
 
 
-def _entries(rows: Iterable[LogRow], masked: bool) -> Iterator[_Entry]:
+def _entries(rows: Iterable[LogRow], masked: bool, fields: Sequence[str]) -> Iterator[_Entry]:
     """An id follows from the request and from how often it came before.
 
     So a log that has grown, or gained labels, adds only what is new, and a frequent request keeps
@@ -78,8 +81,8 @@ def _entries(rows: Iterable[LogRow], masked: bool) -> Iterator[_Entry]:
         for row in rows:
             own = {"session_id": row.session_id or None, "top_k": TOP_K}
             request = row.request().model_copy(update=own)
-            stored = to_stored(request, masked=masked)
-            key = digest(f"{stored.content()} {stored.session_id}")
+            stored = to_stored(request, masked=masked, fields=fields)
+            key = digest(f"{stored.content} {stored.session_id}")
             [(times,)] = seen.execute(f"{count} RETURNING times", (key,))
             yield _Entry(f"i-{digest(f'{key} {times}')}", request, stored, _label_of(row))
 
@@ -89,54 +92,61 @@ def _label_of(row: LogRow) -> labels.Label | None:
         return None
     at = row.feedback_at.timestamp() if row.feedback_at else None
     sampled = row.random_sample and not row.by_model
-    return labels.Label(row.agent, row.by_model, sampled, imported=True, at=at)
+    return labels.Label(
+        row.agent, row.by_model, sampled, imported=True, at=at, by_caller=row.by_caller
+    )
 
 
 def _import_batch(
-    store: Store, embedder: Embedder, batch: Sequence[_Entry], totals: Imported, masked: bool
+    store: Store, bundle: Bundle, router: Router, batch: Sequence[_Entry], totals: Imported
 ) -> None:
-    router = embedder.router
+    """A row is routed if the store lacks it, or holds another model's answer or other columns."""
+    version = router.manifest.model_version
     with store.reading() as connection:
-        new = _new(connection, batch)
-        labelled = [entry for entry in batch if _has_new_label(connection, entry)]
-        unread = _unread(connection, batch, router.manifest.model_version)
-    decisions: dict[str, Decision] = {}
-    embedded: dict[str | None, embeddings.Embedded] = {}
-    for entry in {entry.decision_id: entry for entry in (*new, *labelled, *unread)}.values():
-        decision = replace(router.route(entry.request), decision_id=entry.decision_id)
-        decisions[entry.decision_id] = decision
-        if entry.stored.shape not in embedded:
-            embedded[entry.stored.shape] = embedder.embed(entry.stored, decision)
-    now = time.time()
-    with store.writing(timeout_s=_LOCK_TIMEOUT_S, synced=False) as connection:
-        new = _new(connection, new)  # another import may have been quicker
-        rows = [
-            decision_row(one.request, decisions[one.decision_id], now, masked=masked) for one in new
+        held = _held(connection, batch)
+        changed = [
+            entry
+            for entry in _remembered(connection, batch)
+            if held.get(entry.decision_id)
+            != (version, entry.stored.user_id, entry.stored.incumbent)
+            or _has_new_label(connection, entry)
         ]
-        insert(connection, rows, imported=True)
-        for entry in labelled:
+    rows: dict[str, DecisionRow] = {}
+    embedded: dict[str | None, embeddings.Embedded] = {}
+    for entry in changed:
+        decision = replace(router.route(entry.request), decision_id=entry.decision_id)
+        rows[entry.decision_id] = decision_row(entry.stored, decision, time.time())
+        if entry.stored.shape not in embedded:
+            embedded[entry.stored.shape] = embeddings.embed(bundle, router, entry.stored, decision)
+    with store.writing(timeout_s=_LOCK_TIMEOUT_S, synced=False) as connection:
+        # Another import, or a deletion, may have come meanwhile.
+        held, kept = _held(connection, batch), _remembered(connection, batch)
+        changed = [entry for entry in kept if entry.decision_id in rows]
+        insert(connection, [rows[entry.decision_id] for entry in changed], imported=True)
+        for entry in changed:
             if entry.label and _has_new_label(connection, entry):
                 labels.add(connection, entry.stored, entry.label, entry.decision_id)
                 totals.by_model += entry.label.by_model
                 totals.by_person += not entry.label.by_model
         embeddings.save(connection, router, list(embedded.values()))
     totals.rows += len(batch)
-    totals.added += len(new)
+    totals.forgotten += len(batch) - len(kept)
+    totals.added += sum(entry.decision_id not in held for entry in changed)
 
 
-def _new(connection: Connection, batch: Sequence[_Entry]) -> list[_Entry]:
-    ids = [entry.decision_id for entry in batch] or [""]
-    query = f"SELECT decision_id FROM decisions WHERE decision_id IN ({placeholders(ids)})"
-    held = {decision_id for (decision_id,) in connection.execute(query, ids)}
-    return [entry for entry in batch if entry.decision_id not in held]
+def _held(connection: Connection, batch: Sequence[_Entry]) -> dict[str, tuple[str, ...]]:
+    query = "SELECT decision_id, model_version, user_id, incumbent FROM decisions"
+    ids = [entry.decision_id for entry in batch]
+    found = rows_for(connection, f"{query} WHERE decision_id IN ({{}})", ids)
+    return {decision_id: tuple(rest) for decision_id, *rest in found}
 
 
-def _unread(connection: Connection, batch: Sequence[_Entry], version: str) -> list[_Entry]:
-    """Return the entries that this model has not embedded."""
-    shapes = [entry.stored.shape for entry in batch]
-    query = f"SELECT shape, model_version FROM embeddings WHERE shape IN ({placeholders(shapes)})"
-    read = {shape for shape, model in connection.execute(query, shapes) if model == version}
-    return [entry for entry in batch if entry.stored.shape not in read]
+def _remembered(connection: Connection, batch: Sequence[_Entry]) -> list[_Entry]:
+    """An exported log names a masked id by its digest, which must not be masked again."""
+    ids = (entry.request.model_dump(include={"session_id", "user_id"}) for entry in batch)
+    given = [entry.stored._replace(**own) for entry, own in zip(batch, ids, strict=True)]
+    times = (forgotten_at(connection, one) for one in (given, [one.stored for one in batch]))
+    return [entry for entry, *gone in zip(batch, *times, strict=True) if not any(gone)]
 
 
 def _has_new_label(connection: Connection, entry: _Entry) -> bool:

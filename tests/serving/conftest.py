@@ -18,7 +18,8 @@ def store(request, tmp_path):
     store = request.getfixturevalue("postgres_store")
     with store.writing() as connection:
         connection.execute(
-            "TRUNCATE decisions, labels, shapes, embeddings, minutes, agent_hours, "
-            "deleted_sessions, disagreements"
+            "TRUNCATE decisions, labels, requests, embeddings, minutes, agent_hours, "
+            "forgotten, claims, disagreements"
         )
+        connection.execute("UPDATE state SET masked = 0")
     return store

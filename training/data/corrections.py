@@ -1,12 +1,11 @@
 """Which label stands: the latest correction, then any other by a person, then a model's."""
 
-import json
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
 from router_model.agents.capabilities import OUT_OF_SCOPE
+from router_model.routing.corrections import Correction, agreed
 from router_model.schema.identity import correction_key, find_correction
 from training.data.rows import Row
 
@@ -37,7 +36,8 @@ def without_outranked(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
 
 def default_as_out_of_scope(rows: Sequence[Row], default_agent: str | None) -> list[Row]:
     """Feedback or a model's label for a default agent that the logs never name: no other fits."""
-    if any(row.agent == default_agent and not (row.feedback_at or row.by_model) for row in rows):
+    logged = (row for row in rows if not (row.feedback_at or row.by_model or row.by_caller))
+    if any(row.agent == default_agent for row in logged):
         return list(rows)
     return [replace(row, agent=OUT_OF_SCOPE) if row.agent == default_agent else row for row in rows]
 
@@ -49,14 +49,10 @@ def corrections_of(rows: Sequence[Row], names: Sequence[str]) -> dict[str, int |
 
 
 def _latest_labels(rows: Sequence[Row]) -> dict[str, str]:
-    """Corrections that differ by a part of the context that the model does not read cancel out."""
     corrections = (row for row in rows if row.feedback_at and not row.by_model)
-    by_context: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for row in sorted(corrections, key=attrgetter("feedback_at")):
-        context = json.dumps(row.context or None, sort_keys=True, default=str)
-        by_context[_key(row)][context] = row.agent
-    agents = {key: set(latest.values()) for key, latest in by_context.items()}
-    return {key: named.pop() for key, named in agents.items() if len(named) == 1}
+    given = sorted(corrections, key=attrgetter("feedback_at"))
+    agents = agreed(Correction(_key(row), row.context, row.agent) for row in given)
+    return {key: agent for key, agent in agents.items() if agent}
 
 
 def _key(row: Row) -> str:

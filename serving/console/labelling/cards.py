@@ -1,9 +1,11 @@
 """Requests and their suggestions, in the form that the pages draw."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from router_model.model.arrays import Floats
+from router_model.schema.context import context_values
 from serving.console.labelling.view import View
 from serving.store.database import Row
 from serving.store.labels import reference_to
@@ -12,40 +14,62 @@ from serving.store.stored_request import StoredRequest
 Json = dict[str, Any]
 
 _CHOICES = 3
-_SHOWN_TURNS = 4  # before the last
+_SHOWN_TURNS = 2  # before the last, until the reviewer asks for all
 
 
-def member(row: Row, reference: str) -> Json:
+def member(view: View, row: Row, reference: str) -> Json:
     """`row` is a decision or a label."""
     stored = StoredRequest.from_row(row)
+    *earlier, last = stored.turns()
+    context = json.loads(stored.context or "{}")
     return {
         "decision_id": reference,
         "shape": stored.shape,
         "text": stored.text,
-        "earlier": [vars(turn) for turn in stored.turns()[-1 - _SHOWN_TURNS : -1]],
+        "attachments": last.attachments,
+        "earlier": list(map(vars, earlier[-_SHOWN_TURNS:])),
+        "turns": len(earlier) + 1,
         "current_agent": stored.current_agent(),
+        "fields": dict(context_values(context, view.bundle.context_fields)),
+        "context": stored.context,
     }
 
 
-def labelled_member(label: Row) -> Json:
-    given = {"label": label["agent"], "by_model": bool(label["by_model"])}
-    return member(label, reference_to(label["id"])) | given
+def labelled_member(view: View, label: Row) -> Json:
+    given = {name: bool(label[name]) for name in ("by_model", "by_caller")}
+    given |= {"label": label["agent"], "given_by": label["given_by"]}
+    return member(view, label, reference_to(label["id"])) | given
 
 
-def members_of(view: View, shapes: Sequence[str]) -> dict[str, Json]:
-    """Each shape is shown as its labelled request, or else as its newest. A deleted one is not."""
-    members = {}
-    for row in view.rows_for(
-        "SELECT decisions.*, shapes.decisions AS seen FROM shapes JOIN decisions ON id = "
-        "(SELECT max(id) FROM decisions WHERE shape = shapes.shape) WHERE shapes.shape IN ({})",
-        shapes,
+def members_of(view: View, shapes: Iterable[str], each: int = 1) -> dict[str, list[Json]]:
+    """Return up to `each` requests of each shape that wait for a label. A shape may have none."""
+    found = {}
+    for shape in shapes:
+        contents: list[str] = []
+        for table, stands in (("requests", ""), ("labels", "AND stands = 1")):
+            unlabelled, values = view.unlabelled(table)
+            query = f"SELECT content FROM {table} WHERE shape = ? {stands} AND {unlabelled} LIMIT ?"
+            contents = contents or [row[0] for row in view.rows(query, shape, *values, each)]
+        if members := [one for key in set(contents) for one in request_member(view, shape, key)]:
+            found[shape] = sorted(members, key=lambda one: one["text"])
+    return found
+
+
+def request_member(view: View, shape: str, content: str) -> list[Json]:
+    """Show a request as its label, or else as its newest decision. A deleted one is not shown."""
+    found: Json = {}
+    for row in view.rows(
+        "SELECT decisions.*, requests.decisions AS seen FROM requests JOIN decisions ON id = "
+        "(SELECT max(id) FROM decisions WHERE shape = ? AND content = ?) "
+        "WHERE requests.shape = ? AND requests.content = ?",
+        *(shape, content) * 2,
     ):
-        went = {"agent": row["agent"], "reason": row["reason"]}
-        more = {"seen": row["seen"], "went": None if row["imported"] else went}
-        members[row["shape"]] = member(row, row["decision_id"]) | more
-    for row in view.rows_for("SELECT * FROM labels WHERE stands = 1 AND shape IN ({})", shapes):
-        members[row["shape"]] = members.get(row["shape"], {}) | labelled_member(row)
-    return {shape: members[shape] for shape in shapes if shape in members}
+        went = None if row["imported"] else {"agent": row["agent"], "reason": row["reason"]}
+        found = member(view, row, row["decision_id"]) | {"seen": row["seen"], "went": went}
+    query = "SELECT * FROM labels WHERE content = ? AND shape || '' = ? AND stands = 1 LIMIT 1"
+    for row in view.rows(query, content, shape):
+        found |= labelled_member(view, row)
+    return [found] if found else []
 
 
 def card(kind: str, members: Sequence[Json], shares: Floats, labels: Sequence[str]) -> Json:

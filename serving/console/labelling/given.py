@@ -5,26 +5,27 @@ from typing import Any, Literal
 from serving.console.labelling.cards import Json, labelled_member
 from serving.console.labelling.search import has_words
 from serving.console.labelling.view import View
-from serving.runtime.sample import measure
 from serving.store.database import placeholders
 
-Origin = Literal["any", "person", "model", "sample"]
+Origin = Literal["any", "person", "model", "caller", "sample"]
 
 _PAGE = 50
 _ORIGINS = {
     "any": "1 = 1",
     "person": "by_model = 0",
     "model": "by_model = 1",
+    "caller": "by_caller = 1",
     "sample": "content IN (SELECT content FROM labels WHERE sampled = 1)",
 }
 
 
 def progress(view: View) -> Json:
     settled, values = view.settled("labels")
-    [(requests, done)] = view.rows(
-        "SELECT (SELECT count(*) FROM shapes), count(*) "
-        f"FROM (SELECT DISTINCT shape FROM labels WHERE {settled}) AS done "
-        "WHERE EXISTS (SELECT 1 FROM shapes WHERE shape = done.shape)",
+    [(requests, done, sample)] = view.rows(
+        "SELECT (SELECT count(*) FROM requests), count(*), "
+        "(SELECT count(DISTINCT decision_id) FROM labels WHERE sampled = 1) "
+        f"FROM (SELECT DISTINCT shape, content FROM labels WHERE {settled}) AS done "
+        "WHERE EXISTS (SELECT 1 FROM requests WHERE shape = done.shape AND content = done.content)",
         *values,
     )
     return {
@@ -32,7 +33,7 @@ def progress(view: View) -> Json:
         "by_model": sum(count.by_model for count in view.counts.values()),
         "waiting": requests - done,
         "split": sum(view.given[label].total for label in view.split),
-        "sample": measure(view.connection, view.bundle).rows,
+        "sample": sample,
         "agents": [{"agent": agent, **count._asdict()} for agent, count in view.counts.items()],
     }
 
@@ -51,7 +52,7 @@ def given_labels(view: View, agent: str, origin: Origin, query: str, before: int
         *(*values, _PAGE + 1),
     )
     members = [
-        labelled_member(row)
+        labelled_member(view, row)
         | {"label": view.names.current(row["agent"]), "label_id": row["id"], "at": row["at"]}
         for row in rows[:_PAGE]
     ]

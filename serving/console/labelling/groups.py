@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -39,9 +39,10 @@ def groups(view: View, limit: int, agent: str | None = None) -> list[Json]:
     each = (ranked(*pair) for pair in enumerate(suggester.labels) if agent in (None, pair[1]))
     cards = []
     for _, rows in islice(merge(*each, key=lambda pair: -pair[0]), limit):
-        if members := members_of(view, [pool.shapes[row] for row in rows]):
+        shapes = [pool.shapes[row] for row in rows]
+        if found := members_of(view, shapes, each=_MAX_SIZE // len(shapes)).values():
             mean = shares[rows].mean(axis=0)
-            cards.append(card("group", [*members.values()], mean, suggester.labels))
+            cards.append(card("group", [*chain(*found)], mean, suggester.labels))
     _add_keywords(cards)
     return cards
 

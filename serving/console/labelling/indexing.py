@@ -2,6 +2,7 @@
 
 import time
 
+from router_model import Router
 from router_model.bundle.contents import Bundle
 from serving.console.labelling.view import View
 from serving.store import embeddings
@@ -29,14 +30,14 @@ def index_some(store: Store, bundle: Bundle) -> int:
         }
     if not requests:
         return 0
-    embedder, deadline = embeddings.Embedder(bundle), time.monotonic() + _STEP_S
+    router, deadline = Router(bundle), time.monotonic() + _STEP_S
     found: list[embeddings.Embedded] = []
     for stored in requests.values():
         if len(found) >= _MIN_STEP and time.monotonic() > deadline:
             break
-        found.append(embedder.embed(stored))
+        found.append(embeddings.embed(bundle, router, stored))
     with store.writing(synced=False) as connection:
-        embeddings.save(connection, embedder.router, found)
+        embeddings.save(connection, router, found)
     return sum(map(len, missing.values())) - len(found)
 
 

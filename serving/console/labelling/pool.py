@@ -40,11 +40,9 @@ def pool_of(view: View, shapes: Iterable[str]) -> Pool:
 
 
 def _as_decided(view: View, shapes: Sequence[str]) -> dict[str, Candidates]:
-    rows = view.rows_for(
-        "SELECT decisions.shape, candidates, reason FROM shapes JOIN decisions ON id = "
-        "(SELECT max(id) FROM decisions WHERE shape = shapes.shape) WHERE shapes.shape IN ({})",
-        shapes,
-    )
+    query = "SELECT shape, candidates, reason FROM decisions WHERE shape = ? "
+    query += "ORDER BY content DESC, id DESC LIMIT 1"
+    rows = (row for shape in shapes for row in view.rows(query, shape))
     return {shape: with_out_of_scope(json.loads(top), reason) for shape, top, reason in rows}
 
 

@@ -15,9 +15,11 @@ from serving.console.labelling.cards import Json, card, labelled_member, member,
 from serving.console.labelling.pool import Pool, pool_of, window
 from serving.console.labelling.suggestions import Suggester
 from serving.console.labelling.view import View
-from serving.runtime.sample import draw
 from serving.store.database import placeholders
 from serving.store.decisions import review_priority
+from serving.store.labels import CLASHES, standing
+from serving.store.sample import draw
+from serving.store.stored_request import StoredRequest
 
 Mode = Literal["mixed", "sample"]
 
@@ -27,6 +29,7 @@ _POOL_FACTOR = 5  # times the length of a page
 _MIN_JACCARD = 0.7  # between the lexical features of near-duplicates
 _MAX_COMPARED = 500  # characters. Longer texts may share a template and differ in the ask.
 _MAX_MEMBERS = 8
+_BESIDES_WORDS = ("earlier", "current_agent", "attachments", "fields")
 _REPEAT_DISCOUNT = 0.9  # a second close call between the same two agents teaches less
 _FAIR_SHARE = 0.75  # of the agents' mean count of labels. One with fewer is served first.
 _LIKELY = 0.7  # the share at which a request will probably count for a starved agent
@@ -37,7 +40,8 @@ def review_queue(view: View, limit: int, mode: Mode = "mixed") -> list[Json]:
     if mode == "sample":
         return _sample(view, suggester, limit)
     wanted = limit - limit // _SAMPLE_EVERY
-    cards = _doubtful_labels(view, suggester, wanted)
+    cards = _clashing_labels(view, suggester, wanted)
+    cards += _doubtful_labels(view, suggester, wanted - len(cards))
     if len(cards) < wanted:
         shown = {one["members"][0]["shape"] for one in cards}
         cards += _most_instructive(view, suggester, wanted - len(cards), shown)
@@ -56,7 +60,30 @@ def _singles(view: View, suggester: Suggester, kind: str, members: list[Json]) -
 def _sample(view: View, suggester: Suggester, limit: int) -> list[Json]:
     """The reviewer sees neither an earlier label nor where the request went, which would sway."""
     drawn = draw(view.connection, view.version, limit, view.skipped)
-    return _singles(view, suggester, "sample", [member(row, row["decision_id"]) for row in drawn])
+    return _singles(
+        view, suggester, "sample", [member(view, row, row["decision_id"]) for row in drawn]
+    )
+
+
+def _clashing_labels(view: View, suggester: Suggester, limit: int) -> list[Json]:
+    """A card has all labels of one request. Admins' conflicts come before callers' disputes."""
+    skipped = [*view.skipped, ""]
+    cards: dict[tuple[str, str], Json] = {}
+    for row in view.rows(
+        f"SELECT * FROM labels WHERE {CLASHES} AND shape NOT IN ({placeholders(skipped)}) "
+        "ORDER BY by_caller, id DESC LIMIT ?",
+        *(*skipped, limit),
+    ):
+        others = standing(view.connection, StoredRequest.from_row(row))
+        labels = {one["id"]: labelled_member(view, one) for one in (*others, row)}
+        if row["by_caller"] or len({one["label"] for one in labels.values()}) > 1:
+            (found,) = _singles(
+                view, suggester, "caller" if row["by_caller"] else "conflict", [labels[row["id"]]]
+            )
+            cards.setdefault(
+                (row["shape"], row["content"]), found | {"members": [*labels.values()]}
+            )
+    return list(cards.values())
 
 
 def _doubtful_labels(view: View, suggester: Suggester, limit: int) -> list[Json]:
@@ -64,7 +91,7 @@ def _doubtful_labels(view: View, suggester: Suggester, limit: int) -> list[Json]
     waiting, values = view.waiting("labels")
     select = f"SELECT * FROM labels WHERE stands = 1 AND {waiting}"
     rows = view.rows(f"{select} AND dispute > 0 ORDER BY dispute DESC LIMIT ?", *values, limit)
-    disputed = [labelled_member(row) for row in rows if row["agent"] not in view.split]
+    disputed = [labelled_member(view, row) for row in rows if row["agent"] not in view.split]
     cards = _singles(view, suggester, "disputed", disputed)
     if view.split:
         # Any of them, even if a request of the same shape has its new label.
@@ -73,7 +100,7 @@ def _doubtful_labels(view: View, suggester: Suggester, limit: int) -> list[Json]
             f"AND shape NOT IN ({placeholders([*view.skipped, ''])}) LIMIT ?",
             *(*view.split, *view.skipped, "", limit - len(cards)),
         )
-        cards += _singles(view, suggester, "split", list(map(labelled_member, rows)))
+        cards += _singles(view, suggester, "split", [labelled_member(view, row) for row in rows])
     return cards
 
 
@@ -94,8 +121,8 @@ class _Duplicates:
 
 
 def _most_instructive(view: View, suggester: Suggester, limit: int, shown: set[str]) -> list[Json]:
-    waiting, values = view.waiting("shapes")
-    query = f"SELECT shape FROM shapes WHERE {waiting} ORDER BY priority DESC LIMIT ?"
+    waiting, values = view.waiting("requests")
+    query = f"SELECT shape FROM requests WHERE {waiting} ORDER BY priority DESC LIMIT ?"
     closest = [shape for (shape,) in view.rows(query, *values, max(limit, _CLOSEST_CALLS))]
     pool = pool_of(view, (shape for shape in (*closest, *window(view)) if shape not in shown))
     shares = suggester(pool)
@@ -103,25 +130,26 @@ def _most_instructive(view: View, suggester: Suggester, limit: int, shown: set[s
     priorities = _priorities(view, pool, shares)
     priorities[starved] = np.inf
     rows = np.argsort(-priorities, kind="stable")[: _POOL_FACTOR * limit].tolist()
-    members = members_of(view, [pool.shapes[row] for row in rows])
+    members = members_of(view, [pool.shapes[row] for row in rows], each=_MAX_MEMBERS)
     found: list[_Duplicates] = []
     for row in rows:
-        if not (one := members.get(pool.shapes[row])):
+        if not (alike := members.get(pool.shapes[row])):
             continue
-        comparable = not (one["earlier"] or one["current_agent"] or one["text"][_MAX_COMPARED:])
+        one = alike[0]
+        comparable = not (any(map(one.get, _BESIDES_WORDS)) or one["text"][_MAX_COMPARED:])
         terms = frozenset(features(normalise(one["text"])) if comparable else ())
-        own = _Duplicates([one], shares[row], terms, priorities[row])
+        own = _Duplicates(alike, shares[row], terms, priorities[row])
         if (similar := next((other for other in found if other.resembles(own)), None)) is None:
             found.append(own)
-        elif len(similar.members) < _MAX_MEMBERS:
-            similar.members.append(one)
+        else:
+            similar.members += alike[: _MAX_MEMBERS - len(similar.members)]
     best = _varied(found)[:limit]
     return [card("uncertain", one.members, one.shares, suggester.labels) for one in best]
 
 
 def _priorities(view: View, pool: Pool, shares: Floats) -> Floats:
     """Close calls come first. A frequent request counts up to double."""
-    query = "SELECT shape, decisions FROM shapes WHERE shape IN ({})"
+    query = "SELECT shape, max(decisions) FROM requests WHERE shape IN ({}) GROUP BY shape"
     seen = dict(map(tuple, view.rows_for(query, pool.shapes)))
     repeats = np.array([seen.get(shape, 1) - 1 for shape in pool.shapes])
     top_two = -np.sort(-shares[:, :-1])[:, :2]

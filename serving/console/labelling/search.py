@@ -9,7 +9,7 @@ import numpy as np
 
 from router_model.model.arrays import Floats
 from serving.console.keywords import extract_terms
-from serving.console.labelling.cards import Json, card, members_of
+from serving.console.labelling.cards import Json, card, members_of, request_member
 from serving.console.labelling.pool import pool_of
 from serving.console.labelling.suggestions import Suggester
 from serving.console.labelling.view import View
@@ -36,15 +36,16 @@ def search(view: View, query: str) -> Json:
     """Return the newest requests that hold the query's words, as one card."""
     (words, patterns), (waiting, values) = has_words(query), view.waiting("decisions")
     rows = view.rows(
-        f"SELECT shape FROM decisions WHERE {words} AND {waiting} AND text <> '' "
+        f"SELECT shape, content FROM decisions WHERE {words} AND {waiting} AND shape IS NOT NULL "
         "ORDER BY id DESC LIMIT ?",
         *(*patterns, *values, _MAX_MATCHES),
     )
-    shapes = list(dict.fromkeys(shape for (shape,) in rows))
-    pool, suggester = pool_of(view, shapes[:_MAX_FOUND]), Suggester(view)
+    requests = list(dict.fromkeys(map(tuple, rows)))
+    members = [one for keys in requests[:_MAX_FOUND] for one in request_member(view, *keys)]
+    pool, suggester = pool_of(view, (one["shape"] for one in members)), Suggester(view)
     shares = suggester(pool).sum(axis=0) / max(1, len(pool.shapes))
-    found = card("search", [*members_of(view, pool.shapes).values()], shares, suggester.labels)
-    return found | {"has_more": len(shapes) > _MAX_FOUND or len(rows) == _MAX_MATCHES}
+    found = card("search", members, shares, suggester.labels)
+    return found | {"has_more": len(requests) > _MAX_FOUND or len(rows) == _MAX_MATCHES}
 
 
 def similar(view: View, shapes: Sequence[str], query: str) -> list[Json]:
@@ -52,11 +53,11 @@ def similar(view: View, shapes: Sequence[str], query: str) -> list[Json]:
 
     A fine-tuned encoder blurs subjects that no agent has, so shared words count too.
     """
-    texts = [one["text"] for one in members_of(view, shapes).values()] or [query]
+    texts = [one["text"] for (one,) in members_of(view, shapes).values()] or [query]
     vectors = pool_of(view, shapes).vectors
     centre = vectors.sum(axis=0) if vectors.any() else view.bundle.model.embed(texts[0])
     cosines = _nearest(view, centre / np.linalg.norm(centre), {*shapes, *view.skipped})
-    members = members_of(view, list(cosines))
+    members = {shape: one for shape, (one,) in members_of(view, cosines).items()}
     lexical = _lexical_similarity(texts, [one["text"] for one in members.values()])
     scores = np.array([cosines[shape] for shape in members]) + _LEXICAL_WEIGHT * lexical
     listed = list(members.values())
@@ -65,9 +66,10 @@ def similar(view: View, shapes: Sequence[str], query: str) -> list[Json]:
 
 def _nearest(view: View, centre: Floats, ignored: set[str]) -> dict[str, float]:
     settled, values = view.settled("labels")
-    ignored |= {
-        shape for (shape,) in view.rows(f"SELECT shape FROM labels WHERE {settled}", *values)
-    }
+    unlabelled, more = view.unlabelled("requests")
+    done = f"SELECT shape FROM (SELECT DISTINCT shape FROM labels WHERE {settled}) AS done "
+    done += f"WHERE NOT EXISTS (SELECT 1 FROM requests WHERE shape = done.shape AND {unlabelled})"
+    ignored |= {shape for (shape,) in view.rows(done, *values, *more)}
     # With no condition, the table is read in the order in which it lies on disk.
     cursor = view.connection.execute(
         "SELECT shape, model_version, vector FROM embeddings LIMIT ?", (_MAX_SCANNED,)

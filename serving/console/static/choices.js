@@ -4,6 +4,7 @@ import { faint, fill, h } from "./elements.js";
 import { t } from "./translations.js";
 
 const RANKS = ["1", "2", "3"];
+const OUT_OF_SCOPE = /^(out[ _-]of[ _-]scope|超出[范範][围圍])$/i;
 
 // A double click is one click, even if the first has already brought the next request.
 export const keyButton = (key, text, action, attributes = {}) => h(
@@ -19,7 +20,7 @@ export function agentField(agents, choose) {
   input.addEventListener("keydown", (event) => event.key === "Escape" && input.blur());
   const onsubmit = (event) => {
     event.preventDefault();
-    const typed = input.value.trim();
+    const typed = OUT_OF_SCOPE.test(input.value.trim()) ? "out_of_scope" : input.value.trim();
     const known = agents().includes(typed);
     if (!typed || !(known || confirm(question(typed, agents())))) return;
     input.value = "";
@@ -45,7 +46,7 @@ export const answers = (...rows) => h("div", { class: "answers" }, rows.map((row
 export function suggestions(card, choose) {
   const style = (label) => ({ class: label === card.proposal ? "primary" : "" });
   const button = ({ agent, confidence }, rank) =>
-    keyButton(RANKS[rank], [agent, " ", faint(`${Math.round(100 * confidence)}%`)], () => choose(byRank(rank)), style(agent));
+    keyButton(RANKS[rank], [agent, " ", confidence >= 0 && faint(`${Math.round(100 * confidence)}%`)], () => choose(byRank(rank)), style(agent));
   return [card.candidates.map(button), keyButton("0", t("out_of_scope"), () => choose(outOfScope), style("out_of_scope"))];
 }
 

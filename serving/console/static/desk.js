@@ -27,6 +27,23 @@ function inOrder() {
   };
 }
 
+export const token = () => [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("");
+
+// A save whose reply was lost may have been stored, so the next answer to the same `list` replaces it.
+export function saver() {
+  let open;
+  return async (members, list, agent, sampled = 0) => {
+    if (!members.length) throw new Error(t("none_ticked"));
+    if (open?.list !== list) open = { list, save_id: token(), attempt: 0 };
+    const decision_ids = members.map((member) => member.decision_id);
+    const { label_ids, replaced, conflicts } = await api("label", { decision_ids, agent, sampled, save_id: open.save_id, attempt: open.attempt++ });
+    open = undefined;
+    const unseen = replaced.filter((old) => members[decision_ids.indexOf(old.decision_id)].label !== old.agent);
+    const clash = unseen.length > 0 && t("replaced", { count: unseen.length, agent: labelName(unseen[0].agent), by: unseen[0].given_by ?? t("someone") });
+    return { label_ids, warning: clash || (conflicts > 0 && t("conflicts")) };
+  };
+}
+
 // `page` is where an agent's count links to, and `chosen` the agent that it shows now.
 function counts(progress, page, chosen) {
   const total = (one) => one.by_person + one.by_model;
@@ -50,11 +67,12 @@ function counts(progress, page, chosen) {
 
 // `choose` labels what is ticked, and `afterUndo` gets what was given to `save` or `remember`.
 // Without `typeAhead`, an answer is ignored during a save, since it would label a list unseen.
-export async function desk(overview, { page = "groups", chosen, typeAhead = false, choose, afterUndo }) {
+export async function desk(overview, { page = "groups", chosen, typeAhead = false, choose, afterUndo, onChange }) {
   const [body, side, status, reading] = [h("div"), h("aside"), h("div", { class: "status" }), h("p", { class: "faint", hidden: "" })];
-  const node = h("div", { class: "desk" }, h("div", {}, body, reading), side);
+  const warnings = h("div", { class: "warnings" });
+  const node = h("div", { class: "desk" }, h("div", {}, warnings, body, reading), side);
   const history = [];
-  const queued = inOrder();
+  const [queued, send] = [inOrder(), saver()];
   let [progress, counted] = [undefined, 0];
 
   async function count() {
@@ -79,7 +97,7 @@ export async function desk(overview, { page = "groups", chosen, typeAhead = fals
 
   function changed() {
     showStatus();
-    count().catch(() => {}); // the next action reports a service that fails
+    Promise.all([count(), onChange?.()]).catch(() => {}); // the next action reports a service that fails
   }
 
   function remember(text, subject, label_ids) {
@@ -87,9 +105,10 @@ export async function desk(overview, { page = "groups", chosen, typeAhead = fals
     changed();
   }
 
-  async function save(members, agent, subject, sampled = false) {
-    if (!members.length) throw new Error(t("none_ticked"));
-    const { label_ids } = await api("label", { decision_ids: members.map((member) => member.decision_id), agent, sampled });
+  async function save(list, agent, subject, sampled, members = list.ticked()) {
+    const { label_ids, warning } = await send(members, list.members, agent, sampled);
+    // It has a place of its own, since a key that was pressed ahead would clear the notice.
+    if (warning) warnings.append(h("p", { role: "status" }, warning, " ", h("button", { class: "quiet", onclick: (event) => event.target.parentNode.remove() }, t("close"))));
     remember(t("labelled_as", { count: members.length, agent: labelName(agent) }), subject, label_ids);
   }
 

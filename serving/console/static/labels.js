@@ -8,7 +8,7 @@ import { labelName, memberList } from "./members.js";
 import { searchForm } from "./search.js";
 import { t } from "./translations.js";
 
-const ORIGINS = ["any", "person", "model", "sample"];
+const ORIGINS = ["any", "person", "model", "caller", "sample"];
 
 export async function labels(overview, agent) {
   const results = h("div");
@@ -21,13 +21,13 @@ export async function labels(overview, agent) {
     async choose(labelOf) {
       const label = labelOf({ candidates: [] });
       if (!label) return;
-      await own.save(list.ticked(), label);
+      await own.save(list, label);
       await load();
     },
     afterUndo: () => load(),
   });
 
-  const fetchPage = (more) => api(`labels?${new URLSearchParams({ agent, origin: origin.value, query, ...more })}`);
+  const fetchPage = (more) => api("labels", { agent: agent || null, origin: origin.value, query, ...more });
 
   const remove = own.queued(async () => {
     const label_ids = list.ticked().map((member) => member.label_id);

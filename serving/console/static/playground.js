@@ -1,13 +1,16 @@
 import { bar, card, faint, fill, h, percent, request, table, tags } from "./elements.js";
 import { api, withErrorNotice } from "./frame.js";
+import { withAskMarked } from "./members.js";
 import { t } from "./translations.js";
 
-export async function playground() {
+export async function playground(overview) {
+  const fields = overview.context_fields.map((name) => h("input", { name, placeholder: name, "aria-label": name }));
   const text = h("textarea", { rows: 3, placeholder: t("type_a_request"), "aria-label": t("request"), autofocus: "" });
   const result = h("div", { id: "result" });
   const route = withErrorNotice(async () => {
     const message = text.value; // it may be edited while the answer is on its way
-    fill(result, render(message, await api("try", { text: message })));
+    const context = Object.fromEntries(fields.filter((field) => field.value).map((field) => [field.name, field.value]));
+    fill(result, explanation(message, await api("try", { text: message, context })));
   });
   text.onkeydown = (event) => {
     // An input method for Chinese takes Enter to choose a word.
@@ -15,24 +18,11 @@ export async function playground() {
     event.preventDefault();
     route();
   };
-  const controls = h("div", { class: "row" }, h("button", { onclick: route }, t("route")), faint(t("not_recorded")));
+  const controls = h("div", { class: "row" }, fields, h("button", { onclick: route }, t("route")), faint(t("not_recorded")));
   return h("div", {}, card(null, text, controls), result);
 }
 
-// Each line of the ask is a stretch of the message, and they come in the message's order.
-function withAskMarked(message, ask) {
-  const nodes = [];
-  let end = 0;
-  for (const stretch of ask.split("\n").filter((line) => line.trim())) {
-    const start = message.indexOf(stretch, end);
-    if (start < 0) continue;
-    nodes.push(message.slice(end, start), h("mark", {}, stretch));
-    end = start + stretch.length;
-  }
-  return [...nodes, message.slice(end)];
-}
-
-function render(message, decision) {
+export function explanation(message, decision) {
   const { agent, source, reason, rule, threshold, candidates, parts, explanation } = decision;
   const ranking = candidates.map((candidate) => [candidate.agent, bar(candidate.confidence, threshold), percent(candidate.confidence)]);
   const nearest = explanation.nearest.map((example) => [
@@ -45,6 +35,11 @@ function render(message, decision) {
       null,
       h("p", { class: "large" }, h("strong", {}, agent ?? t("none")), " ", faint(t(source), rule && ` · ${rule}`)),
       h("p", {}, t(`why_${reason}`)),
+      explanation.context && h("p", { id: "context" }, t("context_effect", {
+        fields: Object.entries(explanation.context.fields).map((pair) => pair.join(": ")).join(", "),
+        agent: explanation.context.agent,
+        confidence: percent(explanation.context.confidence),
+      })),
       table(null, ranking),
       h("p", { class: "faint" }, t("threshold_is", { threshold: percent(threshold) })),
     ),

@@ -22,8 +22,7 @@ export async function search(overview, query) {
   const own = await desk(overview, {
     async choose(labelOf) {
       if (!found || !labelOf(found)) return;
-      const [before, labelled] = [found, list.ticked()];
-      await own.save(labelled, labelOf(found), before);
+      await own.save(list, labelOf(found), found);
       // What was left unticked stays so. If nothing was, the search goes on.
       found = { ...found, members: found.members.filter((member) => !member.ticked) };
       draw();

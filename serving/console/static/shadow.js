@@ -1,6 +1,7 @@
+import { saver } from "./desk.js";
 import { card, faint, fill, h, number, percent } from "./elements.js";
-import { api, once } from "./frame.js";
-import { conversation, labelName } from "./members.js";
+import { api, notify, once } from "./frame.js";
+import { conversation, labelName, readLong } from "./members.js";
 import { t } from "./translations.js";
 
 export async function shadow() {
@@ -11,6 +12,7 @@ export async function shadow() {
 
   function add({ requests }) {
     list.append(...requests.map(renderRow));
+    readLong(requests);
     const [shown, total] = [list.children.length, found.different_requests];
     const onclick = once(async () => add(await api(`shadow?before=${requests.at(-1).position}`)));
     fill(footer, faint(t("showing", { count: number(shown), total: number(total) })), requests.length > 0 && shown < total && h("button", { onclick }, t("show_more")));
@@ -26,7 +28,7 @@ export async function shadow() {
 
 function renderRow(row) {
   const label = h("span", { class: "given" });
-  const history = [];
+  const [history, save] = [[], saver()];
   const undo = once(async () => {
     await api("undo", { label_ids: history.at(-1).label_ids });
     history.pop();
@@ -42,7 +44,9 @@ function renderRow(row) {
     const onclick = once(async () => {
       const answer = agent ?? "out_of_scope";
       if (history.at(-1)?.agent === answer) return;
-      history.push({ agent: answer, ...(await api("label", { decision_ids: [row.decision_id], agent: answer })) });
+      const { label_ids, warning } = await save([{ ...row, label: history.at(-1)?.agent ?? row.label }], row, answer);
+      history.push({ agent: answer, label_ids });
+      notify(warning || undefined);
       showLabel();
     });
     const why = confidence === null ? agent && source && t(source) : percent(confidence);

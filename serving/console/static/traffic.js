@@ -26,7 +26,7 @@ export async function traffic() {
   return h("div", {}, measured, h("div", { class: "row" }, period), body);
 }
 
-function precision({ precision, verdict, goal, routed, right, rows, out_of_scope }) {
+function precision({ precision, verdict, goal, routed, right, rows, out_of_scope, unanswered, as_of }) {
   const more = h("a", { href: "#review/sample" }, t("label_the_sample"));
   const outside = rows > 0 && t("sample_holds", { count: number(rows), share: percent(out_of_scope / rows) });
   if (!precision) return card(t("precision"), h("p", { id: "precision" }, t("no_precision")), h("p", {}, outside && faint(outside, " "), more));
@@ -40,7 +40,8 @@ function precision({ precision, verdict, goal, routed, right, rows, out_of_scope
     h("p", { id: "precision" }, h("strong", { class: "headline" }, percent(share)), t("precision_is", { low: percent(low), high: percent(high), right, routed })),
     range,
     verdict && h("p", { id: "verdict", class: verdict === "met" ? "good" : verdict.endsWith("under") ? "warn" : "" }, t(`target_${verdict}`, { goal: percent(goal) })),
-    h("p", {}, faint(outside, " "), more),
+    unanswered > 0 && h("p", {}, t("unanswered", { count: unanswered })),
+    h("p", {}, faint(t("as_of", { time: new Date(1000 * as_of).toLocaleString(language()) }), " ", outside, " "), more),
   );
 }
 

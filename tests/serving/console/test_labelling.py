@@ -1,7 +1,9 @@
 """The queries behind the console's pages, in both databases."""
 
+import random
 import time
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -11,20 +13,27 @@ from router_model.agents.capabilities import Capability
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
+from router_model.routing.corrections import with_corrections
 from router_model.schema.request import Turn
 from serving.console.labelling.given import given_labels, progress
 from serving.console.labelling.groups import groups
 from serving.console.labelling.indexing import index_some
 from serving.console.labelling.review import review_queue
+from serving.console.labelling.saving import save, with_claims
 from serving.console.labelling.search import search, similar
 from serving.console.labelling.view import View
 from serving.console.shadow import disagreements
+from serving.console.switch import disagreement_cards, switch
 from serving.console.traffic import traffic
-from serving.runtime.sample import Sample, draw, measure
+from serving.runtime.sample import LivePrecision, measure
 from serving.store import labels
+from serving.store.database import open_store
 from serving.store.decisions import decision_row, insert
+from serving.store.export import labelled_rows
 from serving.store.importing import import_rows
+from serving.store.sample import draw
 from serving.store.shadow import record_comparisons
+from serving.store.stored_request import StoredRequest, to_stored
 from tests.support import tiny
 from training.data.rows import Row
 
@@ -41,12 +50,15 @@ def add_logs(store, bundle, texts, agent="", **more):
     list(import_rows(store, bundle, [Row((Turn(text),), agent, **more) for text in texts]))
 
 
-def add_traffic(store, bundle, texts, at=None):
-    router = Router(bundle)
-    pairs = [(RouteRequest(text=text), router.route(text)) for text in texts]
+def add_traffic(store, bundle, texts, at=None, **more):
+    router, fields = Router(bundle), bundle.context_fields
+    requests = [RouteRequest(text=text, **more) for text in texts]
+    decisions = list(map(router.route, requests))
+    stored = (to_stored(request, masked=False, fields=fields) for request in requests)
+    rows = [decision_row(*pair, at or time.time()) for pair in zip(stored, decisions, strict=True)]
     with store.writing() as connection:
-        insert(connection, [decision_row(*pair, at or time.time(), masked=False) for pair in pairs])
-    return [decision for _, decision in pairs]
+        insert(connection, rows)
+    return decisions
 
 
 def ask(store, bundle, query, *arguments, skipped=()):
@@ -102,7 +114,7 @@ def test_the_queue_puts_close_calls_first_and_groups_near_duplicates(store, bund
     margins = [first - second for first, second, _ in shares]
     assert max(margins[:3]) < 0.5 < min(margins[-50:])
     (duplicates,) = (card for card in cards if close in texts_of(card)[0])
-    assert sorted(member["seen"] for member in duplicates["members"]) == [1, 2]
+    assert sorted(texts_of(duplicates)) == [close, f"{close} now", f"{close}!"]
 
 
 def test_an_agent_with_no_close_calls_does_not_starve(store, bundle):
@@ -207,7 +219,191 @@ def test_the_sample_is_drawn_from_all_decisions_alike_and_measures_precision(sto
     [(80, 100, "under"), (8, 10, "maybe_under"), (10, 10, "maybe_met"), (99, 100, "met")],
 )
 def test_the_verdict_follows_the_interval(right, routed, verdict):
-    assert Sample(routed, 0, routed, right, goal=0.9).verdict == verdict
+    assert LivePrecision(routed, 0, routed, right, goal=0.9).verdict == verdict
+
+
+def simulated_history(store, bundle, template, seed, sittings):
+    """Each sitting brings traffic of its own precision, and then labels. Return the truth."""
+    chance, clock, truth = random.Random(seed), time.time(), {}
+    version = bundle.manifest.model_version
+    with store.writing(synced=False) as connection:
+        for decisions, precision, answers in sittings:
+            rows = []
+            for _ in range(decisions):
+                key = f"{chance.getrandbits(64):016x}"
+                truth[f"d-{key}"] = "travel" if chance.random() < precision else "out_of_scope"
+                request = template.request._replace(content=key, shape=key)
+                rows.append(template._replace(decision_id=f"d-{key}", at=clock, request=request))
+            insert(connection, rows)
+            for row in draw(connection, version, answers):
+                answer = labels.Label(truth[row["decision_id"]], sampled=True)
+                labels.add(connection, StoredRequest.from_row(row), answer, row["decision_id"])
+            clock = time.time()
+    return [*truth.values()].count("travel") / len(truth)
+
+
+@pytest.fixture(scope="module")
+def routed(bundle):
+    request = RouteRequest(text="hotel")
+    decision = replace(Router(bundle).route(request), agent="travel", source="model")
+    return decision_row(to_stored(request, masked=False), decision, 0)
+
+
+def test_the_precision_and_the_exported_sample_follow_traffic_that_changed(store, bundle, routed):
+    truth = simulated_history(store, bundle, routed, 0, [(211, 0.97, 118), (1200, 0.13, 100)])
+    with store.reading() as connection:
+        _, low, high = measure(connection, bundle).precision
+    assert low < truth < high < low + 0.2
+    rows = list(labelled_rows(store, Labels()))
+    sample = [row["agent"] == "travel" for row in rows if "sample" in row]
+    assert (len(rows), len(sample) > 100) == (218, True)
+    assert low < sum(sample) / len(sample) < high
+
+
+def test_the_interval_holds_the_truth_in_nine_of_ten_histories(bundle, routed, tmp_path):
+    held, widths = [], []
+    for seed in range(100):
+        chance = random.Random(seed)
+        sittings = [
+            (chance.choice((30, 100, 400)), chance.uniform(0.1, 1), chance.choice((10, 30, 80)))
+            for _ in range(chance.randint(2, 4))
+        ]
+        with closing(open_store(tmp_path / f"{seed}.db", create=True)) as store:
+            truth = simulated_history(store, bundle, routed, seed, sittings)
+            with store.reading() as connection:
+                _, low, high = measure(connection, bundle).precision
+        held.append(low <= truth <= high)
+        widths.append(high - low)
+    print(sum(held), sorted(widths)[50])
+    assert sum(held) >= 90
+    assert sorted(widths)[50] < 0.3
+
+
+def test_what_the_reviewer_passes_over_widens_the_interval():
+    _, low, high = LivePrecision(90, 0, 90, 90, goal=0.9, unanswered=10).precision
+    assert low < 0.9 < high == 1
+
+
+@pytest.mark.parametrize(("one", "other"), [("error 403", "error 500"), ("C++ help", "C# help")])
+def test_a_label_settles_its_own_request_alone(store, bundle, one, other):
+    add_logs(store, bundle, [one, other])
+    (card,) = ask(store, bundle, review_queue, 2)
+    assert sorted(texts_of(card)) == sorted([one, other])
+    give(store, ask(store, bundle, search, one)["members"], "billing")
+    assert [texts_of(card) for card in ask(store, bundle, review_queue, 2)] == [[other]]
+    assert ask(store, bundle, progress)["waiting"] == 1
+
+
+def answer(store, members, agent, save_id, **more):
+    ids = [member["decision_id"] for member in members]
+    return save(store, ids, labels.Label(agent, save_id=save_id, **more))
+
+
+def standing(store):
+    return [(row["text"], row["agent"]) for row in labelled_rows(store, Labels())]
+
+
+def test_two_reviewers_get_different_requests(store, bundle):
+    add_logs(store, bundle, TRUTH)
+
+    def page(reviewer):
+        def find(taken):
+            return ask(store, bundle, review_queue, 8, skipped=list(taken))
+
+        cards = with_claims(store, reviewer, find, 8)["groups"]
+        return {text for card in cards for text in texts_of(card)}
+
+    first, second = page("ann"), page("bo")
+    assert min(len(first), len(second)) >= 7
+    assert not first & second
+    assert page("ann") == first
+
+
+def test_a_clash_is_told_and_an_undo_is_of_ones_own(store, bundle):
+    add_logs(store, bundle, ["rain"])
+    members = ask(store, bundle, search, "rain")["members"]
+    answer(store, members, "天气", "a", given_by="ann")
+    same = answer(store, members, "天气", "b", given_by="ann")
+    other = answer(store, members, "travel", "c", given_by="bo")
+    assert not same["replaced"]
+    assert [(old["agent"], old["given_by"]) for old in other["replaced"]] == [("天气", "ann")]
+    labels.undo(store, same["label_ids"] + other["label_ids"])
+    assert standing(store) == [("rain", "天气")]
+
+
+def test_an_answer_replaces_its_own_earlier_attempt_in_whatever_order_they_arrive(store, bundle):
+    add_logs(store, bundle, ["rain a", "rain b"])
+    both = ask(store, bundle, search, "rain")["members"]
+    answer(store, both, "天气", "a")
+    second = answer(store, both[:1], "travel", "a", attempt=1)
+    assert answer(store, both, "天气", "a") == second
+    assert standing(store) == [(both[0]["text"], "travel")]
+
+
+def test_a_callers_label_that_disputes_or_invents_waits_for_an_admin(store, bundle):
+    add_logs(store, bundle, ["rain", "hotel", "tax"])
+    rain, hotel, tax = (
+        ask(store, bundle, search, one)["members"] for one in ("rain", "hotel", "tax")
+    )
+    give(store, rain, "天气")
+    give(store, rain, "billing", by_caller=True)
+    give(store, hotel, "invented", by_caller=True, known_agent=False)
+    give(store, tax, "billing", by_caller=True)
+
+    def waiting():
+        cards = (one for one in ask(store, bundle, review_queue, 3) if one["kind"] == "caller")
+        return [[member["label"] for member in card["members"]] for card in cards]
+
+    assert waiting() == [["invented"], ["天气", "billing"]]
+    assert "invented" not in [one["agent"] for one in ask(store, bundle, progress)["agents"]]
+    saved = answer(store, rain, "天气", "a")
+    assert waiting() == [["invented"]]
+    labels.undo(store, saved["label_ids"])
+    assert len(waiting()) == 2
+
+
+@pytest.mark.parametrize("fields", [(), ("tenant",)])
+def test_two_tenants_keep_their_own_labels(store, bundle, fields):
+    bundle, agents = replace(bundle, context_fields=fields), {"a": "billing", "b": "travel"}
+    for tenant, agent in agents.items():
+        (decision,) = add_traffic(store, bundle, ["my balance"], context={"tenant": tenant})
+        saved = answer(store, [vars(decision)], agent, tenant)
+    rows = labelled_rows(store, Labels())
+    assert {row["context"]["tenant"]: row["agent"] for row in rows} == agents
+    corrected = with_corrections(bundle, labels.corrections(store))
+    cards = ask(store, bundle, review_queue, 3)
+    if fields:
+        route = Router(corrected).route
+        assert {one: route("my balance", context={"tenant": one}).agent for one in agents} == agents
+        assert (saved["conflicts"], cards) == (0, [])
+        shown = ask(store, bundle, given_labels, "", "any", "", 2**62)["members"]
+        assert [one["fields"] for one in shown] == [{"tenant": "b"}, {"tenant": "a"}]
+    else:
+        assert (saved["conflicts"], corrected.corrections) == (1, bundle.corrections)
+        assert [(card["kind"], len(card["members"])) for card in cards] == [("conflict", 2)]
+        answer(store, cards[0]["members"][:1], cards[0]["members"][0]["label"], "keep")
+        assert not ask(store, bundle, review_queue, 3)
+
+
+def test_the_switch_is_judged_on_drawn_disagreements_alone(store, bundle):
+    router = Router(bundle)
+    chosen = {text: router.route(text) for text in TRUTH}
+    texts = [text for text, decision in chosen.items() if decision.source == "model"][:80]
+    for text in texts[:50]:
+        add_traffic(store, bundle, [text], incumbent=chosen[text].agent)
+    add_traffic(store, bundle, texts[50:], incumbent="general")
+    before = ask(store, bundle, switch)
+    assert (before["calls"], before["disagreements"], before["labelled"]) == (80, 30, 0)
+    cards = ask(store, bundle, disagreement_cards, 100)
+    assert sorted(texts_of(card)[0] for card in cards) == sorted(texts[50:])
+    give(store, cards[-1]["members"], "out_of_scope")  # chosen, and so no evidence
+    for card in cards[:20]:
+        give(store, card["members"], chosen[texts_of(card)[0]].agent, sampled=2)
+    after = ask(store, bundle, switch)
+    assert (after["labelled"], after["router_right"], after["incumbent_right"]) == (20, 20, 0)
+    assert 0 < after["alone"]["interval"][0] < 30 / 80 < after["alone"]["interval"][1]
+    assert not any("sample" in row for row in labelled_rows(store, Labels()))
+    assert len(ask(store, bundle, disagreement_cards, 100)) == 10
 
 
 def test_a_period_is_as_long_as_its_name(store, bundle):
@@ -227,8 +423,8 @@ def test_the_shadow_lists_every_disagreement_and_no_confidence_of_another_agent(
     version = bundle.manifest.model_version
     with store.writing() as connection:
         record_comparisons(connection, shadow, list(pairs))
-        first = disagreements(connection, version, version, 2**62)
-        rest = disagreements(connection, version, version, first["requests"][-1]["position"])
+        first = disagreements(View(connection, bundle), version, 2**62)
+        rest = disagreements(View(connection, bundle), version, first["requests"][-1]["position"])
     assert first["different_requests"] == 60
     assert [one["text"] for one in first["requests"] + rest["requests"]] == texts[::-1]
     assert rest["requests"][0]["shadow"] == {

@@ -14,8 +14,9 @@ from router_model.routing.changes import renamed
 from router_model.schema.request import Turn
 from serving.console.traffic import traffic
 from serving.store import agent_names, labels
-from serving.store.decisions import delete_imported, delete_session, expire
-from serving.store.export import labelled_rows, left_out
+from serving.store.agents import VectorCache
+from serving.store.decisions import decision_row, delete_imported, expire, forget, insert
+from serving.store.export import as_lines, labelled_rows, left_out
 from serving.store.importing import import_rows
 from serving.store.labels import Label
 from serving.store.stored_request import to_stored
@@ -120,11 +121,72 @@ def test_imported_requests_are_no_traffic_and_go_only_when_deleted(store, bundle
         assert traffic(connection, time.time() - 3600)["decisions"] == 0
         expire(connection, 2**40)
     assert count(store, "decisions") == count(store, "embeddings") == 3
-    delete_session(store, "s")
+    forget(store, "session_id", "s")
     assert count(store, "embeddings") == 2
     assert delete_imported(store) == {"labels": 1, "decisions": 2}
     assert count(store, "embeddings") == 1
     assert exported(store) == [("hotel", "travel", None, None)]
+
+
+def test_a_caller_outranks_a_model_and_no_admin(store, bundle):
+    give(store, "rain", Label("billing", by_model=True))
+    give(store, "rain", Label("travel", by_caller=True, given_by="shop"))
+    (own,) = labelled_rows(store, Labels())
+    assert own == {"text": "rain", "agent": "travel", "labelled_by": "caller", "given_by": "shop"}
+    assert not labels.corrections(store)
+    imported(store, bundle, [row("rain", "天气", random_sample=True)])
+    give(store, "rain", Label("billing", by_caller=True))
+    assert exported(store) == [("rain", "天气", None, "random")]
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_forgotten_user_or_session_does_not_come_back(store, bundle, masked):
+    rows = [
+        row("rain", "天气", user_id="li@example.cn", session_id="s1"),
+        row("snow", "天气", session_id="s1"),
+        row("tax", "billing", session_id="13812345678"),
+        row("hotel", "travel", user_id="another", session_id="s1"),
+    ]
+    list(import_rows(store, bundle, rows, masked=masked))
+    saved = list(labelled_rows(store, Labels()))
+    assert forget(store, "user_id", "li@example.cn") == {"decisions": 2, "labels": 2}
+    assert forget(store, "session_id", "13812345678") == {"decisions": 1, "labels": 1}
+    for log in (rows, [row(**one) for one in saved]):
+        *_, totals = import_rows(store, bundle, log)
+        assert (totals.forgotten, totals.added) == (3, 0)
+    assert [text for text, *_ in exported(store)] == ["hotel"]
+
+
+def test_the_store_remembers_its_masking(store, bundle):
+    list(import_rows(store, bundle, [row("rain", "天气")], masked=True))
+    imported(store, bundle, [row("call 13812345678", "travel")])
+    assert exported(store)[1][0] == "call <phone>"
+
+
+def test_export_keeps_all_that_training_reads(store, bundle, tmp_path):
+    turns = (Turn("hi", attachments=("a.pdf",)), Turn("Yes?", False), Turn("", True, ("b.xlsx",)))
+    given = Row(turns, "travel", context={"tenant": "a"}, incumbent="billing", user_id="u")
+    imported(store, bundle, [given])
+    for form in ("csv", "jsonl"):
+        lines = as_lines(labelled_rows(store, Labels()), form)
+        (file := tmp_path / f"out.{form}").write_text("".join(lines), "utf-8")
+        assert [one.to_json() for one in read_log([file], print).rows] == [given.to_json()]
+
+
+def test_a_batch_that_comes_again_is_stored_once(store, bundle):
+    request = RouteRequest(text="rain")
+    own = decision_row(to_stored(request, masked=False), Router(bundle).route(request), time.time())
+    for _ in range(2):
+        with store.writing() as connection:
+            insert(connection, [own])
+            assert traffic(connection, 0)["decisions"] == 1
+
+
+def test_the_vector_cache_is_a_mapping(store):
+    cache = VectorCache(store)
+    cache["a"] = cache["b"] = b"\0\1"
+    del cache["a"]
+    assert (dict(cache), cache.get("a")) == ({"b": b"\0\1"}, None)
 
 
 def test_the_commands_keep_the_marks_of_rows_and_mask(released_model, tmp_path):

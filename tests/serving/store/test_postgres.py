@@ -11,6 +11,7 @@ from server_platform.sqlite_file import StoreUnavailable
 from serving.console.traffic import traffic
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, expire, insert
+from serving.store.stored_request import to_stored
 from tests.support.processes import eventually, run, service
 from tests.support.servers import postgres
 
@@ -100,7 +101,9 @@ def test_totals_follow_a_repeated_batch_and_expiry_and_a_newer_format_is_refused
     database, tiny_router
 ):
     store, long_ago = open_store(database.url, create=True), time.time() - 20 * 86_400
-    row = decision_row(RouteRequest(text="old"), tiny_router.route("old"), long_ago, masked=False)
+    row = decision_row(
+        to_stored(RouteRequest(text="old"), masked=False), tiny_router.route("old"), long_ago
+    )
     with store.writing() as connection:
 
         def old():

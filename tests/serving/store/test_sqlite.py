@@ -11,6 +11,7 @@ import pytest
 
 from router_model.schema.identity import correction_key
 from router_model.schema.request import Turn
+from tests.support import tiny
 from tests.support.failures import full, locked
 from tests.support.processes import eventually, run, service
 from training.data.corrections import corrections_of
@@ -67,6 +68,15 @@ def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(tiny_model
         with ThreadPoolExecutor(6) as pool:
             assert set(pool.map(route_and_label, range(30))) == {200}
         decide(client, "never labelled")
+        corrected = post_feedback(client, "billing", text="hotel taxi").json()["label_id"]
+
+        def routed_to():
+            answers = (client.post("/route", json={"text": "hotel taxi"}) for _ in range(12))
+            return {answer.json()["agent"] for answer in answers}
+
+        eventually(lambda: routed_to() == {"billing"})
+        client.post("/console/api/undo", json={"label_ids": [corrected]}).raise_for_status()
+        eventually(lambda: "billing" not in routed_to())
         assert not post_feedback(client, "新来的", text="RAIN  7").json()["known_agent"]
         for text in ("rain 8", "rain 9 at night"):
             post_feedback(client, "billing", text=text, labelled_by="model").raise_for_status()
@@ -123,13 +133,50 @@ def test_masking_and_deletion_leave_no_trace_in_the_file(tiny_model, store):
         assert b"zebra" not in on_disk(store)
         assert client.get("/console/api/traffic").json()["decisions"] == 2
         run("forget", "--store", store, "--session", "a/b", cwd=store.parent)
+
+        chat = {"model": "m", "user": "u/1", "messages": [{"role": "user", "content": "zebra"}]}
+        envelope = {"task": {"input": {"text": "gnu", "system": "zebra"}}, "user_id": "u/2"}
+        for body in (chat, envelope):
+            decision_id = client.post("/route", json=body).json()["decision_id"]
+            post_feedback(client, "travel", decision_id=decision_id).raise_for_status()
+        post_feedback(client, "travel", text="zebra crossing", user_id="u/1")
+        assert client.delete("/users/u/1").json() == {"decisions": 1, "labels": 2}
+        assert b"zebra" not in on_disk(store)
+        run("forget", "--store", store, "--user", "u/2", cwd=store.parent)
+    assert list(store.parent.glob(f"{store.name}*")) == [store]
     assert list(exported(store)) == ["later"]
+
+
+def test_a_routing_key_corrects_nothing_and_stops_no_training(tiny_model, store, tmp_path):
+    keys = {"REACH_API_KEYS": '{"shop": "user"}', "REACH_ADMIN_KEYS": '{"ops": "root"}'}
+    with service_with_store(tiny_model, store, **keys) as client:
+        client.headers["Authorization"] = "Bearer root"
+        post_feedback(client, "travel", text="hotel").raise_for_status()
+        client.headers["Authorization"] = "Bearer user"
+        assert post_feedback(client, "billing", text="hotel").json()["disputed"]
+        assert not post_feedback(client, "billing", text="tax").json()["disputed"]
+        for origin in ("person", "model"):
+            assert post_feedback(client, origin, text=origin, labelled_by=origin).json()["disputed"]
+        decision_id = decide(client, "rain")
+        later = client.post("/feedback", json={"decision_id": decision_id, "incumbent": "old"})
+        assert later.json()["label_id"] is None
+        post_feedback(client, "天气", decision_id=decision_id)
+    rows = exported(store)
+    assert [row["given_by"] for row in rows.values()] == ["ops", *["shop"] * 4]
+    assert [text for text, row in rows.items() if "feedback_at" in row] == ["hotel"]
+    assert rows["rain"]["incumbent"] == "old"
+    tiny.write_rows(tmp_path / "logs.jsonl", [*tiny.rows(5, seed=1), *rows.values()])
+    checked = json.loads(run("check", "--logs", "logs.jsonl", "--json", cwd=tmp_path).stdout)
+    assert checked["agents"] == dict.fromkeys(tiny.TOPICS, 6)
 
 
 def test_decisions_expire_and_labels_stay(tiny_model, store):
     with service_with_store(tiny_model, store, "--retention-days", str(3 / 86_400)) as client:
         post_feedback(client, "travel", decision_id=decide(client, "rain")).raise_for_status()
-        eventually(lambda: count(store, "decisions") == count(store, "shapes") == 0)
+        eventually(lambda: count(store, "decisions") == count(store, "requests") == 0)
+        decision_id = decide(client, "zebra")
+        client.post("/feedback", json={"decision_id": decision_id, "incumbent": "a"})
+        eventually(lambda: b"zebra" not in on_disk(store))
     assert list(exported(store)) == ["rain"]
 
 
