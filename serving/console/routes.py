@@ -162,7 +162,7 @@ def _add_actions(api: APIRouter, service: Service) -> None:
         await asyncio.to_thread(service.live.refresh_added)
         options = {"explain": True, "split": True, "reveal_examples": service.keys.required}
         route = partial(service.live.router.route, asked, **options)
-        return await asyncio.to_thread(lambda: route().to_dict())
+        return (await service.queues.explained.run(request, route)).to_dict()
 
     @api.post("/try")
     async def try_out(request: Request) -> Json:

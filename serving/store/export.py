@@ -20,7 +20,8 @@ _CSV_COLUMNS = (
     *("labelled_by", "sample", "user_id", "incumbent", "given_by"),
 )
 # A request has one row in each context, or one for each time that it was drawn: a sample must keep
-# the weight of frequent requests. Every row carries the label that stands.
+# the weight of frequent requests. Every row carries the label that stands. One with no context
+# gives way to a better source's label in any.
 _OF_REQUEST = (*StoredRequest._fields, "decision_id", "sampled")
 _ROWS = f"""
 SELECT {", ".join(f"request.{name}" for name in _OF_REQUEST)},
@@ -30,7 +31,10 @@ LEFT JOIN labels AS draw ON draw.content = label.content AND draw.sampled = 1
   AND coalesce(draw.context, '') = coalesce(label.context, '')
   AND draw.id = (SELECT max(id) FROM labels WHERE sampled = 1 AND decision_id = draw.decision_id)
 JOIN labels AS request ON request.id = coalesce(draw.id, label.id)
-WHERE label.stands = 1 AND label.at >= ? ORDER BY label.id, request.id
+WHERE label.stands = 1 AND label.at >= ? AND (label.context IS NOT NULL OR NOT EXISTS (
+  SELECT 1 FROM labels WHERE content = label.content AND stands = 1
+    AND (by_model, by_caller) < (label.by_model, label.by_caller)
+)) ORDER BY label.id, request.id
 """
 
 

@@ -15,16 +15,19 @@ from tests.support.processes import run, service
 SAMPLE = Path(__file__).parent / "format-3"
 
 
+def bodies_with_text():
+    cases = map(json.loads, (SAMPLE / "decisions.jsonl").read_bytes().splitlines())
+    return [case["request"] for case in cases if case["decision"]["candidates"]]
+
+
 def store_keys(folder, *options):
     """The columns that a label is found by, for each of the sample's requests that has text."""
-    cases = map(json.loads, (SAMPLE / "decisions.jsonl").read_bytes().splitlines())
-    bodies = [case["request"] for case in cases if case["decision"]["candidates"]]
     sessions = (None, "s-1", "ann@example.com", "long" * 100)
     with (
         service(SAMPLE / "bundle", "--store", folder / "store.db", *options) as started,
         httpx.Client(base_url=started.url, timeout=60) as client,
     ):
-        for index, body in enumerate(bodies):
+        for index, body in enumerate(bodies_with_text()):
             label = {key: body[key] for key in ("messages", "text") if key in body}
             label |= {"agent": "travel", "session_id": sessions[index % len(sessions)]}
             client.post("/feedback", json=label).raise_for_status()

@@ -7,14 +7,21 @@ import json
 
 import pytest
 
-from tests.released.keys import SAMPLE, held_out_rows, store_keys, unlearned_rows
+from router_model.schema.identity import find_correction
+from router_model.schema.request import Turn
+from tests.released.keys import SAMPLE, bodies_with_text, held_out_rows, store_keys, unlearned_rows
 
 RELEASED = json.loads(SAMPLE.with_name("keys.json").read_bytes())
 
 
 @pytest.mark.parametrize(("name", "options"), [("store", []), ("masked store", ["--mask"])])
 def test_the_store_gives_a_request_the_keys_that_it_did(tmp_path, name, options):
-    assert store_keys(tmp_path, *options) == RELEASED[name]
+    """A request that the release cut is now stored whole, and its old key still finds it."""
+    keys = zip(bodies_with_text(), store_keys(tmp_path, *options), RELEASED[name], strict=True)
+    changed = [(body, released.split()[0]) for body, key, released in keys if key != released]
+    assert [len(body["text"]) > 4000 for body, _ in changed] == [True, True]
+    for body, released in changed:
+        assert find_correction([Turn(body["text"])], {released}) == released
 
 
 def test_the_same_rows_are_held_out(tmp_path, tiny_encoder):
