@@ -1,0 +1,1 @@
+"""Taking over from a routing prompt, which is simulated."""
