@@ -14,8 +14,9 @@ WEATHER = "rain snow wind"
 
 def test_the_manuals_examples(proxy, tmp_path):
     with Terminal(tmp_path, ports={"8088": str(proxy.client.base_url.port)}) as terminal:
-        for example in examples_of("docs/proxies.md"):
-            terminal.run(example)
+        for example in examples_of("docs/integrate.md"):
+            if example.language == "sh":
+                terminal.run(example)
 
 
 def test_the_router_chooses_and_the_agent_gets_the_whole_body(proxy):

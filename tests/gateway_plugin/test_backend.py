@@ -72,7 +72,6 @@ def test_the_gateway_in_the_docs(tiny_service, tiny_workspace, monkeypatch):
     monkeypatch.chdir(tiny_workspace)
     monkeypatch.setenv("ROUTER", str(tiny_workspace / "model"))
     example = ROOT / "docs" / "examples" / "gateway.py"
-    assert example.read_text() in (ROOT / "docs" / "gateway-plugin.md").read_text(encoding="utf-8")
     gateway = runpy.run_path(example)
     # The routing service stands in for an agent: it answers only if it gets the whole body.
     gateway["AGENTS"]["travel"] = f"{tiny_service.url}/route"

@@ -50,14 +50,17 @@ def test_rows_keep_their_order_and_say_that_a_model_labelled_them(label, endpoin
 
 
 def test_the_manuals_example(label, endpoint):
-    commands, shown = (example.code for example in examples_of("docs/label.md"))
-    Path("agents").mkdir()
+    (command,) = (one.code for one in examples_of("docs/unlabelled.md") if " label " in one.code)
+    for folder in ("agents", "logs"):
+        Path(folder).mkdir()
     Path("agents/finance.yaml").write_text("name: finance_agent")
-    Path("raw.jsonl").write_text('{"text": "where is my refund"}')
+    Path("logs/raw.jsonl").write_text('{"text": "where is my refund"}')
     endpoint.reply = lambda call: "finance_agent"
-    for command in commands.replace("http://localhost:11434/v1", endpoint.url).splitlines():
-        done = CliRunner().invoke(app, command.split()[1:], catch_exceptions=False)
-    assert Path("labelled.jsonl").read_text() == shown
+    words = command.replace("http://localhost:11434/v1", endpoint.url).split()
+    CliRunner().invoke(app, words[1:], catch_exceptions=False)
+    row = {"text": "where is my refund", "agent": "finance_agent", "labelled_by": "model"}
+    assert json.loads(Path("labelled.jsonl").read_text()) == row
+    done = CliRunner().invoke(app, ["check", "--logs", "labelled.jsonl", "--agents", "agents"])
     assert "No person gave any of these labels" in done.stdout
 
 

@@ -1,1 +1,0 @@
-ELSEWHERE = ("training/label/test_label.py", "sh json")
