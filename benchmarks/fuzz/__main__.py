@@ -12,7 +12,7 @@ from pathlib import Path
 
 import atheris
 
-TARGETS = ("messages", "tags", "splitter", "frames")
+TARGETS = ("messages", "tags", "replies", "splitter", "frames")
 WORK = Path(__file__).parents[1] / ".work" / "fuzz"
 
 

@@ -1,9 +1,10 @@
 """Capability files: what each agent says that it does."""
 
+import difflib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -11,9 +12,21 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field, PlainSerializer, ValidateAs
 
 from router_model.agents.labels import find_conflict
-from router_model.agents.other_formats import entries_of, is_tool, is_truncated, with_native_keys
-from router_model.agents.unknown_keys import Warn, warn_of_unknown_keys
-from router_model.config.document import Node, document_from, documents_in, read_documents
+from router_model.agents.other_formats import (
+    READ_KEYS,
+    entries_of,
+    is_foreign,
+    is_tool,
+    is_truncated,
+    with_native_keys,
+)
+from router_model.config.document import (
+    Node,
+    document_from,
+    documents_in,
+    read_documents,
+    suggestion,
+)
 from router_model.config.files import find_files
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
 from router_model.errors import InputError
@@ -22,6 +35,9 @@ from router_model.text.normalisation import normalise
 OUT_OF_SCOPE = "out_of_scope"
 SUFFIXES = (".yaml", ".yml", ".json")
 
+Warn = Callable[[str], None]
+
+_OTHERS_THRESHOLDS = ("confidence_threshold", "score_threshold")  # on a scale that is not ours
 _NAMING_KEYS = {"name", "agents", "function"}
 _NO_NAME = 'this agent has no name. Add a line such as "name: my_agent".'
 
@@ -85,7 +101,7 @@ def load_capabilities(path: str | Path, warn: Warn = lambda message: None) -> li
             raise InputError(f'{file}: describes no agent. Add a line such as "name: my_agent".')
         read += (_Read(_parse(entry), entry, file) for entry in entries)
     roots = [root for documents in files.values() for root in documents]
-    warn_of_unknown_keys(roots, Capability.__annotations__, warn)
+    _warn_of_unknown_keys(roots, warn)
     found: dict[str, _Read] = {}
     for one in _named_by_server(read, warn):
         if (first := found.setdefault(one.capability.name, one)) is not one:
@@ -115,7 +131,7 @@ def capability_from(
     if len(entries) != 1:
         raise InputError(f"{source}: expected one agent, and found {len(entries)}.")
     capability = _parse(entries[0])
-    warn_of_unknown_keys(roots, Capability.__annotations__, warn)
+    _warn_of_unknown_keys(roots, warn)
     return capability
 
 
@@ -145,3 +161,30 @@ def _named_by_server(read: list[_Read], warn: Warn) -> Iterator[_Read]:
         warn(f'{common}: several servers have a tool "{name}". They are {", ".join(names)}.')
         for one, full in zip(group, names, strict=True):
             yield one._replace(capability=replace(one.capability, name=full))
+
+
+def _warn_of_unknown_keys(roots: Sequence[Node], warn: Warn) -> None:
+    """Warn once for each key, however many agents have it."""
+    places = defaultdict(list)
+    for root in roots:
+        for key, node, hint in _unknown_keys(root):
+            places[key, hint].append(node.place)
+    for (key, hint), (first, *others) in places.items():
+        also = f", here and in {len(others):,} more" if others else ""
+        warn(f'{first}: "{key}" is ignored{also}. {hint}')
+
+
+def _unknown_keys(root: Node) -> Iterator[tuple[str, Node, str]]:
+    known = Capability.__annotations__
+    if isinstance(root.value, dict) and "agents" in root.value:
+        for key, node in root.fields("a capability file").items():
+            if key in known:  # any other key there may be a place for YAML's anchors
+                yield key, node, 'It belongs to one of the entries under "agents".'
+    for entry in entries_of(root):
+        foreign = is_foreign(entry)
+        for key, node in entry.fields("an agent").items():
+            if key in known or key in READ_KEYS or (foreign and key in _OTHERS_THRESHOLDS):
+                continue
+            # Other tools keep their own keys in their files, so there only a typo is reported.
+            if not foreign or difflib.get_close_matches(key, list(known), n=1, cutoff=0.75):
+                yield key, node, suggestion(key, known)

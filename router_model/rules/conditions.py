@@ -25,12 +25,11 @@ class Facts:
         self,
         text: str,
         context: Mapping[str, Any],
-        ask: str | Callable[[], str] | None = None,
+        ask: str | None = None,
         reason: str | None = None,
     ) -> None:
         """Where no model has found the `ask`, it is the text outside known clients' elements.
 
-        A function in its place is called only if a rule tests the ask.
         `reason` is the model's: "confident", or why it does not decide.
         """
         self._text, self._ask, self._reason = text, ask, reason
@@ -47,8 +46,7 @@ class Facts:
         if path == REASON:
             return [] if self._reason is None else [self._reason]
         if path == ASK:
-            ask = self._ask() if callable(self._ask) else self._ask
-            return [without_client_elements(self._text) if ask is None else ask]
+            return [without_client_elements(self._text) if self._ask is None else self._ask]
         return [self._text] if path == "text" else _lookup(self._context, path)
 
 
