@@ -1,5 +1,6 @@
 """The fields of a request's context that a model reads, such as the tenant."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -21,6 +22,5 @@ def _value_at(value: Any, path: str) -> str:
     else:
         for key in path.split("."):
             value = value.get(key) if isinstance(value, Mapping) else None
-    if isinstance(value, float) and value.is_integer():  # as a spreadsheet stores 7
-        value = int(value)
-    return normalise(str(value)) if isinstance(value, str | int | float) else ""
+    text = normalise(str(value)) if isinstance(value, str | int | float) else ""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)  # a spreadsheet may store 7 as 7.0

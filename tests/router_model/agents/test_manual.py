@@ -10,11 +10,13 @@ from router_model.rules.policy import Policy
 from tests.manual.examples import examples_of
 from tests.support.processes import ROOT
 
+PAGE = "docs/reference/agents-and-rules.md"
+
 
 @pytest.fixture
 def shown(tmp_path):
     def file_with(key):
-        (code,) = (one.code for one in examples_of("docs/files.md") if f"{key}:" in one.code)
+        (code,) = (one.code for one in examples_of(PAGE) if f"{key}:" in one.code)
         (file := tmp_path / "shown.yaml").write_text(code, encoding="utf-8")
         return file
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from router_model import RequestError, RouteRequest
+from router_model.schema.context import context_values
 from router_model.schema.request import Turn
 
 ASK, RESULT = "book a room", "invoice 17 is unpaid"
@@ -89,3 +90,8 @@ def test_words_in_no_known_form_are_an_error_and_not_silence(message):
 
 def test_a_blank_current_agent_is_none():
     assert RouteRequest(text=ASK, current_agent=" ") == RouteRequest(text=ASK, current_agent=None)
+
+
+@pytest.mark.parametrize("value", [7, 7.0, "7", "7.0", " ７ "])
+def test_a_number_in_the_context_is_one_value_however_it_was_saved(value):
+    assert context_values({"shop": {"id": value}}, ["shop.id", "tier"]) == (("shop.id", "7"),)
