@@ -5,24 +5,25 @@ import re
 
 from lxml import etree
 
+from router_model.text.normalisation import is_blank
+
 MAX_TAGS = 5000  # A message with more is read as it is.
 _MAX_ENTITIES = 100_000
 
 _PARAGRAPHS = {"p", "blockquote", "table", "ul", "ol", "hr", *(f"h{level}" for level in "123456")}
 _LINES = {"div", "tr", "li", "dl", "dt", "dd", "center", "title", "section", "article", "footer"}
 _CELLS = {"td", "th"}
-_HIDDEN = {"style", "xml"}
 _CODE_MARKS = {"pre": "\n```\n", "code": "`"}
 _OPENINGS = {"br": "\n", "li": "- "}
 _INLINE = {
     *("html", "head", "body", "meta", "link", "tbody", "thead", "tfoot", "col", "colgroup", "img"),
     *("a", "b", "i", "u", "s", "em", "strong", "span", "font", "small", "sub", "sup", "wbr", "br"),
 }
-_NAMES = "|".join(sorted({*_PARAGRAPHS, *_LINES, *_CELLS, *_HIDDEN, *_CODE_MARKS, *_INLINE}))
+_NAMES = "|".join(sorted({*_PARAGRAPHS, *_LINES, *_CELLS, "style", *_CODE_MARKS, *_INLINE}))
 
 # No repeat passes a "<", so the time is linear. Outlook writes tags such as <o:p>.
 _TAG = re.compile(rf"<(?:/?(?:{_NAMES})|!doctype)(?:[\s/][^<>]*+)?>", re.I)
-_OTHER_BRACKET = re.compile(rf"<(?!/?(?:{_NAMES})[\s/>]|/?[ovw]:|[!?])", re.I)
+_OTHER_BRACKET = re.compile(rf"<(?!/?(?:{_NAMES})[\s/>]|/?[ovw]:|\?|!(?!\[CDATA))", re.I)
 _SOURCE_CODE = re.compile(r"```|`<|<(?:script|template|form|input|button|canvas|svg)[\s>]", re.I)
 _BREAK = re.compile(r"<(?<! <)br ?/?>|<br ?/?>(?! )", re.I)  # not one that is only mentioned
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[A-Za-z][A-Za-z\d]{1,30});")
@@ -53,6 +54,8 @@ def without_html(text: str) -> str:
     if not (carries_message or (page.breaks_lines and _BREAK.search(text))):
         return text
     shown = _unescaped(before) + _PADDING.sub("", "".join(page.pieces)) + _unescaped(after)
+    if is_blank(shown) and not is_all_markup:
+        return text  # a bare tag, a comment or a style sheet is itself the message
     return _EMPTY_LINES.sub("\n\n", shown).strip()
 
 
@@ -90,7 +93,7 @@ class _Page:
 
     def _edge(self, tag: str, step: int) -> None:
         self._depth += step * (tag not in ("html", "body"))
-        self._hidden += step * (tag in _HIDDEN)
+        self._hidden += step * (tag == "style")
         if tag in _CODE_MARKS:
             if self._code == (step < 0):  # the outermost
                 self.pieces.append(_CODE_MARKS[tag])

@@ -38,6 +38,7 @@ NOTE = "<environment>\nOpen files: a.py, b.py and a great many more of them\n</e
             "<userQuery>a</userQuery><x y=1>b</x>",
         ),
         ("<html><body>only a body</body></html>", "only a body"),
+        ("<body><![CDATA[book a room]]></body>", "<![CDATA[book a room]]>"),
         ("<task><b>book a room</b></task>", "<task>book a room</task>"),
         ("I can&#39;t print &amp; scan, see ?a=1&copy=2", "I can't print & scan, see ?a=1&copy=2"),
     ],
@@ -52,6 +53,10 @@ def test_html_is_read_as_its_text(message, shown):
     "message",
     [
         NOTE,
+        "<xml><To><![CDATA[gh_1]]></To><Content><![CDATA[订会议室]]></Content></xml>",
+        '<div class="card">',
+        "<style>p {color: red}</style>",
+        "<p><!-- book a room </p>",
         "is a<b and List<String> x > 3?",
         "what do <br> and &nbsp; mean?",
         'why is <div class="box">a long line of text in a box</div> red?',
