@@ -14,7 +14,7 @@ from router_model.text import choices
 from router_model.text.normalisation import normalise, words
 
 _MAX_REPLY = 200  # characters. A longer reply is a request of its own.
-_MAX_OPTIONS = 50
+_MAX_OPTIONS = 100
 _CERTAIN = 0.99
 _CONFIDENT = 0.5
 _PLAUSIBLE = 0.05
@@ -50,8 +50,8 @@ class ReplyReader:
             or not words(last.text[:_MAX_REPLY])
         ):
             return None
-        reply, options = choices.affirmed(last.text), options[:_MAX_OPTIONS]
-        if options:
+        reply = choices.affirmed(last.text)
+        if 0 < len(options) <= _MAX_OPTIONS:
             return self._among_agents(reply, options, choices.offer_in(offer, len(options)).items)
         return self._among_items(reply, choices.offer_in(offer))
 

@@ -141,6 +141,8 @@ class Router:
         context = context_values(request.context, self._bundle.context_fields)
         model, labels = self._bundle.model, self.policy.labels
         options = [labels.current(name) for name in request.options or ()]
+        if self._known_only_to_rules.isdisjoint(options) and set(options).isdisjoint(self._classes):
+            options = []  # they are no agents, but an agent's own choices, such as colours
         prediction = ReplyReader(model, self._classes, turns, held, context).read(options)
         if prediction and len(turns) == 1:
             return prediction  # a correction of a bare "2" says nothing about these options

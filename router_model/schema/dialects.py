@@ -40,6 +40,8 @@ def translate_request(body: Fields) -> Fields:
         for name, kind in _OPTIONAL.items()
         if isinstance(source.get(name), kind)
     }
+    if not all(isinstance(name, str) for name in optional.get("options", ())):
+        del optional["options"]
     # Beside `messages`, `top_k` is a sampling setting. No vendor has it beside `text`.
     if isinstance(text, str) and body.get("top_k"):
         optional["top_k"] = body["top_k"]
@@ -77,7 +79,7 @@ _BEDROCK_SETTINGS = {
 _EARLIER_TURNS = ("previous_response_id", "previous_interaction_id")
 _GEMINI_CONTENT = ("text", "image", "audio", "video", "document")
 # Rules may test an envelope's structured input, and the store keeps it. These are no part of it.
-_CONVERSATION = ("text", "messages", "attachments", "system", "system_prompt")
+_CONVERSATION = ("text", "messages", "system", "system_prompt")
 
 
 def _chat_request(body: Fields) -> Fields | None:
@@ -203,7 +205,7 @@ def _envelope_request(body: Fields) -> Fields | None:
         "text": text,
         "messages": messages,
         "context": {**context, "task": {**task, "input": structured}},
-        **_picked(context, "options", "incumbent"),
+        **_picked(context, "incumbent"),
     }
 
 
@@ -293,6 +295,7 @@ _FILE_KEYS = (
 )
 _FILE_NAMES = ("filename", "displayName", "display_name", "title")
 _FILE_ADDRESSES = ("file_url", "fileUri", "file_uri", "fileWithUri", "uri", "url")
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")  # whose addresses say nothing
 _MAX_FILE_NAME = 255  # characters
 
 
@@ -320,7 +323,8 @@ def _file_name(part: Fields) -> str | None:
     for address in (_first_set(place, *_FILE_ADDRESSES) for place in (part, *inner)):
         if isinstance(address, str) and not address.startswith("data:"):
             last = address.partition("?")[0].partition("//")[2].split("/")[1:][-1:]
-            names += [unquote(name[-9 * _MAX_FILE_NAME :]) for name in last if "." in name]
+            last = [name for name in last if "." in name and not name.lower().endswith(_IMAGES)]
+            names += [unquote(name[-9 * _MAX_FILE_NAME :]) for name in last]
     name = next((name for name in names if isinstance(name, str) and name.strip()), None)
     return name and well_formed(name.strip()[-_MAX_FILE_NAME:].strip())
 

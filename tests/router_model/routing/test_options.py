@@ -77,3 +77,9 @@ def test_a_list_that_is_no_menu_does_not_take_the_conversation(tiny_router, answ
     for holder in (None, "天气"):
         decision = tiny_router.route(messages=chat(WEATHER, answer, "2"), current_agent=holder)
         assert decision.candidates[0].agent == "天气"
+
+
+def test_options_that_are_no_agents_change_nothing(tiny_router):
+    messages = chat(WEATHER, "Red or blue?", "2")
+    with_options = tiny_router.route(messages=messages, options=["red", "blue"])
+    assert with_options.candidates == tiny_router.route(messages=messages).candidates

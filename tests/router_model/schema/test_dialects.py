@@ -119,6 +119,7 @@ def test_our_own_field_wins_and_a_vendors_field_of_our_name_is_left_alone():
     body = CHAT | {"user_id": 7, "user": "other", "options": {"temperature": 0}}
     request = RouteRequest.parse(body)
     assert (request.user_id, request.options) == ("7", None)
+    assert RouteRequest.parse(CHAT | {"options": [{"size": 2}]}).options is None
     assert RouteRequest.parse(CHAT | {"user": {"name": "x"}}).user_id is None
 
 
@@ -165,6 +166,7 @@ def test_an_envelope_lists_its_attachments():
         {"type": "tool_use", "name": "search.web"},
         {"type": "search_result", "title": "A page", "source": "https://x.test/a.html"},
         {"type": "file", "url": "data:application/vnd.ms-excel;base64,//a/b.c"},
+        {"type": "image", "source": {"type": "url", "url": "https://x.test/a.PNG"}},
         {"fileData": {"fileUri": "https://x.test/files/k3j2"}},
         {"type": "input_file", "file_url": "https://x.test"},
     ],
