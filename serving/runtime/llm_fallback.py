@@ -15,6 +15,7 @@ from router_model import Decision, Router, RouteRequest
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability
 from router_model.llm.client import Client, Messages, NoAnswer, RateLimited, Unavailable
 from router_model.llm.prompt import Prompt
+from router_model.routing.corrections import is_corrected
 from router_model.routing.decide import agents_ruled_out
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.settings import Settings
@@ -87,6 +88,8 @@ class LlmFallback:
     ) -> Question | None:
         """It reads the request's text, so call it off the event loop."""
         if decision.source not in ("default", "none") or not (turns := request.turns()):
+            return None
+        if is_corrected(self._live.bundle, request):  # a person has said that no agent fits
             return None
         ruled_out = agents_ruled_out(request, router.policy)
         allowed = [agent for agent in router.agents if agent.name not in ruled_out]

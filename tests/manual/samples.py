@@ -52,5 +52,6 @@ KINDS = [
     ("agents", _agents),
     ("name", _agents),
     ("rules", lambda file, values: load_rules(file)),
+    ("default_agent", lambda file, values: load_rules(file)),
     ("agent", _log),
 ]

@@ -11,7 +11,9 @@ def the_prompts_logs(terminal):
 
 def a_language_model(terminal):
     endpoint = terminal.enter_context(scripted_endpoint(lambda call: "finance_agent"))
-    terminal.placeholders["http://localhost:11434/v1"] = f"{endpoint.url} --llm-timeout-ms 60000"
+    # The model that stands in has the example's rules, and not the page's.
+    more = "--rules sample.yaml --llm-timeout-ms 60000"
+    terminal.placeholders["http://localhost:11434/v1"] = f"{endpoint.url} {more}"
 
 
 GIVEN = {"train --logs choices.jsonl --labelled-by": the_prompts_logs, "--llm ": a_language_model}
