@@ -58,7 +58,6 @@ benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks.unlabelled --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.speed --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.advice --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.gateway --data "$(DATA)"
 	"$(BIN)/python" -m benchmarks.broker --data "$(DATA)"
 

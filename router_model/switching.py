@@ -79,9 +79,10 @@ def _takeover(calls: Sequence[Call], disputed: Sequence[Call], threshold: float)
     gain_squared = (wins + losses + 1 + (wins - losses) ** 2) / ((labels + 1.5) * (labels + 2.5))
     share = (len(changed) + 0.5) / (len(calls) + 1)
     share_squared = share * (len(changed) + 1.5) / (len(calls) + 2)
-    difference = share * gain
-    spread = TWO_SIDED * math.sqrt(share_squared * gain_squared - difference**2)
+    middle = share * gain
+    spread = TWO_SIDED * math.sqrt(share_squared * gain_squared - middle**2)
     most = wilson(len(changed) / len(calls), len(calls))[1]  # if one side won every disagreement
-    interval = max(-most, difference - spread), min(most, difference + spread)
+    interval = max(-most, middle - spread), min(most, middle + spread)
+    difference = len(changed) / len(calls) * (wins - losses) / max(1, labels)
     taken = sum(call.confidence >= threshold for call in calls)
     return Takeover(threshold, taken / len(calls), difference, interval)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 
 from router_model.errors import InputError
 from router_model.model.arrays import Floats, Integers
@@ -67,12 +67,10 @@ def audit(rows: Sequence[Row], encoder: str | None, progress: Progress) -> list[
     embeddings = backbone_for(texts, encoder, progress).embed(distinct.tolist())[places]
     progress.say(f"Judging each of {len(rows):,} rows by models that never saw it.")
     limit = _MAX_WEIGHTS // len(names)
-    vectoriser = TfidfVectorizer(
-        analyzer=lambda text: features(text) or [0], max_features=limit, dtype=np.float32
-    )
-    lexical = _LEXICAL_WEIGHT * vectoriser.fit_transform(texts)
+    vectoriser = TfidfVectorizer(analyzer=_features, max_features=limit, dtype=np.float32)
+    lexical = _LEXICAL_WEIGHT * vectoriser.fit_transform(rows)
     inputs = hstack([csr_matrix(embeddings), lexical]).tocsr()
-    probabilities = _out_of_fold(inputs, labels, _folds(places, labels))
+    probabilities = _out_of_fold(inputs, labels, places)
     everyone = np.arange(len(rows))
     own = probabilities[everyone, labels].copy()
     probabilities[everyone, labels] = -1
@@ -102,25 +100,24 @@ def _text_of(row: Row) -> str:
     return normalise(" ".join(asked[:-4:-1]))
 
 
-def _folds(texts: Integers, labels: Integers) -> Integers:
+def _features(row: Row) -> list[str]:
+    """Each comes again with each context value, since a tenant can change what words mean."""
+    found = features(_text_of(row)) or [0]
+    return [f"{key} {value}" for value in ("", *row.context_values) for key in found]
+
+
+def _out_of_fold(inputs: csr_matrix, labels: Integers, texts: Integers) -> Floats:
     """Each agent is spread over the folds. Copies of a text share one, or would vouch for it."""
-    _, first_rows = np.unique(texts, return_index=True)
-    shuffled = np.random.default_rng(0).permutation(len(first_rows))
-    folds = np.empty(len(first_rows), np.int64)
-    by_agent = shuffled[np.argsort(labels[first_rows][shuffled], kind="stable")]
-    folds[by_agent] = np.arange(len(folds)) % FOLDS
-    return folds[texts]
-
-
-def _out_of_fold(inputs: csr_matrix, labels: Integers, folds: Integers) -> Floats:
-    probabilities = np.zeros((len(labels), labels.max() + 1), np.float32)
-    order = np.random.default_rng(0).permutation(len(labels))
-    for fold in np.unique(folds):
-        fitted, held_out = order[folds[order] != fold][:_MAX_FITTED], np.flatnonzero(folds == fold)
-        if len(set(labels[fitted])) < 2:
-            raise InputError("An audit needs more different texts than these logs have.")
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=_STEPS)
-            model.fit(inputs[fitted], labels[fitted])
-        probabilities[np.ix_(held_out, model.classes_)] = model.predict_proba(inputs[held_out])
-    return probabilities
+    rng, first_rows = np.random.default_rng(0), np.unique(texts, return_index=True)[1]
+    by_agent = np.lexsort((rng.random(len(first_rows)), labels[first_rows]))
+    folds, order = (by_agent.argsort() % FOLDS)[texts], rng.permutation(len(labels))
+    splits = [
+        (order[folds[order] != n][:_MAX_FITTED], np.flatnonzero(folds == n)) for n in {*folds}
+    ]
+    if any(len(set(labels[fitted])) < 2 for fitted, _ in splits):
+        raise InputError("An audit needs more different texts than these logs have.")
+    model = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=_STEPS)
+    with warnings.catch_warnings(action="ignore"):  # of early stops, and of a fold's missing agents
+        return np.asarray(
+            cross_val_predict(model, inputs, labels, cv=splits, method="predict_proba")
+        )

@@ -116,10 +116,10 @@ def label_noise(bundle: Bundle, folds: Sequence[HeldOut]) -> Iterator[str]:
     if wilson_low(share, len(surest), ONE_SIDED) > _CLEAN_ERROR_RATE:
         low, high = wilson(share, len(surest))
         yield (
-            f"About {share:.0%} of the logs' labels may be wrong ({low:.0%} to {high:.0%}): so "
-            f"many differ from the model's answer on the {len(surest):,} held-out rows that it is "
-            "surest of. Figures on such labels, and the confidence, come out too low. "
-            "`reach-router audit --logs LOGS` lists the rows to check."
+            f"About {share:.0%} of the logs' labels ({low:.0%} to {high:.0%}) may be wrong, or fit "
+            f"two agents: so many differ from the model's answer on the {len(surest):,} held-out "
+            "rows that it is surest of. Figures on such labels, and the confidence, come out too "
+            "low. `reach-router audit --logs LOGS` lists the rows to check."
         )
 
 

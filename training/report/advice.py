@@ -1,4 +1,4 @@
-"""What to do next. `benchmarks/advice` follows each kind, and measures it on other rows."""
+"""What to do next, where the rows bear it out."""
 
 import math
 from collections import Counter
@@ -14,9 +14,8 @@ from training.calibrate.threshold import WeightedSample, fit_threshold, threshol
 from training.data.survey import rows_phrase
 from training.evaluate.outcomes import Outcome, decided_again, distinct
 
-DEFAULT_MISROUTE_COST = 2.0  # the cost from which the default threshold follows
-MORE_ROWS = 20  # the least that it is worth asking for
-
+_MISROUTE_COST = 2.0  # the cost from which the default threshold follows
+_MORE_ROWS = 20  # the least that it is worth asking for
 _MIN_ROWS = 3  # that bear out a piece of advice
 _WEAK_AGENTS = 5
 _P_VALUE = 0.05
@@ -35,17 +34,12 @@ class Advice:
 
 def advice_for(outcomes: Sequence[Outcome], goal: Goal) -> list[Advice]:
     """Return the advice that these rows bear out, with the most rows to gain first."""
-    outcomes, cost = distinct(outcomes), goal.misroute_cost or DEFAULT_MISROUTE_COST
+    outcomes, cost = distinct(outcomes), goal.misroute_cost or _MISROUTE_COST
     found = sorted(_weak_agents(outcomes), key=lambda one: -len(one.rows))[:_WEAK_AGENTS]
     found += [*_out_of_scope(outcomes), *_harmful_rules(outcomes, cost)]
     found += list(_for_precision(outcomes, goal.precision)) or _for_cost(outcomes, cost, goal)
     found = [advice for advice in found if len(advice.rows) >= _MIN_ROWS]
     return sorted(found, key=lambda one: (len(one.against) - len(one.rows), one.subject))
-
-
-def rows_to_add(trained_rows: int) -> int:
-    """Accuracy grows with the logarithm of an agent's rows, so it takes a doubling to show."""
-    return max(MORE_ROWS, trained_rows)
 
 
 def _weak_agents(outcomes: Sequence[Outcome]) -> Iterator[Advice]:
@@ -61,7 +55,8 @@ def _weak_agents(outcomes: Sequence[Outcome]) -> Iterator[Advice]:
         finding += f"{(len(missed) - count) / (len(judged) - rows[name]):.0%} for the other agents."
         for rival, taken in Counter(one.first for one in own if not one.right).most_common(1):
             finding += f' {taken:,} are taken for "{rival}".' * (taken >= _MIN_ROWS)
-        remedy = f"Label about {rows_to_add(trained[name]):,} more requests for it. It was "
+        # Accuracy grows with the logarithm of an agent's rows, so it takes a doubling to show.
+        remedy = f"Label about {max(_MORE_ROWS, trained[name]):,} more requests for it. It was "
         remedy += f"trained on {rows_phrase(trained[name])}."
         yield Advice("weak_agent", name, finding, remedy, own)
 
@@ -70,7 +65,7 @@ def _out_of_scope(outcomes: Sequence[Outcome]) -> Iterator[Advice]:
     outside = [outcome for outcome in outcomes if not outcome.in_scope]
     routed = [outcome for outcome in outside if outcome.routed]
     finding = f"{len(routed):,} of {len(outside):,} out-of-scope requests get through."
-    remedy = f"Label about {MORE_ROWS} more like these as out_of_scope, and train on them."
+    remedy = f"Label about {_MORE_ROWS} more like these as out_of_scope, and train on them."
     yield Advice("out_of_scope", "", finding, remedy, routed)
 
 

@@ -84,6 +84,13 @@ def test_the_audit_finds_flipped_rows_even_when_they_repeat(tiny_encoder):
     }
 
 
+def test_the_audit_suspects_no_row_whose_tenant_explains_its_label(tiny_encoder):
+    other = {"billing": "travel", "travel": "billing", "天气": "天气"}
+    rows = [replace(row, context_values=(("tenant", "a"),)) for row in ROWS]
+    rows += [Row(row.turns, other[row.agent], context_values=(("tenant", "b"),)) for row in ROWS]
+    assert audit(rows, str(tiny_encoder), Progress())[0].suspicion < 0
+
+
 @pytest.mark.parametrize("later", ["2026-03-02T00:00:00Z", "2026/3/2 8:05", "2026年3月2日"])
 def test_the_time_of_feedback_as_spreadsheets_spell_it(tmp_path, later):
     (file := tmp_path / "a.csv").write_text(f"text,agent,feedback_at\na,x,{later}\n", "utf-8")

@@ -148,6 +148,7 @@ def test_rows_that_name_the_incumbent_answer_whether_to_switch(model):
     report = report_on(model, [*given, corrected])
     switch = report.to_dict()["switch"]
     assert (switch["agreement"], switch["router_right"]) == (pytest.approx(82 / 91), 9)
+    assert switch["alone"]["difference"] == pytest.approx(9 / 91)
     assert 0 < switch["alone"]["interval"][0] < 9 / 91 < switch["alone"]["interval"][1]
     assert "the router is right on 9, and the incumbent on 0" in words_of(report)
     guessed = [replace(row, agent=row.incumbent, by_model=True) for row in given]

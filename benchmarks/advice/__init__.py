@@ -1,1 +1,0 @@
-"""Whether following the report's advice helps, on rows that the advice never saw."""
