@@ -7,6 +7,7 @@ A page may have a set-up: `pages/reference/some_page.py` for `docs/reference/som
 - `ELSEWHERE`: the test that runs examples which need a world of their own, and their languages.
 """
 
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -58,6 +59,23 @@ def test_the_other_test_still_reads_its_page(page):
     test = (ROOT / "tests" / SET_UPS[page]["ELSEWHERE"][0]).read_text("utf-8")
     name = Path(page).stem
     assert f'{name}.md"' in test or f'examples("{name}"' in test
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    def text_of(file):
+        return re.sub(r"(?s)```.*?```", "", file.read_text("utf-8"))
+
+    def leads_somewhere(link):
+        path, _, anchor = link.partition("#")
+        file = (ROOT / page).parent / path if path else ROOT / page
+        if not (anchor and file.is_file()):
+            return file.exists()
+        headings = re.findall(r"(?m)^#+ (.*)", text_of(file).lower())
+        return anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+    links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", text_of(ROOT / page))
+    assert [link for link in links if not leads_somewhere(link)] == []
 
 
 def test_the_chinese_readme_has_the_same_commands():
