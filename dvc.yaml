@@ -1,7 +1,7 @@
 # `dvc repro` runs the stages whose inputs changed. Paths and options are in params.yaml.
 stages:
   prepare:
-    cmd: reach-router prepare --logs "${paths.logs}" --out prepared/logs.jsonl
+    cmd: reach-router prepare --logs "${paths.logs}" ${logs} --out prepared/logs.jsonl
     deps:
       - ${paths.logs}
     outs:
@@ -9,7 +9,7 @@ stages:
   train:
     cmd: >-
       reach-router train --logs prepared/logs.jsonl --agents "${paths.agents}"
-      --rules "${paths.rules}" ${train} --out model
+      --rules "${paths.rules}" ${logs} ${train} --out model
     deps:
       - prepared/logs.jsonl
       - ${paths.agents}

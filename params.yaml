@@ -4,7 +4,12 @@ paths:
   rules: data/rules.yaml
   test: data/test
 
-# Any option of `reach-router train`, without its dashes in front.
+# How to read the logs, for `prepare` and `train` alike.
+logs:
+  labelled-by: person
+  # context: [tenant, channel]
+
+# Any other option of `reach-router train`, without its dashes in front.
 train:
   seed: 0
   # encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2

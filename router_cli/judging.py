@@ -1,4 +1,4 @@
-"""Commands that measure a model, and decide which one is in service."""
+"""Commands that calibrate and measure a model, and decide which one is in service."""
 
 import sys
 from pathlib import Path
@@ -21,13 +21,10 @@ MustPass = Annotated[
     list[Path] | None, Option(help="Labelled requests that may never go wrong. May repeat.")
 ]
 TargetPrecision = Annotated[
-    float | None, Option(help="The precision to hold. Default: the champion's; 0 for none.")
+    float | None, Option(help="The precision to hold. Default: inherited; 0 for none.")
 ]
 MisrouteCost = Annotated[
-    float | None,
-    Option(
-        help="How many fallbacks one wrong agent is worth. Default: the champion's; 0 for none."
-    ),
+    float | None, Option(help="A wrong agent's worth in fallbacks. Default: inherited; 0 for none.")
 ]
 Threshold = Annotated[float | None, Option(help="Judge at this threshold, not the model's own.")]
 Rules = Annotated[Path | None, Option(help="Judge with these rules, not the model's own.")]
@@ -39,6 +36,52 @@ Retired = Annotated[
     list[str] | None, Option("--retire", help="An agent that is meant to be gone. May repeat.")
 ]
 _MAX_CHANGES_LISTED = 30
+_SAMPLE_FIGURES = {
+    "rows": "in the sample, on which these figures were measured too",
+    "out_of_scope_share": "of them fit no agent",
+    "first_is_right": "have the right first candidate",
+    "confidence_before": "on average, before this calibration",
+    "confidence_after": "on average, after it",
+    "threshold": "the confidence from which the model decides",
+    "coverage": "the share that the model decides",
+    "routed_precision": "how often it is then right",
+}
+
+
+@app.command()
+def calibrate(
+    model: shared.Model,
+    logs: shared.Logs,
+    out: Annotated[Path, Option(help="The folder to write the calibrated model to.")],
+    more: shared.MoreLogs = None,
+    threshold: shared.Threshold = None,
+    target_precision: TargetPrecision = None,
+    misroute_cost: MisrouteCost = None,
+    fields: shared.Fields = None,
+    labelled_by: shared.LabelledBy = "person",
+    as_json: shared.Json = False,
+) -> None:
+    """Refit a model's confidence and threshold to a labelled random sample of traffic."""
+    from training.options import Options
+    from training.pipeline.recalibration import recalibrate
+    from training.tracking.sources import opened
+
+    options = Options(
+        threshold=threshold, target_precision=target_precision, misroute_cost=misroute_cost
+    )
+    rows, terminal = shared.labelled(logs, more, shared.layout(fields, labelled_by)), Terminal()
+    with opened(model) as (folder, bundle):
+        figures = recalibrate(folder, bundle, rows, options, out, terminal)
+    terminal.say(f"Wrote the model to {out}.")
+    if as_json:
+        print_json(figures)
+    else:
+        lines = [
+            (name, f"{value:,}" if name == "rows" else f"{value:.3f}", _SAMPLE_FIGURES[name])
+            for name, value in figures.items()
+            if value is not None
+        ]
+        print_table(("figure", "value", ""), lines)
 
 
 @app.command()
@@ -93,10 +136,8 @@ def compare(
     as_json: shared.Json = False,
 ) -> None:
     """Set two models side by side, on rows that neither trained on."""
-    rows, criteria = (
-        shared.labelled(logs, more, shared.layout(fields, labelled_by)),
-        _criteria(context),
-    )
+    rows = shared.labelled(logs, more, shared.layout(fields, labelled_by))
+    criteria = _criteria(context)
 
     from training.evaluate.gate import run_gate
     from training.tracking.sources import load
@@ -125,19 +166,16 @@ def promote(
     as_json: shared.Json = False,
 ) -> None:
     """Make a model the champion, if it passes the gate. Exits with 1 if it does not."""
-    rows, criteria = (
-        shared.labelled(logs, more, shared.layout(fields, labelled_by)),
-        _criteria(context),
-    )
+    rows = shared.labelled(logs, more, shared.layout(fields, labelled_by))
+    criteria = _criteria(context)
 
     from training.pipeline import runs
 
     done = runs.promote(model, rows, criteria, files_of(shared.all_logs(logs, more)), Terminal())
     _print_gate(done.gate, as_json, previous=done.previous, champion=done.champion)
     if not as_json:
-        print_text(
-            f"Version {done.champion} is the champion." if done.gate.passed else "Not promoted."
-        )
+        passed = f"Version {done.champion} is the champion."
+        print_text(passed if done.gate.passed else "Not promoted.")
     raise Exit(0 if done.gate.passed else 1)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from router_cli import calibration, files, gateway, judging, labelling, models, routing, store
+from router_cli import files, gateway, judging, labelling, models, routing, store
 from router_cli.terminal import printable
 
 _EXTRAS = {  # the modules that each extra installs
@@ -27,7 +27,7 @@ _EXTRAS = {  # the modules that each extra installs
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (files, labelling, models, calibration, routing, store, judging, gateway):
+for module in (files, labelling, models, routing, store, judging, gateway):
     app.add_typer(module.app)
 
 

@@ -64,7 +64,7 @@ def test_the_confidence_becomes_true_of_other_rows_and_the_ranking_stays(tiny_mo
 def test_only_rows_that_are_marked_as_random_count(tiny_model, calibrated):
     drawn = [row | {"sample": "random"} for row in tiny.rows(20, seed=7)]
     figures, said, *_ = calibrated(tiny_model, drawn + traffic(5))
-    assert figures.out_of_scope_share == 0
+    assert figures["out_of_scope_share"] == 0
     assert "Left out 150 rows outside the random sample" in said
 
 
@@ -78,18 +78,18 @@ def test_the_samples_rows_judge_no_more_but_calibrate_again(tiny_model, calibrat
     first, _, bundle, rows = calibrated(tiny_model, traffic(5))
     assert not not_trained_on(rows, bundle)
     again, _, same, _ = calibrated(tmp_path / "new", traffic(5))
-    assert again.confidence_before == first.confidence_after
+    assert again["confidence_before"] == first["confidence_after"]
     assert same.manifest.model_version == bundle.manifest.model_version
 
 
 def test_a_goal_is_stored_and_inherited_until_it_is_dropped(tiny_model, calibrated, tmp_path):
     figures, said, *_ = calibrated(tiny_model, traffic(5), target_precision=0.9)
     assert "cannot support a precision of 90.0%" in said
-    assert figures.coverage == 0
+    assert figures["coverage"] == 0
     figures, _, bundle, _ = calibrated(tmp_path / "new", tiny.rows(40, seed=8))
-    assert (bundle.goal, figures.routed_precision) == (Goal(0.9), 1)
+    assert (bundle.goal, figures["routed_precision"]) == (Goal(0.9), 1)
     figures, _, bundle, _ = calibrated(tmp_path / "new", traffic(5), target_precision=0)
-    assert (bundle.goal, figures.threshold) == (Goal(), 0.5)
+    assert (bundle.goal, figures["threshold"]) == (Goal(), 0.5)
 
 
 def test_an_unknown_label_is_named(tiny_model, calibrated):
@@ -99,4 +99,4 @@ def test_an_unknown_label_is_named(tiny_model, calibrated):
 
 def test_a_bundle_of_the_first_format_can_be_calibrated(calibrated):
     figures, *_ = calibrated(ROOT / "tests/released/tiny-bundle", traffic(5))
-    assert figures.confidence_after == pytest.approx(figures.first_is_right, abs=0.03)
+    assert figures["confidence_after"] == pytest.approx(figures["first_is_right"], abs=0.03)

@@ -111,13 +111,11 @@ def _out_of_fold(inputs: csr_matrix, labels: Integers, texts: Integers) -> Float
     rng, first_rows = np.random.default_rng(0), np.unique(texts, return_index=True)[1]
     by_agent = np.lexsort((rng.random(len(first_rows)), labels[first_rows]))
     folds, order = (by_agent.argsort() % FOLDS)[texts], rng.permutation(len(labels))
-    splits = [
-        (order[folds[order] != n][:_MAX_FITTED], np.flatnonzero(folds == n)) for n in {*folds}
-    ]
+    held_out = [folds == fold for fold in np.unique(folds)]
+    splits = [(order[~out[order]][:_MAX_FITTED], np.flatnonzero(out)) for out in held_out]
     if any(len(set(labels[fitted])) < 2 for fitted, _ in splits):
         raise InputError("An audit needs more different texts than these logs have.")
     model = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=_STEPS)
     with warnings.catch_warnings(action="ignore"):  # of early stops, and of a fold's missing agents
-        return np.asarray(
-            cross_val_predict(model, inputs, labels, cv=splits, method="predict_proba")
-        )
+        found = cross_val_predict(model, inputs, labels, cv=splits, method="predict_proba")
+    return np.asarray(found)

@@ -41,6 +41,9 @@ class Selection:
             rows = not_trained_on(rows, bundle)
         return self.keeping(rows, "trained_on")
 
+    def without_split(self, labels: Labels) -> "Selection":
+        return self.keeping([row for row in self.rows if not labels.successors(row.agent)], "split")
+
     @property
     def notes(self) -> list[str]:
         return [f"Left out {rows_phrase(n)} {_REASONS[why]}." for why, n in self.left_out.items()]

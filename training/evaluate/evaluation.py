@@ -4,6 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Literal
 
 from router_model.agents.capabilities import OUT_OF_SCOPE
@@ -76,10 +77,8 @@ def evaluate(
     chosen = criteria.select(rows, bundle, by_model=all(row.by_model for row in rows))
     unseen, labels = chosen.unseen_by(bundle), criteria.labels(bundle)
     chosen = unseen if unseen.rows else chosen
-    split = criteria.outcomes(
-        bundle, bundle, [r for r in chosen.rows if labels.successors(r.agent)]
-    )
-    chosen = chosen.keeping([r for r in chosen.rows if not labels.successors(r.agent)], "split")
+    of_split = [row for row in chosen.rows if labels.successors(row.agent)]
+    split, chosen = criteria.outcomes(bundle, bundle, of_split), chosen.without_split(labels)
     if not chosen.rows:
         raise InputError(f"No row is left to measure the model on. {' '.join(chosen.notes)}")
     outcomes = _with_baseline(criteria.outcomes(bundle, bundle, chosen.rows), training)
@@ -96,12 +95,11 @@ def evaluate_held_out(bundle: Bundle, folds: Sequence[HeldOut]) -> Evaluation:
         outcomes += _with_baseline(decided, fold.training)
     outcomes = [one for one in outcomes if bundle.policy.labels.is_available(one.row.agent)]
     by_people = [outcome for outcome in outcomes if not outcome.row.by_model]
-    outcomes = by_people if len(by_people) >= MIN_ROWS else outcomes
+    guessed = [outcome for outcome in outcomes if outcome.row.by_model]
+    outcomes = guessed if len(by_people) < min(MIN_ROWS, len(guessed)) else by_people
     timed = outcomes_of(bundle, [outcome.row for outcome in outcomes[:_TIMED_ROWS]])
-    times = [outcome.milliseconds for outcome in timed]
-    outcomes = [
-        replace(one, milliseconds=times[at % len(times)]) for at, one in enumerate(outcomes)
-    ]
+    times = cycle([outcome.milliseconds for outcome in timed])
+    outcomes = [replace(outcome, milliseconds=next(times)) for outcome in outcomes]
     return Evaluation("held_out", outcomes, warnings=list(_loss_to_baseline(outcomes)))
 
 
@@ -133,9 +131,8 @@ def _with_baseline(outcomes: list[Outcome], training: Sequence[Row]) -> list[Out
 
 
 def _loss_to_baseline(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    pairs = Counter(
-        (o.right, o.by_tfidf in o.accepted) for o in outcomes if o.in_scope and o.by_tfidf
-    )
+    judged = (outcome for outcome in outcomes if outcome.in_scope and outcome.by_tfidf)
+    pairs = Counter((outcome.right, outcome.by_tfidf in outcome.accepted) for outcome in judged)
     won, lost, rows = pairs[True, False], pairs[False, True], pairs.total()
     if lost > won:
         chance = ", which may be chance" * (paired_difference(won, lost, rows)[1] >= 0)

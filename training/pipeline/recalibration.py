@@ -5,7 +5,7 @@ It runs in a plain install, so nothing here may need torch.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,30 +17,15 @@ from router_model.bundle.writer import write_amended
 from router_model.errors import InputError
 from training.calibrate.threshold import choose_threshold
 from training.calibrate.traffic import MIN_SAMPLE, answers_of, drift_baseline_of, fit_traffic
-from training.data.corrections import without_superseded
-from training.data.renaming import renamed
 from training.data.rows import Row
-from training.data.splits import MAX_SCORED, bucket_of, not_trained_on
+from training.data.splits import MAX_SCORED, bucket_of
 from training.data.survey import rows_phrase
+from training.evaluate.criteria import Criteria
 from training.export.staging import staging
 from training.options import Options
 from training.progress import Progress
 
 _NAMED = 5  # unknown labels in a warning
-
-
-@dataclass(frozen=True)
-class SampleFigures:
-    """Of the rows that the confidence was fitted to."""
-
-    rows: int
-    out_of_scope_share: float
-    first_is_right: float  # which a true confidence equals on average
-    confidence_before: float  # mean
-    confidence_after: float
-    threshold: float
-    coverage: float
-    routed_precision: float | None
 
 
 def recalibrate(
@@ -50,8 +35,8 @@ def recalibrate(
     options: Options,
     out: Path,
     progress: Progress,
-) -> SampleFigures:
-    """`bundle` was read from `source`, and `rows` were labelled by people.
+) -> dict[str, float | None]:
+    """Return the figures of the sample. `bundle` was read from `source`.
 
     Of `options`, only the threshold and the goal count.
     """
@@ -72,16 +57,16 @@ def recalibrate(
         write_amended(folder, source, goal=goal, **changes)
         read_bundle(folder)  # what cannot be read back must not replace what can
     routed = scored.correct[scored.confidence >= threshold]
-    return SampleFigures(
-        rows=traffic.rows,
-        out_of_scope_share=traffic.out_of_scope_share,
-        first_is_right=float(scored.correct.mean()),
-        confidence_before=float(answers.scored(bundle.model.traffic).confidence.mean()),
-        confidence_after=baseline.confidence,
-        threshold=threshold,
-        coverage=baseline.coverage,
-        routed_precision=float(routed.mean()) if len(routed) else None,
-    )
+    return {
+        "rows": traffic.rows,
+        "out_of_scope_share": traffic.out_of_scope_share,
+        "first_is_right": float(scored.correct.mean()),
+        "confidence_before": float(answers.scored(bundle.model.traffic).confidence.mean()),
+        "confidence_after": baseline.confidence,
+        "threshold": threshold,
+        "coverage": baseline.coverage,
+        "routed_precision": float(routed.mean()) if len(routed) else None,
+    }
 
 
 def _sample_of(rows: Sequence[Row], bundle: Bundle, progress: Progress) -> list[Row]:
@@ -94,16 +79,13 @@ def _sample_of(rows: Sequence[Row], bundle: Bundle, progress: Progress) -> list[
             "No row is marked as drawn at random, and some are corrections. Those are the "
             "router's hard cases, so the confidence will come out too low."
         )
-    current = renamed(without_superseded(rows), bundle.policy.labels).rows
     # An earlier calibration is replaced, so its rows serve again.
     earlier = bundle.model.traffic.fingerprints if bundle.model.traffic else ()
     trained = replace(bundle, fingerprints=np.setdiff1d(bundle.fingerprints, earlier))
-    sample = not_trained_on(current, trained)
-    if left_out := len(rows) - len(sample):
-        progress.say(
-            f"Left out {rows_phrase(left_out)} that the model was trained on, "
-            "or whose label no longer stands."
-        )
+    chosen = Criteria().select(rows, bundle).unseen_by(trained).without_split(bundle.policy.labels)
+    for note in chosen.notes:
+        progress.say(note)
+    sample = chosen.rows
     if len(sample) < MIN_SAMPLE:
         raise InputError(
             f"Calibration needs {MIN_SAMPLE} rows that the model was not trained on, and these "

@@ -63,9 +63,8 @@ def training_run(
         evaluation = evaluation if test else replace(evaluation, measured_on="sample")
     else:
         evaluation = evaluate_held_out(bundle, trained.held_out)
-        evaluation = (
-            replace(evaluation, measured_on="validation") if data.validation else evaluation
-        )
+        if data.validation:
+            evaluation = replace(evaluation, measured_on="validation")
     noise = label_noise(bundle, trained.held_out)
     evaluation = replace(evaluation, warnings=[*evaluation.warnings, *noise])
     gate = _gate(champion, bundle, evaluation, Criteria()) if reached else None

@@ -35,14 +35,14 @@ class Advice:
 def advice_for(outcomes: Sequence[Outcome], goal: Goal) -> list[Advice]:
     """Return the advice that these rows bear out, with the most rows to gain first."""
     outcomes, cost = distinct(outcomes), goal.misroute_cost or _MISROUTE_COST
-    found = sorted(_weak_agents(outcomes), key=lambda one: -len(one.rows))[:_WEAK_AGENTS]
+    found = sorted(weak_agents(outcomes), key=lambda one: -len(one.rows))[:_WEAK_AGENTS]
     found += [*_out_of_scope(outcomes), *_harmful_rules(outcomes, cost)]
     found += list(_for_precision(outcomes, goal.precision)) or _for_cost(outcomes, cost, goal)
     found = [advice for advice in found if len(advice.rows) >= _MIN_ROWS]
     return sorted(found, key=lambda one: (len(one.against) - len(one.rows), one.subject))
 
 
-def _weak_agents(outcomes: Sequence[Outcome]) -> Iterator[Advice]:
+def weak_agents(outcomes: Sequence[Outcome]) -> Iterator[Advice]:
     """Fisher's exact test, with Bonferroni's correction: of many equal agents, one looks worst."""
     trained = {agent.name: agent.rows for agent in outcomes[0].bundle.agents}
     judged = [one for one in outcomes if one.label in trained and one.decision.reason != "pinned"]
@@ -126,5 +126,5 @@ def _beyond_chance(
     """Return the rows that gain by a change and those that lose, if it saves more than luck."""
     if savings.sum() < _STANDARD_ERRORS * np.linalg.norm(savings):
         return [], []
-    gain, lose = np.flatnonzero(savings > 0), np.flatnonzero(savings < 0)
+    gain, lose = np.flatnonzero(savings > 0).tolist(), np.flatnonzero(savings < 0).tolist()
     return [outcomes[at] for at in gain], [outcomes[at] for at in lose]

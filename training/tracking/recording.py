@@ -73,9 +73,8 @@ def way_to_report(info: Any) -> str:
         server = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()
         return f"For the report, open {server.rstrip('/')}{page}"
     store = shlex.quote(store) if store == default_uri() else '"$MLFLOW_TRACKING_URI"'
-    return (
-        f"For the report, run `mlflow ui --backend-store-uri {store}`, and open {_LOCAL_UI}{page}"
-    )
+    command = f"mlflow ui --backend-store-uri {store}"
+    return f"For the report, run `{command}`, and open {_LOCAL_UI}{page}"
 
 
 def _parameters(run: Run, report: Report) -> dict[str, object]:

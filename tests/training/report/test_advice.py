@@ -7,7 +7,7 @@ from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
 from tests.support.judging import by_topic, pinned, rows, simulated, with_rules
 from training.evaluate.outcomes import outcomes_of
-from training.report.advice import advice_for
+from training.report.advice import advice_for, weak_agents
 
 TEST = rows(30, seed=11)
 
@@ -45,7 +45,7 @@ def test_of_nine_equally_good_agents_one_is_blamed_in_at_most_a_twentieth_of_rep
 
     def blamed(chance_of_a_miss):
         outcomes = np.where(rng.random(len(labels)) < chance_of_a_miss, wrong, right)
-        return [one.subject for one in advice_for(outcomes, Goal()) if one.kind == "weak_agent"]
+        return [one.subject for one in weak_agents(outcomes)]
 
     assert np.mean([bool(blamed(0.1)) for _ in range(200)]) <= 0.05
     assert np.mean([blamed(0.1 + 0.4 * (labels == 4)) == ["agent 4"] for _ in range(40)]) >= 0.8

@@ -19,7 +19,7 @@ from tests.support.judging import (
 )
 from training.data.rows import Row
 from training.evaluate.criteria import Criteria
-from training.evaluate.evaluation import evaluate
+from training.evaluate.evaluation import evaluate, evaluate_held_out
 from training.evaluate.gate import gate_on
 from training.evaluate.metrics import by_agent, coverage_curve
 from training.evaluate.outcomes import wrong_rows
@@ -96,6 +96,16 @@ def test_the_curve_agrees_with_the_figures_where_rules_are_pinned(model):
 
 def test_a_confidence_that_has_met_no_traffic_says_so(model):
     assert "has met no real traffic yet" in words_of(report_on(model, TEST))
+
+
+def test_a_page_needs_no_rows_in_scope_and_no_rows_at_all(model):
+    assert "Rows that end wrong: 0" in words_of(
+        report_on(model, [Row((Turn("?"),), "out_of_scope")])
+    )
+    empty = evaluate_held_out(model, [])
+    report = Report(model, empty, Goal(), gate_on(model, model, empty.outcomes, Criteria()))
+    assert "No row could be held out" in words_of(report)
+    assert (report.to_dict()["rows"], report.to_dict()["passed"]) == (0, None)
 
 
 def test_the_agent_that_takes_off_topic_rows_pays_for_them(model):
