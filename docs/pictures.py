@@ -55,6 +55,7 @@ def _label_the_sample(client: httpx.Client, truth: dict[str, str]) -> None:
 
 def _picture_consoles(model: Path, scratch: Path) -> None:
     rows = list(map(json.loads, _TEST_ROWS.read_text("utf-8").splitlines()))
+    rows = [row for row in rows if "text" in row]
     requests = [{"text": row["text"]} for row in rows]
     key = secrets.token_hex()  # only an admin key sees the text of the nearest examples
     headers = {"Authorization": f"Bearer {key}"}

@@ -18,7 +18,9 @@ export async function decisions(overview, query) {
   const found = await api("decisions", { query });
   const [only] = found.decisions;
   const body = found.decisions.length === 1 && query ? await details(overview, only) : list(query, found);
-  return h("div", {}, h("div", { class: "toolbar" }, form.node), body);
+  const node = h("div", {}, h("div", { class: "toolbar" }, form.node), body);
+  node.querySelector(".typed kbd")?.remove(); // this page has no shortcuts
+  return node;
 }
 
 function list(query, first) {

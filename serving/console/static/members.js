@@ -14,16 +14,16 @@ const isLong = (member) => member.text.length > EXCERPT;
 const excerpt = (text, length) => (text.length > length ? `${text.slice(0, length / 2)} … ${text.slice(-length / 2)}` : text);
 
 // Each line of the ask is a stretch of the message, and they come in the message's order.
-export function withAskMarked(message, ask) {
+export function withAskMarked(message, ask, longestGap = Infinity) {
   const nodes = [];
   let end = 0;
   for (const stretch of ask.split("\n").filter((line) => line.trim())) {
     const start = message.indexOf(stretch, end);
     if (start < 0) continue;
-    nodes.push(message.slice(end, start), h("mark", {}, stretch));
+    nodes.push(excerpt(message.slice(end, start), longestGap), h("mark", {}, stretch));
     end = start + stretch.length;
   }
-  return [...nodes, message.slice(end)];
+  return [...nodes, excerpt(message.slice(end), longestGap)];
 }
 
 // A long request shows its ask, and a conversation its last turns, until the reviewer asks for all.

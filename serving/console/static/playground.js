@@ -45,7 +45,7 @@ export function explanation(message, decision) {
     ),
     reason !== "no_text" && card(
       t("ask"),
-      h("div", { id: "ask", class: "message" }, withAskMarked(message, explanation.ask)),
+      h("div", { id: "ask", class: "message" }, withAskMarked(message, explanation.ask, 400)),
       h("p", { class: "faint" }, t(explanation.ask ? "ask_marked" : "no_ask")),
     ),
     parts.length > 1 && card(t("parts"), table(null, pieces)),

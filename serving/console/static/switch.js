@@ -53,6 +53,7 @@ export async function canWeSwitch(overview) {
 
   draw();
   const takeover = card(t("takeover"), options, h("label", { class: "row" }, t("price"), price));
+  takeover.id = "takeover";
   const onChange = async () => {
     found = (await api("switch")) ?? found;
     draw();

@@ -1,7 +1,8 @@
 """The console in real browsers. test_labelling.py holds the queries behind it."""
 
 import json
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import httpx
 import pytest
@@ -16,12 +17,23 @@ expect.set_options(timeout=60_000)
 
 MARKUP = "<img src=x onerror=alert(1)> invoice flight"
 UNKNOWN_WORK = [f"qqq xxx zzz {ending}" for ending in ("qx", "xz", "zq", "qq", "zx")]
+BLOCK = f"<system-reminder>\n{'fixed words ' * 200}\n</system-reminder>"
+LONG_CHAT = {
+    "messages": [
+        *({"role": role, "content": "earlier " * 99} for role in ("user", "assistant") * 5),
+        {"role": "user", "content": f"{BLOCK}\nhotel flight taxi\n{BLOCK}"},
+    ],
+    "user_id": "u-2",
+}
 PAGES = {  # and something that each shows
     "groups": ".members label",
     "review": ".members label",
     "search/rain": ".members label",
     "labels": ".search",
+    "decisions": ".decisions a",
+    "decisions/u-1": "#result strong",
     "traffic": "#totals",
+    "switch": ".members label",
     "shadow": "#summary",
 }
 
@@ -35,18 +47,22 @@ def running(tiny_model, released_model, tmp_path_factory):
         client = httpx.Client(base_url=started.url, headers=headers, timeout=60)
         mixed = [f"{a} {b}" for a in tiny.TOPICS["billing"][:4] for b in tiny.TOPICS["天气"][:4]]
         texts = [line["text"] for line in tiny.rows(40, seed=4)] + UNKNOWN_WORK + mixed + [MARKUP]
-        client.post("/route/batch", json={"requests": [{"text": text} for text in texts]})
-        eventually(lambda: client.get("/console/api/traffic").json()["decisions"] == len(texts))
+        requests = [{"text": text, "incumbent": "billing"} for text in texts]
+        requests[0]["user_id"] = "u-1"
+        client.post("/route/batch", json={"requests": requests})
+        eventually(lambda: client.get("/console/api/traffic").json()["decisions"] == len(requests))
         eventually(lambda: not client.post("/console/api/index").json()["left"], seconds=120)
         eventually(lambda: client.get("/console/api/shadow").json()["requests"])
-        client.sent = len(texts)
+        client.sent, client.store = len(requests), store
         yield client
 
 
 @pytest.fixture
 def console(running):
-    """Each test starts with no labels."""
+    """Each test starts with no labels, and with no request before another reviewer."""
     yield running
+    with closing(sqlite3.connect(running.store, 60)) as connection, connection:
+        connection.execute("DELETE FROM claims")
     while listed := running.get("/console/api/labels").json()["members"]:
         running.post("/console/api/undo", json={"label_ids": [one["label_id"] for one in listed]})
 
@@ -155,8 +171,10 @@ def test_a_typed_name_is_saved_as_typed_after_a_question(opened, console):
         page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
         page.keyboard.type("/ravel\n")
         expect(page.locator("#last")).to_contain_text("labelled as ravel")
+        page.keyboard.type("/超出范围\n")
+        expect(page.locator("#last")).to_contain_text("labelled as Out of scope")
     assert asked == ["No agent is named “ravel”. Is it a new agent?\nSimilar names: travel"]
-    assert set(labels(console).values()) == {"ravel"}
+    assert set(labels(console).values()) == {"ravel", "out_of_scope"}
 
 
 def test_a_failed_save_drops_the_waiting_keys_and_its_error_stays(opened, console):
@@ -193,6 +211,68 @@ def test_a_group_is_labelled_once_without_its_strays(opened, console):
         page.get_by_role("button", name="Undo").click()
         expect(page.locator("#count-labelled strong")).to_have_text("0")
     assert not labels(console)
+
+
+def test_two_people_and_a_lost_reply(opened, console):
+    with opened("groups") as first:
+        expect(first.locator(".members label").nth(2)).to_be_visible()
+        own = first.locator(".members .request").all_text_contents()
+        with opened("groups") as second:
+            expect(second.locator(".members label").first).to_be_visible()
+            assert not {*own} & {*second.locator(".members .request").all_text_contents()}
+            second.evaluate("query => location.hash = `search/${query}`", own[0])
+            expect(second.locator(".search")).to_be_visible()
+
+            first.route("**/api/label", lambda route: (route.fetch(), route.abort()), times=1)
+            first.keyboard.type("0")
+            expect(first.get_by_role("alert")).to_contain_text("does not answer")
+            first.locator(".members input").last.uncheck()
+            first.wait_for_timeout(700)  # for which the page ignores answers after a failure
+            first.keyboard.type("0")
+            expect(first.locator("#last")).to_contain_text(f"{len(own) - 1} labelled")
+            assert labels(console) == dict.fromkeys(own[:-1], "out_of_scope")
+
+            second.keyboard.type("/travel\n")
+            expect(second.locator(".warnings")).to_contain_text("chosen Out of scope")
+            screenshot(second, "clash")
+            second.keyboard.type("u")
+            expect(second.locator("#count-labelled strong")).to_have_text(str(len(own) - 1))
+    assert labels(console) == dict.fromkeys(own[:-1], "out_of_scope")
+
+
+def test_a_decision_is_found_read_corrected_and_undone(opened, console, request):
+    console.post("/route", json=LONG_CHAT).raise_for_status()
+    request.addfinalizer(lambda: console.delete("/users/u-2"))
+    eventually(lambda: console.get("/console/api/decisions?query=u-2").json()["decisions"])
+    with opened("decisions") as page:
+        page.get_by_role("searchbox").fill("u-2")
+        page.keyboard.press("Enter")
+        expect(page.locator("#result strong")).to_have_text("travel")
+        read = page.locator(".conversation")
+        expect(read.locator("mark")).to_have_text("hotel flight taxi")
+        assert read.bounding_box()["height"] < 300
+        page.get_by_role("button", name="billing").click()
+        expect(page.locator("#label")).to_contain_text("goes there now")
+        expect(page.locator("#result strong")).to_have_text("billing")
+        screenshot(page, "decision")
+        page.get_by_role("button", name="Undo").click()
+        expect(page.locator("#result strong")).to_have_text("travel")
+        page.get_by_role("button", name="Show all 11 turns").click()
+        expect(read.locator(".turn")).to_have_count(10)
+        expect(read).to_contain_text(LONG_CHAT["messages"][-1]["content"])
+
+
+def test_the_switch_page_learns_from_each_answer(opened, console):
+    with opened("switch") as page:
+        expect(page.locator("#verdict")).to_contain_text("Not known yet")
+        page.get_by_label("Price").fill("0.002")
+        share = console.get("/console/api/switch").json()["at_goal"]["share"]
+        expect(page.locator("#options td").last).to_have_text(f"{round(2000 * share):,}")
+        for number in range(1, 7):
+            page.locator(".answers button").filter(has_not_text="billing").first.click()
+            expect(page.get_by_text(f"Of {number} disagreements")).to_be_visible()
+        expect(page.locator("#verdict")).to_have_text("This router is right more often.")
+        screenshot(page, "switch")
 
 
 def test_a_new_agent_from_search_and_its_correction_after_a_reload(opened, console):
@@ -240,9 +320,9 @@ def test_precision_traffic_and_the_shadow(opened, console):
         assert today.value.json()["since"] == pytest.approx(midnight, abs=60)
 
         before = labels(console)
-        page.get_by_role("link", name="Shadow model").click()
+        page.get_by_role("link", name="Shadow").click()
         row = page.locator(".disagreements > div").first
-        row.get_by_role("button", name="Shadow model").dblclick()
+        row.get_by_role("button", name="Shadow").dblclick()
         row.get_by_role("button", name="Undo").click()
         expect(row.get_by_role("button", name="Undo")).to_be_hidden()
         assert labels(console) == before
@@ -257,7 +337,7 @@ def test_every_page_fits_a_phone_in_chinese(opened, console):
             page.locator(selector).first.wait_for()
             assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
             assert page.locator("header").bounding_box()["height"] < PHONE["height"] / 10
-            screenshot(page, f"phone-{tab.split('/')[0]}")
+            screenshot(page, f"phone-{tab.replace('/', '-')}")
 
 
 def test_every_page_works_in_firefox(console):
