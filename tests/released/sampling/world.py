@@ -130,6 +130,31 @@ def log_rows():
     return rows + [row | {"feedback_at": "2026-01-02T03:04:05Z"} for row in CORRECTIONS]
 
 
+def labelled_rows():
+    """Those of `labelled.jsonl`: new requests, of which some are terse, mixed or in a chat."""
+    chance, rows = random.Random(7), []
+    for index in range(600):
+        (agent, other), chinese = chance.sample(LOGGED, 2), index % 3 == 0
+        own, stray = sentence(agent, chinese, chance), chance.choice(TOPICS[other][chinese].split())
+        texts = chance.choice(
+            [
+                [own],
+                [own],
+                [own],
+                [f"{own} {stray}"],
+                [chance.choice(TOPICS[agent][chinese].split())],
+                [f"{chance.choice(OFF_TOPIC)}. {own}"],
+                [own, "ok", chance.choice(FOLLOW_UPS)],
+                [sentence(other, chinese, chance), "ok", own],
+            ]
+        )
+        rows.append({"messages": conversation(*texts), "agent": agent})
+    for _ in range(60):
+        text = " ".join(chance.sample([*OFF_TOPIC, "qwv zzz", "how do penguins sleep"], 2))
+        rows.append({"messages": conversation(text), "agent": "out_of_scope"})
+    return rows
+
+
 def write_workspace(folder):
     lines = (json.dumps(row) + "\n" for row in log_rows())
     (folder / "logs.jsonl").write_text("".join(lines))
