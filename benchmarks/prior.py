@@ -1,113 +1,127 @@
-"""Fit the confidence's prior over the public sets, and write `training/calibrate/prior.json`.
+"""Fit the confidence's prior over public sets, and write `router_model/model/prior.json`.
 
-Each set counts alike, through the rows that training holds out. No test file is read.
+Each set counts alike, through the rows that training holds out and some validation rows. No test
+file is read.
 """
 
 import argparse
 import json
+import random
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.cases import rows_of, training_data_of
-from router_model.model.confidence import Confidence
-from training.calibrate.confidence import (
-    Fit,
-    posterior_mode,
-    shipped_prior,
-    vector_of,
-    with_vector,
-)
-from training.calibrate.folds import Fold
-from training.calibrate.losses import Loss
-from training.data.inputs import agents_of
+from benchmarks.surroundings.requests import surrounded_requests
+from benchmarks.tagger.composer import Composer
+from benchmarks.tagger.surroundings import KINDS, turns_of_kind
+from router_model.model.confidence import FEATURES, Confidence, prior
+from router_model.schema.request import RouteRequest, Turn
+from training.augment.languages import language_of
+from training.calibrate.confidence import choices, texts_of
+from training.calibrate.held_out import Calibration, Fold
+from training.calibrate.logit import fit_logit
+from training.data.inputs import TrainingData, agents_of
+from training.data.rows import Row
+from training.data.splits import cross_fit
 from training.options import Options
-from training.pipeline.cross_validation import fit_models
+from training.pipeline.models import build_model, fine_tune_on, set_up, training_set
 from training.progress import Progress
 
-SETS = ("clinc150", "massive_zh_2000", "toole", "banking77_noisy")
-# Rows that a set's own folds lack: real off-topic ones, another language, or any at all.
-_ADDED_ROWS = {
-    "clinc150": ("clinc150/train_out_of_scope.jsonl", 100),
-    "massive_zh_2000": ("massive_en/validation.jsonl", 400),
-    "toole": ("toole/validation.jsonl", 500),
+# With each set, rows that its own lack: off-topic ones, another language, or long ones.
+SETS = {
+    "clinc150_10shot": "clinc150/train_out_of_scope.jsonl",
+    "massive_zh_2000": "massive_en/validation.jsonl",
+    "toole": "toole/validation.jsonl",
+    "banking77_noisy": None,
+    "reddit_help": None,
+    "reddit_titles": "reddit_help/validation.jsonl",
+    "star": None,
 }
+_SURROUNDED = {"clinc150_10shot": "clinc150", "massive_zh_2000": "massive_zh_2000"}
+_ADDED_ROWS = 400
 _ROWS_A_SET = 1000
 _SPREAD = 10.0  # of every weight around 0, before any row is seen
-_STEP = 1e-2  # of the finite differences
 
 
-def folds_of(name: str, data: Path) -> list[Fold]:
-    training = training_data_of(name, data)
-    names = [agent.name for agent in agents_of(training)]
-    with tempfile.TemporaryDirectory() as folder:
-        return fit_models(training, names, Options(), Path(folder), Progress()).folds
+class PriorSet(NamedTuple):
+    real: Fold
+    surrounded: Fold  # has the real rows too
 
 
-def with_added_rows(name: str, folds: list[Fold], data: Path) -> list[Fold]:
-    if name not in _ADDED_ROWS:
-        return folds
-    file, count = _ADDED_ROWS[name]
-    rows = rows_of(data / file)
-    added = rows[:: len(rows) // count][:count]
-    return [replace(folds[0], rows=[*added, *folds[0].rows]), *folds[1:]]
+def first_fold(data: TrainingData, scratch: Path) -> tuple[Fold, list[str]]:
+    names = [agent.name for agent in agents_of(data)]
+    setup = set_up(data, names, Options(), scratch, Progress())
+    splits = cross_fit(setup.data.rows)
+    rows, scored = (splits[0].training, splits[0].scored) if splits else (setup.data.rows, [])
+    learned = training_set(setup, rows)
+    runs = fine_tune_on(setup, [learned], Progress())
+    model, _ = build_model(setup, learned, runs, scratch / "model.onnx")
+    return Fold.of(model, names, rows, scored, setup.background.held_out), names
 
 
-def fit_prior(sets: Sequence[Sequence[Fold]]) -> dict[str, object]:
-    """The shipped prior only picks the texts that stand alone, for the first stages."""
-    confidence: Confidence = shipped_prior().mean
-    fits = [Fit([fold.held_out for fold in folds], confidence) for folds in sets]
-    information = {}
-    for found in zip(*(fit.stages() for fit in fits), strict=True):
-        stage, loss = found[0][0], _pooled([loss for _, loss in found if loss.rows])
-        size = len(vector_of(confidence, stage))
-        weak = np.eye(size) / _SPREAD**2
-        mode = posterior_mode(loss, np.zeros(size), weak, start=vector_of(confidence, stage))
-        values, vectors = np.linalg.eigh(_hessian(loss, mode))
-        curvature = vectors * values.clip(0) @ vectors.T
-        information[stage[0]] = (curvature / loss.rows + weak / 100).round(8).tolist()
-        confidence = with_vector(confidence, stage, mode.round(4))
-        for fit in fits:
-            fit.confidence = confidence
-    return {"mean": confidence.weights, "information": information}
+def prior_set(name: str, data: Path, fold: Fold, names: Sequence[str]) -> PriorSet:
+    def with_rows(rows: Sequence[Row]) -> Fold:
+        return replace(fold, cases=[*fold.cases, *Fold.cases_of(rows, names)])
+
+    rng, added = random.Random(0), rows_of(data / SETS[name]) if SETS[name] else []
+    added = rng.sample(added, min(len(added), _ADDED_ROWS))
+    # Real traffic often has no title.
+    added[::2] = [replace(r, turns=(Turn(r.text.split("\n\n", 1)[-1]),)) for r in added[::2]]
+    return PriorSet(with_rows(added), with_rows([*added, *_surrounded(name, data, fold, rng)]))
 
 
-def _pooled(losses: Sequence[Loss]) -> Loss:
-    return Loss(
-        lambda vector: sum(loss.of(vector) * _ROWS_A_SET / loss.rows for loss in losses),
-        _ROWS_A_SET * len(losses),
-    )
+def _surrounded(name: str, data: Path, fold: Fold, rng: random.Random) -> Iterator[Row]:
+    """The wordings are model-written, and the tagger was trained on none of them."""
+    if name not in _SURROUNDED:
+        return
+    for _, body, agent in surrounded_requests(data, _SURROUNDED[name], "validation", 50):
+        if turns := RouteRequest.parse(body).turns():
+            yield Row(turns, agent)
+    bare = [case.row for case in fold.cases]
+    composer = Composer([row.text for row in bare], "held_out", rng)
+    for kind in rng.choices(list(KINDS), list(KINDS.values()), k=700):
+        row = rng.choice(bare)
+        yield Row(turns_of_kind(kind, row.text, composer), row.agent)
+    for _ in range(60):
+        yield Row((Turn(composer.phrase("no_request", language_of(bare[0].text))),), "out_of_scope")
 
 
-def _hessian(loss: Loss, mode: np.ndarray) -> np.ndarray:
-    def curvature(a: np.ndarray, b: np.ndarray) -> float:
-        corners = [loss.of(mode + step) for step in (a + b, a - b, b - a, -a - b)]
-        return np.dot(corners, [1, -1, -1, 1]) / (2 * _STEP) ** 2
+def fit_prior(sets: Sequence[PriorSet]) -> Confidence:
+    confidence, texts = prior(), [texts_of([one.real]) for one in sets]
+    for model, names in FEATURES.items():
+        found = []
+        for one, own_texts in zip(sets, texts, strict=True):
+            fold = one.surrounded.calibrated(Calibration(confidence))
+            weight = _ROWS_A_SET / len(one.real.cases if "_" in model else fold.cases)
+            own = choices(model, [fold], own_texts)
+            found += (choice._replace(weight=choice.weight * weight) for choice in own)
+        zeros = np.zeros(len(names))
+        fitted = fit_logit(found, zeros, zeros + _SPREAD, 0).round(3).tolist()
+        confidence = confidence.updated(model, **dict(zip(names, fitted, strict=True)))
+    return confidence
 
-    steps = _STEP * np.eye(len(mode))
-    return np.array([[curvature(a, b) for b in steps] for a in steps])
 
-
-def write_prior(prior: dict[str, object]) -> None:
-    parts = (
-        f' "{key}": {{\n'
-        + ",\n".join(f'  "{model}": {json.dumps(value)}' for model, value in by_model.items())
-        + "\n }"
-        for key, by_model in prior.items()
-    )
-    file = Path(str(files("training.calibrate") / "prior.json"))
-    file.write_text("{\n" + ",\n".join(parts) + "\n}\n", encoding="utf-8")
+def write_prior(confidence: Confidence) -> None:
+    lines = (f' "{name}": {json.dumps(dict(one))}' for name, one in confidence.weights.items())
+    file = Path(str(files("router_model.model") / "prior.json"))
+    file.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
-    write_prior(fit_prior([with_added_rows(name, folds_of(name, data), data) for name in SETS]))
+    data, sets = parser.parse_args().data, []
+    for name in SETS:
+        with tempfile.TemporaryDirectory() as scratch:
+            fold, names = first_fold(training_data_of(name, data), Path(scratch))
+        sets.append(prior_set(name, data, fold, names))
+    write_prior(fit_prior(sets))
 
 
 if __name__ == "__main__":

@@ -45,13 +45,13 @@ def train(
     ] = None,
     examples: Annotated[
         bool, Option(help="Keep the text of logged requests in the model, for explanations.")
-    ] = True,
+    ] = False,
     fp32: Annotated[bool, Option("--fp32", help="Do not quantise the weights.")] = False,
     all_scripts: Annotated[
         bool, Option("--all-scripts", help="Keep scripts that the data does not use.")
     ] = False,
     fast_path: Annotated[
-        bool, Option(help="Let a small student answer easy requests, if that costs no accuracy.")
+        bool, Option(help="Let the words alone answer easy requests, if that costs no accuracy.")
     ] = True,
     fields: shared.Fields = None,
     labelled_by: shared.LabelledBy = "person",

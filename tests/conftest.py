@@ -7,6 +7,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 from router_model import Router
+from router_model.bundle.layout import FORMAT_VERSION
+from router_model.bundle.reader import read_bundle
 from tests.support import quick, tiny
 from tests.support.processes import ROOT, run, service
 
@@ -96,6 +98,7 @@ def tiny_workspace(request, tmp_path_factory, tiny_encoder):
         tiny.write_rows(folder / "test.jsonl", tiny.rows(20, seed=1) + odd)
         (folder / "rules.yaml").write_text(tiny.RULES)
         options = "--logs logs.jsonl --rules rules.yaml --test test.jsonl --out model --json"
+        options += " --examples"
         done = run("train", *options.split(), "--encoder", tiny_encoder, cwd=folder)
         (folder / "printed.json").write_text(json.dumps(json.loads(done.stdout)))
 
@@ -122,6 +125,15 @@ def tiny_service(tiny_model):
 def released_model():
     """A second model of the tiny agents, as the first release wrote it."""
     return ROOT / "tests" / "released" / "tiny-bundle"
+
+
+@pytest.fixture(scope="session")
+def stored_bundle():
+    """A bundle of today's format, of the agents in `tests/released/sampling/world.py`.
+
+    It is stored, so a test of it depends on no training run.
+    """
+    return read_bundle(ROOT / "tests" / "released" / f"format-{FORMAT_VERSION}" / "bundle")
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,9 @@ from typing import Literal
 
 from router_model.bundle.contents import Goal
 from router_model.errors import InputError
+from training.settings import DEFAULT_OUT_OF_SCOPE_SHARE
 
 Precision = Literal["int8", "fp32"]
-
-DEFAULT_OUT_OF_SCOPE_SHARE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +21,7 @@ class Options:
     misroute_cost: float | None = None  # likewise
     inherited: Goal = field(default_factory=Goal)  # the champion's
     out_of_scope_share: float | None = None  # None: a random sample's, or else the default
-    keep_examples: bool = True
+    keep_examples: bool = False
     precision: Precision = "int8"
     all_scripts: bool = False
     fast_path: bool = True

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from router_model.agents.capabilities import Capability
+from router_model.schema.context import ContextValues
 from router_model.text.normalisation import normalise, word_spans, words
 
 Kind = Literal["log", "example", "description", "excerpt", "name", "negative", "background"]
@@ -25,6 +26,7 @@ class Example:
     may_follow: bool = False  # the conversation before it may be what names the agent
     original: str = ""
     from_feedback: bool = False
+    context: ContextValues = ()
 
     @property
     def is_request(self) -> bool:

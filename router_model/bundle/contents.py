@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from router_model.model.arrays import Integers
-from router_model.model.classifier import Classifier
+from router_model.model.model import Model
 from router_model.rules.policy import Policy, RuleSet
 
 
@@ -63,7 +63,7 @@ class DriftBaseline:
 @dataclass(frozen=True)
 class Bundle:
     manifest: Manifest
-    model: Classifier
+    model: Model
     agents: tuple[Agent, ...]  # in the order of the model's scores
     exemplars: tuple[Exemplar, ...]
     policy: Policy
@@ -72,7 +72,11 @@ class Bundle:
     fingerprints: Integers  # of the rows that it was trained or calibrated on
     goal: Goal
     trained_format: int  # that of the release which trained it. `calibrate` changes the manifest's
-    context_fields: tuple[str, ...] = ()  # the only parts of a context that the model reads
+
+    @property
+    def context_fields(self) -> tuple[str, ...]:
+        """Return the only parts of a context that the model reads."""
+        return tuple(self.model.context.values)
 
     def overridden(self, rules: RuleSet | None, threshold: float | None) -> "Bundle":
         """Put the user's rules and threshold, where given, in place of the bundle's own."""

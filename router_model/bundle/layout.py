@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from router_model.bundle.contents import Agent, DriftBaseline, Exemplar, Goal
-from router_model.model.classifier import FastPath
 from router_model.model.confidence import Confidence
+from router_model.model.context import ContextModel
+from router_model.model.model import SHORT, FastPath
 from router_model.model.traffic import TrafficCalibration
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
+
+SHIPPED = Path(__file__).parent  # holds the tagger, which `python -m benchmarks.tagger` makes
 
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
@@ -19,37 +22,41 @@ LEXICON = "lexicon.npz"
 SETTINGS = "router.json"
 RULES = "rules.json"
 FINGERPRINTS = "learned.npy"
-STUDENT = "student.onnx"  # only in a bundle that has a fast path
+CONVERSATION = "conversation.npz"
+STUDENT = "student.onnx"  # formats 3 and 4 may have it
 TAGGER = "tagger.onnx"
 TAGGER_WORDS = "tagger.npy"
 IN_EVERY_FORMAT = (GRAPH, TOKENIZER, HEAD, LEXICON, SETTINGS, RULES)
-CONTENTS = (*IN_EVERY_FORMAT, FINGERPRINTS, STUDENT, TAGGER, TAGGER_WORDS)
+CONTENTS = (*IN_EVERY_FORMAT, FINGERPRINTS, CONVERSATION, STUDENT, TAGGER, TAGGER_WORDS)
 
 
 @dataclass(frozen=True)
 class StoredSettings:
-    """What `router.json` holds in every format."""
+    """What `router.json` holds of the router."""
 
     threshold: float
     agents: tuple[Agent, ...]
-    scripts: tuple[str, ...]
-    vocabulary: tuple[str, ...]
     exemplars: tuple[Exemplar, ...]
     corrections: dict[str, int | None]
     drift_baseline: DriftBaseline | None
     other_agents: tuple[Agent, ...] = ()  # those with a file but no class, as the default agent
     goal: Goal = field(default_factory=Goal)
-    traffic: TrafficCalibration | None = None
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """What else it holds since format 4."""
+    """What it holds of the model, under the names of `Model`."""
 
     confidence: Confidence
-    fast_path: FastPath | None
+    scripts: tuple[str, ...]
     logged_scripts: tuple[str, ...]
-    real_words: tuple[str, ...]
+    vocabulary: tuple[str, ...]
+    fast_path: FastPath | None
+    real_words: tuple[str, ...] = ()
+    logged_length: float = SHORT
+    boilerplate: frozenset[int] = frozenset()
+    context: ContextModel = field(default_factory=ContextModel)
+    traffic: TrafficCalibration | None = None
 
 
 def checksum(file: Path) -> str:

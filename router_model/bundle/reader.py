@@ -1,6 +1,7 @@
 """Checking and reading a bundle's folder."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from pydantic import TypeAdapter
 from tokenizers import Tokenizer
 
 from router_model.agents.labels import Labels
-from router_model.bundle import layout
+from router_model.bundle import conversion, layout
 from router_model.bundle.contents import Bundle, Manifest, agent_thresholds
 from router_model.bundle.layout import (
     FORMAT_VERSION,
@@ -18,7 +19,6 @@ from router_model.bundle.layout import (
     StoredSettings,
     checksum,
 )
-from router_model.bundle.legacy import format_1, format_3
 from router_model.config.document import document_from
 from router_model.errors import BundleError
 from router_model.model.encoder import Encoder, Graph
@@ -70,41 +70,52 @@ def read_bundle(folder: Path) -> Bundle:
 
 
 def _load(folder: Path, manifest: Manifest) -> Bundle:
-    fields = json.loads((folder / layout.SETTINGS).read_bytes())
+    fields, files = json.loads((folder / layout.SETTINGS).read_bytes()), manifest.checksums
     head, lexicon = _arrays(folder / layout.HEAD), _arrays(folder / layout.LEXICON)
     # `calibrate` writes today's format around an earlier model, so the files tell what that is.
-    if is_legacy := layout.TAGGER not in manifest.checksums:
-        fields, head, lexicon = format_3.upgraded(fields, head, lexicon)
+    trained_format = FORMAT_VERSION
+    if layout.TAGGER not in files:
+        trained_format = min(manifest.format_version, 3)
+        fields, head, lexicon = conversion.from_format_3(fields, head, lexicon)
+    elif layout.CONVERSATION not in files:
+        trained_format, fields = 4, conversion.from_format_4(fields)
     stored = TypeAdapter(StoredSettings).validate_python(fields)
-    rules = parse_rules(document_from(json.loads((folder / layout.RULES).read_bytes()), "rules"))
-    tokenizer, files = Tokenizer.from_file(str(folder / layout.TOKENIZER)), manifest.checksums
-    parts: dict[str, Any] = {
-        "encoder": Encoder(folder / layout.GRAPH, tokenizer),
-        "head": Head(**head | {"exemplars": head["exemplars"].astype(np.float32, copy=False)}),
-        "lexicon": Lexicon(**lexicon),
-        "vocabulary": stored.vocabulary,
-        "traffic": stored.traffic,
-        "scripts": frozenset(stored.scripts),
-        "student": Encoder(folder / layout.STUDENT, tokenizer) if layout.STUDENT in files else None,
-    }
-    model = format_3.model_of(fields, parts) if is_legacy else _model(folder, fields, parts)
+    tokenizer = Tokenizer.from_file(str(folder / layout.TOKENIZER))
+    model = Model(
+        **vars(TypeAdapter(ModelSettings).validate_python(fields)),
+        tagger=read_tagger(folder if layout.TAGGER in files else layout.SHIPPED),
+        encoder=Encoder(folder / layout.GRAPH, tokenizer),
+        head=Head(**head | {"exemplars": head["exemplars"].astype(np.float32, copy=False)}),
+        lexicon=Lexicon(**lexicon),
+        conversation=_lexicons(folder / layout.CONVERSATION) if trained_format > 4 else (),
+        trained_agents=len(stored.agents),
+    )
     if layout.FINGERPRINTS not in files:
-        fingerprints = format_1.fingerprints_of(exemplar.text for exemplar in stored.exemplars)
+        fingerprints = conversion.fingerprints_of(exemplar.text for exemplar in stored.exemplars)
     else:
         fingerprints = np.load(folder / layout.FINGERPRINTS)
-    if stored.traffic:
-        fingerprints = np.union1d(fingerprints, np.array(stored.traffic.fingerprints, np.int64))
+    if model.traffic:
+        fingerprints = np.union1d(fingerprints, np.array(model.traffic.fingerprints, np.int64))
+    rules = parse_rules(document_from(json.loads((folder / layout.RULES).read_bytes()), "rules"))
     labels = Labels((*stored.agents, *stored.other_agents))
     policy = Policy(rules, stored.threshold, agent_thresholds(stored.agents), labels)
     learned = stored.corrections, stored.drift_baseline, fingerprints, stored.goal
-    trained = min(manifest.format_version, 3) if is_legacy else manifest.format_version
-    return Bundle(manifest, model, stored.agents, stored.exemplars, policy, *learned, trained)
+    return Bundle(
+        manifest, model, stored.agents, stored.exemplars, policy, *learned, trained_format
+    )
 
 
-def _model(folder: Path, fields: dict[str, Any], parts: dict[str, Any]) -> Model:
-    settings = TypeAdapter(ModelSettings).validate_python(fields)
-    tagger = Tagger(Graph(folder / layout.TAGGER), np.load(folder / layout.TAGGER_WORDS))
-    return Model(**parts, **vars(settings), tagger=tagger, trained_agents=len(fields["agents"]))
+def read_tagger(folder: Path) -> Tagger:
+    return Tagger(Graph(folder / layout.TAGGER), np.load(folder / layout.TAGGER_WORDS))
+
+
+def _lexicons(file: Path) -> list[Lexicon]:
+    """An array's name is its lexicon's number, a dot, and its field."""
+    by_number: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for name, array in _arrays(file).items():
+        number, field = name.split(".")
+        by_number[number][field] = array
+    return [Lexicon(**arrays) for _, arrays in sorted(by_number.items())]
 
 
 def _arrays(file: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -30,27 +30,32 @@ def write_bundle(
     precision: str,
     data_digest: str,
 ) -> None:
-    """Write every file but the graphs, which the exporter has put into the folder."""
+    """Write every file but the encoder's graph, which the exporter has put into the folder."""
     model.encoder.tokenizer.save(str(folder / layout.TOKENIZER), pretty=False)
     # The exemplars are most of the head. Half precision moves a cosine by less than 0.001.
     head = replace(model.head, exemplars=model.head.exemplars.astype(np.float16))
     np.savez(folder / layout.HEAD, **asdict(head))
     np.savez_compressed(folder / layout.LEXICON, **asdict(model.lexicon))
     np.save(folder / layout.FINGERPRINTS, fingerprints)
-    np.save(folder / layout.TAGGER_WORDS, model.tagger.keys)
-    word_lists = tuple(model.logged_scripts), tuple(model.real_words)
-    stored = asdict(settings) | asdict(
-        ModelSettings(model.confidence, model.fast_path, *word_lists)
+    conversation = {
+        f"{number}.{name}": array
+        for number, lexicon in enumerate(model.conversation)
+        for name, array in asdict(lexicon).items()
+    }
+    np.savez_compressed(folder / layout.CONVERSATION, **conversation)
+    for name in (layout.TAGGER, layout.TAGGER_WORDS):  # The confidence was fitted to this one.
+        shutil.copyfile(layout.SHIPPED / name, folder / name)
+    of_model = ModelSettings(
+        **{one.name: getattr(model, one.name) for one in fields(ModelSettings)}
     )
+    stored = asdict(settings) | asdict(of_model) | {"boilerplate": sorted(model.boilerplate)}
     (folder / layout.SETTINGS).write_bytes(to_json(stored))
     (folder / layout.RULES).write_text(json.dumps(rules.source), encoding="utf-8")
-    if model.fast_path is None:
-        (folder / layout.STUDENT).unlink(missing_ok=True)
     _write_manifest(folder, encoder, precision, data_digest)
 
 
 def write_amended(folder: Path, source: Path, **settings: object) -> None:
-    """Copy a bundle of any format, with these fields of `StoredSettings` changed."""
+    """Copy a bundle of any format, with these fields of `router.json` changed."""
     manifest = verify_bundle(source)
     for name in set(layout.CONTENTS) & {*layout.IN_EVERY_FORMAT, *manifest.checksums}:
         shutil.copyfile(source / name, folder / name)

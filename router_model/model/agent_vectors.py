@@ -6,6 +6,7 @@ import numpy as np
 
 from router_model.agents.examples import Example, Examples
 from router_model.model.arrays import Floats, Integers
+from router_model.model.confidence import NO_AGENT_COSINE
 from router_model.model.head import Head, class_centroids, l2_normalised
 
 _SHORTLIST = 6
@@ -54,6 +55,11 @@ def head_of(examples: Examples, exemplars: Examples, embed: Embed, follow_up: Fl
         exemplar_weights=np.where(requests > 0, 0.5, 0.0).astype(np.float32),
         shortlist=_SHORTLIST,
     )
+
+
+def agents_near(vectors: Floats, head: Head) -> set[int]:
+    """Return the agents whose requests are like `vectors`."""
+    return set(np.flatnonzero((head.centroids @ vectors.T > NO_AGENT_COSINE).any(axis=1)).tolist())
 
 
 def _whitened(centroids: Floats, embeddings: Floats, agents: Integers) -> Floats:

@@ -1,5 +1,6 @@
 """Running ONNX graphs: token ids in, one array out."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from router_model.model.arrays import Floats, Integers
+
+MAX_CHARACTERS = 1000  # more than its tokens hold
 
 
 class Graph:
@@ -34,10 +37,19 @@ class Encoder(Graph):
         self.tokenizer = tokenizer
 
     def embed(self, text: str) -> Floats:
-        return self.run(self.ids_of(text))
+        ids = self.tokenizer.encode(text[:MAX_CHARACTERS]).ids
+        return self.run(np.array([ids or [0]], dtype=np.int64))
 
-    def ids_of(self, text: str) -> Integers:
-        return np.array([self.tokenizer.encode(text).ids or [0]], dtype=np.int64)
+
+class CachingEncoder(Encoder):
+    """For jobs that meet the same texts again."""
+
+    def __init__(self, encoder: Encoder, size: int | None = None) -> None:
+        vars(self).update(vars(encoder))
+        self._embed = lru_cache(size)(encoder.embed)
+
+    def embed(self, text: str) -> Floats:
+        return self._embed(text)
 
 
 def is_one_token(tokenizer: Tokenizer, word: str) -> bool:

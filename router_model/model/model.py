@@ -1,233 +1,187 @@
-"""The model: it finds each turn's ask, scores it, and follows a conversation."""
+"""The model: it reads what the person wrote, and scores it by its words and by the encoder."""
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, Self
 
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.model.classifier import (
-    MAX_EASY_CHARACTERS,
-    Classifier,
-    FastPath,
-    Prediction,
-    Scores,
-    Words,
-)
 from router_model.model.confidence import (
-    CandidateFeatures,
     Confidence,
-    MessageFeatures,
-    TurnFeatures,
-    with_earlier,
+    Estimate,
+    Prediction,
+    ScoredMessage,
+    Scores,
 )
-from router_model.model.reading import Reading, TextReader
-from router_model.model.tagger import Ask, Pieces, Tagged, Tagger
+from router_model.model.context import ContextModel
+from router_model.model.conversation import Conversation
+from router_model.model.encoder import Encoder, is_one_token
+from router_model.model.head import Head
+from router_model.model.lexicon import Lexicon
+from router_model.model.preprocessing import (
+    Speller,
+    attachment_words,
+    without_boilerplate,
+)
+from router_model.model.tagger import Tagger
+from router_model.model.traffic import TrafficCalibration
+from router_model.schema.context import ContextValues
 from router_model.schema.request import Turn
-from router_model.text.scripts import NO_LETTERS, script_coverage
+from router_model.text.normalisation import normalise
+from router_model.text.scripts import NO_LETTERS, script_coverage, scripts_of, word_count
 
-MAX_LOOK_BACK = 16  # user turns
+__all__ = ["SHORT", "FastPath", "Model", "Prediction"]
+
 MAX_PARTS = 5
-
-_NEGLIGIBLE = 0.02  # A candidate or a turn that could move the answer less than this is not read.
-_MAX_SPLIT_BYTES = 1000  # a longer ask is a document, and stays whole
+SHORT = 30.0  # words. No text under this is too long to be like the logs.
 
 
-class TurnReading(NamedTuple):
-    """One turn, as the model read it."""
+@dataclass(frozen=True)
+class FastPath:
+    """Which requests the words alone may answer, with no run of the encoder."""
 
-    tagged: Tagged
-    ask: Ask  # the likeliest of the candidates
-    reading: Reading  # of that one
-    asks: float  # the probability that the turn asks for anything
-    probabilities: Floats
-
-
-def candidate_features(ask: Ask, reading: Reading) -> CandidateFeatures:
-    follow_up = max(0.0, reading.scores.follow_up_lead)
-    return CandidateFeatures(
-        ask.shortfall,
-        reading.confidence,
-        reading.in_scope,
-        follow_up,
-        1 - reading.scores.words.oov_rate,
-        float(ask.is_whole),
-        float(len(ask.spans) > 1),
-    )
-
-
-def message_features(tagged: Tagged) -> MessageFeatures:
-    return MessageFeatures(1.0, math.sqrt(tagged.no_ask), float(not tagged.candidates[0].is_whole))
-
-
-def turn_features(message: TurnReading) -> TurnFeatures:
-    tagged, reading = message.tagged, message.reading
-    lead = reading.scores.follow_up_lead
-    return TurnFeatures(
-        1.0,
-        math.asinh(tagged.continues),
-        lead,
-        tagged.no_ask,
-        reading.in_scope,
-        reading.scores.words.brevity,
-        float(not message.ask.is_whole),
-    )
+    min_confidence: float
+    excluded: tuple[int, ...] = ()  # agents about which the words can mislead
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model(Classifier):
+class Model:
     tagger: Tagger
+    encoder: Encoder
+    head: Head
+    lexicon: Lexicon
     confidence: Confidence
-    logged_scripts: Collection[str]
     trained_agents: int
+    scripts: Collection[str]  # those that the encoder can read
+    logged_scripts: Collection[str]
+    vocabulary: Sequence[str]  # what typos are corrected to
+    real_words: Collection[str] = ()  # those that lie as near to the vocabulary as a typo does
+    logged_length: float = SHORT  # in words. Nearly all of the logs are shorter.
+    boilerplate: Collection[int] = ()
+    conversation: Sequence[Lexicon] = ()  # one for each of `conversation_blocks`, or none
+    context: ContextModel = field(default_factory=ContextModel)
+    fast_path: FastPath | None = None
+    traffic: TrafficCalibration | None = None  # None until it has met a sample of real traffic
+
+    def predict(
+        self, turns: Sequence[Turn], held: Floats | None = None, context: ContextValues = ()
+    ) -> Prediction:
+        """`held` is each agent's probability of having the conversation, where a caller says."""
+        known = self.context.known(context)
+        if len(turns) > 1 or held is not None or known:
+            return self._on_traffic(Conversation(self, turns, held, known).predict())
+        message = self.read(turns[0])
+        return self._on_traffic(
+            self._if_easy(message) or self.of_message(self.with_encoder(message))
+        )
+
+    def split(self, whole: Prediction, context: ContextValues = ()) -> list[Prediction]:
+        """The tagger proposes cuts. One is kept where its two sides ask for different agents."""
+        if len(pieces := whole.pieces()) < 2:
+            return []
+        found: list[tuple[int, int, Scores, Estimate]] = []
+        for message, start, end, cut in pieces:
+            scores = self.encoded(self.by_words(message[start:end]))
+            estimate = self.confidence.of_text(scores)
+            if found and (len(found) == MAX_PARTS or not _differ(found[-1][3], estimate, cut)):
+                start, _, earlier_scores, earlier = found.pop()
+                if earlier.confidence >= estimate.confidence:
+                    scores, estimate = earlier_scores, earlier
+            found.append((start, end, scores, estimate))
+        known = self.context.known(context)
+        parts = (
+            Prediction(self.in_context(one.probabilities, known, scores), message[a:b], "encoder")
+            for a, b, scores, one in found
+        )
+        return list(map(self._on_traffic, parts))
+
+    def read(self, turn: Turn, question: str | None = None) -> ScoredMessage:
+        """`question` is the assistant's turn before it: empty if unknown, None in a first turn."""
+        tagged = self.tagger.tag(turn.text, question, attachment_words(turn))
+        return ScoredMessage(tagged, [self.by_words(view.text) for view in tagged.views])
+
+    def with_encoder(self, message: ScoredMessage) -> ScoredMessage:
+        return ScoredMessage(message.tagged, list(map(self.encoded, message.views)))
+
+    def by_words(self, text: str) -> Scores:
+        text, agent_count = self.prepared(text), len(self.head.centroids)
+        scripts = scripts_of(text)
+        unlogged = set(scripts).difference(self.logged_scripts, [NO_LETTERS])
+        # It is squared, so that one foreign name counts for little.
+        foreign = (sum(map(scripts.count, unlogged)) / len(scripts)) ** 2
+        lexical, oov_rate = self.lexicon.score(text, agent_count)
+        return Scores(
+            text=text,
+            length=(length := word_count(scripts)),
+            excess_length=max(0.0, math.log(length / self.logged_length)),
+            readable=script_coverage(scripts, self.scripts),
+            foreign=foreign,
+            lexicon_weight=1 - foreign,
+            oov_rate=oov_rate,
+            lexical=lexical,
+            similarity=np.zeros(agent_count),
+            class_bias=self.head.class_bias,
+            trained_agents=self.trained_agents,
+        )
+
+    def encoded(self, scores: Scores) -> Scores:
+        embedding = self.encoder.embed(scores.text)
+        similarity, follow_up = self.head.similarity(embedding), self.head.follow_up @ embedding
+        return scores._replace(embedding=embedding, similarity=similarity, follow_up=follow_up)
+
+    def prepared(self, text: str) -> str:
+        return self._speller.correct(without_boilerplate(normalise(text), self.boilerplate))
+
+    def embed(self, text: str) -> Floats:
+        return self.encoder.embed(self.prepared(text))
+
+    def in_context(self, probabilities: Floats, known: ContextValues, scores: Scores) -> Floats:
+        if not known or scores.embedding is None:
+            return probabilities
+        return self.context.applied(probabilities, known, scores.embedding, self.head)
+
+    def excluding(self, agents: Collection[int]) -> Self:
+        """Return a model that keeps these agents off the fast path too."""
+        if not (path := self.fast_path):
+            return self
+        excluded = tuple(sorted({*path.excluded, *agents}))
+        return replace(self, fast_path=replace(path, excluded=excluded))
+
+    def _if_easy(self, message: ScoredMessage) -> Prediction | None:
+        if not (self.fast_path and message.views and message.views[0].is_like_the_logs):
+            return None
+        by_words = self.of_message(message)
+        first = int(by_words.probabilities.argmax())
+        is_sure = by_words.probabilities[first] >= self.fast_path.min_confidence
+        return by_words if is_sure and first not in self.fast_path.excluded else None
+
+    def of_message(self, message: ScoredMessage, known: ContextValues = ()) -> Prediction:
+        if not message.views:  # A client wrote the whole turn.
+            return Prediction(np.zeros(len(self.head.centroids)), "", "encoder")
+        probabilities, _, view, _ = self.confidence.of_message(message)
+        scores, tagged = message.views[view], message.tagged
+        probabilities = self.in_context(probabilities, known, scores)
+        basis: Literal["words", "encoder"] = "words" if scores.embedding is None else "encoder"
+        return Prediction(probabilities, tagged.views[view].text, basis, tagged.pieces, scores)
+
+    def _on_traffic(self, prediction: Prediction) -> Prediction:
+        if self.traffic is None:
+            return prediction
+        return replace(prediction, probabilities=self.traffic.applied(prediction.probabilities))
 
     @cached_property
-    def reader(self) -> TextReader:
-        return self.reader_with(self.confidence)
-
-    def reader_with(self, confidence: Confidence) -> TextReader:
-        scripts = self.scripts, self.logged_scripts
-        return TextReader(confidence, self.head.class_bias, *scripts, self.trained_agents)
-
-    def _predict(self, turns: Sequence[Turn], held: Floats | None) -> Prediction:
-        return self._after(turns, len(turns) - 1, held, influence=1.0, depth=0)
-
-    def _split(self, message: str, whole: Prediction) -> list[Prediction]:
-        """The tagger proposes cuts. One is kept where its two sides ask for different agents."""
-        pieces = whole.pieces()
-        if (
-            len(pieces) < 2
-            or len(message[pieces[0].start : pieces[-1].end].encode()) > _MAX_SPLIT_BYTES
-        ):
-            return []
-        found: list[tuple[int, int, Reading]] = []
-        for start, end, cut in pieces:
-            reading = self.read_text(message[start:end])
-            if found and (len(found) == MAX_PARTS or not _differ(found[-1][2], reading, cut)):
-                start, _, earlier = found.pop()
-                reading = max(earlier, reading, key=lambda one: one.confidence)
-            found.append((start, end, reading))
-        return [
-            Prediction(reading.probabilities, message[start:end], "encoder")
-            for start, end, reading in found
-        ]
-
-    def read_text(self, text: str, *, fast: bool = True) -> Reading:
-        words = self.words_of(text)
-        if fast and self.fast_path and (guess := self.by_student(words)):
-            reading = self.reader.read(guess)
-            if self._is_easy(reading, self.fast_path):
-                return reading
-        return self.reader.read(self.encoded(words))
-
-    def _is_easy(self, reading: Reading, path: FastPath) -> bool:
-        if reading.confidence >= path.min_confidence:
-            return reading.first not in path.excluded
-        # To say that no agent fits, the student must know them all well.
-        knows_all = not path.excluded and len(reading.probabilities) == self.trained_agents
-        return knows_all and reading.in_scope < path.max_in_scope
-
-    def by_student(self, words: Words) -> Scores | None:
-        is_readable = set(words.scripts).issubset(self.scripts)
-        if not (self.student and is_readable) or len(words.text) > MAX_EASY_CHARACTERS:
-            return None
-        if not np.count_nonzero(similarity := self.student.run(words.ids)):
-            return None  # a token that the student does not know
-        if added := len(words.lexical) - len(similarity):
-            similarity = np.pad(similarity, (0, added))
-        return Scores(words, similarity)
-
-    def read_message(self, tagged: Tagged, *, fast: bool = True) -> TurnReading:
-        """Weigh the tagger's candidates by what the classifier makes of each."""
-        asks = self.confidence.probability("message", message_features(tagged))
-        if len(tagged.candidates) == 1:
-            [ask] = tagged.candidates
-            reading = self.read_text(ask.text, fast=fast)
-            return TurnReading(tagged, ask, reading, asks, asks * reading.probabilities)
-        shortfall_weight, *others = self.confidence.vectors["candidate"]
-        headroom = sum(max(0.0, weight) for weight in others)
-        readings: list[Reading] = []
-        odds: list[float] = []
-        for ask in tagged.candidates:
-            if math.exp(shortfall_weight * ask.shortfall + headroom) < _NEGLIGIBLE * sum(odds):
-                break
-            readings.append(self.read_text(ask.text, fast=fast))
-            features = candidate_features(ask, readings[-1])
-            odds.append(math.exp(self.confidence.logit("candidate", features)))
-        probabilities = np.dot(odds, [one.probabilities for one in readings]) * (asks / sum(odds))
-        best = odds.index(max(odds))
-        return TurnReading(tagged, tagged.candidates[best], readings[best], asks, probabilities)
-
-    def stays(self, message: TurnReading) -> float:
-        """Return the probability that a turn goes on with the subject of the turns before it."""
-        scripts = message.reading.scores.words.scripts
-        if scripts == [NO_LETTERS]:
-            return 1.0  # a thumbs-up, or a number that the assistant asked for
-        readable = script_coverage(scripts, self.scripts)
-        return readable * self.confidence.probability("turn", turn_features(message))
-
-    def _after(
-        self, turns: Sequence[Turn], index: int, held: Floats | None, influence: float, depth: int
-    ) -> Prediction:
-        has_context = held is not None or index > 0
-        tagged = self.tagger.tag(turns[index].text, question_before(turns, index, has_context))
-        if not tagged.candidates:  # A client wrote the whole turn.
-            earlier = self.before(turns, index, held, influence, depth)
-            return earlier if has_context else replace(earlier, basis="encoder")
-        message = self.read_message(tagged, fast=not has_context)
-        own = message.probabilities
-        ask = message.ask.text if message.asks > 0.5 else ""
-        pieces = _pieces(message) if ask else tuple
-        if has_context:
-            stays = self.stays(message)
-            influence *= stays + (1 - stays) * float(own.sum() - own.max())
-            if influence >= _NEGLIGIBLE:
-                earlier = self.before(turns, index, held, influence, depth)
-                stickiness = self.confidence.weights["turn"]["stickiness"]
-                mixed = with_earlier(own, earlier.probabilities, stays, stickiness)
-                if stays > 0.5:
-                    return Prediction(mixed, ask or earlier.ask, "conversation")
-                own = mixed
-        by_student = message.reading.scores.embedding is None
-        return Prediction(own, ask, "student" if by_student else "encoder", pieces)
-
-    def before(
-        self,
-        turns: Sequence[Turn],
-        index: int,
-        held: Floats | None = None,
-        influence: float = 1.0,
-        depth: int = 0,
-    ) -> Prediction:
-        """Predict who had the conversation before the turn at `index`."""
-        found = Prediction(
-            np.zeros(len(self.head.centroids)) if held is None else held, "", "conversation"
+    def _speller(self) -> Speller:
+        real, tokenizer = frozenset(self.real_words), self.encoder.tokenizer
+        return Speller(
+            {word: rank for rank, word in enumerate(self.vocabulary)},
+            lambda word: word in real or is_one_token(tokenizer, word) or self.lexicon.knows(word),
         )
-        if held is not None or depth == MAX_LOOK_BACK:
-            return found
-        last_user = next((one for one in reversed(range(index)) if turns[one].by_user), None)
-        if last_user is not None:
-            found = self._after(turns, last_user, None, influence, depth + 1)
-        probabilities = found.probabilities
-        unexplained = 1 - float(probabilities.sum())
-        if unexplained > 0.5 and index and not turns[index - 1].by_user:
-            # The user has named no subject, so "yes, do that" takes up the assistant's offer.
-            offer = self.read_text(turns[index - 1].text[-MAX_EASY_CHARACTERS:])
-            probabilities = probabilities + unexplained * offer.probabilities
-        return Prediction(probabilities, found.ask, "conversation")
 
 
-def question_before(turns: Sequence[Turn], index: int, has_context: bool = True) -> str | None:
-    """Return the assistant's turn before this one: empty if unknown, and None in a first turn."""
-    if not has_context:
-        return None
-    return turns[index - 1].text if index and not turns[index - 1].by_user else ""
-
-
-def _differ(left: Reading, right: Reading, cut: float) -> bool:
+def _differ(left: Estimate, right: Estimate, cut: float) -> bool:
     """Weigh the tagger's odds of a cut by the odds that the two sides need two agents."""
     if left.first == right.first:
         return False
@@ -235,10 +189,3 @@ def _differ(left: Reading, right: Reading, cut: float) -> bool:
     in_scope = min(left.in_scope, right.in_scope)
     two_agents = in_scope - overlap
     return in_scope > 0.5 and two_agents * math.exp(cut) > 1 - two_agents
-
-
-def _pieces(message: TurnReading) -> Pieces:
-    """Of several requests the classifier favours one, so the tagger's ask is cut if it holds it."""
-    likeliest, (start, _) = message.tagged.candidates[0], message.ask.spans[0]
-    holds_it = any(first <= start < last for first, last in likeliest.spans)
-    return (likeliest if holds_it else message.ask).pieces

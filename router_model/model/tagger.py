@@ -1,4 +1,4 @@
-"""Finding the ask: which words of a message are what the person wants done."""
+"""Which words of a message are the person's own, and which of those ask for something."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -12,22 +12,25 @@ import numpy as np
 
 from router_model.model.arrays import Floats, Integers
 from router_model.model.encoder import Graph
-from router_model.text.skimming import Span
+from router_model.text.skimming import without_client_elements
 from router_model.text.units import GAP, LINE, PARAGRAPH, REFERENCES, Unit, lead_in, units_of
 
 _CUT_COST = 4.0  # in logits, of beginning or ending the ask inside a clause
 _MAY_JOIN = -3.0  # a low logit, since the classifier checks each cut that the tagger proposes
 # Two requests may also follow each other with no joining word. These are the least logits there.
 _PAUSES = {",": _MAY_JOIN} | dict.fromkeys([*".?!;。", LINE, PARAGRAPH], -2.0)
-# These three bound the work on one message, since the classifier reads each candidate.
-MAX_CANDIDATES = 5
 _MAX_CUTS = 5
-_MAX_SHORTFALL = 4.5  # of a candidate's log-probability, from the likeliest's
+_FOREIGN = -2.0  # a low logit, since a story that is lost costs more than a quotation that is kept
+_MAX_ASKS = 2
+_MAX_GAP = 3.0  # of an ask's log-probability, from the likeliest's
+_MAX_ASK = 1000  # bytes. A longer ask is a document, which is neither read apart nor split.
+_START, _END = 3000, 1000  # characters that are read of a longer message
 
 
 class Piece(NamedTuple):
     """A stretch of an ask that may be a request of its own."""
 
+    message: str
     start: int
     end: int
     cut: float  # the log-odds that the words before it join two requests
@@ -37,18 +40,18 @@ class Piece(NamedTuple):
 Pieces = Callable[[], Sequence[Piece]]
 
 
-class Ask(NamedTuple):
-    """Words of a message that may be its request."""
+class View(NamedTuple):
+    """Words of a message that the classifier reads by themselves."""
 
     text: str
-    spans: Sequence[Span]
-    pieces: Pieces = tuple  # only where it is one stretch
-    shortfall: float = 0.0  # of the tagger's log-probability, from that of its likeliest ask
-    is_whole: bool = True  # whether no word of the message is left out
+    log_probability_gap: float = 0.0  # from the likeliest ask's
 
 
 class Tagged(NamedTuple):
-    candidates: Sequence[Ask]  # the likeliest first. Empty if a client wrote the whole message.
+    # All that the person wrote, and then each likely ask. None if a client wrote the whole message.
+    views: Sequence[View]
+    pieces: Pieces = tuple
+    is_cut: bool = False  # whether the likeliest ask leaves out a word of the message
     no_ask: float = 0.0  # the probability that the message asks for nothing
     continues: float = 0.0  # the log-odds that it only answers or follows up the turn before
 
@@ -56,7 +59,7 @@ class Tagged(NamedTuple):
 class _Clause(NamedTuple):
     first: int  # unit
     last: int
-    logit: float
+    logit: float  # of being the ask
 
 
 def key_of(name: str) -> int:
@@ -70,30 +73,47 @@ class Tagger:
     graph: Graph
     keys: Integers  # sorted. Row 0 of the graph's table is for unknown words, and then these.
 
-    def tag(self, message: str, question: str | None = None) -> Tagged:
-        """`question` is the assistant's turn before it: empty if unknown, None in a first turn."""
+    def tag(self, message: str, question: str | None = None, attached: str = "") -> Tagged:
+        """`question` is the assistant's turn before it: empty if unknown, None in a first turn.
+
+        `attached` are the names of its files, which count as the person's own, and as no ask.
+        """
+        message = without_client_elements(message)
         units = units_of(message)
         places = [place for place, unit in enumerate(units) if unit.is_word]
-        # No ask spans a gap, since the classifier would then read megabytes.
-        unbroken = [*[unit.name for unit in units], GAP].index(GAP)
         if not places:
-            whole = [(units[0].start, units[unbroken - 1].end)] if units else []
-            return Tagged([Ask(message[start:end], whole) for start, end in whole])
+            return Tagged([View(text)] if (text := attached or message[:_END]) else [])
         before = lead_in(question)
-        in_ask, joins, continues = self._logits(before + units)[len(before) :].T.tolist()
+        logits = self._logits(before + units)[len(before) :]
+        in_ask, joins, continues, *others = logits.T.tolist()
+        is_own = others[0] if others else in_ask  # the tagger of format 4 knows only asks
         clauses = list(_clauses(units, places, in_ask))
-        candidates = []
-        for chosen, shortfall in _likeliest_choices([clause.logit for clause in clauses]):
-            runs = _runs(units, clauses, chosen)
-            is_whole = all(chosen) and len(runs) == 1
-            if is_whole and "<" not in message and unbroken == len(units):
-                runs = [range(len(units))]  # a bare request keeps its marks
-            spans = [(units[run[0]].start, units[run[-1]].end) for run in runs]
-            pieces = partial(_between_joiners, units, runs[0], joins) if len(runs) == 1 else tuple
-            text = "\n".join(message[start:end] for start, end in spans)
-            candidates.append(Ask(text, spans, pieces, shortfall, is_whole))
+        asks = _likeliest_asks([clause.logit for clause in clauses])
+        own = [
+            asked or sum(is_own[first : last + 1]) / (last + 1 - first) > _FOREIGN
+            for (first, last, _), asked in zip(clauses, asks[0][0], strict=True)
+        ]
+
+        def text_of(runs: Sequence[range]) -> str:
+            return "\n".join(message[units[run[0]].start : units[run[-1]].end] for run in runs)
+
+        is_bare = all(own) and "<" not in message  # and so it keeps its marks
+        whole = message if is_bare else text_of(_runs(units, clauses, own, over_gaps=True))
+        if len(whole) > _START + _END:
+            whole = f"{whole[:_START]}\n{whole[-_END:]}"
+        views = [View(f"{whole}\n{attached}" if attached else whole)]
+        for chosen, gap in asks:
+            text = text_of(_runs(units, clauses, chosen))
+            if (chosen != own or attached) and len(text.encode()) <= _MAX_ASK:
+                views.append(View(text, gap))
+        runs = _runs(units, clauses, asks[0][0])
+        can_split = len(runs) == 1 and len(text_of(runs).encode()) <= _MAX_ASK
         return Tagged(
-            candidates,
+            views,
+            pieces=partial(_between_joiners, message, units, runs[0], joins)
+            if can_split
+            else tuple,
+            is_cut=not all(asks[0][0]),
             no_ask=math.prod((1 - math.tanh(clause.logit / 2)) / 2 for clause in clauses),
             continues=sum(continues[place] for place in places) / len(places),
         )
@@ -136,46 +156,46 @@ def _best_path(logits: Sequence[float]) -> list[bool]:
     return path[::-1]
 
 
-def _likeliest_choices(logits: Sequence[float]) -> list[tuple[list[bool], float]]:
-    """Return choices of clauses that may be the ask, each with its shortfall.
-
-    An ask mostly stands in one place. So these are the two likeliest stretches, the likeliest
-    ones elsewhere, and all likely clauses together.
-    """
+def _likeliest_asks(logits: Sequence[float]) -> list[tuple[list[bool], float]]:
+    """Return the likeliest stretches of clauses that do not overlap, each with its gap."""
     count = len(logits)
     if count == 1:
         return [([True], 0.0)]
     totals = np.append(0, np.cumsum(logits))
     sums = np.where(np.tri(count, dtype=bool).T, totals[1:] - totals[:-1, None], -np.inf)
-    least = sums.max() - _MAX_SHORTFALL
-    choices: list[tuple[float, list[bool]]] = []
-    while len(choices) < MAX_CANDIDATES - 1 and sums.max() >= least:
+    best = sums.max()
+    asks: list[tuple[list[bool], float]] = []
+    while len(asks) < _MAX_ASKS and (gap := float(best - sums.max())) <= _MAX_GAP:
         first, last = divmod(int(sums.argmax()), count)
-        choices.append((float(sums[first, last]), [first <= one <= last for one in range(count)]))
-        sums[first, last] = -np.inf
-        if len(choices) > 1:
-            sums[: last + 1, first:] = -np.inf  # all that overlap it
-    likely = [logit > 0 for logit in logits]
-    if any(likely) and likely != choices[0][1]:
-        choices.insert(1, (choices[0][0], likely))
-    return [(chosen, choices[0][0] - total) for total, chosen in choices]
+        asks.append(([first <= one <= last for one in range(count)], gap))
+        sums[: last + 1, first:] = -np.inf
+    return asks
 
 
-def _runs(units: Sequence[Unit], clauses: Sequence[_Clause], chosen: Sequence[bool]) -> list[range]:
-    """Return the units of neighbouring chosen clauses, with the marks between them."""
+def _runs(
+    units: Sequence[Unit],
+    clauses: Sequence[_Clause],
+    chosen: Sequence[bool],
+    *,
+    over_gaps: bool = False,
+) -> list[range]:
+    """Return the units of neighbouring chosen clauses, with the marks between them.
+
+    A gap is what was skimmed over, and may be megabytes.
+    """
     runs: list[range] = []
     for index, clause in enumerate(clauses):
         if chosen[index]:
-            goes_on = (
-                index
-                and chosen[index - 1]
-                and all(unit.name != GAP for unit in units[runs[-1].stop : clause.first])
-            )
+            goes_on = bool(index) and chosen[index - 1]
+            if goes_on and not over_gaps:
+                goes_on = all(unit.name != GAP for unit in units[runs[-1].stop : clause.first])
             runs.append(range(runs.pop().start if goes_on else clause.first, clause.last + 1))
     return runs
 
 
-def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) -> list[Piece]:
+def _between_joiners(
+    message: str, units: Sequence[Unit], run: range, joins: Sequence[float]
+) -> list[Piece]:
     """Cut at joining words and at pauses, but only at the likeliest few."""
 
     def cut_at(place: int) -> float:
@@ -187,7 +207,7 @@ def _between_joiners(units: Sequence[Unit], run: range, joins: Sequence[float]) 
         if is_joiner:
             cut = max(cut, *map(cut_at, group))
         elif words := [units[place] for place in group if units[place].is_word]:
-            found.append(Piece(words[0].start, words[-1].end, cut))
+            found.append(Piece(message, words[0].start, words[-1].end, cut))
             cut = -math.inf
     kept = sorted(range(1, len(found)), key=lambda index: -found[index].cut)[:_MAX_CUTS]
     edges = pairwise([0, *sorted(kept), len(found)]) if found else ()

@@ -1,20 +1,29 @@
 """Why a request went where it did."""
 
+from collections import defaultdict
 from collections.abc import Container
 
 import numpy as np
 
 from router_model.bundle.contents import Bundle
-from router_model.model.classifier import Classifier, Prediction, Scores
+from router_model.model.confidence import Scores
+from router_model.model.model import Model, Prediction
 from router_model.routing.decide import agents_ruled_out
 from router_model.rules.policy import RuleSet
-from router_model.schema.decision import Explanation, Neighbour, RuleTrial, Verdict, WordEffect
+from router_model.schema.context import context_values
+from router_model.schema.decision import (
+    ContextEffect,
+    Explanation,
+    Neighbour,
+    RuleTrial,
+    Verdict,
+    WordEffect,
+)
 from router_model.schema.request import RouteRequest
 from router_model.text.normalisation import word_spans
 
 _SHOWN = 5
-_MAX_CHARACTERS = 1000  # more than the encoder reads
-_MAX_ABLATIONS = 32  # each costs a run of the encoder
+_MAX_CHARACTERS = 4000
 
 _FALLBACK_REASONS = {
     "low_confidence": "The model's confidence is below the threshold",
@@ -26,7 +35,7 @@ _FALLBACK_REASONS = {
 
 _BASES = {
     "encoder": "",
-    "student": " Its words alone were clear enough, so the fast path gave the ranking.",
+    "words": " Its words alone were clear enough, so the fast path gave the ranking.",
     "conversation": " The last message is a follow-up, so earlier turns gave the ranking.",
     "correction": " This very request was labelled through feedback, which gave the ranking.",
 }
@@ -46,12 +55,27 @@ def explain(
     if not (prediction and verdict.candidates):
         return Explanation(_why(verdict), (), (), tried, ask)
     model = bundle.model
-    scores = model.encoded(model.words_of((ask or text)[:_MAX_CHARACTERS]))
+    scores = prediction.scores or model.by_words((ask or text)[:_MAX_CHARACTERS])
+    if scores.embedding is None:
+        scores = model.encoded(scores)
     is_first = [agent.name == verdict.candidates[0].agent for agent in bundle.agents]
     first = int(np.where(is_first, prediction.probabilities, -1).argmax())  # of merged agents
     why = _why(verdict) + _BASES[prediction.basis]
     nearest = _nearest(scores, bundle, ruled_out, reveal)
-    return Explanation(why, nearest, _word_effects(scores, model, first), tried, ask)
+    words = _word_effects(scores, model, first)
+    return Explanation(why, nearest, words, tried, ask, _context_effect(request, bundle))
+
+
+def _context_effect(request: RouteRequest, bundle: Bundle) -> ContextEffect | None:
+    """Return the fields that the model read, and the answer of the words alone."""
+    model, turns = bundle.model, request.turns()
+    if not (
+        turns
+        and (known := model.context.known(context_values(request.context, bundle.context_fields)))
+    ):
+        return None
+    alone = model.predict(turns).probabilities
+    return ContextEffect(dict(known), bundle.agents[alone.argmax()].name, float(alone.max()))
 
 
 def _why(verdict: Verdict) -> str:
@@ -98,24 +122,22 @@ def _nearest(
     return tuple(neighbours)
 
 
-def _word_effects(scores: Scores, model: Classifier, agent: int) -> tuple[WordEffect, ...]:
-    """Leave out each word in turn, and see how far the request moves from the agent."""
-    text = scores.words.text
-    effects: dict[str, float] = {}
-    for start, end in _units(text, model)[:_MAX_ABLATIONS]:
-        without = model.head.similarity(model.encoder.embed(text[:start] + text[end:]))
-        fall = float(scores.similarity[agent] - without[agent])
-        effects[text[start:end]] = max(fall, effects.get(text[start:end], 0.0))
+def _word_effects(scores: Scores, model: Model, agent: int) -> tuple[WordEffect, ...]:
+    """The lexicon's weights cost nothing to read. Leaving out each word would run the encoder."""
+    text, spans = scores.text, word_spans(scores.text)
+    # Chinese characters of one token, such as 销售, stay together.
+    tokens = () if text.isascii() else model.encoder.tokenizer.encode(text).offsets
+    inside = {offset for start, end in tokens for offset in range(start + 1, end)}
+    units: list[tuple[int, int, float]] = []
+    for (start, end), weight in zip(
+        spans, model.lexicon.by_word(text, agent).tolist(), strict=False
+    ):
+        if units and units[-1][1] == start and start in inside:
+            start, _, earlier = units.pop()
+            weight += earlier
+        units.append((start, end, weight))
+    effects: dict[str, float] = defaultdict(float)
+    for start, end, weight in units:
+        effects[text[start:end]] += weight
     ranked = sorted(effects.items(), key=lambda effect: -effect[1])[:_SHOWN]
     return tuple(WordEffect(word, weight) for word, weight in ranked if weight > 0)
-
-
-def _units(text: str, model: Classifier) -> list[tuple[int, int]]:
-    """Return the words' spans. Chinese characters of one token, such as 销售, stay together."""
-    tokens = model.encoder.tokenizer.encode(text).offsets
-    inside = {offset for start, end in tokens for offset in range(start + 1, end)}
-    units: list[tuple[int, int]] = []
-    for start, end in word_spans(text):
-        joins = bool(units) and units[-1][1] == start and start in inside
-        units.append((units.pop()[0] if joins else start, end))
-    return units

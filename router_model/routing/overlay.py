@@ -1,7 +1,7 @@
 """Agents that are added to a trained model from their capability files, with no training."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,16 +11,15 @@ import numpy as np
 from router_model.agents.capabilities import Capability
 from router_model.agents.examples import Example, Examples, file_examples
 from router_model.agents.labels import Labels
+from router_model.bundle import layout
 from router_model.bundle.contents import Agent, Bundle, Exemplar, agent_thresholds
-from router_model.model.agent_vectors import head_of
+from router_model.model.agent_vectors import agents_near, head_of
 from router_model.model.arrays import Floats
-from router_model.model.classifier import agents_near
 from router_model.model.head import Head
-from router_model.model.model import Model
-from router_model.model.spelling import CORRECTABLE
+from router_model.model.preprocessing import CORRECTABLE
 from router_model.routing import few_shot
 from router_model.routing.changes import in_effect, renamed
-from router_model.text.normalisation import normalise
+from router_model.text.normalisation import digest, normalise
 
 MAX_ADDED = 2000
 
@@ -39,10 +38,11 @@ class _Learned(NamedTuple):
 
 
 class Overlay:
-    """It caches each file's vectors, so that one more agent costs only its own texts."""
+    """It remembers each file's vectors, so that one more agent costs only its own texts."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self._bundle = bundle
+    def __init__(self, bundle: Bundle, cache: MutableMapping[str, bytes] | None = None) -> None:
+        """`cache` keeps each file's embeddings beyond this object's life."""
+        self._bundle, self._cache = bundle, cache
         self._known: dict[Capability, _Learned] = {}
 
     def over(self, added: Iterable[Capability], files: Sequence[Capability] = ()) -> Bundle:
@@ -55,7 +55,7 @@ class Overlay:
         trained, fallbacks = {a.name for a in bundle.agents}, bundle.policy.rules.fallback_agents
         new = [file for file in described if file.name not in trained]
         new = [file for file in new if file.examples or file.name not in fallbacks]
-        # The student knows a split agent, and cannot tell its parts apart.
+        # The lexicon knows a split agent, and cannot tell its parts apart.
         successors = bundle.policy.labels.successors
         split = [place for place, agent in enumerate(bundle.agents) if successors(agent.name)]
         bundle = replace(bundle, model=bundle.model.excluding(split)) if split else bundle
@@ -93,12 +93,6 @@ class Overlay:
 
     def _learned(self, file: Capability) -> _Learned:
         model = self._bundle.model
-        encoder, follow_up = model.encoder, model.head.follow_up
-
-        def embed(some: Examples) -> Floats:
-            vectors = [encoder.embed(normalise(one.original[:_MAX_CHARACTERS])) for one in some]
-            return np.array(vectors, np.float32).reshape(-1, len(follow_up))
-
         by_kind = defaultdict(list)
         for example in file_examples(file, agent=0, logged=None):
             # With no fine-tuning, the file's own statements stand in for requests.
@@ -106,15 +100,30 @@ class Overlay:
         texts = dict.fromkeys(by_kind["description"][: _MAX_TEXTS // 2] + by_kind["example"])
         exemplars = list(texts)[:_MAX_TEXTS] or by_kind["name"]
         negatives = [replace(one, kind="negative") for one in by_kind["negative"][:_MAX_NEGATIVES]]
-        head = head_of(exemplars + negatives, exemplars, embed, follow_up)
+        every = exemplars + negatives
+        vectors, places = self._embedded(every), {one: place for place, one in enumerate(every)}
+
+        def embed(some: Examples) -> Floats:
+            return vectors[[places[one] for one in some]]
+
+        head = head_of(every, exemplars, embed, model.head.follow_up)
         requests = set(by_kind["example"])
         examples = [place for place, one in enumerate(exemplars) if one in requests]
-        # An agent that was added to a bundle of an earlier format is chosen as it always was.
-        if len(examples) < few_shot.MIN_EXAMPLES or not isinstance(model, Model):
+        # The fitted weights are scaled for the confidence that came with format 4.
+        if len(examples) < few_shot.MIN_EXAMPLES or self._bundle.trained_format < 4:
             biased = replace(head, class_bias=head.class_bias + _CLASS_BIAS)
             return _Learned(biased, exemplars, None)
         words = few_shot.word_weights([one.text for one in exemplars], model.lexicon)
         return _Learned(few_shot.fitted(head, examples, self._whitening), exemplars, words)
+
+    def _embedded(self, examples: Examples) -> Floats:
+        texts = [normalise(example.original[:_MAX_CHARACTERS]) for example in examples]
+        key = digest("\n".join([self._bundle.manifest.checksums[layout.GRAPH], *texts]))
+        cache = {} if self._cache is None else self._cache
+        if (stored := cache.get(key)) is None:
+            vectors = list(map(self._bundle.model.encoder.embed, texts))
+            cache[key] = stored = np.array(vectors, np.float32).tobytes()
+        return np.frombuffer(stored, np.float32).reshape(len(texts), -1)
 
 
 def _joined(heads: Sequence[Head]) -> Head:

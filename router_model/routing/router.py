@@ -10,7 +10,7 @@ from router_model.bundle.contents import Agent, Bundle, Manifest
 from router_model.bundle.reader import read_bundle
 from router_model.errors import InputError
 from router_model.model.arrays import Floats
-from router_model.model.classifier import Prediction
+from router_model.model.model import Prediction
 from router_model.routing.changes import Regrouping
 from router_model.routing.corrections import corrected
 from router_model.routing.decide import Ranking, decide
@@ -164,10 +164,10 @@ class Router:
     def _parts(
         self, request: RouteRequest, text: str, whole: Prediction | None, verdict: Verdict
     ) -> tuple[Part, ...]:
-        pieces = self._bundle.model.split(text, whole) if whole else []
+        context = context_values(request.context, self._bundle.context_fields)
+        pieces = self._bundle.model.split(whole, context) if whole else []
         if len(pieces) < 2:
             return (Part(**vars(verdict), text=text),)
-        context = context_values(request.context, self._bundle.context_fields)
         parts = (corrected(one, self._bundle, [Turn(one.ask)], None, context) for one in pieces)
         return tuple(
             Part(**vars(self._verdict(request, piece.ask, piece)), text=piece.ask)

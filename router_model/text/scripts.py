@@ -21,6 +21,11 @@ def scripts_of(text: str) -> list[str]:
     return [script_of(word[0]) for word in words(text) if word[0].isalpha()] or [NO_LETTERS]
 
 
+def word_count(scripts: list[str]) -> float:
+    """Two Chinese characters count as one word."""
+    return max(1.0, len(scripts) - scripts.count("CJK") / 2)
+
+
 def script_coverage(scripts: list[str], readable: Collection[str]) -> float:
     """Return a factor that falls from 1 to 0 as the readable words become a minority."""
     share = sum(map(scripts.count, set(scripts).intersection(readable))) / len(scripts)

@@ -54,12 +54,9 @@ def skim(text: str) -> list[Span]:
     People put a request before a paste, after it, or apart between two. So of a long message, the
     outer blocks and the shortest inner ones are kept, and of a long block, its two ends.
     """
-    spans = outside_client_elements(text)
-    if sum(end - start for start, end in spans) <= _READ_WHOLE:
-        return spans
-    if len(spans) > 2 * _OUTER_BLOCKS:
-        del spans[_OUTER_BLOCKS:-_OUTER_BLOCKS]
-    blocks = [block for span in spans for block in _blocks(text, *span)]
+    if len(text) <= _READ_WHOLE:
+        return [(0, len(text))]
+    blocks = _blocks(text, 0, len(text))
     if len(inner := blocks[_OUTER_BLOCKS:-_OUTER_BLOCKS]) > _INNER_BLOCKS:
         worded = (block for block in inner if _LETTER.search(text, *block))
         shortest = sorted(worded, key=lambda block: block[1] - block[0])[:_INNER_BLOCKS]

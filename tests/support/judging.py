@@ -7,7 +7,7 @@ import numpy as np
 
 from router_model.bundle.contents import Agent
 from router_model.config.document import document_from
-from router_model.model.classifier import Prediction
+from router_model.model.model import Prediction
 from router_model.rules.loading import parse_rules
 from router_model.rules.policy import Policy
 from router_model.schema.request import Turn

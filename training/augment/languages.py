@@ -10,7 +10,7 @@ from spellchecker import SpellChecker
 from tokenizers import Tokenizer
 
 from router_model.text.normalisation import words
-from router_model.text.scripts import NO_LETTERS, scripts_of
+from router_model.text.scripts import NO_LETTERS, script_coverage, scripts_of
 
 TEXTS = Path(__file__).with_name("texts")
 
@@ -21,9 +21,13 @@ _IN_USE = 0.05  # of the texts
 
 @cache
 def shipped_texts(name: str, language: str) -> list[str]:
-    """Return a list of model-written texts. Its file has one a line, with `\\n` for a break."""
-    lines = (TEXTS / language / f"{name}.txt").read_text(encoding="utf-8").splitlines()
-    return [line.replace("\\n", "\n") for line in lines]
+    """Return a list of model-written texts."""
+    return texts_in(TEXTS / language / f"{name}.txt")
+
+
+def texts_in(file: Path) -> list[str]:
+    """A file has one text a line, with `\\n` for a break."""
+    return [line.replace("\\n", "\n") for line in file.read_text(encoding="utf-8").splitlines()]
 
 
 def language_of(text: str) -> str:
@@ -46,9 +50,9 @@ def readable_languages(tokenizer: Tokenizer) -> list[str]:
 
 
 def is_english(texts: Sequence[str]) -> bool:
-    """A stray foreign row does not count, but one in a hundred does."""
-    scripts = [set(scripts_of(text)) - {"LATIN", NO_LETTERS} for text in texts]
-    if sum(map(bool, scripts)) >= 0.01 * len(texts):
+    """A stray foreign row or name does not count, but one foreign row in a hundred does."""
+    shares = (script_coverage(scripts_of(text), ("LATIN", NO_LETTERS)) for text in texts)
+    if sum(share < 1 for share in shares) >= 0.01 * len(texts):
         return False
     dictionary = english_dictionary()
     sentences = [found for text in texts if len(found := _letter_words(text)) >= 4]

@@ -1,30 +1,40 @@
 """A request as it comes when it is typed in haste, dictated, or wrapped in a few polite words."""
 
 import random
+import re
+import string
 from collections import defaultdict
 from functools import cache
 
 from pypinyin import lazy_pinyin
 
 from router_model.text.normalisation import word_spans
-from training.augment.composer import Composer
+from training import settings
 from training.augment.languages import language_of, shipped_texts
 
 _MIN_WORDS = 4  # in a shorter request, one changed word can change the meaning
-_DROPPED = 0.15  # of the words
 _SHORT_WORD = 3  # letters; most such words are articles and prepositions
+_CHOICE = re.compile(r"\{([^{}]*)\}")
+_BEFORE = ("lead_in", "new_subject", "greeting", "retraction", "small_talk")
 
 
-def with_noise(text: str, composer: Composer, rng: random.Random) -> str:
+def phrase(name: str, language: str, rng: random.Random) -> str:
+    """Draw from a shipped list, in which {a|b} is a choice."""
+    template = rng.choice(shipped_texts(name, language))
+    return _CHOICE.sub(lambda choice: rng.choice(choice[1].split("|")), template)
+
+
+def with_noise(text: str, rng: random.Random) -> str:
     """Apply one change that leaves the meaning as it is."""
     language, spans = language_of(text), word_spans(text)
-    draw = rng.random()
-    if draw < 0.3:  # The tagger cuts most such words, but not all.
-        return composer.framed(text)
+    draw, space = rng.random(), " " if language == "en" else ""
+    if draw < 0.05:
+        return f"{text} {phrase('closing', language, rng)}"
+    if draw < 0.3:
+        return phrase(rng.choice(_BEFORE), language, rng) + space + text
     if draw < 0.6 or len(spans) < _MIN_WORDS:
-        space = " " if language == "en" else ""
         for start in sorted({0, rng.choice(spans or [(0, 0)])[0]}, reverse=True):
-            text = f"{text[:start]}{composer.phrase('filler', language)}{space}{text[start:]}"
+            text = text[:start] + phrase("filler", language, rng) + space + text[start:]
         return text
     start, end = rng.choice(spans)
     return text[:start] + _slip(text[start:end], rng) + text[end:]
@@ -35,21 +45,31 @@ def with_words_dropped(text: str, rng: random.Random) -> str:
     found = text.split()
     if len(found) < _MIN_WORDS or language_of(text) == "zh":
         return text
-    return " ".join(word for word in found if rng.random() > _DROPPED) or text
+    return " ".join(word for word in found if rng.random() > settings.DROPPED_WORDS) or text
 
 
-def spliced(text: str, donor: str, rng: random.Random) -> str:
-    """Put some words of `donor` in place of some of `text`. The result may mean anything."""
-    own, given = (_word_starts(one) for one in (text, donor))
-    start, end = sorted(rng.choices(own, k=2))
-    first = rng.randrange(max(1, len(given) - 1))
-    stretch = given[first : first + 1 + rng.randint(1, max(1, len(given) // 2))]
-    space = "" if language_of(text) == language_of(donor) == "zh" else " "
-    return space.join([text[:start], donor[stretch[0] : stretch[-1]], text[end:]])
+def cropped(text: str, rng: random.Random) -> str:
+    """Return a stretch of a long text, which costs less and also teaches short requests.
+
+    Half of the stretches start at its beginning, where people name their subject.
+    """
+    fewest, most = (round(1.5 * n) if language_of(text) == "zh" else n for n in settings.CROP)
+    if len(text) <= most or len(spans := word_spans(text)[: settings.MAX_TOKENS]) <= most:
+        return text
+    first = rng.choice([0, rng.randint(0, len(spans) - fewest)])
+    stretch = spans[first : first + rng.randint(fewest, most)]
+    return text[stretch[0][0] : stretch[-1][1]]
 
 
-def _word_starts(text: str) -> list[int]:
-    return [*(start for start, _ in word_spans(text)), len(text)]
+def gibberish(rng: random.Random, *, chinese: bool) -> str:
+    alphabets = [string.ascii_lowercase, "bcdfghjklmnpqrstvwxz0123456789", "asdfghjkl", "?!.,~#*-"]
+    if chinese:
+        alphabets += ["".join(map(chr, range(0x4E00, 0x9FA6))), "啊呀哈呵嘿呜哇咦啦嘻"]
+    alphabet = rng.choice(alphabets)
+    if rng.random() < 0.3:
+        return rng.choice(alphabet) * rng.randint(3, 9)
+    lengths = [rng.randint(2, 7) for _ in range(rng.randint(1, 4))]
+    return " ".join("".join(rng.choices(alphabet, k=length)) for length in lengths)
 
 
 def _slip(word: str, rng: random.Random) -> str:

@@ -1,112 +1,72 @@
-"""Fitting the fast path on held-out rows, as far as it costs no accuracy."""
+"""How sure the words alone must be to answer, so that held-out rows lose no accuracy."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
-from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from router_model.agents.examples import Examples
 from router_model.bundle.contents import Agent
-from router_model.model.agent_vectors import request_counts
-from router_model.model.arrays import Floats
-from router_model.model.classifier import NO_AGENT_COSINE, FastPath, Scores, agents_near
-from router_model.model.model import Model
-from training.calibrate.folds import HeldOut
-from training.calibrate.texts import ScoredText, scored_texts
+from router_model.model.agent_vectors import agents_near, request_counts
+from router_model.model.model import FastPath, Model
+from training import settings
+from training.calibrate.held_out import Fold, scored_texts
 from training.data.checks import FEW_ROWS
-from training.options import DEFAULT_OUT_OF_SCOPE_SHARE
 
-TOLERATED_LOSS = 0.001  # of top-1 and of AUROC
-MIN_HELD_OUT = 100
-
-_MIN_SHARE = 0.15  # with fewer easy requests, the student would cost more time than it saves
-_TRIED = 100  # values of each limit
+_MIN_SHARE = 0.1  # of the requests. Fewer would save less time than trying the words costs.
 
 
 @dataclass(frozen=True)
 class FittedFastPath:
-    fast_path: FastPath
-    easy_share: float  # of held-out rows, mixed with out-of-scope texts
+    min_confidence: float
+    rows: int  # held out
+    easy: int  # of them, answered by the words alone
+    changed: int  # of those, with another first agent than the encoder's
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Fast path: the words alone answer {self.easy:,} of {self.rows:,} held-out requests, "
+            f"and on {self.changed:,} of those the encoder would choose another agent."
+        )
 
 
-class _Answers(NamedTuple):
-    """By text. All are NaN where the student has no scores."""
-
-    is_right: Floats
-    confidence: Floats
-    in_scope: Floats
-
-
-def fit_fast_path(folds: Sequence[HeldOut], threshold: float) -> FittedFastPath | None:
-    """Find how sure, of an agent or of none, the student must be to stand in for the encoder."""
-    texts = scored_texts(folds, DEFAULT_OUT_OF_SCOPE_SHARE)
-    inside = np.array([text.agent is not None for text in texts])
-    if (count := int(inside.sum())) < MIN_HELD_OUT:
+def fit_fast_path(folds: Sequence[Fold], threshold: float) -> FittedFastPath | None:
+    """The loss is what the whole model expects to lose, which a few rows give more surely than
+    a count of their errors does. An out-of-scope text that the words take is lost altogether.
+    """
+    rows = []  # the confidence of the words, the loss if they answer, and two counts
+    for fold in folds:
+        for case in fold.cases:
+            message = fold.model.read(case.row.turns[-1])
+            if case.stands_alone and message.views and message.views[0].is_like_the_logs:
+                fast = fold.model.of_message(message).probabilities
+                full = fold.model.of_message(fold.model.with_encoder(message)).probabilities
+                changed = fast.argmax() != full.argmax()
+                rows.append((fast.max(), full.max() - full[fast.argmax()], 1, changed))
+    count, confidence = sum(len(fold.cases) for fold in folds), folds[0].model.confidence
+    if len(rows) < settings.MIN_FAST_PATH_ROWS:
         return None
-    fast = _answers(texts, [text.by_student for text in texts])
-    full = _answers(texts, [text.by_encoder for text in texts])
-    weights = np.array([text.weight for text in texts])
-
-    def auroc(confidence: Floats) -> float:
-        return float(roc_auc_score(inside, confidence, sample_weight=weights))
-
-    full_auroc = auroc(full.confidence)
-
-    def easy_on(path: FastPath) -> Any:
-        return (fast.confidence >= path.min_confidence) | (fast.in_scope < path.max_in_scope)
-
-    def widest(paths: Iterable[FastPath], tolerated: float) -> FastPath | None:
-        def costs_little(path: FastPath) -> bool:
-            easy = easy_on(path)
-            lost = (full.is_right - fast.is_right)[easy]
-            # That gains and losses cancel out may be luck.
-            return bool(
-                max(lost.sum(), np.abs(lost).sum() / 2) <= tolerated * count
-                and full_auroc - auroc(np.where(easy, fast.confidence, full.confidence))
-                <= tolerated
-            )
-
-        return next(reversed([*takewhile(costs_little, paths)]), None)
-
-    # Halfway from the threshold to 0 and to 1, so that the student decides nothing in doubt.
-    unlikely = _spread(fast.in_scope[fast.in_scope <= min(threshold, 0.5) / 2])
-    refusing = widest((FastPath(math.inf, (), most) for most in unlikely), TOLERATED_LOSS / 2)
-    most = refusing.max_in_scope if refusing else 0.0
-    sure = _spread(fast.confidence[inside & (fast.confidence >= (1 + threshold) / 2)])
-    path = widest((FastPath(least, (), most) for least in reversed(sure)), TOLERATED_LOSS)
-    if path is None or (share := float(np.average(easy_on(path), weights=weights))) < _MIN_SHARE:
+    for scores, agent, weight in scored_texts(folds, settings.DEFAULT_OUT_OF_SCOPE_SHARE):
+        if agent is None and confidence.of_text(scores).confidence < threshold:
+            by_words = scores._replace(embedding=None, similarity=0 * scores.similarity)
+            rows.append((confidence.of_text(by_words).confidence, weight, 0, 0))
+    sure, *others = np.array(sorted(rows, reverse=True), float).T
+    lost, easy, changes = np.cumsum(others, axis=1)
+    # Halfway from the threshold to 1, so that the words decide nothing that is in doubt.
+    allowed = (lost <= settings.TOLERATED_LOSS * count) & (sure >= (1 + threshold) / 2)
+    if (last := int(allowed.sum()) - 1) < 0 or easy[last] < _MIN_SHARE * count:
         return None
-    return FittedFastPath(path, share)
+    return FittedFastPath(float(sure[last]), count, int(easy[last]), int(changes[last]))
 
 
-def _spread(values: Floats) -> list[float]:
-    """Return the values to try, in ascending order."""
-    ordered: list[float] = np.sort(values).tolist()
-    return ordered[:: 1 + len(ordered) // _TRIED]
-
-
-def _answers(texts: Sequence[ScoredText], scores: Sequence[Scores | None]) -> _Answers:
-    rows = np.full((len(texts), len(_Answers._fields)), np.nan)
-    for row, text, found in zip(rows, texts, scores, strict=True):
-        if found:
-            reading = text.model.reader.read(found)
-            row[:] = reading.first == text.agent, reading.confidence, reading.in_scope
-    return _Answers(*rows.T)
-
-
-def risky_agents(model: Model, agents: Sequence[Agent], examples: Examples) -> set[int]:
-    """Return the agents that held-out rows say too little about to allow the fast path."""
+def fast_path_of(
+    fitted: FittedFastPath, model: Model, agents: Sequence[Agent], examples: Examples
+) -> FastPath:
+    """Leave out the agents that held-out rows say too little about, and those near them."""
     head = model.head
     few = request_counts(examples, len(agents)) < FEW_ROWS
     risky = {index for index, agent in enumerate(agents) if agent.threshold or few[index]}
-    # The student has met a `not_good_at` line only in the file's own words.
-    for example in examples:
-        if example.kind == "negative" and model.student:
-            predicted = model.student.embed(example.text)
-            if predicted.argmax() == example.agent and predicted.max() > NO_AGENT_COSINE:
-                risky.add(example.agent)
-    return risky | agents_near(head.exemplars[few[head.exemplar_agents]], head)
+    risky |= set(head.negative_agents.tolist())  # The words know nothing of `not_good_at`.
+    risky |= agents_near(head.exemplars[few[head.exemplar_agents]], head)
+    return FastPath(fitted.min_confidence, tuple(sorted(risky)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from router_model.bundle.contents import DriftBaseline
 from router_model.model.arrays import Floats, Integers
-from router_model.model.classifier import Classifier
+from router_model.model.model import Model
 from router_model.model.traffic import Scaling, TrafficCalibration, logit
 from router_model.routing.router import held_by
 from router_model.schema.identity import fingerprint
@@ -45,7 +45,7 @@ class Answers:
         return WeightedSample(confidence, correct.astype(float), np.ones(len(self)))
 
 
-def answers_of(model: Classifier, names: Sequence[str], rows: Sequence[Row]) -> Answers:
+def answers_of(model: Model, names: Sequence[str], rows: Sequence[Row]) -> Answers:
     """A row whose label is none of `names` counts as out of scope: no candidate can be right."""
     unfitted, index = replace(model, traffic=None), {name: at for at, name in enumerate(names)}
     predictions = (

@@ -11,7 +11,7 @@ from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.bundle.contents import Bundle
 from router_model.errors import InputError
 from router_model.intervals import ONE_SIDED, paired_difference, wilson, wilson_low
-from router_model.model.classifier import Prediction
+from router_model.model.model import Prediction
 from training.data.rows import Row
 from training.data.survey import rows_phrase
 from training.evaluate.baseline import tfidf_baseline
@@ -63,8 +63,7 @@ class Evaluation:
         basis = _SOURCES[self.measured_on].format(len(self.outcomes))
         if by_model(self.outcomes):
             return f"{basis} A model labelled them, and where the two disagree either may be right."
-        fitted = self.measured_on in ("validation", "held_out")
-        return basis + " The confidence was fitted to them, which flatters it a little." * fitted
+        return basis
 
 
 def evaluate(

@@ -11,8 +11,8 @@ from transformers import BertModel
 
 from router_model.model.arrays import Floats, Integers
 from training.export.nodes import STATES, WORDS, Nodes
-from training.fit.backbone import MAX_TOKENS
 from training.options import Precision
+from training.settings import MAX_TOKENS
 
 _WEIGHT_RANGE = 63  # 7 bits: with 8, sums overflow on processors that lack VNNI
 

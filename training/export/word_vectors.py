@@ -12,15 +12,11 @@ _SAMPLE = 2000  # rows from which the levels are fitted
 _ROUNDS = 20
 
 
-def add_whole(nodes: Nodes, table: Floats) -> None:
-    nodes.add("Gather", table, "input_ids", output=WORDS)
-
-
-def add_in_8_bits(nodes: Nodes, table: Floats, rows: str = "input_ids") -> None:
+def add_in_8_bits(nodes: Nodes, table: Floats) -> None:
     scales = np.maximum(table.max(1), -table.min(1)).clip(1e-9)[:, None] / 127
-    codes = nodes.add("Gather", np.rint(table / scales).astype(np.int8), rows)
+    codes = nodes.add("Gather", np.rint(table / scales).astype(np.int8), "input_ids")
     floats = nodes.add("Cast", codes, to=1)
-    nodes.add("Mul", floats, nodes.add("Gather", scales, rows), output=WORDS)
+    nodes.add("Mul", floats, nodes.add("Gather", scales, "input_ids"), output=WORDS)
 
 
 @dataclass(frozen=True)

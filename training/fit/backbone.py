@@ -1,10 +1,11 @@
 """The pretrained encoder in torch: which one, how it is loaded, and how it embeds."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -19,15 +20,12 @@ from torch import Tensor, nn
 from router_model.cores import usable_cores
 from router_model.errors import InputError, cause_of
 from router_model.model.arrays import Floats
-from router_model.model.encoder import Encoder
+from router_model.model.encoder import MAX_CHARACTERS, Encoder
 from training.augment.languages import is_english
 from training.fit.readout import Readout, add_prefix, prefix_of
 from training.progress import Progress
+from training.settings import ENGLISH_ENCODER, FROZEN_LAYERS, MAX_TOKENS, MULTILINGUAL_ENCODER
 
-ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
-MAX_TOKENS = 128
 _BATCH = 64
 
 
@@ -54,10 +52,16 @@ class Backbone:
         found = (*self.transformer.parameters(), *self.readout.parameters())
         return [weight for weight in found if weight.requires_grad]
 
+    def copy(self) -> "Backbone":
+        """The copy shares the frozen weights, which are most of a multilingual encoder."""
+        frozen = {id(one): one for one in self.transformer.parameters() if not one.requires_grad}
+        transformer, readout = deepcopy((self.transformer, self.readout), frozen)
+        return replace(self, transformer=transformer, readout=readout)
+
     def pooled(self, sequences: Sequence[Sequence[int]], noise: float = 0.0) -> Tensor:
         """Return each sequence's embedding, at unit length.
 
-        `noise` is added to what the frozen layers pass on. It does dropout's work, in less time.
+        `noise` is added to what the frozen layers pass on.
         """
         rows = [torch.tensor(list(ids) or [0]) for ids in sequences]
         padding = getattr(self.transformer.config, "pad_token_id", None) or 0
@@ -127,10 +131,7 @@ def load_backbone(name: str, option: str = "--encoder") -> Backbone:
 
 
 def _freeze_lower_layers(transformer: Any) -> None:
-    """Moving only the words that the logs happen to hold would part them from their synonyms.
-
-    The lowest quarter of the layers stays too, which saves time and costs no accuracy.
-    """
+    """Moving only the words that the logs happen to hold would part them from their synonyms."""
     transformer.get_input_embeddings().requires_grad_(False)
     getattr(transformer, "embeddings", nn.Identity()).requires_grad_(False)
     for layer in _lower_layers(transformer):
@@ -140,7 +141,7 @@ def _freeze_lower_layers(transformer: Any) -> None:
 def _lower_layers(transformer: Any) -> list[nn.Module]:
     stacks = (module for module in transformer.modules() if isinstance(module, nn.ModuleList))
     layers = [*next(stacks, ())]
-    return layers[: round(len(layers) / 4)]
+    return layers[: round(FROZEN_LAYERS * len(layers))]
 
 
 def _add_noise(share: float, layer: nn.Module, inputs: Any, output: Any) -> None:
@@ -169,7 +170,7 @@ def _sentence_transformer(name: str, option: str) -> Any:
         ) from error
 
 
-def embed_all(encoder: Encoder, texts: Iterable[str]) -> list[Floats]:
+def embed_all(encoder: Encoder, texts: Sequence[str], characters: int = MAX_CHARACTERS) -> Floats:
     """Embed on as many threads as fine-tuning has, which a user can limit."""
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return list(pool.map(encoder.embed, texts))
+        return np.array(list(pool.map(encoder.embed, (text[:characters] for text in texts))))

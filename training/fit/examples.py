@@ -1,41 +1,105 @@
-"""Rows and capability files as training examples."""
+"""Training examples: from rows and capability files, and texts that are no agent's work."""
 
 import random
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from router_model.agents.capabilities import Capability
 from router_model.agents.examples import Example, Examples, Kind, example_of, file_examples
+from router_model.model.arrays import Floats
+from router_model.model.encoder import MAX_CHARACTERS
+from router_model.model.preprocessing import attachment_words, shingles, without_boilerplate
+from router_model.model.tagger import Tagger
+from router_model.schema.request import Turn
+from router_model.text.normalisation import normalise
+from training import settings
+from training.augment.languages import languages_of, shipped_texts
+from training.augment.noise import gibberish, in_pinyin, phrase
 from training.data.rows import Row
 
 NO_AGENT = -2  # these two index the last columns of the training head
 FOLLOW_UP = -1
 UNLABELLED = -3
 
+_SAMPLE = 4000  # of the team's texts, where all would only cost time
+_ASIDES = (
+    "small_talk",
+    "small_talk",
+    "small_talk",
+    "closing",
+    "hand_off",
+    "hand_off",
+    "retraction",
+)
+
+Embed = Callable[[Sequence[str]], Floats]
+
+
+@dataclass(frozen=True)
+class Background:
+    """Without these the encoder is free to put all that it has never seen beside some agent."""
+
+    examples: list[Example]
+    held_out: list[str]  # off topic, and never trained on
+
+
+def own_texts(rows: Sequence[Row], tagger: Tagger) -> dict[Turn, str]:
+    """Return what the person wrote in each row's last turn, which is empty for a client's note."""
+    turns = {row.turns[-1] for row in rows}
+    views = {turn: tagger.tag(turn.text, None, attachment_words(turn)).views for turn in turns}
+    return {turn: found[0].text if found else "" for turn, found in views.items()}
+
+
+def boilerplate_of(rows: Sequence[Row], own: Mapping[Turn, str]) -> frozenset[int]:
+    """Find the runs of words that rows of several agents share, as a preamble or a form's text."""
+    distinct = sorted({(own[row.turns[-1]], row.agent, row.context_values) for row in rows})
+    agents: defaultdict[tuple[int, object], list[str]] = defaultdict(list)
+    for text, agent, context in distinct[:: 1 + len(distinct) // _SAMPLE]:
+        for key in {key for key, _, _ in shingles(normalise(text))}:
+            agents[key, context].append(agent)
+    return frozenset(
+        key
+        for (key, _), found in agents.items()
+        if len(found) >= settings.BOILERPLATE_ROWS
+        and max(Counter(found).values()) < 2 / 3 * len(found)
+    )
+
 
 def examples_of(
-    rows: Sequence[Row], capabilities: Sequence[Capability], names: Sequence[str], kind: Kind
+    rows: Sequence[Row],
+    own: Mapping[Turn, str],
+    boilerplate: Collection[int],
+    capabilities: Sequence[Capability],
+    names: Sequence[str],
+    kind: Kind = "log",
 ) -> list[Example]:
     """The result is sorted and distinct, so neither row order nor repeats affect training."""
     index = {name: index for index, name in enumerate(names)}
     examples = {
-        replace(
-            example_of(row.text, index.get(row.agent, NO_AGENT), kind),
+        Example(
+            without_boilerplate(normalise(text), boilerplate),
+            index.get(row.agent, NO_AGENT),
+            kind,
             may_follow=len(row.turns) > 1 if stays is None else stays,
+            original=text[:MAX_CHARACTERS],
             from_feedback=row.feedback_at is not None,
+            context=row.context_values,
         )
-        for row, stays in zip(rows, stays_with_agent(rows), strict=True)
+        for row, stays in zip(rows, _stays_with_agent(rows), strict=True)
+        if (text := own[row.turns[-1]])
     }
     requests = Counter(example.agent for example in examples)
     files = {capability.name: capability for capability in capabilities}
     for agent, name in enumerate(names):
         examples.update(file_examples(files.get(name, Capability(name)), agent, requests[agent]))
-    distinct = {(one.text, one.agent, one.kind, one.may_follow): one for one in sorted(examples)}
+    distinct = {(e.text, e.agent, e.kind, e.may_follow, e.context): e for e in sorted(examples)}
     return list(distinct.values())
 
 
-def stays_with_agent(rows: Sequence[Row]) -> list[bool | None]:
+def _stays_with_agent(rows: Sequence[Row]) -> list[bool | None]:
     """Tell of each row whether its agent also had the turn before. None: the logs do not say."""
     labels = {(row.session_id, row.text): row.agent for row in rows if row.session_id}
 
@@ -58,3 +122,30 @@ def sample_by_agent(examples: Examples, limit: int) -> list[Example]:
         if taken[example.agent] <= limit:
             sample.append(example)
     return sorted(sample, key=lambda example: example.agent)
+
+
+def background_for(examples: Examples, embed: Embed) -> Background:
+    """Use only the team's languages, or the model would learn that another one is off topic."""
+    own = [example for example in examples if example.is_positive and not example.may_follow]
+    agents = len({example.agent for example in own})
+    texts = [example.text for example in sample_by_agent(own, max(3, _SAMPLE // agents))]
+    languages, embeddings, rng = languages_of(texts), embed(texts), random.Random(0)
+
+    def unlike_own(kind: str, label: int, candidates: Sequence[str] = ()) -> list[Example]:
+        """At least a third stay: some encoders find any two texts alike."""
+        candidates = candidates or [text for one in languages for text in shipped_texts(kind, one)]
+        found = [example_of(text, label, "background") for text in dict.fromkeys(candidates)]
+        nearest = (embed([example.text for example in found]) @ embeddings.T).max(axis=1)
+        limit = max(settings.BACKGROUND_SIMILARITY[kind], np.quantile(nearest, 1 / 3))
+        return [example for example, near in zip(found, nearest, strict=True) if near <= limit]
+
+    asides = [phrase(name, language, rng) for language in languages for name in _ASIDES * 20]
+    follow_ups = unlike_own("follow_up", FOLLOW_UP) + unlike_own("aside", FOLLOW_UP, asides)
+    rng.shuffle(off_topic := unlike_own("off_topic", NO_AGENT))
+    held_out = min(200, len(off_topic) // 3)
+    noise = [gibberish(rng, chinese="zh" in languages) for _ in range(80)]
+    if "zh" in languages:  # The encoders cannot read pinyin, and take it for some other language.
+        noise += map(in_pinyin, rng.sample(shipped_texts("off_topic", "zh"), 20))
+    unreadable = [example_of(text, NO_AGENT, "background") for text in noise]
+    kept_out = [example.text for example in off_topic[:held_out]]
+    return Background(off_topic[held_out:] + follow_ups + unreadable, kept_out)

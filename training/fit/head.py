@@ -8,28 +8,24 @@ import numpy as np
 from router_model.agents.examples import Example, Examples
 from router_model.model.agent_vectors import exemplar_candidates, head_of, labels_of, request_counts
 from router_model.model.arrays import Floats
-from router_model.model.encoder import Encoder
+from router_model.model.encoder import CachingEncoder, Encoder
 from router_model.model.head import Head
+from training import settings
 from training.fit.backbone import embed_all
 from training.fit.examples import NO_AGENT, sample_by_agent
 
-_MAX_EXEMPLARS = 4096  # in all
-_MIN_EXEMPLARS = 8  # for each agent, however many agents there are
 _OFF_TOPIC_SAMPLE = 200
-_MISLABEL_MARGIN = 0.2  # an example this much nearer to another centroid is probably mislabelled
-_CLASS_BIAS = 0.2  # for an agent with no requests; it shrinks with the root of their number
 
 
 def build_head(
     encoder: Encoder, vectors: Floats, examples: Examples, background: Examples
 ) -> tuple[Head, list[Example]]:
     """Return the head and its exemplars. `vectors` are the learned centroids, follow-ups last."""
-    known: dict[str, Floats] = {}
+    encoder = CachingEncoder(encoder)
 
     def embed(some: Examples) -> Floats:
-        new = list({example.text for example in some} - known.keys())
-        known.update(zip(new, embed_all(encoder, new), strict=True))
-        return np.array([known[one.text] for one in some], np.float32).reshape(-1, len(vectors[0]))
+        found = embed_all(encoder, [example.text for example in some])
+        return found.astype(np.float32).reshape(-1, vectors.shape[1])
 
     candidates = exemplar_candidates(examples)
     sample = sample_by_agent(candidates, _quota(candidates))
@@ -41,7 +37,7 @@ def build_head(
     # A vague description lies near everything, and would take other agents' requests.
     off_topic = [example for example in background if example.agent == NO_AGENT]
     vagueness = centroids @ embed(off_topic[:_OFF_TOPIC_SAMPLE]).mean(axis=0)
-    class_bias = (_CLASS_BIAS - vagueness + vagueness.mean()) / np.sqrt(1 + requests)
+    class_bias = (settings.CLASS_BIAS - vagueness + vagueness.mean()) / np.sqrt(1 + requests)
     return replace(head, centroids=centroids, class_bias=class_bias.astype(np.float32)), exemplars
 
 
@@ -51,16 +47,16 @@ def _without_mislabelled(sample: list[Example], cosines: Floats) -> list[Example
     shortfall = cosines.max(1) - cosines[np.arange(len(agents)), agents]
     least = np.full(cosines.shape[1], np.inf)
     np.minimum.at(least, agents, shortfall)
-    fitting = shortfall <= np.maximum(_MISLABEL_MARGIN, least[agents])
+    fitting = shortfall <= np.maximum(settings.MISLABEL_MARGIN, least[agents])
     return [one for one, fits in zip(sample, fitting, strict=True) if fits or one.from_feedback]
 
 
 def _quota(examples: Examples) -> int:
     """Return the most exemplars for one agent. What small agents leave goes to the large."""
     counts = sorted(Counter(example.agent for example in examples).values())
-    room = _MAX_EXEMPLARS
+    room = settings.MAX_EXEMPLARS * (4 if any(example.context for example in examples) else 1)
     for served, count in enumerate(counts):
         if count > (share := room // (len(counts) - served)):
-            return max(_MIN_EXEMPLARS, share)
+            return max(settings.MIN_EXEMPLARS, share)
         room -= count
     return counts[-1]

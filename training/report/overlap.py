@@ -7,7 +7,7 @@ import numpy as np
 
 from router_model.agents.examples import Examples
 from router_model.model.head import Head, class_centroids
-from training.calibrate.folds import HeldOut
+from training.calibrate.held_out import Fold
 
 _SHOWN = 8
 _MIN_CONFUSIONS = 3
@@ -19,7 +19,7 @@ _Pair = tuple[int, int]
 
 def overlap_warnings(
     names: Sequence[str],
-    folds: Sequence[HeldOut],
+    folds: Sequence[Fold],
     head: Head,
     exemplars: Examples,
 ) -> list[str]:
@@ -37,15 +37,16 @@ def overlap_warnings(
     return warnings
 
 
-def _confused(folds: Sequence[HeldOut]) -> Iterator[tuple[_Pair, list[str]]]:
+def _confused(folds: Sequence[Fold]) -> Iterator[tuple[_Pair, list[str]]]:
     """Return pairs whose held-out rows go to each other."""
-    cases = [(fold, case) for fold in folds for case in fold.logged]
+    cases = [(fold, case) for fold in folds for case in fold.cases]
     rows = Counter(case.agent for _, case in cases)
     confusions: defaultdict[_Pair, list[str]] = defaultdict(list)
     for fold, case in cases:
-        chosen = int(fold.probabilities(case).argmax())
+        prediction = fold.predict(case)
+        chosen = int(prediction.probabilities.argmax())
         if case.agent is not None and chosen != case.agent:
-            confusions[min(chosen, case.agent), max(chosen, case.agent)].append(case.text)
+            confusions[min(chosen, case.agent), max(chosen, case.agent)].append(prediction.ask)
     for pair, texts in sorted(confusions.items(), key=lambda entry: -len(entry[1])):
         if len(texts) >= max(_MIN_CONFUSIONS, _MIXED_SHARE * (rows[pair[0]] + rows[pair[1]])):
             yield pair, texts

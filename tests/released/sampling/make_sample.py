@@ -2,13 +2,12 @@
 
     PYTHONPATH=CHECKOUT python tests/released/sampling/make_sample.py tests/released/format-N
 
-Run it once for each new bundle format, with a checkout of the release that brings the format.
-It uses only the command and the HTTP routes, so it works with every release.
+Run it once for each new bundle format, with a checkout of the release that brings the format, and
+then `measures.py`. It uses only the command and the HTTP routes, so it works with every release.
 """
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -59,7 +58,6 @@ def main(sample):
     sample.mkdir()  # A released sample never changes, so an existing one is an error.
     with tempfile.TemporaryDirectory() as workspace:
         train(sample / "bundle", Path(workspace))
-        shutil.copy(Path(workspace, "logs.jsonl"), sample)
         with serving(sample / "bundle", workspace) as client:
             record(client, QUESTIONS, sample / "decisions.jsonl")
             if "/agents/{name}" in client.get("/openapi.json").json()["paths"]:

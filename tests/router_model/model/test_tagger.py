@@ -1,62 +1,81 @@
-"""From the graph's logits to candidates. The logits are scripted, word by word."""
+"""From the graph's logits to views. The logits are scripted, word by word."""
 
 import numpy as np
 import pytest
 
 from router_model.model.tagger import Tagger, key_of
 
-LOGITS = {"book": 5, "room": 5, "pay": 5, "tax": 5, "a": -1, "hello": -6, "maybe": -1, "and": 5}
+ASKS = {"book": 5, "room": 5, "pay": 5, "tax": 4, "a": -1, "hello": -6, "and": 5, "quoted": -6}
 
 
 class Scripted:
-    def __init__(self):
-        self.names = ["", *sorted(LOGITS, key=key_of)]
+    def __init__(self, logits):
+        self.names, self.logits = ["", *sorted(ASKS, key=key_of)], logits
 
     def run(self, rows):
-        names = [self.names[row] for row in rows[0, ::2]]
-        return np.array([[LOGITS.get(name, -5), 1 if name == "and" else -9, 0] for name in names])
+        return np.array(
+            [
+                [ASKS.get(name, -5), 1 if name == "and" else -9, 0, -5 if name == "quoted" else 5]
+                for name in (self.names[row] for row in rows[0, ::2])
+            ]
+        )[:, : self.logits]
 
 
-def tag(text):
-    return Tagger(Scripted(), np.array(sorted(map(key_of, LOGITS)), np.uint32)).tag(text)
+def tag(text, attached="", logits=4):
+    keys = np.array(sorted(map(key_of, ASKS)), np.uint32)
+    return Tagger(Scripted(logits), keys).tag(text, None, attached)
+
+
+def texts(*arguments, **options):
+    return [view.text for view in tag(*arguments, **options).views]
 
 
 @pytest.mark.parametrize(
-    ("message", "ask"),
+    ("message", "views"),
     [
-        ("Book a room?", "Book a room?"),
-        ("Hello! Book a room. Hello", "Book a room"),
-        ("hello hello book a room", "book a room"),
-        ("<task>book a room</task>", "book a room"),
-        ("<text><![CDATA[book a room]]></text>", "book a room"),
-        ("book a room https://example.com/pay/tax", "book a room"),
-        ("ＨＥＬＬＯ，ＢＯＯＫ　ＲＯＯＭ", "ＢＯＯＫ　ＲＯＯＭ"),
+        ("Book a room?", ["Book a room?"]),
+        ("Hello! Book a room. Hello", ["Hello! Book a room. Hello", "Book a room"]),
+        ("hello hello book a room", ["hello hello book a room", "book a room"]),
+        ("<task>book a room</task>", ["book a room"]),
+        ("<text><![CDATA[book a room]]></text>", ["book a room"]),
+        (
+            "ＨＥＬＬＯ，ＢＯＯＫ　ＲＯＯＭ",
+            ["ＨＥＬＬＯ，ＢＯＯＫ　ＲＯＯＭ", "ＢＯＯＫ　ＲＯＯＭ"],
+        ),
+        ("Hello. Book a room.\n> quoted quoted", ["Hello. Book a room", "Book a room"]),
+        ("quoted quoted. Book a room", ["Book a room"]),
     ],
 )
-def test_the_ask_is_cut_from_the_message_as_it_was_written(message, ask):
-    assert tag(message).candidates[0].text == ask
+def test_the_views_are_all_that_the_person_wrote_and_then_the_ask(message, views):
+    assert texts(message) == views
 
 
-def test_a_doubtful_clause_gives_further_candidates():
-    tagged = tag("maybe. book a room. hello. pay tax. hello")
-    texts = [ask.text for ask in tagged.candidates]
-    assert texts[0] == "pay tax"
-    assert {"book a room\npay tax", "book a room"} < set(texts)
-    assert not any(text.endswith("hello") for text in texts)
-    assert tagged.no_ask < 0.01
+def test_a_second_likely_ask_is_a_view_too():
+    assert texts("book room. hello. pay tax")[1:] == ["book room", "pay tax"]
 
 
-def test_a_message_that_asks_nothing():
+def test_a_message_with_words_is_never_read_as_empty():
     assert tag("hello, hello").no_ask > 0.99
-    assert not tag("<system-reminder>book a room</system-reminder>").candidates
+    assert texts("hello, hello")[0] == "hello, hello"
+    assert texts("quoted quoted") == ["quoted quoted"]
+    assert texts("<system-reminder>book a room</system-reminder>") == []
+
+
+def test_a_files_name_is_the_persons_own_but_no_ask():
+    assert texts("book room", "tax form") == ["book room\ntax form", "book room"]
+    assert texts("", "tax form") == ["tax form"]
+
+
+def test_a_tagger_that_knows_only_asks_keeps_what_may_be_one():
+    assert texts("hello. a. book room", logits=3) == ["a. book room", "book room"]
 
 
 def test_a_joiner_parts_two_asks():
-    [ask] = tag(message := "book a room and pay tax").candidates
-    assert [message[start:end] for start, end, _ in ask.pieces()] == ["book a room", "pay tax"]
+    pieces = tag("<timestamp>9:41</timestamp> book a room and pay tax").pieces()
+    assert [one.message[one.start : one.end] for one in pieces] == ["book a room", "pay tax"]
 
 
 @pytest.mark.parametrize("start", ["", "book room "])
-def test_an_ask_never_holds_what_was_skimmed_over(start):
-    candidates = tag(start + "😀!" * 100_000).candidates
-    assert 0 < max(len(ask.text) for ask in candidates) < 1000
+@pytest.mark.parametrize("rest", ["😀!", "hello "])
+def test_of_a_huge_message_only_the_ends_are_read(start, rest):
+    assert 0 < max(map(len, texts(start + rest * 100_000))) <= 4001

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from router_model import BundleError, RequestError, Router
-from router_model.bundle.layout import CONTENTS
+from router_model.bundle.layout import CONTENTS, STUDENT
 
 
 @given(text=st.text(st.characters(), max_size=700), split=st.booleans())
@@ -36,7 +36,7 @@ def test_logged_text_is_shown_only_when_revealed(tiny_router):
     assert hidden.words[0].word in ("refund", "invoice")
 
 
-@pytest.mark.parametrize("name", [*CONTENTS, "manifest.json"])
+@pytest.mark.parametrize("name", [*sorted({*CONTENTS} - {STUDENT}), "manifest.json"])
 def test_a_damaged_file_is_named(tiny_model, tmp_path, name):
     copy = shutil.copytree(tiny_model, tmp_path / "model")
     (copy / name).write_bytes((copy / name).read_bytes()[:-2])

@@ -2,35 +2,23 @@ import random
 
 import pytest
 
-from router_model.text.normalisation import normalise
-from training.augment.noise import spliced
+from router_model.text.normalisation import words
+from training.augment.noise import cropped, with_noise
 
 
-def all_splices(text, donor):
+@pytest.mark.parametrize(("space", "most"), [(" ", 40), ("", 60)])
+def test_a_long_row_is_cropped_to_stretches_of_which_half_open_it(space, most):
+    text = space.join(f"w{n}" if space else chr(0x4E00 + n) for n in range(300))
     rng = random.Random(0)
-    return {normalise(spliced(text, donor, rng)) for _ in range(500)}
+    crops = [cropped(text, rng) for _ in range(400)]
+    assert all(crop in text and 10 <= len(words(crop)) <= most for crop in crops)
+    assert 160 < sum(map(text.startswith, crops)) < 240
+    assert cropped(text[:40], rng) == text[:40]
 
 
-@pytest.mark.parametrize(
-    ("text", "donor", "expected"),
-    [
-        (
-            "book taxi",
-            "rain",
-            {
-                "rain book taxi",
-                "rain taxi",
-                "rain",
-                "book rain taxi",
-                "book rain",
-                "book taxi rain",
-            },
-        ),
-        ("车", "下雨", {"下车", "下", "车下", "雨车", "雨", "车雨"}),
-        ("vpn", "雨", {"雨 vpn", "雨", "vpn 雨"}),
-        ("?!", "rain", {"?! rain"}),
-        ("rain", "?!", {"rain", ""}),
-    ],
-)
-def test_a_splice_keeps_words_whole_and_adds_no_space_to_chinese(text, donor, expected):
-    assert all_splices(text, donor) == expected
+@pytest.mark.parametrize("text", ["book a room for two", "帮我订一间会议室"])
+def test_noise_leaves_no_template_behind(text):
+    rng = random.Random(0)
+    noisy = {with_noise(text, rng) for _ in range(1000)}
+    assert len(noisy) > 300
+    assert not any(set(one) & set("{|}") for one in noisy)

@@ -1,9 +1,10 @@
+import random
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from router_model import InputError, Router
+from router_model.agents.capabilities import Capability
 from router_model.schema.request import Turn
 from tests.support import tiny
 from training.augment.languages import is_english
@@ -49,19 +50,7 @@ def test_the_seed_and_not_the_order_of_rows_decides_the_model(quick):
     assert first == again != other
 
 
-def test_exemplars_take_half_the_space_and_score_as_they_did(tiny_encoder, tmp_path):
-    data = TrainingData(rows(20), validation=rows(10, seed=7))
-    trained = train(data, Options(encoder=str(tiny_encoder)), tmp_path / "model", Progress())
-    fitted, opened = trained.models.shipped.model, trained.bundle.model
-    with np.load(tmp_path / "model" / "head.npz") as stored:
-        assert 2 * stored["exemplars"].nbytes == opened.head.exemplars.nbytes
-    for row in data.validation:
-        embedding = fitted.embed(row.text)
-        expected = fitted.head.similarity(embedding)
-        assert opened.head.similarity(embedding) == pytest.approx(expected, abs=1e-3)
-
-
-def test_int8_that_loses_accuracy_gives_way_to_fp32(quick, monkeypatch):
+def test_an_export_that_does_not_match_is_found_before_fine_tuning(quick, monkeypatch):
     whole = word_vectors.add_in_8_bits
     monkeypatch.setattr(
         word_vectors, "add_in_8_bits", lambda nodes, table: whole(nodes, table[::-1])
@@ -69,11 +58,54 @@ def test_int8_that_loses_accuracy_gives_way_to_fp32(quick, monkeypatch):
     bundle, warnings = quick(rows(20))
     assert bundle.manifest.precision == "fp32"
     assert any("fp32" in warning for warning in warnings)
+    monkeypatch.setattr("training.settings.MIN_EXPORT_COSINE", 2)
+    monkeypatch.setattr("training.pipeline.models.fine_tune", pytest.fail)
+    with pytest.raises(InputError, match="does not match the torch model"):
+        quick(rows(20))
 
 
-def test_private_text_stays_out_and_a_single_row_agent_is_kept(quick, tmp_path):
+def test_a_preamble_that_agents_share_counts_for_nothing(quick):
+    preamble = " ".join(random.Random(0).choices(tiny.FILLERS, k=80))
+    logs = [replace(row, turns=(Turn(f"{preamble}. {row.text}"),)) for row in rows(20)[:40]]
+    bundle, warnings = quick(logs + rows(20)[40:])
+    assert bundle.model.prepared(f"{preamble}. tax refund") == "tax refund"
+    assert not any("overlap" in warning for warning in warnings)
+
+
+def test_a_field_of_the_context_chooses_between_agents_of_the_same_words(tiny_encoder, tmp_path):
+    def of_tenant(tenant, seed):
+        return [
+            replace(row, agent=f"{row.agent}_{tenant}", context={"tenant": tenant}).with_context(
+                ["tenant"]
+            )
+            for row in rows(40, seed)[:80]
+        ]
+
+    logs, validation = ([*of_tenant("bank", n), *of_tenant("shop", n + 1)] for n in (0, 2))
+    data = TrainingData(logs, validation=validation, context_fields=("tenant",))
+    trained = train(data, Options(encoder=str(tiny_encoder)), tmp_path / "model", Progress())
+    router, text = Router(trained.bundle), "my refund invoice tax"
+    for tenant in ("bank", "Shop"):
+        decision = router.route(text, context={"tenant": tenant, "other": 1}, explain=True)
+        assert decision.agent == f"billing_{tenant.lower()}"
+        assert decision.explanation.context.fields == {"tenant": tenant.lower()}
+        assert decision.explanation.context.confidence == router.route(text).confidence
+    alone = router.route(text)
+    assert router.route(text, context={"tenant": "new"}).candidates == alone.candidates
+    assert {one.agent for one in alone.candidates[:2]} == {"billing_bank", "billing_shop"}
+
+
+def test_descriptions_alone_make_a_router(tiny_encoder, tmp_path):
+    files = [Capability(name, " ".join(words)) for name, words in tiny.TOPICS.items()]
+    options = Options(encoder=str(tiny_encoder))
+    trained = train(TrainingData(capabilities=files), options, tmp_path / "model", Progress())
+    assert Router(trained.bundle).route("flight hotel taxi").candidates[0].agent == "travel"
+    assert trained.bundle.model.fast_path is None
+
+
+def test_by_default_logged_text_stays_out_and_a_single_row_agent_is_kept(quick, tmp_path):
     secret = Row((Turn("zebulon quixote mnemonic"),), "lonely")
-    bundle, warnings = quick([*rows(20), secret], keep_examples=False, target_precision=0.999)
+    bundle, warnings = quick([*rows(20), secret], target_precision=0.999)
     assert not any(b"zebulon" in file.read_bytes() for file in (tmp_path / "model").iterdir())
     assert Router(bundle).route(secret.text).candidates[0].agent == "lonely"
     assert any("cannot support a precision of 99.9%" in warning for warning in warnings)
@@ -113,6 +145,7 @@ def test_a_folder_of_other_things_is_not_replaced(quick, tmp_path):
         (["my vpn is down again", "where is the invoice for march"], True),
         (["Reconciles ledgers, invoices, receipts.", "Converts currencies using rates."], True),
         (["my vpn is down again"] * 20 + ["帮我写个周报"], False),
+        (["Summarise this passage on the city of 北京, its people and its long history"] * 9, True),
         (["wo ist meine rechnung geblieben", "bitte einen raum buchen"], False),
         (["dónde está mi factura", "quiero reservar una sala"], False),
     ],

@@ -1,0 +1,1 @@
+"""The making of the tagger that the package ships."""

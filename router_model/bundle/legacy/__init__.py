@@ -1,1 +1,0 @@
-"""Code that exists only to read bundles of earlier formats."""

@@ -1,0 +1,134 @@
+"""Following a conversation: who had it, and whether the last turn stays with them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from router_model.model.arrays import Floats
+from router_model.model.confidence import Prediction, ScoredMessage, log_shares, softmax
+from router_model.model.preprocessing import conversation_blocks
+from router_model.schema.context import ContextValues
+from router_model.schema.request import Turn
+
+if TYPE_CHECKING:
+    from router_model.model.model import Model
+
+MAX_LOOK_BACK = 16  # user turns
+
+_NEGLIGIBLE = 0.02  # A turn that could move the answer less than this is not read.
+_MAX_IN_A_ROW = 6  # messages that are read together
+_OFFER_CHARACTERS = 240
+
+
+class Step(NamedTuple):
+    """What is known after one of the user's turns."""
+
+    prediction: Prediction
+    earlier: Floats | None = None  # who had the conversation, if the turn was weighed against that
+    continuation: float = 0.0  # the probability that it stays with them
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """It carries the agents' probabilities from turn to turn, as far back as they matter."""
+
+    model: "Model"
+    turns: Sequence[Turn]
+    held: Floats | None
+    context: ContextValues
+
+    def predict(self) -> Prediction:
+        step = self.after(len(self.turns) - 1)
+        if (features := self.features(step)) is None:
+            return step.prediction
+        shares = softmax(features @ self.model.confidence.vectors["conversation"])
+        return replace(step.prediction, probabilities=shares[:-1])
+
+    def features(self, last: Step) -> Floats | None:
+        """Return a row for each agent and a last one for no agent, if earlier turns can count.
+
+        The team's own conversations teach what the words of those turns say of each agent.
+        """
+        probabilities, count = last.prediction.probabilities, len(self.model.head.centroids)
+        if last.earlier is None or self.held is not None or not probabilities.any():
+            return None
+        lexical = np.zeros((3, count))
+        for block, lexicon in enumerate(self.model.conversation):
+            lexical[block], _ = lexicon.score(self._blocks[block], count)
+        table = np.zeros((count + 1, 5))
+        table[:, 0] = log_shares(np.append(probabilities, max(0.0, 1 - probabilities.sum())))
+        table[:-1, 1], table[:-1, 2] = last.earlier, lexical.sum(axis=0)
+        table[:-1, 3], table[-1, 4] = last.continuation * lexical[1:].sum(axis=0), 1
+        return table
+
+    @cached_property
+    def _blocks(self) -> tuple[str, str, str]:
+        return conversation_blocks(self.turns)
+
+    def message(self, index: int) -> ScoredMessage:
+        turns, is_first = self.turns, self.held is None and not index
+        question = turns[index - 1].text if index and not turns[index - 1].by_user else ""
+        read = self.model.read(turns[index], None if is_first else question)
+        return self.model.with_encoder(read)
+
+    def after(self, index: int, influence: float = 1.0, depth: int = 0) -> Step:
+        """`influence` is how far this turn can move the answer to the last one."""
+        model, message = self.model, self.message(index)
+        own = model.of_message(message, self.context)
+        if self.held is None and not index:
+            return Step(own)
+        if not message.views:  # A client wrote the whole turn.
+            return Step(self.before(index, influence, depth))
+        estimate = model.confidence.of_message(message)
+        stays = model.confidence.continuation(message, estimate)
+        influence *= stays + (1 - stays) * float(own.probabilities.sum() - own.probabilities.max())
+        earlier = Prediction(0 * own.probabilities, "", "conversation")
+        if influence >= _NEGLIGIBLE:
+            earlier = self.before(index, influence, depth)
+        mixed = (1 - stays) * own.probabilities + stays * earlier.probabilities
+        if stays > 0.5:
+            own = Prediction(mixed, own.ask if estimate.asks > 0.5 else earlier.ask, "conversation")
+        prediction = self._with_those_in_a_row(replace(own, probabilities=mixed), index, depth)
+        return Step(prediction, earlier.probabilities, stays)
+
+    def before(self, index: int, influence: float = 1.0, depth: int = 0) -> Prediction:
+        """Predict who had the conversation before the turn at `index`."""
+        model, turns = self.model, self.turns
+        nobody = np.zeros(len(model.head.centroids))
+        found = Prediction(nobody if self.held is None else self.held, "", "conversation")
+        if self.held is not None or depth == MAX_LOOK_BACK:
+            return found
+        last_user = next((one for one in reversed(range(index)) if turns[one].by_user), None)
+        if last_user is not None:
+            found = self.after(last_user, influence, depth + 1).prediction
+        probabilities = found.probabilities
+        unexplained = 1 - float(probabilities.sum())
+        if unexplained > 0.5 and index and not turns[index - 1].by_user:
+            # The user has named no subject, so "yes, do that" takes up the assistant's offer.
+            for scores in model.read(Turn(turns[index - 1].text[-_OFFER_CHARACTERS:])).views[:1]:
+                offered = model.confidence.of_text(model.encoded(scores)).probabilities
+                probabilities = probabilities + unexplained * offered
+        return Prediction(probabilities, found.ask, "conversation")
+
+    def _with_those_in_a_row(self, apart: Prediction, index: int, depth: int) -> Prediction:
+        """Messages with no answer between them are one request, as far as they agree on an agent.
+
+        Where they do not, the last one has changed the subject.
+        """
+        first = index
+        while first and index - first + 1 < _MAX_IN_A_ROW and self.turns[first - 1].by_user:
+            first -= 1
+        if first == index or (depth and self.turns[index + 1].by_user):
+            return apart
+        run = self.turns[first : index + 1]
+        names = tuple(name for turn in run for name in turn.attachments)
+        joined = Turn("\n".join(turn.text for turn in run), attachments=names)
+        together = self.model.of_message(
+            self.model.with_encoder(self.model.read(joined)), self.context
+        )
+        share = float(together.probabilities.max())
+        mixed = share * together.probabilities + (1 - share) * apart.probabilities
+        return replace(together if share > 0.5 else apart, probabilities=mixed)
