@@ -2,10 +2,13 @@
 
 import json
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from router_model.agents.capabilities import Capability, load_capabilities
+from benchmarks import context
+from router_model.agents.capabilities import load_capabilities
 from router_model.schema.request import Turn
 from training.data.inputs import TrainingData
 from training.data.rows import Row, read_log
@@ -13,29 +16,15 @@ from training.data.rows import Row, read_log
 WORK = Path(__file__).parent / ".work"
 
 
+Change = Callable[[list[Row]], list[Row]]
+
+
 @dataclass(frozen=True)
 class Case:
     folder: str
     source: str = "train.jsonl"
-    seeds: int = 1
-    teacher: str | None = None
-
-
-CASES = {
-    "clinc150": Case("clinc150"),
-    "clinc150_10shot": Case("clinc150", "train_10shot.jsonl", seeds=3),
-    "massive_zh_2000": Case("massive_zh", "train_2000.jsonl", seeds=3),
-    "toole": Case("toole", "agents.yaml"),
-    "sgd": Case("sgd"),
-    "banking77": Case("banking77"),
-    "banking77_noisy": Case("banking77"),
-    "banking77_few": Case("banking77"),
-    "banking77_taught": Case("banking77", teacher="sentence-transformers/all-mpnet-base-v2"),
-    "banking77_half": Case("banking77"),
-    "crosswoz": Case("crosswoz"),
-    "clinc150_files": Case("clinc150"),
-    "massive_zh": Case("massive_zh"),
-}
+    logs: Change = list  # what becomes of the training rows
+    both: Change = list  # and then of those and the measured rows alike
 
 
 def rows_of(file: Path) -> list[Row]:
@@ -48,32 +37,22 @@ def lines_of(file: Path) -> list[dict]:
     return [json.loads(line) for line in file.read_bytes().splitlines()]
 
 
-def bundle_of(name: str, seed: int = 0) -> Path:
-    if not (model := WORK / f"{name}-{seed}" / "model").exists():
+def bundle_of(name: str) -> Path:
+    if not (model := WORK / name / "model").exists():
         raise SystemExit(f"Run `python -m benchmarks --only {name}` first.")
     return model.resolve()
 
 
-def bundles_of(name: str) -> list[Path]:
-    return [bundle_of(name, seed) for seed in range(CASES[name].seeds)]
-
-
 def training_data_of(name: str, data: Path) -> TrainingData:
-    """A name such as clinc150_100000 stands for that set, padded out to so many rows."""
-    if name not in CASES:
-        folder, _, count = name.rpartition("_")
-        return _padded(rows_of(data / folder / "train.jsonl"), int(count))
     source = data / CASES[name].folder / CASES[name].source
     if source.suffix == ".yaml":
         return TrainingData(capabilities=load_capabilities(source))
-    prepare = {
-        "clinc150_files": _with_files,
-        "banking77_noisy": _noisy,
-        "banking77_few": few_and_noisy,
-        "banking77_taught": _with_unlabelled,
-        "banking77_half": _half,
-    }
-    return prepare.get(name, TrainingData)(rows_of(source))
+    rows = CASES[name].both(CASES[name].logs(rows_of(source)))
+    return TrainingData(rows, context_fields=tuple(dict(rows[0].context_values)))
+
+
+def measured_rows_of(name: str, data: Path, split: str) -> list[Row]:
+    return CASES[name].both(rows_of(data / CASES[name].folder / f"{split}.jsonl"))
 
 
 def flipped(rows: list[Row], share: float) -> list[Row]:
@@ -89,7 +68,7 @@ def flipped(rows: list[Row], share: float) -> list[Row]:
     ]
 
 
-def _noisy(rows: list[Row]) -> TrainingData:
+def _noisy(rows: list[Row]) -> list[Row]:
     """Like real logs: from 100 rows an agent down to 4, and a tenth of the labels wrong."""
     chance = random.Random(0)
     agents = sorted({row.agent for row in rows})
@@ -98,10 +77,10 @@ def _noisy(rows: list[Row]) -> TrainingData:
     for rank, agent in enumerate(agents):
         own = [row for row in rows if row.agent == agent]
         sample += chance.sample(own, min(len(own), 300 // (rank + 3) + 1))
-    return TrainingData(flipped(sample, 0.1))
+    return flipped(sample, 0.1)
 
 
-def few_and_noisy(rows: list[Row]) -> TrainingData:
+def few_and_noisy(rows: list[Row]) -> list[Row]:
     """From 5 to 15 rows an agent, with a typo in 20% of them and a wrong label on 5%."""
     chance = random.Random(0)
     sample = [
@@ -115,49 +94,51 @@ def few_and_noisy(rows: list[Row]) -> TrainingData:
         return replace(row, turns=(Turn(row.text[:place] + row.text[place + 1 :]),))
 
     sample = [with_typo(row) if chance.random() < 0.2 else row for row in sample]
-    return TrainingData(flipped(sample, 0.05))
+    return flipped(sample, 0.05)
 
 
-def _with_unlabelled(rows: list[Row]) -> TrainingData:
-    """The few noisy rows, and 3,000 of the set's others without their labels."""
-    data = few_and_noisy(rows)
-    labelled = {row.place for row in data.rows}
-    others = random.Random(0).sample([row for row in rows if row.place not in labelled], 3000)
-    return replace(data, unlabelled=[replace(row, agent="") for row in others])
-
-
-def _half(rows: list[Row]) -> TrainingData:
+def _half(rows: list[Row]) -> list[Row]:
     """Every second agent by name, with 20 rows each. The others' requests then fit no agent."""
     chance = random.Random(0)
-    return TrainingData(
-        [
-            row
-            for agent in sorted({row.agent for row in rows})[::2]
-            for row in chance.sample([row for row in rows if row.agent == agent], 20)
-        ]
-    )
-
-
-def _with_files(rows: list[Row]) -> TrainingData:
-    """Fifteen agents lose their logs, and keep a file with three examples."""
-    chance = random.Random(0)
-    reduced = chance.sample(sorted({row.agent for row in rows}), 15)
-    files = [
-        Capability(
-            name, examples=tuple(chance.sample([r.text for r in rows if r.agent == name], 3))
-        )
-        for name in reduced
+    return [
+        row
+        for agent in sorted({row.agent for row in rows})[::2]
+        for row in chance.sample([row for row in rows if row.agent == agent], 20)
     ]
-    return TrainingData([row for row in rows if row.agent not in reduced], files)
 
 
-def _padded(rows: list[Row], count: int) -> TrainingData:
-    """Each row gets two of the set's words at random, so that no text repeats."""
+def _joined(rows: list[Row]) -> list[Row]:
+    """Each row is followed by three more of its agent's, to time long Chinese rows."""
     chance = random.Random(0)
-    words = sorted({word for row in rows for word in row.text.split()})
-    return TrainingData(
-        [
-            Row((Turn(" ".join([row.text, *chance.choices(words, k=2)])),), row.agent)
-            for row in chance.choices(rows, k=count)
-        ]
-    )
+    texts = {agent: [r.text for r in rows if r.agent == agent] for agent in {r.agent for r in rows}}
+    return [
+        replace(row, turns=(Turn("".join([row.text, *chance.choices(texts[row.agent], k=3)])),))
+        for row in rows
+    ]
+
+
+CASES = {
+    "reddit_help": Case("reddit_help"),
+    "reddit_titles": Case("reddit_help", "train_titles.jsonl"),
+    "github_issues": Case("github_issues"),
+    "dolly": Case("dolly"),
+    "medical_zh": Case("medical_zh"),
+    "star": Case("star"),
+    "sgd": Case("sgd"),
+    "crosswoz": Case("crosswoz"),
+    "clinc150": Case("clinc150"),
+    "clinc150_10shot": Case("clinc150", "train_10shot.jsonl"),
+    "massive_zh_2000": Case("massive_zh", "train_2000.jsonl"),
+    "banking77": Case("banking77"),
+    "banking77_noisy": Case("banking77", logs=_noisy),
+    "banking77_few": Case("banking77", logs=few_and_noisy),
+    "banking77_half": Case("banking77", logs=_half),
+    "toole": Case("toole", "agents.yaml"),
+    "medical_zh_long": Case("medical_zh", both=_joined),
+    "first_tenant": Case("clinc150", both=partial(context.of_tenant, 0)),
+    "second_tenant": Case("clinc150", both=partial(context.of_tenant, 1)),
+    "two_tenants": Case("clinc150", both=context.two_tenants),
+    "two_channels": Case("clinc150", both=context.two_channels),
+    "banking77_few_random_field": Case("banking77", logs=few_and_noisy, both=context.random_field),
+    "reddit_help_random_field": Case("reddit_help", both=context.random_field),
+}

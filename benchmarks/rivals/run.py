@@ -9,7 +9,7 @@ from statistics import mean
 
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.cases import CASES, rows_of
+from benchmarks.cases import CASES, WORK, bundle_of, rows_of
 from benchmarks.rivals.environments import environment
 from training.evaluate.metrics import calibration_error, reliability
 
@@ -17,37 +17,32 @@ from training.evaluate.metrics import calibration_error, reliability
 @dataclass(frozen=True)
 class Rival:
     script: str
-    requirements: tuple[str, ...]
     cases: tuple[str, ...]
 
 
-_SMALL = ("clinc150_10shot", "massive_zh_2000")
+_CASES = ("reddit_help", "clinc150_10shot", "massive_zh_2000")
 RIVALS = {
-    "semantic-router": Rival(
-        "with_semantic_router.py",
-        ("torch", "semantic-router>=1.1,<2", "transformers<5"),
-        ("clinc150", "banking77", *_SMALL),
-    ),
-    "SetFit": Rival("with_setfit.py", ("torch", "setfit", "transformers<5"), _SMALL),
+    "semantic-router": Rival("with_semantic_router.py", _CASES),
+    "SetFit": Rival("with_setfit.py", _CASES),
 }
+_REQUIREMENTS = ("torch", "semantic-router>=1.1,<2", "setfit", "transformers<5")
 
 
-def rival_figures(
-    rival: str, name: str, data: Path, work: Path, *, reuse: bool
-) -> dict[str, float]:
-    case = CASES[name]
-    tests = [data / case.folder / "test.jsonl"]
-    if name == "massive_zh_2000":
-        tests.append(data / "massive_en" / "test.jsonl")
-    answers = work / f"{rival}-{name}.json"
+def rival_figures(rival: str, name: str, data: Path, *, reuse: bool) -> dict[str, float]:
+    folder, answers = data / CASES[name].folder, WORK.resolve() / f"{rival}-{name}.json"
     if not (reuse and answers.exists()):
-        manifest = json.loads((work / f"{name}-0" / "model" / "manifest.json").read_text())
+        manifest = json.loads((bundle_of(name) / "manifest.json").read_text())
         script = Path(__file__).with_name(RIVALS[rival].script)
-        arguments = [manifest["encoder"], answers, data / case.folder / case.source, *tests]
-        command = [environment(rival, RIVALS[rival].requirements), script, *arguments]
-        subprocess.run(command, check=True, stdout=sys.stderr, cwd=work)
-    first, *english = map(_scored, json.loads(answers.read_text()), tests)
-    return first | ({"english_accuracy": english[0]["accuracy"]} if english else {})
+        files = [folder / CASES[name].source, folder / "test.jsonl"]
+        command = [
+            environment("rivals", _REQUIREMENTS),
+            script,
+            manifest["encoder"],
+            answers,
+            *files,
+        ]
+        subprocess.run(command, check=True, stdout=sys.stderr, cwd=WORK)
+    return _scored(json.loads(answers.read_text())[0], folder / "test.jsonl")
 
 
 def _scored(answers: list[tuple[str, float]], test: Path) -> dict[str, float]:

@@ -1,1 +1,0 @@
-"""Speed, size and overload."""
