@@ -9,6 +9,7 @@ stringData:
   gateway.yaml: |
     router: http://reach-router:8080
     router_key: change-me
-    api_keys: [change-me-too]
+    api_keys: {app: change-me-too}
+    admin_keys: {operator: and-change-me}
     public_url: http://reach-gateway:9001
     objects: /data/objects

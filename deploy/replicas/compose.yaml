@@ -1,5 +1,5 @@
 # Two gateways behind nginx, sharing Redis, and a routing service with its store in PostgreSQL.
-#   MODEL=/path/to/model REACH_KEY=... ROUTER_KEY=... DB_PASSWORD=... docker compose up --build
+#   MODEL=/path/to/model REACH_KEY=... ADMIN_KEY=... ROUTER_KEY=... DB_PASSWORD=... docker compose up --build
 x-gateway: &gateway
   build: ../..
   command: [gateway]
@@ -54,7 +54,8 @@ configs:
     content: |
       router: http://router:8080
       router_key: "${ROUTER_KEY}"
-      api_keys: ["${REACH_KEY:?set a key for callers}"]
+      api_keys: {app: "${REACH_KEY:?set a key for callers}"}
+      admin_keys: {operator: "${ADMIN_KEY:?set a key for the console}"}
       public_url: http://nginx:9001
 
 volumes: {objects: {}, redis: {}, postgres: {}}

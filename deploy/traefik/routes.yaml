@@ -10,7 +10,9 @@ http:
       forwardAuth:
         address: http://127.0.0.1:8080/gateway
         forwardBody: true
-        maxBodySize: 67108864  # above it, Traefik answers 401
+        # 8 MB, the router's own limit. Traefik sets this much aside for each request that it
+        # asks about, and answers 401 above it.
+        maxBodySize: 8388608
         maxResponseBodySize: 4096
         authRequestHeaders: [X-Reach-Key, X-Reach-Agents, X-Trace-Id]
         authResponseHeaders: [X-Agent, X-Decision-Id]  # they replace the client's own

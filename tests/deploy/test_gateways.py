@@ -22,6 +22,10 @@ def test_the_manuals_examples(proxy, tmp_path):
 def test_the_router_chooses_and_the_agent_gets_the_whole_body(proxy):
     assert proxy.ask(WEATHER) == proxy.ask(WEATHER, padding=3 << 20) == "天气"
     assert proxy.ask("qwv xkcd") == "general_agent"
+    if proxy.name == "traefik":  # it sets its whole limit aside for each request
+        with pytest.raises(httpx.HTTPStatusError, match="401"):
+            proxy.ask(WEATHER, padding=10 << 20)
+        return
     # The hook sends no system prompt to the router, so this one does not count towards its limit.
     past_the_limit = "天气" if proxy.name == "litellm" else "general_agent"
     assert proxy.ask(WEATHER, padding=10 << 20) == past_the_limit
