@@ -1,4 +1,4 @@
-"""Three small agents. `python example_agents.py` starts them, and the gateway before them."""
+"""Four small agents. `python example_agents.py` starts them, and the gateway before them."""
 
 import signal
 import subprocess
@@ -31,11 +31,22 @@ class GeneralAgent(BaseAgent):
         return {"summary": f"No specialist takes this, so I do: {task.text}"}
 
 
+class ClarifyAgent(BaseAgent):
+    """It asks back when two agents fit. The gateway sends the reply to the one that is picked."""
+
+    async def handle(self, task: Task) -> dict:
+        options = [candidate["agent"] for candidate in task.routing["candidates"][:2]]
+        lines = [f"{number}. {name}" for number, name in enumerate(options, 1)]
+        question = "\n".join(["Who should take this? 交给谁处理？", *lines])
+        return {"summary": question, "options": options}
+
+
 app = FastAPI()
 for agent in (
     DataQueryAgent("data_query_agent"),
     ReportAgent("report_agent"),
     GeneralAgent("general_agent"),
+    ClarifyAgent("clarify_agent"),
 ):
     app.mount(f"/{agent.name}", agent.app)
 

@@ -1,4 +1,4 @@
-# The Agent-Reach gateway before the three agents of example_agents.py.
+# The Agent-Reach gateway before the four agents of example_agents.py.
 router: model                      # a bundle's folder, or the routing service's address
 default_agent: general_agent       # also gets what the model gives to agents that are not listed here
 
@@ -11,3 +11,5 @@ agents:
     may_call: [data_query_agent]
   general_agent:
     endpoint: http://127.0.0.1:8001/general_agent/run
+  clarify_agent:                   # the rule ask-back of rules.yaml names it
+    endpoint: http://127.0.0.1:8001/clarify_agent/run

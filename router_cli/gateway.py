@@ -48,7 +48,7 @@ def trace(
 ) -> None:
     """Print a trace as a timeline, with the reason for the routing."""
     from agent_reach.gateway.config.loader import load_config
-    from agent_reach.gateway.telemetry.timeline import stored_timeline
+    from agent_reach.gateway.telemetry.tracing import stored_timeline
 
     spans = stored_timeline(load_config(_config_path(config)), trace_id)
     if as_json:

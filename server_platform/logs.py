@@ -33,14 +33,14 @@ class JsonFormatter(logging.Formatter):
         return _format_line(record.created, record.levelname.lower(), record.getMessage(), fields)
 
 
+_LOGGERS = "uvicorn", "server_platform", "serving", "training", "agent_reach", "gateway_plugin"
 LOG_CONFIG: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": JsonFormatter}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "loggers": {
-        name: {"handlers": ["stderr"], "level": "INFO", "propagate": False}
-        for name in ("uvicorn", "serving", "training", "agent_reach", "gateway_plugin")
+        name: {"handlers": ["stderr"], "level": "INFO", "propagate": False} for name in _LOGGERS
     },
 }
 

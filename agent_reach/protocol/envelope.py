@@ -90,6 +90,8 @@ class Envelope(_OpenModel):
     agents: frozenset[str] | None = None  # no other agent may get the task
     exclude: frozenset[str] = frozenset()
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    options: Annotated[list[Name], Field(max_length=100)] | None = None  # the agents last offered
+    incumbent: Name | None = None  # the choice of the router that the team has used so far
 
     @classmethod
     def parse(cls, fields: Any) -> Self:

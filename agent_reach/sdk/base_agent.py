@@ -20,8 +20,7 @@ from agent_reach.protocol.envelope import (
 )
 from agent_reach.protocol.errors import ReachError, error_from_exception
 from agent_reach.protocol.json_codec import decode_json, encode_json
-from agent_reach.sdk.client import GatewayClient, TaskContext, http_client
-from agent_reach.sdk.log_context import log_trace_id
+from agent_reach.sdk.client import GatewayClient, TaskContext, http_client, log_trace_id
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ class Task(TaskContext):
     """The task that `handle` receives."""
 
     def __init__(self, envelope: Envelope, door: GatewayClient) -> None:
-        super().__init__(door, envelope.trace_id)
+        super().__init__(door, envelope.trace_id, (envelope.model_extra or {}).get("routing"))
         self.id = envelope.task.id
         self.type = envelope.task.type
         self.input = envelope.task.input

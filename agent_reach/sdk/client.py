@@ -1,7 +1,11 @@
-"""The SDK's HTTP client for the gateway: tools, other agents, workflows and large data."""
+"""What both kinds of agent share: the gateway's HTTP client, a task's calls and its log lines."""
 
+import logging
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -18,6 +22,7 @@ _EXCERPT_CHARS = 2000  # characters at each end of a large text
 
 
 _ssl_context = cache(httpx.create_ssl_context)  # it is slow, and a process may hold many agents
+_trace_id: ContextVar[str | None] = ContextVar("trace_id", default=None)
 
 
 def http_client() -> httpx.AsyncClient:
@@ -76,8 +81,10 @@ def gateway_client(broker_url: str | None, token: str | None) -> GatewayClient:
 class TaskContext:
     """An agent's calls for its task, which carry the trace and the user's identity."""
 
-    def __init__(self, gateway: GatewayClient, trace_id: str) -> None:
+    def __init__(self, gateway: GatewayClient, trace_id: str, routing: Any) -> None:
         self.trace_id = trace_id
+        # The router's decision. It has no id and no candidates if the caller named the agent.
+        self.routing: dict[str, Any] = routing or {"decision_id": None, "candidates": []}
         self.tool_ms = 0.0
         self._gateway = gateway
 
@@ -107,3 +114,28 @@ class TaskContext:
     async def _post(self, path: str, body: dict[str, Any]) -> Any:
         response = await self._gateway.request("POST", path, encode_json(body), self.trace_id)
         return response["output"]
+
+
+@contextmanager
+def log_trace_id(trace_id: str) -> Iterator[None]:
+    _install_record_factory()
+    previous = _trace_id.set(as_header(trace_id))
+    try:
+        yield
+    finally:
+        _trace_id.reset(previous)
+
+
+@cache
+def _install_record_factory() -> None:
+    """The id goes into the message itself, so that it shows in any log format."""
+    default_factory = logging.getLogRecordFactory()
+
+    def tagged(*arguments: Any, **options: Any) -> logging.LogRecord:
+        record = default_factory(*arguments, **options)
+        if trace_id := _trace_id.get():
+            escaped = trace_id.replace("%", "%%") if record.args else trace_id
+            record.msg = f"[{escaped}] {record.msg}"
+        return record
+
+    logging.setLogRecordFactory(tagged)

@@ -13,9 +13,8 @@ from agent_reach.protocol.envelope import text_of
 from agent_reach.protocol.errors import ReachError, error_from_exception
 from agent_reach.protocol.frames import MAX_INLINE_BYTES, Frame, encode_call, encode_reply
 from agent_reach.protocol.json_codec import encode_json, parse_json
-from agent_reach.sdk.client import GatewayClient, TaskContext
+from agent_reach.sdk.client import GatewayClient, TaskContext, log_trace_id
 from agent_reach.sdk.connection import BrokerConnection
-from agent_reach.sdk.log_context import log_trace_id
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +40,7 @@ class TaskRequest(TaskContext):
     def __init__(
         self, frame: Frame, door: GatewayClient, tell: Callable[[str, Any], Awaitable[None]]
     ) -> None:
-        super().__init__(door, frame.envelope["trace_id"])
+        super().__init__(door, frame.envelope["trace_id"], frame.payload.get("routing"))
         self.task_id: str = frame.payload["task_id"]
         self.capability: str | None = frame.payload["capability"]
         self.input_data: Any = frame.payload["input_data"]

@@ -3,8 +3,7 @@
 import json
 from typing import Any, NoReturn
 
-from agent_reach.gateway.transports.parsers.json_check import JsonChecker
-from agent_reach.gateway.transports.parsers.json_split import FieldSplitter
+from agent_reach.gateway.transports.large_json import FieldSplitter, JsonChecker
 from benchmarks.fuzz.json_mutator import JsonMutator
 
 _MAX_DEPTH = 200

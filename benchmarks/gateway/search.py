@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.runtime.task_search import TaskFilter, TaskSearch
-from agent_reach.gateway.storage.query import Query
+from agent_reach.gateway.storage.base import Query
 from agent_reach.gateway.storage.sqlite import SqliteStore
 from agent_reach.gateway.storage.tables import TASKS
 

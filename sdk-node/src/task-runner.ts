@@ -35,6 +35,8 @@ export class TaskRequest<Input = any> {
   readonly capability: string | null;
   readonly sessionId: string | null;
   readonly source: string;
+  /** The router's decision. It has no id and no candidates if the caller named the agent. */
+  readonly routing: { decision_id: string | null; candidates: { agent: string; confidence: number }[] };
   inputData: Input;
   context: Record<string, any>;
   /** @internal */ gateway!: GatewayClient;
@@ -49,6 +51,7 @@ export class TaskRequest<Input = any> {
     this.capability = payload.capability;
     this.sessionId = envelope.session_id;
     this.source = envelope.source;
+    this.routing = payload.routing;
     this.inputData = payload.input_data;
     this.context = payload.context;
     this.#notify = notify;

@@ -7,9 +7,12 @@ import { language, switchLanguage, t } from "./i18n.js";
 export { api, call } from "./client.js";
 
 const REFRESH_MS = 3000;
+const SILENCE_MS = 6000;
 
 const find = (selector) => document.querySelector(selector);
 const isKeyRefused = (error) => [401, 403].includes(error.status);
+const isInUse = () => !getSelection().isCollapsed || document.activeElement.matches("input, textarea, select");
+const warn = (message) => (fill(find("#banner"), message).hidden = !message);
 
 // The notice floats over the page, and stays until it is closed or the next action starts.
 export function notify(message) {
@@ -77,14 +80,14 @@ function drawHeader(names, current) {
 // A page is an async function from the overview, and what follows "#page/", to a node. The node may
 // have `onkey` for shortcuts, `live` to be redrawn every few seconds, and `isDirty`, a function that
 // tells whether leaving it would lose what was typed. A live page may update its node itself and
-// return it again.
+// return it again. One that returns a new node is not replaced while someone selects or types.
 export function start(pages, describe) {
   const main = find("main");
   let [latest, pending, shownHash] = [0, 0, location.hash];
   const isDirty = () => main.firstChild?.isDirty?.();
   const mayLeave = () => !isDirty() || confirm(t("unsaved"));
 
-  async function show(quietly = false) {
+  async function show(quietly = false, isPeriodic = false) {
     const generation = ++latest;
     const [requested, ...rest] = (shownHash = location.hash).slice(1).split("/");
     const name = Object.hasOwn(pages, requested) ? requested : Object.keys(pages)[0];
@@ -95,6 +98,7 @@ export function start(pages, describe) {
     }
     let [content, warning, failure] = [];
     pending++;
+    const silence = setTimeout(() => generation === latest && warn(t("no_answer")), SILENCE_MS); // a frozen server refuses nothing
     try {
       const overview = await api("overview");
       fill(find("#version"), describe(overview));
@@ -104,6 +108,7 @@ export function start(pages, describe) {
       failure = error;
     }
     pending--;
+    clearTimeout(silence);
     if (generation !== latest) return;
     if (failure && isKeyRefused(failure)) {
       notify(storedKey() && t("key_refused"));
@@ -112,8 +117,9 @@ export function start(pages, describe) {
     } else if (failure && quietly) warning = failure.message;
     else if (failure) content = card(null, h("p", { class: "warn" }, failure.message), h("button", { onclick: () => show() }, t("try_again")));
     find("#sign-out").hidden = !storedKey();
-    fill(find("#banner"), warning).hidden = !warning;
-    if (content && content !== main.firstChild) replaceInPlace(main, content);
+    warn(warning);
+    const wouldDisturb = isPeriodic && !failure && isInUse();
+    if (content && content !== main.firstChild && !wouldDisturb) replaceInPlace(main, content);
     if (!quietly || failure) content?.querySelector("[autofocus]")?.focus();
   }
 
@@ -129,7 +135,6 @@ export function start(pages, describe) {
   addEventListener("hashchange", () => (mayLeave() ? show() : history.replaceState(null, "", shownHash || "#")));
   addEventListener("beforeunload", (event) => isDirty() && event.preventDefault());
   addEventListener("redraw", () => show(true));
-  const isInUse = () => !getSelection().isCollapsed || document.activeElement.matches("input, textarea, select");
-  setInterval(() => main.firstChild?.live && !pending && !document.hidden && !isInUse() && redraw(), REFRESH_MS);
+  setInterval(() => main.firstChild?.live && !pending && !document.hidden && show(true, true), REFRESH_MS);
   show();
 }

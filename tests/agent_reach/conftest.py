@@ -67,7 +67,7 @@ def caller(agents, router, storage, nowhere, tmp_path_factory):
     config = {
         "router": router.url,
         "router_timeout_ms": 20_000,
-        "api_keys": ["key", "second-key"],
+        "admin_keys": ["key", "second-key"],
         "agent_keys": {"guarded-*": "agent-key"},
         "max_queued": 3,
         "breaker": {"failures": 3, "open_ms": 1500},

@@ -23,7 +23,9 @@ ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+")
 
 
 def examples(page, language):
-    return [block.code for block in examples_of(f"docs/{page}.md") if block.language == language]
+    return [
+        block.code for block in examples_of(f"docs/gateway/{page}.md") if block.language == language
+    ]
 
 
 async def execute(code, **names):
@@ -35,7 +37,7 @@ async def execute(code, **names):
 
 @pytest.fixture(scope="module")
 def manual(tmp_path_factory):
-    """The gateway of chat.md, with gateway.md's agent and tool beside its own."""
+    """The gateway of chat.md, with README.md's agent and tool beside its own."""
     app = FastAPI()
 
     @app.post("/v1/chat/completions")
@@ -47,13 +49,13 @@ def manual(tmp_path_factory):
         return call["arguments"]
 
     for prefix, code in [
-        ("/calendar", examples("gateway", "python")[0]),
+        ("/calendar", examples("README", "python")[0]),
         ("", examples("chat", "python")[1]),
     ]:
         app.mount(prefix, asyncio.run(execute(code))["app"])
     with serving(app) as url:
         config = yaml.safe_load(ADDRESS.sub(url, examples("chat", "yaml")[0]))
-        config["api_keys"].append("key")
+        config["admin_keys"] = ["key"]
         config["tools"] = {"calendar.write": {"endpoint": f"{url}/write"}}
         agents = config["agents"]
         agents["report_agent"]["match_rules"] = [{"field": "text", "word": "周报"}]
@@ -68,7 +70,7 @@ def test_the_chat_client_and_the_agent_that_streams(manual, capsys):
 
 
 def test_the_envelope_and_the_agent_with_a_tool(manual):
-    answer = manual.post("/v1/agent/reach", content=examples("gateway", "json")[0]).json()
+    answer = manual.post("/v1/agent/reach", content=examples("README", "json")[0]).json()
     assert (answer["trace_id"], answer["output"]["summary"]) == ("checkout-81", "my-model")
     manual.post(
         "/v1/grants", json={"user_id": "u", "agent": "calendar_agent", "tool": "calendar.write"}
@@ -78,7 +80,7 @@ def test_the_envelope_and_the_agent_with_a_tool(manual):
 
 
 def test_the_configuration_loads(tmp_path):
-    (tmp_path / "gateway.yaml").write_text(examples("gateway", "yaml")[0], encoding="utf-8")
+    (tmp_path / "gateway.yaml").write_text(examples("configuration", "yaml")[0], encoding="utf-8")
     (tmp_path / "rules.yaml").write_text("default_agent: general_agent")
     agents = load_config(tmp_path / "gateway.yaml").config.agents
     assert [instance.weight for instance in agents["report_agent"].instances] == [95, 5]

@@ -70,6 +70,7 @@ class Scripted(BaseAgent):
         output = {"summary": f"{self.name}: {task.text}", "by": self.name, "user": task.user_id}
         if "tool" in script:
             output["result"] = await task.call_tool(*script["tool"])
+            await asyncio.sleep(script.get("then", 0))
         if "call" in script:
             output["result"] = await task.call_agent(*script["call"])
         return output

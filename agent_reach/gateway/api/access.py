@@ -1,45 +1,47 @@
 """Authentication of callers and agents, and the shape of JSON responses."""
 
-import hmac
 from typing import Any
 
 from fastapi import Request, Response
 from starlette.requests import HTTPConnection
 
+from agent_reach.gateway.auth.policy import id_patterns_for
 from agent_reach.gateway.auth.task_tokens import issuer_of
 from agent_reach.gateway.core.job import TaskToken
-from agent_reach.gateway.runtime.actions import Operator
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import response_body
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import encode_json
-from server_platform.auth import bearer_token
+from server_platform.auth import Caller, bearer_token
 from server_platform.errors import ApiError, to_api_error
 
 
-def authenticate(gateway: Gateway, request: Request) -> TaskToken | None:
-    """Returns the task token of a calling agent, or None for a caller with a valid key."""
+def require_key(gateway: Gateway, request: HTTPConnection) -> Caller:
+    """Admits the holder of one of `api_keys` or `admin_keys`. With no keys, all are admins."""
+    key, keys = bearer_token(request), gateway.keys
+    if issuer_of(key) or id_patterns_for(key, gateway.config):
+        raise ApiError(403, "forbidden", "This is for the caller's side, and not for an agent.")
+    return keys.authenticate(request) if keys.required else keys.authorize_admin(request)
+
+
+def require_admin(gateway: Gateway, request: Request) -> Caller:
+    if not (caller := require_key(gateway, request)).is_admin:
+        message = "This needs one of the gateway's admin_keys. Its api_keys only send tasks."
+        raise ApiError(403, "forbidden", message)
+    return caller
+
+
+def require_key_or_token(gateway: Gateway, request: Request) -> Caller | TaskToken:
     if not issuer_of(token := bearer_token(request)):
-        gateway.keys.authorize_admin(request)
-        return None
+        return require_key(gateway, request)
     if (task_token := gateway.tokens.get(token)) is None:
         raise ApiError(401, "unauthorized", "The task of this token has ended.")
     return task_token
 
 
-def require_caller(gateway: Gateway, request: Request) -> None:
-    if issuer_of(bearer_token(request)):
-        raise ApiError(403, "forbidden", "This is for the caller's side, and not for an agent.")
-    gateway.keys.authorize_admin(request)
-
-
-def require_operator(gateway: Gateway, request: Request) -> Operator:
-    """Returns the caller, under whose name a change is recorded."""
-    require_caller(gateway, request)
-    offered = (request.headers.get("x-reach-key") or bearer_token(request)).encode("latin-1")
-    keys = gateway.config.api_keys
-    names = (name for name, key in keys.items() if hmac.compare_digest(offered, key.encode()))
-    return Operator(next(names, None), gateway.store)
+def owner_scope(caller: Caller) -> str | None:
+    """Returns the only owner whose rows the caller may see and change, or None for any."""
+    return None if caller.is_admin else caller.name
 
 
 def as_json(body: Any, status: int = 200) -> Response:
@@ -59,7 +61,13 @@ async def error_response(request: HTTPConnection, error: Exception) -> Response:
     status, error = status_and_error(error)
     no_task = getattr(request.state, "trace_id", None), None
     trace_id, task_id = getattr(request.state, "task", no_task)
-    response = as_json(response_body(trace_id, task_id, error), status)
+    return failure_response(response_body(trace_id, task_id, error), status, error)
+
+
+def failure_response(body: Any, status: int, error: ReachError) -> Response:
+    response = as_json(body, status)
     if status == 503:
         response.headers["Retry-After"] = "1"
+    elif status == 429 and (wait := (error.output or {}).get("retry_after")):
+        response.headers["Retry-After"] = wait
     return response

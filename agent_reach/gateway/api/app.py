@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -29,7 +30,9 @@ def create_app(gateway: Gateway) -> FastAPI:
         async with gateway.running():
             yield
 
-    app, metrics = FastAPI(lifespan=lifespan, openapi_url=None), Metrics()
+    # FastAPI's own telemetry could export a request's text.
+    quiet: Any = dict.fromkeys(("tracing", "metrics", "logs"), False)
+    app, metrics = FastAPI(lifespan=lifespan, openapi_url=None, telemetry=quiet), Metrics()
     app.state.large_bodies = LargeBodyGate()
     for add_routes in (add_tasks, add_chat, add_websocket, add_tools, add_objects, add_admin):
         add_routes(app, gateway)

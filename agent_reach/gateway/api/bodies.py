@@ -11,6 +11,8 @@ from agent_reach.protocol.json_codec import decode_json
 from router_model.schema.json_body import MAX_VALUES, has_too_many_values
 from server_platform.limits import LARGE_BODY
 
+MAX_SMALL_BODY = 1 << 16  # of a grant, an approval or a label
+
 # A pause is many short sleeps, since hashing the task and sending it on use up the first few.
 _SLEEP_S, _BYTES_PER_SLEEP = 0.005, 1 << 19
 _COLLECT_AFTER_BYTES = 64 << 20

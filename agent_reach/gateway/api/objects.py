@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
-from agent_reach.gateway.api.access import as_json, require_caller
+from agent_reach.gateway.api.access import as_json, require_key
 from agent_reach.gateway.auth.policy import id_patterns_for
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.objects import reference
@@ -16,10 +16,14 @@ from server_platform.errors import ApiError
 
 
 def add_objects(app: FastAPI, gateway: Gateway) -> None:
-    async def authorize(request: Request) -> None:
+    async def authorize(request: Request) -> str | None:
+        """Any key or token will do, since an object's id is a secret. Returns a token's user."""
         key = bearer_token(request)
-        if not (id_patterns_for(key, gateway.config) or await gateway.tokens.is_valid(key)):
-            require_caller(gateway, request)
+        for user_id in await gateway.tokens.find_user(key):
+            return user_id
+        if not id_patterns_for(key, gateway.config):
+            require_key(gateway, request)
+        return None
 
     @app.get("/v1/objects/{object_id}")
     async def read(request: Request, object_id: str) -> Response:
@@ -29,10 +33,10 @@ def add_objects(app: FastAPI, gateway: Gateway) -> None:
 
     @app.post("/v1/objects")
     async def write(request: Request) -> Response:
-        await authorize(request)
+        user_id = await authorize(request)
         limit, size = gateway.config.max_output_bytes, 0
         try:
-            async with gateway.objects.writing() as (object_id, write_chunk):
+            async with gateway.objects.writing(user_id) as (object_id, write_chunk):
                 async for chunk in request.stream():
                     if (size := size + len(chunk)) > limit:
                         message = f"An object may have {limit:,} bytes."

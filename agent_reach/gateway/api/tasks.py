@@ -6,22 +6,30 @@ from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 
-from agent_reach.gateway.api.access import as_json, authenticate, require_operator
+from agent_reach.gateway.api.access import (
+    as_json,
+    failure_response,
+    owner_scope,
+    require_key,
+    require_key_or_token,
+)
 from agent_reach.gateway.api.bodies import decode_body
 from agent_reach.gateway.auth.policy import check_call
 from agent_reach.gateway.core.job import Job, TaskToken
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
+from agent_reach.gateway.telemetry.events import record_action
 from agent_reach.protocol.envelope import Envelope, as_header
 from agent_reach.protocol.errors import ReachError
+from server_platform.auth import Caller
 from server_platform.limits import read_body, weight_of
 
 
 def add_tasks(app: FastAPI, gateway: Gateway) -> None:
     @app.post("/v1/agent/reach")
     async def reach(request: Request) -> Response:
-        caller = authenticate(gateway, request)
+        caller = require_key_or_token(gateway, request)
         body = await read_body(request, gateway.config.max_body_bytes)
         job = _make_job(await decode_body(request, body), caller, gateway, request.state.trace_id)
         job.size = weight_of(body)
@@ -39,18 +47,27 @@ def add_tasks(app: FastAPI, gateway: Gateway) -> None:
 
     @app.api_route("/v1/tasks/{task_id:path}", methods=["GET", "DELETE"])
     async def task(request: Request, task_id: str) -> Response:
-        operator = require_operator(gateway, request)
-        has_cancelled = request.method == "DELETE" and await gateway.tasks.cancel(task_id)
-        if (record := await gateway.tasks.find(task_id)) is None:
-            raise ReachError("NOT_FOUND", "There is no such task. It may have expired.")
-        if has_cancelled:
-            await operator.record("cancel", task_id, record.trace_id)
+        caller = require_key(gateway, request)
+
+        async def find() -> TaskRecord:
+            record = await gateway.tasks.find(task_id)
+            if record is None or owner_scope(caller) not in (None, record.owner):
+                raise ReachError("NOT_FOUND", "There is no such task. It may have expired.")
+            return record
+
+        record = await find()
+        if request.method == "DELETE":
+            if await gateway.tasks.cancel(task_id):
+                await record_action(
+                    gateway.store, caller, "cancel", task_id, trace_id=record.trace_id
+                )
+            record = await find()
         return as_json(record.to_dict())
 
 
-def _make_job(fields: Any, caller: TaskToken | None, gateway: Gateway, trace_id: str) -> Job:
+def _make_job(fields: Any, caller: Caller | TaskToken, gateway: Gateway, trace_id: str) -> Job:
     envelope = Envelope.parse(fields)
-    if caller:
+    if isinstance(caller, TaskToken):
         # An agent acts for the user of its own task, within that task's time.
         context = caller.job.envelope.task.context
         identity = {"user_id": context.user_id, "session_id": context.session_id}
@@ -60,12 +77,15 @@ def _make_job(fields: Any, caller: TaskToken | None, gateway: Gateway, trace_id:
         envelope = Envelope.parse(fields)
     if not envelope.trace_id.strip():
         envelope.trace_id = trace_id
-    snapshot = caller.job.snapshot if caller else gateway.watched.value
-    return Job(fields | {"trace_id": envelope.trace_id}, envelope, snapshot, caller)
+    fields = fields | {"trace_id": envelope.trace_id}
+    if isinstance(caller, TaskToken):
+        return Job(fields, envelope, caller.job.snapshot, caller, caller.job.owner)
+    return Job(fields, envelope, gateway.watched.value, owner=caller.name)
 
 
 def _sync_response(record: TaskRecord) -> Response:
-    status = 200
-    if record.state != "succeeded":
-        status = ReachError(**json.loads(record.answer or b"")["error"]).status
-    return Response(record.answer, status, media_type="application/json")
+    if record.state == "succeeded":
+        return Response(record.answer, media_type="application/json")
+    answer = json.loads(record.answer or b"")
+    error = ReachError(**answer["error"], output=answer["output"])
+    return failure_response(answer, error.status, error)

@@ -5,12 +5,14 @@ from contextlib import suppress
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from agent_reach.gateway.api.access import as_json, authenticate, require_caller, require_operator
+from agent_reach.gateway.api.access import as_json, owner_scope, require_key, require_key_or_token
 from agent_reach.gateway.api.admin.listing import ListingParameters
-from agent_reach.gateway.api.bodies import decode_body
+from agent_reach.gateway.api.bodies import MAX_SMALL_BODY, decode_body
 from agent_reach.gateway.auth.grants import Grant
+from agent_reach.gateway.core.job import TaskToken
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.tables import AUDIT
+from agent_reach.gateway.telemetry.events import Action, record_action
 from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
@@ -20,7 +22,6 @@ from server_platform.errors import ApiError
 from server_platform.limits import read_body
 
 _MAX_ANONYMOUS_BODY = 1 << 14
-_MAX_SMALL_BODY = 1 << 16
 
 
 class _Answer(BaseModel):
@@ -31,9 +32,11 @@ class _Answer(BaseModel):
 
 
 def add_tools(app: FastAPI, gateway: Gateway) -> None:
+    store = gateway.store
+
     @app.get("/v1/tools")
     async def tools(request: Request) -> Response:
-        if token := authenticate(gateway, request):
+        if isinstance(token := require_key_or_token(gateway, request), TaskToken):
             lists = {token.agent: gateway.tools.permissions(token)}
         else:
             lists = gateway.watched.value.tools
@@ -57,45 +60,40 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
 
     @app.get("/v1/grants")
     async def grants(request: Request, user_id: str) -> Response:
-        require_caller(gateway, request)
-        return as_json({"grants": await gateway.grants.of_user(user_id)})
+        owner = owner_scope(require_key(gateway, request))
+        return as_json({"grants": await gateway.grants.of_user(user_id, owner)})
 
     @app.api_route("/v1/grants", methods=["POST", "DELETE"])
     async def change_grant(request: Request) -> Response:
-        operator = require_operator(gateway, request)
-        body = await read_body(request, _MAX_SMALL_BODY)
+        caller, allowed = require_key(gateway, request), request.method == "POST"
+        body = await read_body(request, MAX_SMALL_BODY)
         grant = validated(Grant, decode_json(body) if body else dict(request.query_params))
-        if request.method == "DELETE":
-            await gateway.grants.revoke(grant)
-            await gateway.approvals.deny_revoked(operator.name)
-        elif grant.tool in gateway.watched.value.tools.get(grant.agent, ()):
-            await gateway.grants.give(grant)
-        else:
+        if allowed and grant.tool not in gateway.watched.value.tools.get(grant.agent, ()):
             raise ReachError("TOOL_NOT_FOUND", f'"{grant.agent}" does not list "{grant.tool}".')
+        await gateway.grants.change(grant, owner := owner_scope(caller), allowed=allowed)
+        if not allowed:
+            await gateway.approvals.deny_revoked(caller.name)
         details = grant.model_dump(exclude={"tool"})
-        await operator.record(
-            "grant" if request.method == "POST" else "revoke", grant.tool, **details
-        )
-        return as_json({"grants": await gateway.grants.of_user(grant.user_id)})
+        await record_action(store, caller, "grant" if allowed else "revoke", grant.tool, **details)
+        return as_json({"grants": await gateway.grants.of_user(grant.user_id, owner)})
 
     @app.get("/v1/approvals")
     async def approvals(request: Request, user_id: str | None = None) -> Response:
-        require_caller(gateway, request)
-        pending = await gateway.approvals.pending()
-        calls = [call for call in pending if user_id in (None, call["user_id"])]
-        return as_json({"approvals": calls})
+        owner = owner_scope(require_key(gateway, request))
+        calls = [
+            call for call in await gateway.approvals.pending() if owner in (None, call["owner"])
+        ]
+        return as_json({"approvals": [c for c in calls if user_id in (None, c["user_id"])]})
 
     @app.post("/v1/approvals/{approval_id}")
     async def decide(request: Request, approval_id: str) -> Response:
-        operator = require_operator(gateway, request)
-        answer = validated(_Answer, decode_json(await read_body(request, _MAX_SMALL_BODY)))
-        user_id, approved = answer.user_id, answer.approve
-        call = await gateway.approvals.decide(approval_id, user_id, approved, operator.name)
-        details = {"user_id": user_id, "agent": call["agent"], "call": approval_id}
-        await operator.record(
-            "approve" if approved else "refuse", call["tool"], call["trace_id"], **details
-        )
-        return as_json({"id": approval_id, "approved": approved})
+        caller = require_key(gateway, request)
+        answer = validated(_Answer, decode_json(await read_body(request, MAX_SMALL_BODY)))
+        call = await gateway.approvals.decide(approval_id, answer.user_id, answer.approve, caller)
+        details = {name: call[name] for name in ("trace_id", "user_id", "agent")}
+        action: Action = "approve" if answer.approve else "refuse"
+        await record_action(store, caller, action, call["tool"], **details, call=approval_id)
+        return as_json({"id": approval_id, "approved": answer.approve})
 
     @app.get("/v1/audit")
     async def audit(
@@ -107,8 +105,8 @@ def add_tools(app: FastAPI, gateway: Gateway) -> None:
         tool: str | None = None,
         outcome: str | None = None,
     ) -> Response:
-        require_caller(gateway, request)
+        owner = owner_scope(require_key(gateway, request))
         listing = listing.where(
-            user_id=user_id, trace_id=trace_id, agent=agent, tool=tool, outcome=outcome
+            user_id=user_id, trace_id=trace_id, agent=agent, tool=tool, outcome=outcome, owner=owner
         )
-        return as_json(await listing.read("calls", gateway.store, AUDIT))
+        return as_json(await listing.read("calls", store, AUDIT))

@@ -10,12 +10,13 @@ from agent_reach.gateway.auth.grants import Grant, Grants
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.core.job import TaskToken
 from agent_reach.protocol.errors import ReachError
+from server_platform.auth import Caller
 
 Call = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Resolution:
     decision: Literal["approved", "refused", "revoked", "timed_out", "cancelled", "interrupted"]
     by: str | None = None  # the name of the key that decided
     at: float = field(default_factory=time.time)
@@ -25,11 +26,11 @@ class Verdict:
 class _Waiting:
     grant: Grant
     call: Call
-    verdict: asyncio.Future[Verdict] = field(default_factory=asyncio.Future)
+    resolution: asyncio.Future[Resolution] = field(default_factory=asyncio.Future)
 
-    def end(self, verdict: Verdict) -> None:
-        if not self.verdict.done():
-            self.verdict.set_result(verdict)
+    def end(self, resolution: Resolution) -> None:
+        if not self.resolution.done():
+            self.resolution.set_result(resolution)
 
 
 class Approvals:
@@ -45,19 +46,23 @@ class Approvals:
             "revoked": lambda request: self._deny_revoked(request.payload),
         }
 
-    async def wait(self, token: TaskToken, grant: Grant, call: Call) -> Verdict:
+    async def wait(self, token: TaskToken, grant: Grant, call: Call) -> Resolution:
         if self._is_closed:
-            return Verdict("interrupted")
+            return Resolution("interrupted")
         waiting = self._waiting[call["id"]] = _Waiting(grant, call)
-        token.children.add(waiting.verdict)
+        token.children.add(waiting.resolution)
+        token.awaited_tool = grant.tool
         try:
             if not token.ended:
-                await asyncio.wait([waiting.verdict])
+                if token.job.envelope.route.mode == "async":  # an agent that asks has begun
+                    token.accept()
+                await asyncio.wait([waiting.resolution])
         finally:
             del self._waiting[call["id"]]
-        if waiting.verdict.done() and not waiting.verdict.cancelled():
-            return waiting.verdict.result()
-        return Verdict("timed_out" if token.timed_out else "cancelled")
+            token.awaited_tool = None
+        if waiting.resolution.done() and not waiting.resolution.cancelled():
+            return waiting.resolution.result()
+        return Resolution("timed_out" if token.timed_out else "cancelled")
 
     def waiting_traces(self) -> set[str]:
         return {waiting.call["trace_id"] for waiting in self._waiting.values()}
@@ -66,15 +71,15 @@ class Approvals:
         """Ends every wait, since nobody can reach a gateway that is stopping."""
         self._is_closed = True
         for waiting in self._waiting.values():
-            waiting.end(Verdict("interrupted"))
+            waiting.end(Resolution("interrupted"))
 
     async def pending(self) -> list[Call]:
         remote = await self._cluster.broadcast("approvals", None)
         return sorted(chain(await self._local_pending(), *remote), key=lambda call: call["at"])
 
-    async def decide(self, call_id: str, user_id: str, approved: bool, by: str | None) -> Call:
+    async def decide(self, call_id: str, user_id: str, approved: bool, by: Caller) -> Call:
         """Returns the call. Only the first decision counts, on whichever replica it is made."""
-        decision = call_id, user_id, approved, by
+        decision = call_id, user_id, approved, by.name, by.is_admin
         if call := await self._decide(*decision):
             return call
         for call in filter(None, await self._cluster.broadcast("decide", decision)):
@@ -86,18 +91,20 @@ class Approvals:
         await self._cluster.broadcast("revoked", by)
 
     async def _local_pending(self) -> list[Call]:
-        return [item.call for item in self._waiting.values() if not item.verdict.done()]
+        return [item.call for item in self._waiting.values() if not item.resolution.done()]
 
     async def _decide(
-        self, call_id: str, user_id: str, approved: bool, by: str | None
+        self, call_id: str, user_id: str, approved: bool, by: str | None, is_admin: bool
     ) -> Call | None:
         waiting = self._waiting.get(call_id)
-        if waiting is None or waiting.verdict.done() or waiting.grant.user_id != user_id:
+        if waiting is None or waiting.resolution.done() or waiting.grant.user_id != user_id:
             return None
-        waiting.end(Verdict("approved" if approved else "refused", by))
+        if not is_admin and waiting.call["owner"] != by:
+            return None
+        waiting.end(Resolution("approved" if approved else "refused", by))
         return waiting.call
 
     async def _deny_revoked(self, by: str | None) -> None:
         for waiting in list(self._waiting.values()):
-            if not await self._grants.allows(waiting.grant):
-                waiting.end(Verdict("revoked", by))
+            if not await self._grants.allows(waiting.grant, waiting.call["owner"]):
+                waiting.end(Resolution("revoked", by))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from agent_reach.gateway.cluster.base import Cluster, RpcRequest
+from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.core.job import TaskToken
 from agent_reach.protocol.errors import ReachError
 
@@ -20,33 +20,32 @@ class TaskTokens:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._by_token: dict[str, TaskToken] = {}
-        cluster.handlers["is valid"] = self._is_own
+        cluster.handlers["token's user"] = lambda request: self.find_user(request.payload)
 
     def get(self, token: str) -> TaskToken | None:
         return self._by_token.get(token)
 
-    async def is_valid(self, token: str) -> bool:
-        """Returns whether the token is live on any replica."""
-        if token in self._by_token:
-            return True
+    async def find_user(self, token: str) -> list[str | None]:
+        """Returns the user of the token's task in a list, which is empty if it is live nowhere."""
+        if found := self._by_token.get(token):
+            return [found.job.user_id]
         with suppress(ReachError):
-            return bool(await self._cluster.call(issuer_of(token), "is valid", token))
-        return False
-
-    async def _is_own(self, request: RpcRequest) -> bool:
-        return request.payload in self._by_token
+            return list(await self._cluster.call(issuer_of(token), "token's user", token))
+        return []
 
     @contextmanager
-    def issue(self, task_token: TaskToken) -> Iterator[str]:
-        token = f"{_PREFIX}{self._cluster.id}.{os.urandom(20).hex()}"
-        self._by_token[token] = task_token
+    def issue(self, task_token: TaskToken) -> Iterator[None]:
+        task_token.secret = f"{_PREFIX}{self._cluster.id}.{os.urandom(20).hex()}"
+        self._by_token[task_token.secret] = task_token
         try:
-            yield token
+            yield
         except ReachError as error:
             task_token.timed_out = error.code == "AGENT_TIMEOUT"
+            if task_token.timed_out and (tool := task_token.awaited_tool):
+                error.message = f'Its call of "{tool}" was not approved in time.'
             raise
         finally:
-            del self._by_token[token]
+            del self._by_token[task_token.secret]
             task_token.ended = True
             for child in task_token.children:
                 child.cancel()

@@ -114,6 +114,10 @@ class Connection:
             details = {"code": "TASK_CANCELLED", "message": "It is not wanted now."}
             self.send(encode_call("ERROR", BROKER, details | {"task_id": task_id}))
 
+    def accept(self, task_id: str) -> None:
+        if pending := self._pending.get(task_id):
+            pending.time_out_in(min(pending.idle_s, pending.deadline - time.monotonic()))
+
     def receive(self, frame: Frame) -> None:
         """A connection can answer only the requests that were sent through it."""
         has_id = frame.is_reply and frame.id in self._pending
@@ -121,7 +125,7 @@ class Connection:
         if not (isinstance(key, str) and (pending := self._pending.get(key))):
             raise ReachError("TASK_NOT_YOURS", "You have no such task, or no longer.")
         if frame.type in ("TASK_ACCEPTED", "TASK_PROGRESS"):
-            pending.time_out_in(min(pending.idle_s, pending.deadline - time.monotonic()))
+            self.accept(key)
             pending.emit([frame.type, frame.payload])
         else:
             pending.end({"kind": "answer", "type": frame.type, "payload": frame.payload})

@@ -1,9 +1,9 @@
 """Requests to a connected agent, whichever replica holds its connection."""
 
 import asyncio
+from typing import Literal
 
-from agent_reach.gateway.broker.agents import ConnectedAgent
-from agent_reach.gateway.broker.balancing import Selector
+from agent_reach.gateway.broker.agents import ConnectedAgent, Selector
 from agent_reach.gateway.broker.connection import BROKER, Connection, Emit, Outcome, Request
 from agent_reach.gateway.broker.registry import AgentRegistry
 from agent_reach.gateway.cluster.base import Cluster, ReplicaGone, RpcRequest
@@ -20,7 +20,7 @@ class ConnectionPool:
         self.connections: dict[str, Connection] = {}  # this replica's, by id
         self._cluster, self.registry, self._watched = cluster, registry, watched
         self._undelivered_stops = BackgroundJobs()
-        cluster.handlers |= {"ask agent": self._serve_replica, "stop task": self._serve_stop}
+        cluster.handlers |= {"ask agent": self._serve_replica, "tell": self._serve_tell}
         registry.on_replaced = self._close
 
     async def heartbeat(self) -> None:
@@ -44,23 +44,26 @@ class ConnectionPool:
         instance, current = agent.registration.instance, self.registry.agents.get(agent.id)
         if current is None and instance:
             self._undelivered_stops.start(self._stop_on_return(agent, task_id))
-        elif current is None or current.registration.instance != instance:
-            return
-        elif current.replica != self._cluster.id:
-            self._cluster.notify(current.replica, "stop task", [current.connection_id, task_id])
+        elif current and current.registration.instance == instance:
+            self.tell(current, "stop", task_id)
+
+    def tell(self, agent: ConnectedAgent, method: Literal["stop", "accept"], task_id: str) -> None:
+        """Calls this method of the agent's `Connection`."""
+        if agent.replica == self._cluster.id:
+            self._tell_local(agent.connection_id, method, task_id)
         else:
-            self._stop_local(current.connection_id, task_id)
+            self._cluster.notify(agent.replica, "tell", [agent.connection_id, method, task_id])
 
     async def _stop_on_return(self, agent: ConnectedAgent, task_id: str) -> None:
         if await self.registry.wait_for_agent(agent.id, MAX_RECONNECT_S):
             self.stop(agent, task_id)
 
-    async def _serve_stop(self, call: RpcRequest) -> None:
-        self._stop_local(*call.payload)
+    async def _serve_tell(self, call: RpcRequest) -> None:
+        self._tell_local(*call.payload)
 
-    def _stop_local(self, connection_id: str, task_id: str) -> None:
+    def _tell_local(self, connection_id: str, method: str, task_id: str) -> None:
         if connection := self.connections.get(connection_id):
-            connection.stop(task_id)
+            getattr(connection, method)(task_id)
 
     def _close(self, connection_id: str) -> None:
         if connection := self.connections.get(connection_id):

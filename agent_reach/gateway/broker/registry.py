@@ -9,8 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent_reach.gateway.auth.suspensions import Suspensions
-from agent_reach.gateway.broker.agents import ConnectedAgent, Registration
-from agent_reach.gateway.broker.balancing import Agents, Group, Selector, candidates, pick
+from agent_reach.gateway.broker.agents import (
+    Agents,
+    ConnectedAgent,
+    Group,
+    Registration,
+    Selector,
+    candidates,
+    pick,
+)
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.cluster.replicated_map import ReplicatedMap
 from agent_reach.gateway.core.errors import DeliveryError
@@ -122,7 +129,7 @@ class AgentRegistry:
                 del self._waiting[group]
 
     def _wake_waiters(self, agent: ConnectedAgent) -> None:
-        for group in _groups_of(agent):
+        for group in {("name", agent.id), *_groups_of(agent)}:
             for waiter in self._waiting.get(group, ()):
                 _wake(waiter)
 

@@ -18,6 +18,7 @@ from agent_reach.gateway.cluster.base import Cluster, Holder, ReplicaGone, RpcRe
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
+from server_platform.periodic import periodically
 from server_platform.sqlite_file import StoreUnavailable
 
 logger = logging.getLogger(__name__)
@@ -92,11 +93,10 @@ class RedisCluster(Cluster):
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._background.repeat(_HEARTBEAT_S, self._listen)
-        self._background.repeat(0, self._publish)
         try:
-            await asyncio.sleep(_HEARTBEAT_S / 2)  # peers should be known before the first request
-            yield
+            with periodically(_HEARTBEAT_S, self._listen), periodically(0, self._publish):
+                await asyncio.sleep(_HEARTBEAT_S / 2)  # peers should be known before any request
+                yield
         finally:
             self._background.stop()
             with suppress(RedisError, OSError):

@@ -22,7 +22,8 @@ from router_model.rules.conditions import all_of
 from router_model.rules.loading import conditions_of
 from router_model.rules.policy import Rule
 
-_NAME_KEYED = ("agents", "tools", "cohorts", "agent_keys")  # their keys are names, and keep case
+# The keys of these sections are names, and keep their case.
+_NAME_KEYED = ("agents", "tools", "cohorts", "agent_keys", "api_keys", "admin_keys")
 
 _Model = TypeVar("_Model", bound=BaseModel)
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 from difflib import get_close_matches
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -31,9 +33,17 @@ def _named(keys: Any) -> Any:
     return {f"key-{hashlib.sha256(key.encode()).hexdigest()[:10]}": key for key in as_list(keys)}
 
 
+def _from_environment(key: str) -> str:
+    """A variable that is not set stays as it is, since a command may not need that key."""
+    return _VARIABLE.sub(lambda name: os.environ.get(name[1], "").strip() or name[0], key)
+
+
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+
 Address = Annotated[str, AfterValidator(_address)]
+Key = Annotated[str, Field(min_length=1), AfterValidator(_from_environment)]
 Texts = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(as_list)]
-NamedKeys = Annotated[dict[str, Annotated[str, Field(min_length=1)]], BeforeValidator(_named)]
+NamedKeys = Annotated[dict[str, Key], BeforeValidator(_named)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -77,7 +87,7 @@ class AgentConfig(Section):
     card: str | None = None  # an A2A agent's card, as an address or a file
     protocol: Literal["reach", "openai"] = "reach"  # what the endpoints speak
     model: str | None = None
-    api_key: str | None = None
+    api_key: Annotated[str, AfterValidator(_from_environment)] | None = None
     api_key_env: str | None = None
     breaker: Breaker | None = None
     balance: Literal["random", "hash"] = "random"
@@ -132,8 +142,8 @@ class Merge(Section):
 class Config(Section):
     agents: dict[str, AgentConfig] = {}
     router: str | None = None
-    router_key: str | None = None
-    router_timeout_ms: Milliseconds = 1000
+    router_key: Annotated[str, AfterValidator(_from_environment)] | None = None
+    router_timeout_ms: Milliseconds = 5000  # the service may ask a language model
     rules: str | None = None
     default_agent: str | None = None
     split: bool = True
@@ -142,7 +152,9 @@ class Config(Section):
     capabilities: str | None = None
     tools: dict[str, Tool] = {}
     api_keys: NamedKeys = {}
-    agent_keys: dict[str, Texts] = {}  # keys, by the pattern of ids that they may register
+    admin_keys: NamedKeys = {}
+    # These keys are listed by the pattern of ids that they may register.
+    agent_keys: dict[str, Annotated[list[Key], BeforeValidator(as_list)]] = {}
     callback_hosts: Texts = []
     public_url: Address | None = None
     timeout_ms: Milliseconds = 30_000
@@ -162,6 +174,16 @@ class Config(Section):
     state: str = "gateway.db"
     objects: str = "objects"
     otlp_endpoint: Address | None = None
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.admin_keys)
+
+    def unset_variables(self) -> list[str]:
+        keys = [*self.api_keys.values(), *self.admin_keys.values(), self.router_key or ""]
+        keys += chain(*self.agent_keys.values(), (agent.key for agent in self.agents.values()))
+        named = [agent.api_key_env for agent in self.agents.values() if not agent.key]
+        return [*_VARIABLE.findall(" ".join(keys)), *filter(None, named)]
 
     def breaker_of(self, agent: str) -> Breaker | None:
         """Of the configured agents, only chat endpoints have a breaker unless one is given."""

@@ -39,23 +39,20 @@ class WatchedConfig(Watched[Snapshot]):
     def _activate(self, snapshot: Snapshot) -> Snapshot:
         """Checks that the configuration is safe on this host, and connects it to its router."""
         config, self._sources = snapshot.config, snapshot.files
-        if not (config.api_keys or self.no_auth or is_loopback(self._host)):
+        path, is_open = self._path or "gateway.yaml", not (config.has_keys or self.no_auth)
+        remedy = f"Add api_keys and admin_keys to {path}, or pass --no-auth to go without."
+        if is_open and not is_loopback(self._host):
+            raise InputError(f"Listening on {self._host} would let anyone use the agents. {remedy}")
+        if is_open and config.tools:
             raise InputError(
-                f"Listening on {self._host} would let anyone use the agents. "
-                f"Add api_keys to {self._path or 'gateway.yaml'}, or pass --no-auth if something "
-                "else guards it."
+                f"With tools and no keys, an agent could approve its own calls. {remedy}"
             )
-        if config.agent_keys and not config.api_keys:
-            raise InputError(f"{self._path}: agent_keys guard nothing without api_keys. Add one.")
-        for name, agent in config.agents.items():
-            if agent.api_key_env and not agent.key:
-                raise InputError(
-                    f'{self._path}: "{name}" takes its key from {agent.api_key_env}, which is not '
-                    "set. Set it in the gateway's environment."
-                )
-        if config.tools and not config.api_keys:
-            logger.warning(
-                "With no api_keys, an agent can pose as a caller and grant itself tools."
+        if config.agent_keys and not config.has_keys:
+            raise InputError(f"{path}: agent_keys guard nothing without api_keys. Add one.")
+        for name in config.unset_variables():
+            raise InputError(
+                f"{path}: a key comes from {name}, which is not set. "
+                "Set it in the gateway's environment."
             )
         if not config.router:
             return snapshot

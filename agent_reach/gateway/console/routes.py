@@ -1,13 +1,23 @@
-"""The console's static files. Its data comes from the admin routes."""
+"""The console's files, and its own two routes. Its other data comes from the admin routes."""
+
+from math import inf
+from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
-from agent_reach.gateway.api.access import as_json, require_caller, require_operator
-from agent_reach.gateway.console.trace_view import trace_view
+from agent_reach.gateway.api.access import as_json, require_admin
+from agent_reach.gateway.api.admin.listing import Listing
 from agent_reach.gateway.runtime.gateway import Gateway
+from agent_reach.gateway.runtime.task_search import TaskFilter, summary_of
+from agent_reach.gateway.storage.base import Query
+from agent_reach.gateway.storage.tables import ACTIONS, AUDIT, SPANS
+from agent_reach.gateway.telemetry.tracing import timeline
 from agent_reach.protocol.errors import ReachError
 from server_platform.console import add_static_files
+
+_MAX_ROWS = 100  # of each kind
+_MARGIN_S = 60  # an action is recorded after its effect, and the clocks of replicas differ
 
 
 def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
@@ -24,13 +34,37 @@ def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
 
     @pages.get("/console/api/overview")
     async def overview(request: Request) -> Response:
-        name, replicas = require_operator(gateway, request).name, 1 + len(gateway.cluster.peers)
+        name, replicas = require_admin(gateway, request).name, 1 + len(gateway.cluster.peers)
         reload_error = gateway.watched.error
         return as_json({"operator": name, "replicas": replicas, "reload_error": reload_error})
 
     @pages.get("/console/api/trace")
     async def trace(request: Request, id: str) -> Response:
-        require_caller(gateway, request)
+        require_admin(gateway, request)
         return as_json(await trace_view(gateway, id))
 
     app.include_router(pages)
+
+
+async def trace_view(gateway: Gateway, given_id: str) -> dict[str, Any]:
+    """`given_id` is a trace's, or else a task's."""
+    store, trace_id = gateway.store, given_id
+    await store.flush()
+    if not await store.group(SPANS, given_id) and (record := await gateway.tasks.find(given_id)):
+        trace_id = record.trace_id
+    in_trace = {"trace_id": trace_id}
+    running = await gateway.task_search.find_running(TaskFilter(Query(in_trace)), _MAX_ROWS)
+    rows, spans = await store.group(SPANS, trace_id), await timeline(store, trace_id)
+    ended = [span["attributes"]["task_id"] for span in spans if span["name"] == "task"]
+    records = [await gateway.tasks.find(task_id) for task_id in ended[:_MAX_ROWS]]
+    tasks = {record.id: summary_of(record) for record in records if record}
+    tasks |= {task["task_id"]: task for _, task in running}
+    view = {"trace_id": trace_id, "spans": spans, "tasks": list(tasks.values())}
+
+    # The logs never expire, so they are read only for the time that the trace took.
+    start = min([*(row["at"] for row in rows), *(at for (at, _), _ in running)], default=inf)
+    end = inf if running else max((row["ended_at"] for row in rows), default=0)
+    query = Query(in_trace, before=(end + _MARGIN_S, ""), since=start - _MARGIN_S)
+    for name, table in (("calls", AUDIT), ("actions", ACTIONS)):
+        view[name] = (await Listing(query, _MAX_ROWS).read(name, store, table))[name]
+    return view

@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from agent_reach.gateway.config.loader import Snapshot
 from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.stream import Stream
 from agent_reach.protocol.envelope import Envelope
+from agent_reach.protocol.errors import ReachError
 
 Result = tuple[Any, dict[str, Any]]  # an agent's output and metrics
 Listener = Callable[[str, dict[str, Any]], None]  # takes a message's type and payload
@@ -21,12 +23,15 @@ class Job:
     envelope: Envelope
     snapshot: Snapshot  # a task keeps the configuration that it began with
     caller: "TaskToken | None" = None  # the calling agent's token, if an agent sent the task
+    owner: str | None = None  # the name of the key that sent it
     accepted: float = field(default_factory=time.time)
     attempts: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[dict[str, Any]] = field(default_factory=list)  # agents that got no attempt
     source: str | None = None  # the id of the WebSocket client that sent it
     size: int = 0  # bytes
     current_agent: str | None = None  # who has the conversation, as the router was told
+    # What its agent is told of the router's decision.
+    routing: dict[str, Any] = field(default_factory=lambda: {"decision_id": None, "candidates": []})
     reconnect_deadline: float = 0.0  # after a restart, agents get time to connect again
     listeners: dict[str, Listener] = field(default_factory=dict)  # by source
     is_chat: bool = False  # a chat client waits for it, and cannot ask for it again
@@ -45,8 +50,16 @@ class Job:
         return self.envelope.trace_id
 
     @property
+    def user_id(self) -> str | None:
+        return self.envelope.task.context.user_id
+
+    @property
     def deadline(self) -> float:
-        return self.accepted + (self.envelope.task.context.expires_in or float("inf"))
+        return self.accepted + (self.envelope.task.context.expires_in or inf)
+
+    @property
+    def has_expired(self) -> bool:
+        return time.time() >= self.deadline - 0.002  # a timer may fire a little early
 
     def timeouts_s(self, agent_ms: float | None = None) -> tuple[float, float]:
         """Returns how long an attempt may take until the agent accepts, and in total.
@@ -80,10 +93,27 @@ class TaskToken:
     job: Job
     agent: str
     span_id: str
+    secret: str = ""
+    accept: Callable[[], None] = lambda: None  # ends the time that the agent has to accept
+    awaited_tool: str | None = None  # its call waits for approval
     ended: bool = False
     timed_out: bool = False
     children: set[asyncio.Future[Any]] = field(default_factory=set)
     tool_ms: float = 0.0
+
+    def is_excused(self, error: ReachError) -> bool:
+        """A caller's own limit, or a wait for approval, is no failure of the agent."""
+        config, route = self.job.config, self.job.envelope.route
+        own_ms = listed.timeout_ms if (listed := config.agents.get(self.agent)) else None
+        total_ms = own_ms or (
+            config.async_timeout_ms if route.mode == "async" else config.timeout_ms
+        )
+        return error.code == "AGENT_TIMEOUT" and (
+            self.awaited_tool is not None
+            or self.job.has_expired
+            or (route.timeout_ms or total_ms) < total_ms
+            or (route.accept_timeout_ms or inf) < (own_ms or config.timeout_ms)
+        )
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class TaskRecord:
     answer: bytes | None = None
     callback_url: str | None
     webhook: str | None = None
+    owner: str | None = None
+    user_id: str | None = None
 
     @classmethod
     def of(cls, job: Job) -> "TaskRecord":
@@ -49,7 +51,12 @@ class TaskRecord:
             at=job.accepted,
             input_summary=_summary(text_of(task.input) or task.input),
             callback_url=route.callback_url,
+            owner=job.owner,
+            user_id=job.user_id,
         )
+
+    def is_repeated_by(self, other: "TaskRecord") -> bool:
+        return (self.fingerprint, self.owner) == (other.fingerprint, other.owner)
 
     def finish(self, trace_id: str, result: Reply | ReachError, routing: dict[str, Any]) -> None:
         self.ended_at = time.time()

@@ -4,14 +4,19 @@ import hashlib
 import json
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field, TypeAdapter, ValidationError
+
+from agent_reach.gateway.config.schema import as_list
 from agent_reach.gateway.core.completions import tool_calls_of
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import AFFINITIES, value_row
-from agent_reach.protocol.envelope import text_of
+from agent_reach.protocol.envelope import Name, text_of
 from server_platform.sqlite_file import StoreUnavailable
+
+_OPTIONS: TypeAdapter[list[str]] = TypeAdapter(Annotated[list[Name], Field(max_length=100)])
 
 
 class CurrentAgents:
@@ -20,8 +25,10 @@ class CurrentAgents:
     def __init__(self, store: StateStore) -> None:
         self._store = store
 
-    async def find(self, job: Job) -> str | None:
-        return await self._find(job, _session_key(job))
+    async def find(self, job: Job) -> tuple[str | None, list[str]]:
+        """Returns the session's agent, and the options that it last offered."""
+        agent, *options = await self._find(job, _session_key(job))
+        return agent, options
 
     async def find_tool_caller(self, job: Job) -> str | None:
         """Returns the agent whose tool calls a chat's last messages answer.
@@ -32,29 +39,33 @@ class CurrentAgents:
         if not messages or messages[-1]["role"] != "tool":
             return None
         turn = next((item for item in reversed(messages) if item["role"] != "tool"), None)
-        agent = await self._find(job, _tool_key(job, tool_calls_of(turn)))
+        agent, *_ = await self._find(job, _tool_key(job, tool_calls_of(turn)))
         return agent if agent and job.envelope.allows(agent) else None
 
-    async def _find(self, job: Job, key: str | None) -> str | None:
+    async def _find(self, job: Job, key: str | None) -> list[Any]:
         """A task is still routed, by its own words, while the store cannot be read."""
         with suppress(StoreUnavailable):
             row = await self._store.get(AFFINITIES, key) if key else None
             # SQLite deletes old rows only now and then.
             if row and time.time() - row["at"] < job.config.retention_days * 86_400:
-                agent: str | None = json.loads(row["value"])
-                return agent
-        return None
+                return as_list(json.loads(row["value"]))
+        return [None]
 
-    def record(self, job: Job, agent: str | None) -> None:
-        self._put(_session_key(job), agent)
+    def record(self, job: Job, agent: str | None, output: Any = None) -> None:
+        """An output's `options` count only if they can be names of agents."""
+        offered = output.get("options") if isinstance(output, dict) else None
+        try:
+            self._put(_session_key(job), [agent, *_OPTIONS.validate_python(offered or [])])
+        except ValidationError:
+            self._put(_session_key(job), agent)
 
     def record_tool_caller(self, job: Job, agent: str, output: Any) -> None:
         self._put(_tool_key(job, tool_calls_of(output) if job.is_chat else []), agent)
 
-    def _put(self, key: str | None, agent: str | None) -> None:
+    def _put(self, key: str | None, value: Any) -> None:
         """The row is written no later than the task's record, which a shared store waits for."""
         if key:
-            self._store.put_later(AFFINITIES, value_row(key, agent))
+            self._store.put_later(AFFINITIES, value_row(key, value))
 
 
 def _session_key(job: Job) -> str | None:

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from typing import Any
 
 from agent_reach.gateway.auth.task_tokens import TaskTokens
-from agent_reach.gateway.core.errors import DENIAL_CODES, DeliveryError
+from agent_reach.gateway.core.errors import FINAL_CODES, DeliveryError
 from agent_reach.gateway.core.job import Job, Reply, TaskToken
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.gateway.transports.base import Target, Transport
@@ -72,7 +72,7 @@ class Delivery:
                 target = await anext(targets)
             except ReachError as error:
                 job.skipped.append({"agent": agent, "error": error.to_dict()})
-                with self._tracer.span("skipped", job.trace_id, parent.id, agent=agent):
+                with self._tracer.span("skipped", job, parent.id, agent=agent):
                     raise
             while True:
                 try:
@@ -89,10 +89,10 @@ class Delivery:
         attempt: dict[str, Any] = {"agent": agent, "status": "failed", "error": None}
         job.attempts.append(attempt)
         unanswered.move_to(target)
-        with self._tracer.span("agent", job.trace_id, parent.id, agent=agent, **labels) as span:
+        with self._tracer.span("agent", job, parent.id, agent=agent, **labels) as span:
             try:
-                with self._tokens.issue(token := TaskToken(job, agent, span.id)) as secret:
-                    output, metrics = await target.send(span, secret)
+                with self._tokens.issue(token := TaskToken(job, agent, span.id)):
+                    output, metrics = await target.send(span, token)
                 attempt["status"], unanswered.target = "succeeded", None
             except ReachError as error:
                 attempt["error"] = error.to_dict()
@@ -107,7 +107,7 @@ class Delivery:
 
 
 def _check_deliverable(job: Job, agent: str) -> None:
-    if time.time() >= job.deadline:
+    if job.has_expired:
         raise DeliveryError("The task has expired.", "AGENT_TIMEOUT", started=False)
     if not job.envelope.allows(agent):
         message = f'The request\'s "agents" or "exclude" leaves out "{agent}".'
@@ -116,7 +116,7 @@ def _check_deliverable(job: Job, agent: str) -> None:
 
 def may_retry(job: Job, error: ReachError) -> bool:
     """Returns whether the task may be delivered once more after this error."""
-    if error.code in DENIAL_CODES or time.time() >= job.deadline - 0.002:
+    if error.code in FINAL_CODES or job.has_expired:
         return False
     if job.stream and job.stream.agent:  # the client has a part of this agent's answer
         return False

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from pydantic_core import to_json
@@ -14,17 +14,18 @@ from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.delivery import Delivery
 from agent_reach.gateway.dispatch.failover import Answer, Failover
-from agent_reach.gateway.dispatch.merging import merge_outputs
-from agent_reach.gateway.dispatch.parts import part_envelope, part_messages
+from agent_reach.gateway.dispatch.parts import merge_outputs, part_envelope, part_messages
 from agent_reach.gateway.dispatch.routing import Plan, route_job, route_request
 from agent_reach.gateway.dispatch.workflows import Workflows
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import FEEDBACK
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
-from agent_reach.protocol.envelope import Envelope, response_body
+from agent_reach.protocol.envelope import Envelope, new_id, response_body
 from agent_reach.protocol.errors import ReachError
 from router_model import Decision, RouteRequest
 from router_model.schema.decision import Part, Verdict
+from router_model.schema.identity import stored_turns
+from router_model.schema.request import Turn, messages_of
 
 
 class Dispatcher:
@@ -66,6 +67,7 @@ class Dispatcher:
             reply = await self._workflows.run(job, plan.workflow, span)
             self._current_agents.record(job, None)
             return reply
+        _set_routing(job, plan.decision)
         if plan.parts:
             answers, reply = await self._run_parts(job, plan.parts, span)
         else:
@@ -74,7 +76,7 @@ class Dispatcher:
             self._current_agents.record_tool_caller(job, answer.agent, reply.output)
         # The default agent only stands in, and the session returns to its agent when that is back.
         if holders := [answer.agent for answer in answers if answer.source != "default"]:
-            self._current_agents.record(job, holders[-1])
+            self._current_agents.record(job, holders[-1], reply.output)
         return reply
 
     async def _run_parts(
@@ -88,7 +90,7 @@ class Dispatcher:
         )
         answers, parts = zip(*await asyncio.gather(*runs), strict=True)
         if not (answered := list(filter(None, answers))):
-            raise ReachError(**parts[0]["error"])
+            raise ReachError(**parts[0]["error"], output=parts[0]["output"])
         if failed := len(parts) - len(answered):
             span.attributes["failed_parts"] = failed
         output = merge_outputs(parts, job.config.merge, show_failures=job.is_chat)
@@ -99,9 +101,10 @@ class Dispatcher:
     ) -> tuple[Answer | None, dict[str, Any]]:
         # The part shares the whole task's list of attempts. Only the merged answer is streamed.
         job = replace(whole, fields=fields, envelope=Envelope.parse(fields), stream=None)
+        _set_routing(job, part)
         job.envelope.route.mode = whole.envelope.route.mode
         attributes = {name: getattr(part, name) for name in ("agent", "reason", "confidence")}
-        with self._tracer.span("part", job.trace_id, parent.id, **attributes) as span:
+        with self._tracer.span("part", job, parent.id, **attributes) as span:
             try:
                 answer = await self._answer(job, part.agent, part, span, is_routed=True)
                 agent, result = answer.reply.agent, answer.reply.output
@@ -118,7 +121,8 @@ class Dispatcher:
         self, job: Job, first: str | None, verdict: Verdict | None, span: Span, is_routed: bool
     ) -> Answer:
         async def route() -> Verdict | None:
-            return (await self._route(job, span, split=False)).decision
+            _set_routing(job, decision := (await self._route(job, span, split=False)).decision)
+            return decision
 
         failover = Failover(job, self._delivery, self._tracer, span, verdict)
         answer = await failover.run(first, route, is_routed=is_routed)
@@ -130,12 +134,30 @@ class Dispatcher:
     def _record_hint(self, job: Job, agent: str, verdict: Verdict | None) -> None:
         """No person has seen that the agent is the right one, so the label is a model's."""
         request = route_request(job)
-        if isinstance(verdict, Part):  # the router decided the piece alone
-            request = RouteRequest(text=verdict.text, session_id=request.session_id)
-        stored = {"text", "messages", "session_id", "current_agent"}
-        row = request.model_dump(include=stored, exclude_none=True)
-        row |= {"agent": agent, "labelled_by": "model"}
-        self._store.put_later(FEEDBACK, {"at": time.time(), "row": to_json(row)})
+        # The router decided a part alone. Like its store, keep no system prompt or tool's result.
+        turns = [Turn(verdict.text)] if isinstance(verdict, Part) else request.turns()
+        messages = messages_of(stored_turns(turns))
+        fields: dict[str, Any] = {"messages": messages}
+        if messages and (isinstance(verdict, Part) or not request.messages):
+            fields = {"text": messages[0]["content"]}
+        current = None if isinstance(verdict, Part) else request.current_agent
+        known = {"session_id": request.session_id, "user_id": job.user_id, "current_agent": current}
+        fields |= {name: value for name, value in known.items() if value}
+        label = to_json(fields | {"agent": agent, "labelled_by": "model"})
+        row = {"id": new_id("hint"), "at": time.time(), "user_id": job.user_id, "row": label}
+        self._store.put_later(FEEDBACK, row)
         if backend := job.snapshot.backend:
-            subject = verdict.decision_id if isinstance(verdict, Decision) else request
+            subject = (
+                verdict.decision_id if isinstance(verdict, Decision) else RouteRequest.parse(fields)
+            )
             self._feedback.start(backend.afeedback(subject, agent, labelled_by="model"))
+
+
+def _set_routing(job: Job, verdict: Verdict | None) -> None:
+    """A part has its own candidates, and the id of the whole request's decision."""
+    if verdict:
+        decision_id = getattr(verdict, "decision_id", job.routing["decision_id"])
+        job.routing = {
+            "decision_id": decision_id,
+            "candidates": list(map(asdict, verdict.candidates)),
+        }

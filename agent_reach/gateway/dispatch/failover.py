@@ -74,7 +74,8 @@ class Failover:
         if self._errors:
             previous, error = next(reversed(self._errors.items()))
             why = {"agent": agent, "source": source, "after": previous, "cause": error.message}
-            self._tracer.event("fallback", self._span, **why)
+            with self._tracer.span("fallback", self._job, self._span.id, **why):
+                pass
         try:
             return Answer(agent, source, await self._delivery.deliver(self._job, agent, self._span))
         except ReachError as error:

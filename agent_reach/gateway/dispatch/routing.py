@@ -1,6 +1,7 @@
 """The choice of a task's agent, by match rules, the router and the default."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -43,19 +44,27 @@ async def route_job(
 ) -> Plan:
     """The router is asked even where a match rule holds, since NOT_MINE needs its ranking."""
     snapshot, backend = job.snapshot, job.snapshot.backend
-    with tracer.span("route", job.trace_id, parent.id) as span:
+    with tracer.span("route", job, parent.id) as span:
         reachable = dict.fromkeys((*snapshot.config.agents, *discovered))
         agents = [name for name in reachable if _is_allowed(job, name)]
-        named = job.fields.get("current_agent")
-        job.current_agent = named if isinstance(named, str) else None
+        holder, offered = await current_agents.find(job) if backend else (None, [])
+        job.current_agent = (
+            named if isinstance(named := job.fields.get("current_agent"), str) else None
+        )
         request = route_request(job)
-        if backend and job.current_agent is None and len(request.turns()) == 1:
-            job.current_agent = await current_agents.find(job)
-            request = request.model_copy(update={"current_agent": job.current_agent})
-        options = {"agents": agents, "split": split, "threshold": job.envelope.threshold}
-        request = request.model_copy(update=options)
-        if backend:
-            decision = await backend.aroute(request, trace_id=job.trace_id)
+        if job.current_agent is None and len(request.turns()) == 1:
+            job.current_agent = holder
+        changes = {
+            "agents": agents,
+            "split": split,
+            "threshold": job.envelope.threshold,
+            "current_agent": job.current_agent or request.current_agent,
+            "options": request.options or offered or None,
+        }
+        request = request.model_copy(update=changes)
+        if backend:  # the agent needs its share of the caller's time
+            limit_ms = max(1, 1000 * (job.deadline - time.time()) / 2)
+            decision = await backend.aroute(request, trace_id=job.trace_id, timeout_ms=limit_ms)
         else:
             decision = await _by_rules(job, request, snapshot.rules or RuleSet())
         if (pinned := await _by_rules(job, request, snapshot.match_rules)).agent:
@@ -70,7 +79,7 @@ async def route_job(
             span.attributes["current_agent"] = request.current_agent
     parts = decision.parts or ()
     is_split = len({part.agent for part in parts}) > 1 and decision.reason != "pinned"
-    all_routed = all(part.source in ("model", "rule") for part in parts)
+    all_routed = all(part.source in ("model", "rule", "llm") for part in parts)
     return Plan(decision.agent, decision, parts if is_split and all_routed else (), is_routed=True)
 
 
@@ -97,7 +106,8 @@ def _is_allowed(job: Job, name: str) -> bool:
 def route_request(job: Job) -> RouteRequest:
     """An input that is not a conversation is still valid, and the rules route it."""
     task, intent = job.fields["task"], job.envelope.route.intent
-    body = {"task": task, "current_agent": job.current_agent}
+    body = {"task": task, "current_agent": job.current_agent, "user_id": job.user_id}
+    body |= {"incumbent": job.envelope.incumbent, "options": job.envelope.options}
     with suppress(RequestError):
         if (request := read_body(body)[0]).turns() or not intent:
             return request

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent_reach.gateway.auth.policy import check_call
-from agent_reach.gateway.core.errors import DENIAL_CODES, DeliveryError
+from agent_reach.gateway.core.errors import FINAL_CODES, DeliveryError
 from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.dispatch.delivery import Delivery
 from agent_reach.gateway.dispatch.workflow_schema import Definition, Step
@@ -76,7 +76,7 @@ class Workflows:
         async def run_step(step: Step) -> None:
             for name in definition.needs[step.step_id]:
                 await ended[name].wait()
-            with self._tracer.span("step", job.trace_id, span.id, step=step.step_id) as step_span:
+            with self._tracer.span("step", job, span.id, step=step.step_id) as step_span:
                 try:
                     value = step.input_from(known) if step.input_map else job.envelope.task.input
                     outputs[step.step_id] = await self._call_step(job, step, value, step_span)
@@ -106,7 +106,7 @@ class Workflows:
                 return (await self._delivery.deliver(job, step.capability, span)).output
             except ReachError as error:
                 retries -= max(1, len(job.attempts))
-                if retries < 0 or isinstance(error, DeliveryError) or error.code in DENIAL_CODES:
+                if retries < 0 or isinstance(error, DeliveryError) or error.code in FINAL_CODES:
                     raise
             finally:
                 parent.attempts += job.attempts

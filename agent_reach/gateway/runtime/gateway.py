@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
+from math import inf
 
 from agent_reach.gateway.auth.approvals import Approvals
 from agent_reach.gateway.auth.grants import Grants
@@ -15,7 +17,6 @@ from agent_reach.gateway.broker.registry import AgentRegistry
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.config.watcher import WatchedConfig
-from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.dispatch.delivery import Delivery
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
 from agent_reach.gateway.dispatch.workflows import Workflows
@@ -25,11 +26,14 @@ from agent_reach.gateway.runtime.tools import ToolProxy
 from agent_reach.gateway.runtime.webhooks import Webhooks
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
-from agent_reach.gateway.telemetry.alerts import alert
+from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
-from agent_reach.gateway.transports.factory import create_transports
+from agent_reach.gateway.transports.a2a import A2aTransport
 from agent_reach.gateway.transports.health import UpstreamHealth
+from agent_reach.gateway.transports.http import HttpTransport
 from agent_reach.gateway.transports.json_client import JsonClient
+from agent_reach.gateway.transports.openai import OpenAiTransport
+from agent_reach.gateway.transports.websocket import WebSocketTransport
 from server_platform.auth import ApiKeys
 from server_platform.logs import background_access_log
 from server_platform.periodic import periodically
@@ -45,8 +49,8 @@ class Gateway:
 
     def __init__(self, watched: WatchedConfig, store: StateStore, cluster: Cluster, url: str):
         self.watched, self.store, self.cluster = watched, store, cluster
-        self.objects = objects = ObjectStore(watched.value.locate(self.config.objects))
-        self._exporter = None
+        self.objects = objects = ObjectStore(watched.value.locate(self.config.objects), store)
+        self._exporter, self._expired_at = None, -inf
         if endpoint := self.config.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
             from agent_reach.gateway.telemetry.otlp import OtlpExporter  # slow to import
 
@@ -62,12 +66,16 @@ class Gateway:
         self._client = client = JsonClient(objects)
 
         self.health = UpstreamHealth(store)
-        transports = create_transports(client, self.pool, store, self.health, url)
+        upstream = client, store, self.health, self.suspensions, url
+        transports = [  # the first that serves an agent gets its tasks
+            WebSocketTransport(self.pool, store, objects),
+            *(kind(*upstream) for kind in (A2aTransport, OpenAiTransport, HttpTransport)),
+        ]
         delivery = Delivery(transports, self.tokens, tracer)
         self.workflows = Workflows(delivery, store, objects, tracer)
         dispatcher = Dispatcher(delivery, self.workflows, tracer, store)
         self._webhooks = Webhooks(client, self.pool, store, watched)
-        self.tasks = TaskService(dispatcher, tracer, store, cluster, self._webhooks)
+        self.tasks = TaskService(dispatcher, tracer, store, cluster, self._webhooks, objects)
         self.task_search = TaskSearch(self.tasks, store, cluster)
         self.tools = ToolProxy(watched, self.grants, self.approvals, client, tracer, store)
 
@@ -77,23 +85,25 @@ class Gateway:
 
     @property
     def keys(self) -> ApiKeys:
-        """Every caller's key is an admin key."""
-        return ApiKeys({}, self.config.api_keys, loopback_only=not self.watched.no_auth)
+        return ApiKeys(self.config.api_keys, self.config.admin_keys, not self.watched.no_auth)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        background = BackgroundJobs()
+        jobs = [
+            (_FLUSH_S, self.store.flush),
+            (_RECONCILE_S, self._reconcile),
+            (_RECONCILE_S, self._check_store),
+            (_RECONCILE_S, self.registrar.sync_router),
+            (_RECONCILE_S, self._expire),
+            (0, self.pool.heartbeat),
+        ]
         with background_access_log(), periodically(POLL_S, self.watched.reload):
             async with self.cluster.running():
                 await self._reconcile()
-                background.repeat(_FLUSH_S, self.store.flush)
-                background.repeat(_RECONCILE_S, self._reconcile)
-                background.repeat(_RECONCILE_S, self._check_store)
-                background.repeat(_RECONCILE_S, self.registrar.sync_router)
-                background.repeat(_EXPIRE_S, self._expire)
-                background.repeat(0, self.pool.heartbeat)
-                yield
-                background.stop()
+                with ExitStack() as background:
+                    for seconds, job in jobs:
+                        background.enter_context(periodically(seconds, job))
+                    yield
                 await self.tasks.stop()
                 self._webhooks.stop()
                 await self.store.flush()
@@ -121,9 +131,13 @@ class Gateway:
         return self.cluster.is_reachable and await self.store.is_writable()
 
     async def _check_store(self) -> None:
-        if self.store.failing or not await self.is_ready():
+        if self.store.batcher.failure or not await self.is_ready():
             alert(self.store, "store_failed")
 
     async def _expire(self) -> None:
-        await self.store.expire(self.config.retention_days)
-        await asyncio.to_thread(self.objects.expire, self.config.retention_days)
+        """A row outlives its retention by a tenth of that, and by ten minutes at most."""
+        days = self.config.retention_days
+        if time.monotonic() - self._expired_at >= min(_EXPIRE_S, days * 86_400 / 10):
+            self._expired_at = time.monotonic()
+            await asyncio.to_thread(self.objects.expire, days)
+            await self.store.expire(days)

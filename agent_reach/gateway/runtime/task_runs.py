@@ -11,7 +11,7 @@ from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
 from agent_reach.gateway.dispatch.routing import Plan
-from agent_reach.gateway.runtime.session_locks import SessionLocks
+from agent_reach.gateway.runtime.admission import SessionLocks
 from agent_reach.gateway.runtime.webhooks import Webhooks
 from agent_reach.gateway.storage.base import ClaimLost, StateStore
 from agent_reach.gateway.storage.tables import TASKS
@@ -82,7 +82,7 @@ class TaskRunner:
             return
         parent_id = job.caller.span_id if job.caller else None
         result: Reply | ReachError
-        with self._tracer.span("task", job.trace_id, parent_id, task_id=record.id) as span:
+        with self._tracer.span("task", job, parent_id, task_id=record.id) as span:
             try:
                 active.watch_for_cancellation()
                 _check_restart(active)
@@ -179,7 +179,7 @@ def _finish(record: TaskRecord, job: Job, plan: Plan, result: Reply | ReachError
 def _stored_envelope(job: Job) -> bytes:
     """An agent's own call must not be rerun with more rights, nor a chat with no client."""
     if job.caller or job.is_chat:
-        task = {"id": job.envelope.task.id, "input": None}
+        task = {"id": job.envelope.task.id, "input": None, "context": {"user_id": job.user_id}}
         return to_json(job.fields | {"task": task, "route": {"idempotent": False}})
     return to_json(job.fields)
 

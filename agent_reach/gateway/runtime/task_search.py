@@ -9,8 +9,7 @@ from typing import Any
 from agent_reach.gateway.cluster.base import Cluster, RpcRequest
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.runtime.tasks import TaskService
-from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.storage.query import Position, Query
+from agent_reach.gateway.storage.base import Position, Query, StateStore
 from agent_reach.gateway.storage.tables import TASKS
 
 Summary = dict[str, Any]  # a task's record without its output

@@ -11,13 +11,13 @@ from agent_reach.gateway.config.loader import Snapshot
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
-from agent_reach.gateway.runtime.session_locks import SessionLocks
-from agent_reach.gateway.runtime.task_capacity import TaskCapacity
+from agent_reach.gateway.runtime.admission import SessionLocks, TaskCapacity
 from agent_reach.gateway.runtime.task_runs import ActiveTask, TaskRunner
 from agent_reach.gateway.runtime.webhooks import Webhooks
 from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import TASKS
-from agent_reach.gateway.telemetry.alerts import alert
+from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
 from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
@@ -34,12 +34,19 @@ class TaskService:
         store: StateStore,
         cluster: Cluster,
         webhooks: Webhooks,
+        objects: ObjectStore,
     ) -> None:
-        self._store, self._cluster, self._webhooks = store, cluster, webhooks
+        self._store, self._cluster, self._webhooks, self._objects = (
+            store,
+            cluster,
+            webhooks,
+            objects,
+        )
         self._locks, self._capacity = SessionLocks(cluster), TaskCapacity()
         self._runner = TaskRunner(dispatcher, tracer, store, self._locks, webhooks)
         self._active: dict[str, ActiveTask] = {}
         cluster.handlers["cancel"] = lambda request: self._cancel_local(request.payload)
+        cluster.handlers["stop user"] = lambda request: self.stop_user(request.payload)
 
     def running(self) -> list[tuple[TaskRecord, Job]]:
         return [(active.record, active.job) for active in self._active.values()]
@@ -53,19 +60,20 @@ class TaskService:
     async def submit(self, job: Job) -> TaskRecord:
         """A repeated task gets the first one's record, and is not run again."""
         record = TaskRecord.of(job)
+        self._objects.assign(job.user_id, job.fields)
         if (active := self._active.get(record.id)) is None:
             if not self._capacity.has_room_for(job):
                 alert(self._store, "overloaded")
                 raise ReachError("BROKER_OVERLOADED", "Too many tasks are running. Try again.")
             self._locks.check(job)
             active = self._start(ActiveTask(job, record))
-        elif active.record.fingerprint == record.fingerprint:
+        elif active.record.is_repeated_by(record):
             active.job.listeners |= job.listeners
-        if active.record.fingerprint == record.fingerprint:
+        if active.record.is_repeated_by(record):
             await active.answerable.wait()
         if active.store_error:
             raise active.store_error
-        if active.record.fingerprint != record.fingerprint:
+        if not active.record.is_repeated_by(record):
             raise ReachError("DUPLICATE_TASK", "Another task has this id. Give each task its own.")
         return await active.reportable()
 
@@ -87,6 +95,12 @@ class TaskService:
             return await self._cancel_local(task_id)
         return any(await self._cluster.broadcast("cancel", task_id))
 
+    async def stop_user(self, user_id: str) -> None:
+        """Ends this replica's work for a user who is being deleted."""
+        theirs = [name for name, active in self._active.items() if active.job.user_id == user_id]
+        await asyncio.gather(*map(self._cancel_local, theirs))
+        await self._store.refuse_rows_of(user_id)
+
     async def recover(self, snapshot: Snapshot) -> None:
         for row in [] if self._runner.stopping else await self._store.adopt(TASKS):
             record = TaskRecord(**row)
@@ -96,7 +110,10 @@ class TaskService:
             while repeat := self._active.get(record.id):  # a duplicate is only looking it up
                 await repeat.done.wait()
             fields = json.loads(record.envelope or b"")
-            job = Job(fields, Envelope.parse(fields), snapshot, accepted=record.at)
+            job = Job(
+                fields, Envelope.parse(fields), snapshot, owner=record.owner, accepted=record.at
+            )
+            record.user_id = job.user_id  # format 3 did not store it
             job.reconnect_deadline = time.time() + MAX_RECONNECT_S
             job.envelope.route.mode = "async" if record.mode == "async" else job.envelope.route.mode
             record.retries += 1

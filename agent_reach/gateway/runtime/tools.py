@@ -1,20 +1,21 @@
 """The proxy that checks, audits and forwards an agent's tool calls."""
 
 import asyncio
+import json
 import time
 from collections.abc import Iterator
+from contextlib import aclosing
 from typing import Any
 
 from pydantic_core import to_json
 
-from agent_reach.gateway.auth.approvals import Approvals, Verdict
+from agent_reach.gateway.auth.approvals import Approvals, Resolution
 from agent_reach.gateway.auth.grants import Grant, Grants
 from agent_reach.gateway.config.schema import ToolUse, as_list
 from agent_reach.gateway.config.watcher import WatchedConfig
-from agent_reach.gateway.core.job import TaskToken
-from agent_reach.gateway.runtime.anonymous_calls import AnonymousCalls
-from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.storage.tables import AUDIT, Row
+from agent_reach.gateway.core.job import Job, TaskToken
+from agent_reach.gateway.storage.base import Query, StateStore
+from agent_reach.gateway.storage.tables import ANONYMOUS, AUDIT, Row
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.gateway.transports.json_client import JsonClient
 from agent_reach.protocol.envelope import new_id
@@ -33,6 +34,9 @@ _UNAPPROVED = {
     "cancelled": ("cancelled", "The task ended while this call waited for approval."),
     "interrupted": ("interrupted", "The gateway stopped while this call waited for approval."),
 }
+_MAX_BYTES = 1000  # of a call's body
+_MAX_ROWS = 20  # in each period
+_PERIOD_S = 3600
 
 
 class ToolProxy:
@@ -76,25 +80,34 @@ class ToolProxy:
             "arguments": arguments,
         }
 
-        verdict: Verdict | None = None
+        resolution: Resolution | None = None
 
         def row(outcome: str, result: Any = None) -> Row:
-            values = {"arguments": to_json(arguments), "result": to_json(result)}
-            return entry | values | {"outcome": outcome, "approval": verdict and to_json(verdict)}
+            values: Row = {"arguments": to_json(arguments), "result": to_json(result)}
+            values |= {"owner": job.owner, "kept_since": entry["at"]}
+            return (
+                entry
+                | values
+                | {"outcome": outcome, "approval": resolution and to_json(resolution)}
+            )
 
-        with self._tracer.span("tool", job.trace_id, token.span_id, tool=name[:256]) as span:
+        with self._tracer.span("tool", job, token.span_id, tool=name[:256]) as span:
             try:
                 grant, approval_needed = await self._check(token, name, body, arguments)
                 if approval_needed:
-                    await self._store.put(AUDIT, row("awaiting_approval"))
-                    verdict = await self._approvals.wait(token, grant, entry)
-                    span.attributes["approval"] = verdict.decision
-                    _require_approval(verdict)
+                    await self._store.put(AUDIT, waiting := row("awaiting_approval"))
+                    shown = {
+                        "owner": job.owner,
+                        "sent_before": await self._sent_before(job, waiting),
+                    }
+                    resolution = await self._approvals.wait(token, grant, entry | shown)
+                    span.attributes["approval"] = resolution.decision
+                    _require_approval(resolution)
                 await self._store.put(AUDIT, row("started"))  # no call is made without its row
                 await self._check(token, name, body, arguments)  # a grant may have been revoked
                 result = await self._forward(name, entry, span)
             except ReachError as error:
-                outcome = _outcome_of(error, verdict)
+                outcome = _outcome_of(error, resolution)
                 await self._store.put_eventually(AUDIT, row(outcome, error.to_dict()))
                 if outcome == "interrupted":
                     await asyncio.sleep(_STOP_FIRST_S)
@@ -106,6 +119,17 @@ class ToolProxy:
                 token.tool_ms += 1000 * (time.time() - span.started)
         await self._store.put_eventually(AUDIT, row("succeeded", result))
         return result
+
+    async def _sent_before(self, job: Job, call: Row) -> dict[str, Any] | None:
+        """A task that is delivered again repeats its calls, and the tool may already have acted."""
+        while job.caller:
+            job = job.caller.job
+        same = {name: call[name] for name in ("trace_id", "user_id", "tool", "arguments")}
+        async with aclosing(self._store.search(AUDIT, Query(same, since=job.accepted))) as rows:
+            async for row in rows:
+                if row["approval"] and json.loads(row["approval"])["decision"] == "approved":
+                    return {name: row[name] for name in ("id", "at", "outcome")}
+        return None
 
     async def _check(
         self, token: TaskToken, name: str, body: Any, arguments: Any
@@ -125,7 +149,7 @@ class ToolProxy:
         grant = Grant.model_construct(
             user_id=context.user_id, agent=token.agent, tool=name, session_id=context.session_id
         )
-        if not await self._grants.allows(grant):
+        if not await self._grants.allows(grant, token.job.owner):
             raise _denied(f'The user has not granted "{name}" to "{token.agent}".')
         if name not in self._watched.value.config.tools:
             raise ReachError("TOOL_NOT_FOUND", f'The gateway has no endpoint for "{name}".')
@@ -133,10 +157,10 @@ class ToolProxy:
 
     async def _forward(self, name: str, call: dict[str, Any], span: Span) -> Any:
         config = self._watched.value.config
-        url = config.tools[name].endpoint
+        url, limit = config.tools[name].endpoint, config.max_inline_bytes
         try:
             async with asyncio.timeout(config.timeout_ms / 1000):
-                status, result = await self._client.request(url, call, span.headers(), config)
+                status, result = await self._client.request(url, call, span.headers(), limit)
         except TimeoutError:
             raise ReachError("TOOL_FAILED", f'"{name}" did not answer in time.') from None
         except ReachError as error:
@@ -146,16 +170,16 @@ class ToolProxy:
         return result
 
 
-def _require_approval(verdict: Verdict) -> None:
-    if verdict.decision != "approved":
-        _, message = _UNAPPROVED[verdict.decision]
-        is_gateways_fault = verdict.decision == "interrupted"
+def _require_approval(resolution: Resolution) -> None:
+    if resolution.decision != "approved":
+        _, message = _UNAPPROVED[resolution.decision]
+        is_gateways_fault = resolution.decision == "interrupted"
         raise ReachError("TOOL_FAILED", message) if is_gateways_fault else _denied(message)
 
 
-def _outcome_of(error: ReachError, verdict: Verdict | None) -> str:
-    if verdict and verdict.decision != "approved":
-        return _UNAPPROVED[verdict.decision][0]
+def _outcome_of(error: ReachError, resolution: Resolution | None) -> str:
+    if resolution and resolution.decision != "approved":
+        return _UNAPPROVED[resolution.decision][0]
     return "denied" if error.code == "TOOL_PERMISSION_DENIED" else "failed"
 
 
@@ -173,3 +197,34 @@ def _users_in(value: Any) -> Iterator[Any]:
 
 def _denied(message: str) -> ReachError:
     return ReachError("TOOL_PERMISSION_DENIED", message)
+
+
+class AnonymousCalls:
+    """A period's first calls get a row each, and the last of those rows counts the rest."""
+
+    def __init__(self, store: StateStore) -> None:
+        self._store = store
+        self._period_end, self._count = 0.0, 0
+        self._last: Row = {}
+
+    def deny(self, tool: str, body: bytes | bytearray) -> ReachError:
+        message = "A tool call needs the token of a task that is still running."
+        error = ReachError("TOOL_PERMISSION_DENIED", message)
+        if time.monotonic() >= self._period_end:
+            self._period_end, self._count = time.monotonic() + _PERIOD_S, 0
+        self._count += 1
+        if (unrecorded := self._count - _MAX_ROWS) > 0:
+            result = to_json(error.to_dict() | {"unrecorded": unrecorded})
+            self._last = self._last | {"result": result}
+        else:
+            self._last = dict.fromkeys(AUDIT.columns) | {
+                "id": ANONYMOUS + new_id("call"),
+                "at": time.time(),
+                "kept_since": time.time(),
+                "tool": tool[:256],
+                "arguments": to_json(body[:_MAX_BYTES].decode(errors="replace")),
+                "outcome": "denied",
+                "result": to_json(error.to_dict()),
+            }
+        self._store.put_later(AUDIT, self._last)
+        return error

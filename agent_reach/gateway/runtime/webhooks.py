@@ -7,22 +7,27 @@ import aiohttp
 from pydantic_core import to_json
 from yarl import URL
 
-from agent_reach.gateway.broker.callbacks import send_callback
+from agent_reach.gateway.broker.connection import BROKER, Request
 from agent_reach.gateway.broker.connection_pool import ConnectionPool
-from agent_reach.gateway.broker.messages import LOCAL
+from agent_reach.gateway.broker.messages import LOCAL, parse_callback, response_payload
 from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.config.watcher import WatchedConfig
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import TASKS
-from agent_reach.gateway.transports.json_client import JsonClient
+from agent_reach.gateway.transports.json_client import JsonClient, proxy_for
 from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
+from agent_reach.protocol.frames import encode_call
 
 _DELAYS_S = (0, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300, 600)
 _MAX_PENDING = 20_000
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
+_MAX_OFFLINE_S = 86_400
+_MAX_ATTEMPTS = 8
+_ACK_TIMEOUT_S = 30
 
 
 def check_callback(address: str | None, config: Config) -> None:
@@ -76,8 +81,26 @@ class Webhooks:
                     data=to_json(record.to_dict()),
                     headers={"x-trace-id": as_header(record.trace_id)},
                     timeout=_TIMEOUT,
+                    proxy=proxy_for(url),
                     allow_redirects=False,  # a redirect could lead to any host
                 ) as response:
                     if response.status < 300:
                         return True
         return False
+
+
+async def send_callback(record: TaskRecord, pool: ConnectionPool, objects: ObjectStore) -> bool:
+    """Returns whether the caller has acknowledged the result."""
+    source, name = parse_callback(record)
+    payload = await response_payload(record, objects) | {"callback": name}
+    rpc_id = f"callback {record.id}"
+    frame = encode_call("TASK_RESPONSE", BROKER, payload, rpc_id, trace_id=record.trace_id)
+    request = Request(rpc_id, frame, _ACK_TIMEOUT_S, _ACK_TIMEOUT_S, needs_slot=False)
+    for attempt in range(_MAX_ATTEMPTS):
+        if (caller := await pool.registry.wait_for_agent(source, _MAX_OFFLINE_S)) is None:
+            break
+        outcome = await pool.request(caller, request, lambda event: None)
+        if outcome["kind"] == "answer" and outcome["type"] != "ERROR":
+            return True
+        await asyncio.sleep(2**attempt / 2)
+    return False

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from agent_reach.gateway.cluster.base import Cluster
@@ -35,7 +35,8 @@ async def open_storage(
     snapshot: Snapshot, *, create: bool
 ) -> AsyncIterator[tuple[StateStore, Cluster]]:
     if isinstance(location := storage_location(snapshot), Path):
-        yield SqliteStore(location, create=create), Cluster()
+        with closing(SqliteStore(location, create=create)) as file:
+            yield file, Cluster()
         return
     # These are slow to import, and most deployments do not need them.
     from agent_reach.gateway.cluster.redis import RedisCluster
@@ -44,7 +45,7 @@ async def open_storage(
     cluster = RedisCluster(location)
     try:
         store = RedisStore(cluster, snapshot.config.retention_days)
-        await store.check_format(upgrade=create)
+        await store.migrate()
         yield store, cluster
     finally:
         await cluster.redis.aclose()

@@ -1,23 +1,60 @@
-"""The interface of a state store, and the write batching that all backends share."""
+"""The interface of a state store, and what all backends share."""
 
-import asyncio
-import logging
+import re
+import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
 from typing import Any
 
-from agent_reach.gateway.storage.query import Query
-from agent_reach.gateway.storage.tables import Row, Table
+from agent_reach.gateway.storage.tables import TABLES, Row, Table
+from agent_reach.protocol.envelope import MAX_SECONDS
 from server_platform.sqlite_file import StoreUnavailable
+from server_platform.write_batcher import WriteBatcher
 
-logger = logging.getLogger(__name__)
+Position = tuple[float, str]  # a row's time and id, since two rows can have one time
 
+# JSON escapes quotes and backslashes, so they only separate words.
+_WORD = re.compile(r'[^\s"\\\x00-\x1f]+')
 _MAX_PENDING = 20_000  # rows for each table
 PAGE_ROWS = 128  # how many rows a search holds at a time
 
-Batch = defaultdict[Table, dict[Any, Row]]  # by key, so only a row's last version is written
 Lost = set[tuple[Table, Any]]  # the keys of rows that were not written, since they are another's
+
+
+@dataclass(frozen=True)
+class Query:
+    equal: Mapping[str, str] = field(default_factory=dict)  # by column
+    text: str = ""  # each of its words must be in one of the table's searched columns
+    before: Position = (inf, "")
+    since: float = -inf
+
+    @cached_property
+    def words(self) -> list[bytes]:
+        """Only ASCII letters match in either case, which is all that SQLite folds."""
+        return [word.encode().lower() for word in _WORD.findall(self.text)]
+
+    def matches(self, table: Table, row: Row) -> bool:
+        return (
+            self.since <= row["at"]
+            and position_of(row) < self.before
+            and self.equal.items() <= row.items()
+            and self.is_within(*(row[name] for name in table.searched))
+        )
+
+    def is_within(self, *texts: str | bytes | None) -> bool:
+        """Returns whether each word is in one of the texts."""
+        if not self.words:
+            return True
+        encoded = (text.encode() if isinstance(text, str) else text for text in texts if text)
+        joined = b" ".join(encoded).lower()
+        return all(word in joined for word in self.words)
+
+
+def position_of(row: Row) -> Position:
+    return row["at"], row["id"]
 
 
 class ClaimLost(Exception):
@@ -25,38 +62,27 @@ class ClaimLost(Exception):
 
 
 class StateStore(ABC):
-    """Every call may raise `StoreUnavailable`. One batch is written at a time, in order."""
+    """Every call may raise `StoreUnavailable`."""
 
     shared = False  # whether other processes use it at the same time
 
     def __init__(self) -> None:
-        self.failing = False
-        self._pending: Batch = defaultdict(dict)
-        self._writing: Batch = defaultdict(dict)
-        self._waiters: list[asyncio.Future[Lost]] = []
-        self._synced = False
-        self._writer: asyncio.Task[None] | None = None
+        self.batcher = WriteBatcher(self._write_batch, _MAX_PENDING)
+        self.flush = self.batcher.flush
+        self._deleted_at: dict[str, float] = {}  # by user
 
     async def is_writable(self) -> bool:
-        return not self.failing
+        return not self.batcher.failure
 
     def put_later(self, table: Table, row: Row) -> None:
         """Queues a row for the next batch, and retries it. Rows past a limit are dropped."""
-        if len(rows := self._pending[table]) < _MAX_PENDING:
-            rows[table.key_of(row)] = row
+        self.batcher.put_later(table, table.key_of(row), row)
 
     async def put(self, table: Table, row: Row, *, synced: bool = True) -> None:
         """Returns once the row would survive a killed process and, if `synced`, a power cut."""
         key = table.key_of(row)
-        self._pending[table][key] = row
-        self._synced |= synced
-        try:
-            if (table, key) in await self._next_batch():
-                raise ClaimLost
-        except StoreUnavailable:
-            if self._pending[table].get(key) is row:  # a refused row must not be written later
-                del self._pending[table][key]
-            raise
+        if (table, key) in await self.batcher.put(table, key, row, synced=synced):
+            raise ClaimLost
 
     async def put_eventually(self, table: Table, row: Row, *, synced: bool = True) -> None:
         """For the record of what has already happened: a failed write is retried, not raised."""
@@ -65,55 +91,55 @@ class StateStore(ABC):
         except StoreUnavailable:
             self.put_later(table, row)
 
-    async def flush(self) -> None:
-        """Writes all pending rows. A failure is logged, and the next call tries again."""
-        if self._writer or any(self._pending.values()):
-            await asyncio.gather(self._next_batch(), return_exceptions=True)
-
     async def get(self, table: Table, key: Any) -> Row | None:
-        if row := self._unwritten(table, key):
-            return row
-        row = await self._load(table, key)
-        return self._unwritten(table, key) or row
+        row = self.batcher.unwritten(table, key) or await self._load(table, key)
+        return self.batcher.unwritten(table, key) or row
 
     async def claim(self, table: Table, row: Row) -> Row | None:
         """Returns the row that already has this key, or None if this process now owns the key."""
         return await self.get(table, table.key_of(row))
 
-    def _unwritten(self, table: Table, key: Any) -> Row | None:
-        return self._pending[table].get(key) or self._writing[table].get(key)
+    async def erase(self, table: Table, rows: list[Row]) -> None:
+        """Deletes the rows, but for what their table keeps of them."""
+        if kept := list(filter(None, map(table.erased, rows))):
+            await self._write({table: kept}, True)
+        await self.delete(table, [row for row in rows if not table.erased(row)])
 
-    def _next_batch(self) -> asyncio.Future[Lost]:
-        self._waiters.append(written := asyncio.get_running_loop().create_future())
-        self._writer = self._writer or asyncio.create_task(self._write_batches())
-        return written
+    async def expire(self, days: float) -> None:
+        now = time.time()
+        self._deleted_at = {u: at for u, at in self._deleted_at.items() if now - at < MAX_SECONDS}
+        for table in TABLES:
+            if table.expires_from:
+                await self._expire(table, now - days * 86_400)
+        await self.clear_log()
 
-    async def _write_batches(self) -> None:
-        while self._waiters:
-            waiters, synced, self._waiters, self._synced = self._waiters, self._synced, [], False
-            batch = self._writing = self._pending
-            self._pending, failure, lost = defaultdict(dict), None, Lost()
-            try:
-                tables = {table: list(rows.values()) for table, rows in batch.items() if rows}
-                lost = await self._write(tables, synced)
-            except StoreUnavailable as error:
-                if not self.failing:
-                    logger.warning("%s", error)
-                failure = error
-                for table, rows in batch.items():
-                    self._pending[table] = rows | self._pending[table]
-            except Exception:  # a row that can never be written must not block those after it
-                logger.exception("Rows could not be written")
-                failure = StoreUnavailable("The gateway's state could not be written.")
-            self._writing, self.failing = defaultdict(dict), failure is not None
-            for written in waiters:
-                if not written.done():
-                    written.set_exception(failure) if failure else written.set_result(lost)
-            await asyncio.sleep(0)  # refused writers now withdraw their rows
-        self._writer = None
+    async def refuse_rows_of(self, user_id: str) -> None:
+        """A tool call or a webhook that is under way must not write a deleted text back."""
+        await self.flush()
+        self._deleted_at[user_id] = time.time()
+
+    async def _write_batch(self, tables: dict[Table, list[Row]], synced: bool) -> Lost:
+        def allowed(table: Table, row: Row) -> Row | None:
+            deleted_at = self._deleted_at.get(row.get("user_id") or "", 0)
+            return table.erased(row) if row.get("at", deleted_at) < deleted_at else row
+
+        if self._deleted_at:
+            kept = {t: [r for row in rows if (r := allowed(t, row))] for t, rows in tables.items()}
+            tables = {table: rows for table, rows in kept.items() if rows}
+        return await self._write(tables, synced)
+
+    async def clear_log(self) -> None:  # noqa: B027
+        """Removes the copies of deleted rows that the backend still has, where it can."""
 
     @abstractmethod
     async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> Lost: ...
+
+    @abstractmethod
+    async def _expire(self, table: Table, cutoff: float) -> None: ...
+
+    @abstractmethod
+    async def of_user(self, table: Table, user_id: str) -> list[Row]:
+        """Reads the whole table, unless it is grouped by user."""
 
     @abstractmethod
     async def _load(self, table: Table, key: Any) -> Row | None: ...
@@ -123,8 +149,7 @@ class StateStore(ABC):
         """Replaces a key-value row if its value is still `expected`. None stands for no row."""
 
     @abstractmethod
-    async def delete(self, table: Table, row: Row) -> None:
-        """`row` needs only the columns of the key."""
+    async def delete(self, table: Table, rows: list[Row]) -> None: ...
 
     @abstractmethod
     async def group(self, table: Table, value: str) -> list[Row]:
@@ -141,6 +166,3 @@ class StateStore(ABC):
     @abstractmethod
     async def adopt(self, table: Table) -> list[Row]:
         """Returns the open rows of processes that have died. Each row is returned only once."""
-
-    @abstractmethod
-    async def expire(self, days: float) -> None: ...

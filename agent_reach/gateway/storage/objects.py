@@ -12,12 +12,15 @@ from typing import Any
 import fsspec
 from pydantic_core import to_json
 
+from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.tables import OBJECTS
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import MAX_INLINE_BYTES, reference_path
 from agent_reach.protocol.json_codec import decode_json
 from router_model import InputError
 
-_ID = re.compile(r"(\d{8})-[0-9a-f]{32}")
+_ID = re.compile(r"\d{8}-[0-9a-f]{32}")
+_REFERENCES = re.compile(b"/v1/objects/(%b)" % _ID.pattern.encode())
 CHUNK_BYTES = 1 << 18
 
 
@@ -28,14 +31,23 @@ def reference(object_id: str, size: int) -> dict[str, Any]:
 class ObjectStore:
     """Each day has a folder, so that expiring needs no index."""
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, store: StateStore) -> None:
+        self._store = store
         try:
             self._files, self._root = fsspec.url_to_fs(location)
         except (ImportError, ValueError) as error:
             raise InputError(f"objects: cannot use {location}: {error}") from error
 
+    def assign(self, user_id: str | None, value: Any) -> None:
+        """Notes that the objects to which the value refers are to be deleted with this user."""
+        for found in _REFERENCES.finditer(to_json(value) if user_id else b""):
+            row = {"user_id": user_id, "id": found[1].decode(), "at": time.time()}
+            self._store.put_later(OBJECTS, row)
+
     @asynccontextmanager
-    async def writing(self) -> AsyncIterator[tuple[str, Callable[[bytes], object]]]:
+    async def writing(
+        self, user_id: str | None
+    ) -> AsyncIterator[tuple[str, Callable[[bytes], object]]]:
         """Yields a new object's id and its blocking `write`. If the block fails, it is deleted."""
         object_id = f"{datetime.now(UTC):%Y%m%d}-{os.urandom(16).hex()}"
         file = await asyncio.to_thread(self._create, object_id)
@@ -45,15 +57,17 @@ class ObjectStore:
             finally:
                 await asyncio.to_thread(file.close)
         except BaseException:
-            self._delete(object_id)
+            with suppress(OSError):
+                self.delete(object_id)
             raise
+        self.assign(user_id, reference(object_id, 0))
 
-    async def offload(self, value: Any) -> Any:
+    async def offload(self, value: Any, user_id: str | None) -> Any:
         """Returns the value, or a reference to it if it is too large for a frame."""
         if len(data := to_json(value)) <= MAX_INLINE_BYTES:
             return value
         try:
-            async with self.writing() as (object_id, write):
+            async with self.writing(user_id) as (object_id, write):
                 await asyncio.to_thread(write, data)
             return reference(object_id, len(data))
         except OSError as error:
@@ -89,18 +103,21 @@ class ObjectStore:
         self._files.makedirs(f"{self._root}/{object_id[:8]}", exist_ok=True)
         return self._files.open(self._path(object_id), "wb")
 
-    def _delete(self, object_id: str) -> None:
-        with suppress(OSError):
+    def delete(self, object_id: str) -> None:
+        with suppress(FileNotFoundError):
             self._files.rm_file(self._path(object_id))
 
     def expire(self, days: float) -> None:
-        oldest = f"{datetime.fromtimestamp(max(0, time.time() - days * 86_400), UTC):%Y%m%d}"
+        cutoff = datetime.fromtimestamp(max(0, time.time() - days * 86_400), UTC)
+        last_day = f"{cutoff:%Y%m%d}"
         for folder in self._files.glob(f"{self._root}/{'[0-9]' * 8}"):
-            if folder[-8:] < oldest:
-                # The user's folder may hold other files, so only object files are deleted.
-                for path in self._files.glob(f"{folder}/*.json"):
-                    if _ID.fullmatch(name := path.rpartition("/")[2].removesuffix(".json")):
-                        self._delete(name)
+            # The user's folder may hold other files, so only object files are deleted.
+            for path in self._files.glob(f"{folder}/*.json") if folder[-8:] <= last_day else ():
+                name = path.rpartition("/")[2].removesuffix(".json")
+                with suppress(OSError):
+                    if _ID.fullmatch(name) and self._files.modified(path) < cutoff:
+                        self.delete(name)
+            if folder[-8:] < last_day:
                 with suppress(OSError):
                     self._files.rmdir(folder)
 

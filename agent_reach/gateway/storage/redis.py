@@ -2,13 +2,13 @@
 
 A row is JSON at `reach:TABLE:KEY`, listed by time in `reach:index:TABLE`. Grouped rows are the
 fields of one hash. `reach:open:TABLE:REPLICA` holds the keys of a replica's unfinished rows, and
-`reach:transient:TABLE` lists the rows that expire in a table that otherwise does not.
+`reach:transient:TABLE` lists the rows that still have their texts, in a table whose rows stay.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from itertools import chain
 from math import inf
 from typing import Any
 
@@ -16,10 +16,9 @@ from pydantic_core import from_json, to_json
 
 from agent_reach.gateway.cluster.redis import RedisCluster, redis_errors
 from agent_reach.gateway.storage import redis_scripts
-from agent_reach.gateway.storage.base import PAGE_ROWS, Lost, StateStore
-from agent_reach.gateway.storage.migrations import REDIS_FORMAT_VERSION
-from agent_reach.gateway.storage.query import Query
-from agent_reach.gateway.storage.tables import EXPIRING, JSON_COLUMNS, Row, Table
+from agent_reach.gateway.storage.base import PAGE_ROWS, Lost, Query, StateStore
+from agent_reach.gateway.storage.migrations import REDIS_FORMAT_VERSION, migrate_redis_to_3
+from agent_reach.gateway.storage.tables import JSON_COLUMNS, Row, Table
 from router_model import InputError
 
 _FORMAT_KEY = "reach:format"
@@ -38,23 +37,24 @@ class RedisStore(StateStore):
         # For the same reason, a dead replica's names are noted here until its rows are in hand.
         self._adopting: defaultdict[Table, dict[str, set[bytes]]] = defaultdict(dict)
 
-    async def check_format(self, *, upgrade: bool) -> None:
-        """No row is rewritten, since one of an earlier format only lacks the newer columns."""
+    async def migrate(self) -> None:
+        """A row of an earlier format may lack the newer columns, which are read as null."""
         with redis_errors():
             if (version := int(await self._redis.get(_FORMAT_KEY) or 0)) > REDIS_FORMAT_VERSION:
                 raise InputError(
                     f"Redis holds a gateway state of format version {version}, newer than this "
                     "release reads. Upgrade reach-router."
                 )
-            if upgrade:
+            if version < REDIS_FORMAT_VERSION:
+                await migrate_redis_to_3(self._redis)
                 await self._redis.set(_FORMAT_KEY, REDIS_FORMAT_VERSION)
 
     async def claim(self, table: Table, row: Row) -> Row | None:
         key = row["id"]
-        if first := self._unwritten(table, key):
+        if first := self.batcher.unwritten(table, key):
             return first
         keys = _row_key(table, key), _open_key(table, self._cluster.id), _owners_key(table)
-        claim = (3, *keys, to_json(row), key, self._cluster.id)
+        claim = (4, *keys, _index_key(table), to_json(row), key, self._cluster.id, row["at"])
         try:
             with redis_errors():
                 found = await self._redis.eval(redis_scripts.CLAIM, *claim)
@@ -76,9 +76,9 @@ class RedisStore(StateStore):
                     self._queue_row(batch, table, row)
             if table.is_open:
                 batch.sadd(_owners_key(table), self._cluster.id)
-            if not table.grouped:
+            if "at" in table.columns:  # a group is listed by its oldest row
                 times = {_names(table, row)[0]: row["at"] for row in table_rows}
-                batch.zadd(_index_key(table), times)
+                batch.zadd(_index_key(table), times, lt=table.grouped)
         with redis_errors():
             replies = await batch.execute()
         return {(table, key.decode()) for table, index in fenced.items() for key in replies[index]}
@@ -92,15 +92,17 @@ class RedisStore(StateStore):
 
     def _queue_row(self, batch: Any, table: Table, row: Row) -> None:
         name, field = _names(table, row)
-        ttl_ms = self._ttl_ms if table.may_expire(row) else None
+        ttl_ms = self._ttl_ms if table.may_expire(row) and not table.erased(row) else None
         if table.grouped:
             batch.hset(_row_key(table, name), field, to_json(row))
             if ttl_ms:
                 batch.pexpire(_row_key(table, name), ttl_ms)
             return
         batch.set(_row_key(table, name), to_json(row), px=ttl_ms)
-        if ttl_ms and table.expiring_prefix:
-            batch.zadd(_transient_key(table), {name: row["at"]})
+        if table.remains and (since := row[table.expires_from or ""]):
+            batch.zadd(_transient_key(table), {name: since})
+        elif table.remains:
+            batch.zrem(_transient_key(table), name)
         if table.is_open:
             change = batch.sadd if table.is_open(row) else batch.srem
             change(_open_key(table, self._cluster.id), name)
@@ -116,15 +118,21 @@ class RedisStore(StateStore):
         with redis_errors():
             return bool(await self._redis.eval(redis_scripts.SWAP, 2, *keys, *values))
 
-    async def delete(self, table: Table, row: Row) -> None:
-        name, field = _names(table, row)
+    async def delete(self, table: Table, rows: list[Row]) -> None:
         batch = self._redis.pipeline()
-        if table.grouped:
-            batch.hdel(_row_key(table, name), field)
-        else:
-            batch.delete(_row_key(table, name)).zrem(_index_key(table), name)
+        for name, field in (_names(table, row) for row in rows):
+            if table.grouped:
+                batch.hdel(_row_key(table, name), field)
+            else:
+                batch.delete(_row_key(table, name)).zrem(_index_key(table), name)
         with redis_errors():
             await batch.execute()
+
+    async def of_user(self, table: Table, user_id: str) -> list[Row]:
+        if table.key[0] == "user_id":
+            return await self.group(table, user_id)
+        pages = self._pages(table, inf, -inf)
+        return [row async for page in pages for row in page if row["user_id"] == user_id]
 
     async def group(self, table: Table, value: str) -> list[Row]:
         with redis_errors():
@@ -162,7 +170,10 @@ class RedisStore(StateStore):
                 latest = times[-1]
 
     async def _rows(self, table: Table, names: list[bytes]) -> list[Row]:
-        found = await self._redis.mget([_row_key(table, name.decode()) for name in names])
+        keys, batch = [_row_key(table, name.decode()) for name in names], self._redis.pipeline()
+        for key in keys if table.grouped else ():
+            batch.hvals(key)
+        found = chain(*await batch.execute()) if table.grouped else await self._redis.mget(keys)
         return [_decode_row(table, stored) for stored in found if stored]
 
     async def adopt(self, table: Table) -> list[Row]:
@@ -182,16 +193,18 @@ class RedisStore(StateStore):
         return [row for row in rows if table.is_open and table.is_open(row)]
 
     async def expire(self, days: float) -> None:
-        """Redis expires the rows itself, so only the indexes need trimming."""
-        self._ttl_ms, cutoff = _milliseconds(days), time.time() - days * 86_400
+        self._ttl_ms = _milliseconds(days)
+        await super().expire(days)
+
+    async def _expire(self, table: Table, cutoff: float) -> None:
+        """Redis has expired most rows itself, but not if the retention was longer then."""
+        lists, since = (_index_key(table), _transient_key(table)), table.expires_from or ""
         with redis_errors():
-            for table in EXPIRING:
-                index, transient = _index_key(table), _transient_key(table)
-                if not table.expiring_prefix:
-                    await self._redis.zremrangebyscore(index, 0, cutoff)
-                elif names := await self._redis.zrangebyscore(transient, 0, cutoff):
-                    batch = self._redis.pipeline().zrem(index, *names).zrem(transient, *names)
-                    await batch.execute()
+            names = await self._redis.zrangebyscore(lists[bool(table.remains)], -inf, cutoff)
+            for page in (names[n : n + PAGE_ROWS] for n in range(0, len(names), PAGE_ROWS)):
+                closed = filter(table.may_expire, await self._rows(table, page))
+                await self.erase(table, [row for row in closed if (row[since] or 0) < cutoff])
+                await self._redis.eval(redis_scripts.UNLIST, 2, *lists, _row_key(table, ""), *page)
 
 
 def _milliseconds(days: float) -> int:

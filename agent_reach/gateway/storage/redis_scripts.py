@@ -1,11 +1,13 @@
 """The steps that Redis must take atomically, so that a task has one owner at a time."""
 
-# KEYS: the row, the replica's open rows, the owners. ARGV: the row, its name, the replica.
+# KEYS: the row, the replica's open rows, the owners, the index.
+# ARGV: the row, its name, the replica, the row's time.
 CLAIM = """
 local first = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET')
 if not first then
   redis.call('SADD', KEYS[2], ARGV[2])
   redis.call('SADD', KEYS[3], ARGV[3])
+  redis.call('ZADD', KEYS[4], ARGV[4], ARGV[2])
 end
 return first
 """
@@ -64,4 +66,13 @@ else
   redis.call('ZADD', KEYS[2], ARGV[4], ARGV[3])
 end
 return 1
+"""
+
+# Takes rows that are gone off two lists. KEYS: the lists. ARGV: how a row's key begins, the names.
+UNLIST = """
+for i = 2, #ARGV do
+  if redis.call('EXISTS', ARGV[1] .. ARGV[i]) == 0 then
+    for _, list in ipairs(KEYS) do redis.call('ZREM', list, ARGV[i]) end
+  end
+end
 """

@@ -1,42 +1,43 @@
 """The state in a SQLite file, which only one gateway may use."""
 
 import asyncio
-import time
 from collections.abc import AsyncGenerator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from agent_reach.gateway.storage.base import PAGE_ROWS, Lost, StateStore
+from agent_reach.gateway.storage.base import PAGE_ROWS, Lost, Query, StateStore, position_of
 from agent_reach.gateway.storage.migrations import SQLITE_FORMAT
-from agent_reach.gateway.storage.query import Query, position_of
-from agent_reach.gateway.storage.tables import EXPIRING, Row, Table
-from server_platform.sqlite_file import Format, SqliteFile, StoreUnavailable, insert_rows
+from agent_reach.gateway.storage.tables import Row, Table
+from server_platform.sqlite_file import SqliteFile, StoreUnavailable, insert_rows
 
 _EXPIRE_BATCH = 2000
 _MAX_GROUP = 10_000
-
-
-class _AsFound(Format):
-    """A command that only reads must not migrate the file under an older, running gateway."""
-
-    def pending(self, version: int, where: str) -> Sequence[str]:
-        super().pending(version, where)  # this refuses a newer format
-        return ()
+_READERS = 8
 
 
 class SqliteStore(StateStore):
+    """It has threads of its own, so that no other work can keep the state waiting."""
+
     def __init__(self, path: Path, *, create: bool) -> None:
         super().__init__()
-        kind = SQLITE_FORMAT if create else _AsFound(**vars(SQLITE_FORMAT))
-        self._file = SqliteFile(path, kind, create=create)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="state")
+        self._file = SqliteFile(path, SQLITE_FORMAT, create=create)
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="state-writer")
+        self._readers = ThreadPoolExecutor(_READERS, thread_name_prefix="state-reader")
         self._adopted: set[Table] = set()
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writer.shutdown()
+        self._file.close()
+
+    async def clear_log(self) -> None:
+        await asyncio.wrap_future(self._writer.submit(self._file.clear_log))
 
     async def is_writable(self) -> bool:
         try:
-            await asyncio.to_thread(self._file.check)
+            await asyncio.wrap_future(self._readers.submit(self._file.check))
         except StoreUnavailable:
             return False
         return True
@@ -47,12 +48,19 @@ class SqliteStore(StateStore):
             found = connection.execute(f"SELECT * FROM {table.name} WHERE {condition}", values)
             return list(map(dict, found))
 
-    async def _execute(self, statement: str, *values: Any) -> int:
+    async def _scan(self, table: Table, condition: str, *values: Any) -> list[Row]:
+        return await asyncio.wrap_future(
+            self._readers.submit(self._read, table, condition, *values)
+        )
+
+    async def _execute(self, statement: str, *runs: Sequence[Any]) -> int:
+        """Runs the statement with each list of values, and returns how many rows it changed."""
+
         def run() -> int:
             with self._file.writing() as connection:
-                return connection.execute(statement, values).rowcount
+                return connection.executemany(statement, runs).rowcount
 
-        return await asyncio.wrap_future(self._thread.submit(run))
+        return await asyncio.wrap_future(self._writer.submit(run)) if runs else 0
 
     async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> Lost:
         values = {
@@ -64,7 +72,7 @@ class SqliteStore(StateStore):
                 for table, table_rows in values.items():
                     insert_rows(connection, f"REPLACE INTO {table.name}", table_rows)
 
-        await asyncio.wrap_future(self._thread.submit(run))
+        await asyncio.wrap_future(self._writer.submit(run))
         return set()
 
     async def _load(self, table: Table, key: Any) -> Row | None:
@@ -74,19 +82,23 @@ class SqliteStore(StateStore):
         is_expected = f"(SELECT value FROM {table.name} WHERE id = ?1) IS ?2"
         if row is None:
             statement = f"DELETE FROM {table.name} WHERE id = ?1 AND {is_expected}"
-            return bool(await self._execute(statement, key, expected))
+            return bool(await self._execute(statement, (key, expected)))
         statement = f"REPLACE INTO {table.name} SELECT ?1, ?3, ?4 WHERE {is_expected}"
-        return bool(await self._execute(statement, key, expected, row["at"], row["value"]))
+        return bool(await self._execute(statement, (key, expected, row["at"], row["value"])))
 
-    async def delete(self, table: Table, row: Row) -> None:
+    async def delete(self, table: Table, rows: list[Row]) -> None:
         condition = " AND ".join(f"{name} = ?" for name in table.key)
-        await self._execute(f"DELETE FROM {table.name} WHERE {condition}", *map(row.get, table.key))
+        keys = ([row[name] for name in table.key] for row in rows)
+        await self._execute(f"DELETE FROM {table.name} WHERE {condition}", *keys)
+
+    async def of_user(self, table: Table, user_id: str) -> list[Row]:
+        return await self._scan(table, "user_id = ?", user_id)
 
     async def group(self, table: Table, value: str) -> list[Row]:
         return self._read(table, f"{table.key[0]} = ? LIMIT {_MAX_GROUP}", value)
 
     async def newest(self, table: Table, limit: int) -> list[Row]:
-        return await asyncio.to_thread(self._read, table, "1 ORDER BY at DESC LIMIT ?", limit)
+        return await self._scan(table, "1 ORDER BY at DESC LIMIT ?", limit)
 
     async def search(self, table: Table, query: Query) -> AsyncGenerator[Row, None]:
         text = " || ' ' || ".join(f"ifnull({name}, '')" for name in table.searched)
@@ -98,7 +110,7 @@ class SqliteStore(StateStore):
         condition = f"{' AND '.join(clauses)} ORDER BY at DESC, id DESC LIMIT {PAGE_ROWS}"
         values = query.since, *query.equal.values(), *map(bytes.decode, query.words)
         before = query.before
-        while rows := await asyncio.to_thread(self._read, table, condition, *before, *values):
+        while rows := await self._scan(table, condition, *before, *values):
             for row in rows:
                 yield row
             if len(rows) < PAGE_ROWS:
@@ -111,9 +123,13 @@ class SqliteStore(StateStore):
         self._adopted.add(table)
         return rows
 
-    async def expire(self, days: float) -> None:
-        for table in EXPIRING:
-            old = f"SELECT rowid FROM {table.name} WHERE at < ? AND {table.may_expire_sql}"
-            statement = f"DELETE FROM {table.name} WHERE rowid IN ({old} LIMIT {_EXPIRE_BATCH})"
-            while await self._execute(statement, time.time() - days * 86_400):
-                pass
+    async def _expire(self, table: Table, cutoff: float) -> None:
+        # A comparison with NULL is NULL, and so is its NOT.
+        old = f"at < ?1 AND {table.expires_from} < ?1 AND ({table.open_sql}) IS NOT TRUE"
+        if table.remains:
+            while rows := await self._scan(table, f"{old} LIMIT {PAGE_ROWS}", cutoff):
+                await self.erase(table, rows)
+            return
+        batch = f"SELECT rowid FROM {table.name} WHERE {old} LIMIT {_EXPIRE_BATCH}"
+        while await self._execute(f"DELETE FROM {table.name} WHERE rowid IN ({batch})", [cutoff]):
+            pass

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_reach.gateway.core.background import BackgroundJobs
-from agent_reach.gateway.core.errors import DeliveryError, sanitize
+from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
 from agent_reach.gateway.core.job import Job, Result
 from agent_reach.gateway.storage.tables import A2A_TASKS
 from agent_reach.gateway.transports.upstream import Call, UpstreamTransport
@@ -50,7 +50,11 @@ class A2aTransport(UpstreamTransport):
 
         async def ask(method: str, params: dict[str, Any]) -> dict[str, Any]:
             body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-            _, fields = await self._client.request(rpc_url, body, headers, job.config, "result")
+            async with self._client.open(rpc_url, body, headers) as response:
+                if response.status == 429:
+                    raise rate_limited(response.headers, started=True)
+                limit = job.config.max_inline_bytes
+                fields = await self._client.read(response, limit, ("result", job))
             if fields.get("error"):
                 raise ReachError("AGENT_FAILED", sanitize(fields["error"].get("message")))
             result: dict[str, Any] = fields["result"]
@@ -88,7 +92,7 @@ class A2aTransport(UpstreamTransport):
     async def _read(self, job: Job, card: str) -> tuple[str, bool]:
         if "://" in card:
             url = card if card.endswith(".json") else card.rstrip("/") + _CARD_PATH
-            _, fields = await self._client.request(url, None, {}, job.config)
+            _, fields = await self._client.request(url, None, {}, job.config.max_inline_bytes)
         else:
             fields = json.loads(read_bytes(Path(job.snapshot.locate(card)), 1 << 20))
         if "supportedInterfaces" not in fields:
@@ -118,7 +122,7 @@ def _message(job: Job, is_v03: bool) -> dict[str, Any]:
         "parts": [{kind: content} | ({"kind": kind} if is_v03 else {})],
         "contextId": task.context.session_id,
         "taskId": _continued_task_id(job),
-        "metadata": {"trace_id": job.trace_id, "user_id": task.context.user_id},
+        "metadata": {"trace_id": job.trace_id, "user_id": job.user_id, "routing": job.routing},
         "kind": "message" if is_v03 else None,
     }
     return {name: value for name, value in message.items() if value is not None}

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agent_reach.gateway.core.job import Job, Result
+from agent_reach.gateway.core.job import Job, Result, TaskToken
 from agent_reach.gateway.telemetry.tracing import Span
 
 
@@ -14,7 +14,7 @@ class Target:
     """One instance of an agent, ready for one attempt."""
 
     agent: str
-    send: Callable[[Span, str], Awaitable[Result]]  # takes the attempt's span and task token
+    send: Callable[[Span, TaskToken], Awaitable[Result]]
     attributes: dict[str, Any]  # for the attempt's span
     stop: Callable[[], None] = lambda: None  # tells it to stop, where hanging up does not
 

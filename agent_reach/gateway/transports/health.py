@@ -7,10 +7,11 @@ from collections import defaultdict
 from yarl import URL
 
 from agent_reach.gateway.config.schema import AgentConfig, Config
-from agent_reach.gateway.core.breaker import CircuitBreaker
-from agent_reach.gateway.core.errors import DeliveryError
+from agent_reach.gateway.core.errors import CircuitBreaker, DeliveryError
+from agent_reach.gateway.core.job import TaskToken
 from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.telemetry.alerts import alert
+from agent_reach.gateway.telemetry.events import alert
+from agent_reach.gateway.transports.json_client import proxy_for
 from agent_reach.protocol.errors import ReachError
 
 _EJECTION_S = 5.0  # how long an instance that failed is tried last
@@ -26,6 +27,7 @@ class UpstreamHealth:
     def __init__(self, store: StateStore) -> None:
         self._store = store
         self._failed_at: dict[str, float] = {}  # by URL, until the instance answers again
+        self._silent: set[str] = set()  # the URLs whose last task timed out
         self._breakers: defaultdict[tuple[str, str], CircuitBreaker] = defaultdict(CircuitBreaker)
         self._unreachable: set[_Address] = set()
         self._next_probe = 0.0
@@ -38,15 +40,22 @@ class UpstreamHealth:
 
     def record_success(self, agent: str, url: str) -> None:
         self._failed_at.pop(url, None)
+        self._silent.discard(url)
         self._breakers[agent, url].record_success()
 
-    def record_failure(self, agent: str, url: str, error: ReachError, config: Config) -> None:
+    def record_failure(self, token: TaskToken, url: str, error: ReachError) -> None:
+        """An operator sees every timeout, even one that the breaker does not count."""
+        agent = token.agent
         if not isinstance(error, DeliveryError):
             self._failed_at.pop(url, None)
+            self._silent.discard(url)
+        elif error.code == "AGENT_TIMEOUT" and not token.awaited_tool:
+            self._silent.add(url)
+            alert(self._store, "agent_timeout", agent)
         elif error.code == "AGENT_FAILED":
             self._failed_at[url] = time.monotonic()
             alert(self._store, "agent_unreachable", agent)
-        settings = config.breaker_of(agent)
+        settings = None if token.is_excused(error) else token.job.config.breaker_of(agent)
         if settings and self._breakers[agent, url].record_failure(error, settings):
             alert(self._store, "breaker_open", agent)
 
@@ -66,13 +75,13 @@ class UpstreamHealth:
             return "unreachable"
         if not (urls := [url for url in urls if not self.is_open(name, url)]):
             return "breaker_open"
-        return "failing" if all(url in self._failed_at for url in urls) else "listed"
+        return "failing" if self._silent.union(self._failed_at).issuperset(urls) else "listed"
 
 
 def _address(url: str) -> _Address:
-    """An A2A agent's card may be a file, which has no address."""
+    """An A2A agent's card may be a file, which has no address. Nor is one behind a proxy tried."""
     try:
-        return URL(url).raw_host, URL(url).port
+        return (None, None) if proxy_for(url) else (URL(url).raw_host, URL(url).port)
     except ValueError:
         return None, None
 

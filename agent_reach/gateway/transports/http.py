@@ -4,7 +4,7 @@ from typing import Any
 
 import aiohttp
 
-from agent_reach.gateway.core.errors import DeliveryError, parse_agent_error
+from agent_reach.gateway.core.errors import DeliveryError, parse_agent_error, rate_limited
 from agent_reach.gateway.core.job import Job, Result
 from agent_reach.gateway.core.stream import text_chunk
 from agent_reach.gateway.transports.json_client import is_event_stream
@@ -19,14 +19,17 @@ class HttpTransport(UpstreamTransport):
     async def send(self, job: Job, call: Call) -> Result:
         """Only a response that plainly states success counts as one."""
         route = (job.fields.get("route") or {}) | {"target_agent": call.agent}
-        body = job.fields | {"route": {"timeout_ms": max(1, round(1000 * call.timeout_s))} | route}
+        route = {"timeout_ms": max(1, round(1000 * call.timeout_s))} | route
+        body = job.fields | {"route": route, "routing": job.routing}
         accepted = {"Accept": f"application/json, {EVENT_STREAM}"} if job.stream else {}
         async with self._client.open(call.url, body, call.headers | accepted) as response:
+            if response.status == 429:  # it may come from a call that the agent has made
+                raise rate_limited(response.headers, started=True)
             if is_event_stream(response):
                 fields = await self._relay(response, job, call)
             else:
-                limits = job.config.max_inline_bytes, "output", job.config.max_output_bytes
-                fields = await self._client.read(response, *limits)
+                limit = job.config.max_inline_bytes
+                fields = await self._client.read(response, limit, ("output", job))
         status = response.status
         if not (isinstance(fields, dict) and (fields.get("status") or fields.get("error"))):
             raise DeliveryError(f"Its answer, with status {status}, is no envelope.", started=True)

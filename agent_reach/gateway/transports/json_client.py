@@ -1,27 +1,34 @@
 """JSON over HTTP to agents and tools, whose responses may hold anything and have any size."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from pydantic_core import to_json
+from yarl import URL
 
-from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.errors import DeliveryError
+from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.storage.objects import CHUNK_BYTES, ObjectStore, reference
-from agent_reach.gateway.transports.parsers.json_check import JsonChecker
-from agent_reach.gateway.transports.parsers.json_split import FieldSplitter
-from agent_reach.gateway.transports.parsers.sse import sse_data
+from agent_reach.gateway.transports.large_json import FieldSplitter, JsonChecker
 from agent_reach.protocol.envelope import EVENT_STREAM
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
 
 _CONNECT_TIMEOUT_S = 3
 _KEEPALIVE_S = 2  # shorter than a server's, so that no request goes to a closing connection
+_NOT_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
 
 Headers = dict[str, str]
+Spill = tuple[str, Job]  # the field of a response that may be large, and the task that it is for
 
 
 class _TooLarge(ValueError):
@@ -38,13 +45,10 @@ class JsonClient:
             headers={"Content-Type": "application/json"},
         )
 
-    async def request(
-        self, url: str, body: Any, headers: Headers, config: Config, spill: str = ""
-    ) -> tuple[int, Any]:
+    async def request(self, url: str, body: Any, headers: Headers, limit: int) -> tuple[int, Any]:
         """Returns the status and the response. See `open` and `read`."""
         async with self.open(url, body, headers) as response:
-            limits = config.max_inline_bytes, spill, config.max_output_bytes
-            return response.status, await self.read(response, *limits)
+            return response.status, await self.read(response, limit)
 
     @asynccontextmanager
     async def open(
@@ -54,24 +58,26 @@ class JsonClient:
         method, data = ("GET", None) if body is None else ("POST", to_json(body))
         try:
             async with self.session.request(
-                method, url, data=data, headers=headers, allow_redirects=False
+                method, url, data=data, headers=headers, allow_redirects=False, proxy=proxy_for(url)
             ) as response:
                 yield response
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        except _NOT_SENT as error:
             raise DeliveryError("It cannot be reached.", started=False) from error
         except aiohttp.ClientError as error:
             raise DeliveryError("The connection to it broke.", started=True) from error
 
     async def read(
-        self, response: aiohttp.ClientResponse, limit: int, spill: str = "", max_spill: int = 0
+        self, response: aiohttp.ClientResponse, limit: int, spill: Spill | None = None
     ) -> Any:
-        """Above the limit, the response's field named `spill` goes to the object store."""
+        """Above the limit, the response's field that may spill goes to the object store."""
         head = bytearray()
         try:
             async for chunk in response.content.iter_any():
                 head += chunk
+                if len(head) > limit and spill:
+                    return await self._spill(response, head, *spill)
                 if len(head) > limit:
-                    return await self._spill(response, head, spill, max_spill)
+                    raise _TooLarge
             return _decode(head or b"null")
         except ValueError as error:
             raise _unreadable(response, error) from error
@@ -85,17 +91,15 @@ class JsonClient:
             raise _unreadable(response, error) from error
 
     async def _spill(
-        self, response: aiohttp.ClientResponse, head: bytearray, name: str, limit: int
+        self, response: aiohttp.ClientResponse, head: bytearray, name: str, job: Job
     ) -> Any:
-        if not name:
-            raise _TooLarge
         checker = JsonChecker()
         try:
-            async with self.objects.writing() as (object_id, write):
+            async with self.objects.writing(job.user_id) as (object_id, write):
                 splitter, chunk = FieldSplitter(name, write), bytes(head)
                 while chunk:
                     await asyncio.to_thread(_feed, chunk, checker, splitter)
-                    if splitter.size > limit:
+                    if splitter.size > job.config.max_output_bytes:
                         raise _TooLarge
                     chunk = await response.content.read(CHUNK_BYTES)
                 checker.close()
@@ -107,6 +111,15 @@ class JsonClient:
         except OSError as error:
             raise ReachError("AGENT_FAILED", "Its large output could not be stored.") from error
         return fields | {name: reference(object_id, splitter.size)}
+
+
+@lru_cache(1024)
+def proxy_for(url: str) -> str | None:
+    """Only HTTPS takes the environment's proxy, which would else read the tasks and tokens."""
+    proxy = getproxies().get("https") if url.lower().startswith("https://") else None
+    if not proxy or proxy_bypass(URL(url).host_port_subcomponent or ""):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def is_event_stream(response: aiohttp.ClientResponse) -> bool:
@@ -130,3 +143,26 @@ def _unreadable(response: aiohttp.ClientResponse, error: ValueError) -> Delivery
         return DeliveryError(f"It answered with status {response.status}.", started=True)
     fault = "too large" if isinstance(error, _TooLarge) else "not valid JSON"
     return DeliveryError(f"Its answer is {fault}.", started=True)
+
+
+async def sse_data(chunks: AsyncIterable[bytes], max_bytes: int) -> AsyncIterator[bytes]:
+    """Yields each event's data. Raises `ValueError` for an event above `max_bytes`."""
+    line, data, after_return = bytearray(), bytearray(), False
+    async for chunk in chunks:
+        pieces = (chunk.removeprefix(b"\n") if after_return else chunk).splitlines(keepends=True)
+        after_return = chunk.endswith(b"\r")
+        for piece in pieces:
+            line += piece
+            if len(line) + len(data) > max_bytes:
+                raise ValueError("the event is too large")
+            if not piece.endswith((b"\n", b"\r")):
+                continue
+            if line.startswith(b"data:"):
+                data += line[5:]
+            elif line.isspace() and (event := bytes(data.strip())):
+                data.clear()
+                yield event
+            line.clear()
+    # Some servers leave out the blank line after their last event.
+    if event := bytes((data + line[5:] if line.startswith(b"data:") else data).strip()):
+        yield event

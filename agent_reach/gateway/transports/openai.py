@@ -13,7 +13,7 @@ from agent_reach.gateway.core.completions import (
     has_substance,
     is_chunk,
 )
-from agent_reach.gateway.core.errors import DeliveryError, sanitize
+from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
 from agent_reach.gateway.core.job import Job, Result
 from agent_reach.gateway.core.stream import Chunk
 from agent_reach.gateway.transports.json_client import is_event_stream
@@ -21,9 +21,10 @@ from agent_reach.gateway.transports.upstream import Call, UpstreamTransport
 from agent_reach.protocol.envelope import GATEWAY_HEADER, TOKEN_HEADER, text_of
 from agent_reach.protocol.errors import ReachError
 
+_ROUTING_HEADER = "x-reach-routing"  # an endpoint may refuse a field that it does not know
 _PATH = "/chat/completions"
 _MALFORMED = (LookupError, TypeError, AttributeError)  # JSON of the wrong shape raises these
-_BAD_REQUEST, _BUSY = (400, 413, 422), (429, 503)
+_BAD_REQUEST = 400, 413, 422
 
 
 class OpenAiTransport(UpstreamTransport):
@@ -87,6 +88,8 @@ class OpenAiTransport(UpstreamTransport):
     async def _refusal(self, response: aiohttp.ClientResponse, limit: int) -> ReachError:
         """Only a complaint about the request is quoted. Others may show a part of a key."""
         status = response.status
+        if status == 429:
+            return rate_limited(response.headers, started=False)
         if status in _BAD_REQUEST:
             try:
                 fields = await self._client.read(response, limit)
@@ -98,8 +101,8 @@ class OpenAiTransport(UpstreamTransport):
             names = (name for name in ("code", "param") if isinstance(details.get(name), str))
             return ReachError("INVALID_REQUEST", sanitize(message), {n: details[n] for n in names})
         hint = " Check its endpoint, model and api_key." if status in (401, 403, 404) else ""
-        code = "AGENT_BUSY" if status in _BUSY else "AGENT_FAILED"
-        started = status >= 500 and status not in _BUSY
+        code = "AGENT_BUSY" if status == 503 else "AGENT_FAILED"
+        started = status >= 500 and status != 503
         return DeliveryError(f"It answered with status {status}.{hint}", code, started=started)
 
 
@@ -111,7 +114,10 @@ def _address(endpoint: str) -> str:
 
 def _headers(job: Job, call: Call) -> dict[str, str]:
     """A model's provider gets no task token, unless the agent is given something to call."""
-    agent, headers = job.config.agents[call.agent], dict(call.headers)
+    agent, headers = (
+        job.config.agents[call.agent],
+        call.headers | {_ROUTING_HEADER: json.dumps(job.routing)},
+    )
     if not (agent.may_call or job.snapshot.tools.get(call.agent)):
         del headers[TOKEN_HEADER], headers[GATEWAY_HEADER]
     return headers | ({"Authorization": f"Bearer {agent.key}"} if agent.key else {})

@@ -11,9 +11,8 @@ from functools import partial
 
 from agent_reach.gateway.auth.suspensions import Suspensions
 from agent_reach.gateway.config.schema import AgentConfig, Instance
-from agent_reach.gateway.core.breaker import out_of_service
-from agent_reach.gateway.core.errors import DeliveryError
-from agent_reach.gateway.core.job import Job, Result
+from agent_reach.gateway.core.errors import DeliveryError, out_of_service
+from agent_reach.gateway.core.job import Job, Result, TaskToken
 from agent_reach.gateway.core.stream import Chunk, client_too_slow
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.telemetry.tracing import Span
@@ -62,7 +61,7 @@ class UpstreamTransport(Transport):
             raise out_of_service(taken_out=False)
         for instance in usable:
             attributes = {"instance": config.instances.index(instance), "cohort": instance.cohort}
-            yield Target(agent, partial(self._attempt, job, agent, instance.url), attributes)
+            yield Target(agent, partial(self._attempt, instance.url), attributes)
 
     def _ordered(self, job: Job, agent: AgentConfig) -> list[Instance]:
         """Weighted rendezvous hashing moves as few users as possible when weights change."""
@@ -84,19 +83,20 @@ class UpstreamTransport(Transport):
         eligible = (item for item in agent.instances if item.weight or item.cohort in cohorts)
         return sorted(eligible, key=rank)
 
-    async def _attempt(self, job: Job, agent: str, url: str, span: Span, token: str) -> Result:
-        gateway = (job.config.public_url or self._own_url).rstrip("/")
-        headers = span.headers() | {TOKEN_HEADER: token, GATEWAY_HEADER: gateway}
+    async def _attempt(self, url: str, span: Span, token: TaskToken) -> Result:
+        gateway = (token.job.config.public_url or self._own_url).rstrip("/")
+        headers = span.headers() | {TOKEN_HEADER: token.secret, GATEWAY_HEADER: gateway}
         try:
-            result = await self._send_in_time(job, agent, url, headers)
+            result = await self._send_in_time(token, url, headers)
         except ReachError as error:
-            self._health.record_failure(agent, url, error, job.config)
+            self._health.record_failure(token, url, error)
             raise
-        self._health.record_success(agent, url)
+        self._health.record_success(token.agent, url)
         return result
 
-    async def _send_in_time(self, job: Job, agent: str, url: str, headers: Headers) -> Result:
+    async def _send_in_time(self, token: TaskToken, url: str, headers: Headers) -> Result:
         """An HTTP agent can accept a task only by answering it, so the accept timeout applies."""
+        job, agent = token.job, token.agent
         timeout_s, total_s = job.timeouts_s(job.config.agents[agent].timeout_ms)
         now = asyncio.get_running_loop().time
         end, is_clients_turn = now() + total_s, False
@@ -113,6 +113,7 @@ class UpstreamTransport(Transport):
 
         try:
             async with asyncio.timeout(timeout_s) as timeout:
+                token.accept = lambda: None if timeout.expired() else timeout.reschedule(end)
                 return await self.send(job, Call(agent, url, headers, timeout_s, emit))
         except TimeoutError:
             if is_clients_turn:

@@ -7,17 +7,16 @@ from collections.abc import AsyncGenerator
 from functools import partial
 from typing import Any
 
-from agent_reach.gateway.broker.agents import ConnectedAgent
-from agent_reach.gateway.broker.balancing import Group, Selector
+from agent_reach.gateway.broker.agents import ConnectedAgent, Group, Selector
 from agent_reach.gateway.broker.connection import BROKER, Outcome, Request
 from agent_reach.gateway.broker.connection_pool import ConnectionPool
 from agent_reach.gateway.broker.messages import parse_result
-from agent_reach.gateway.core.job import Job, Result
+from agent_reach.gateway.core.job import Job, Result, TaskToken
 from agent_reach.gateway.core.stream import text_chunk
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import AFFINITIES, value_row
-from agent_reach.gateway.telemetry.alerts import alert
+from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.gateway.transports.base import Target, Transport
 from agent_reach.protocol.envelope import Strategy, delta_of
@@ -67,10 +66,11 @@ class WebSocketTransport(Transport):
             idle_s = accept_s if job.stream else None
             times = accept_s - queued_s, total_s - queued_s
 
-            async def send(span: Span, token: str) -> Result:
-                frame = await self._frame(job, group, chosen, times[0], token)
+            async def send(span: Span, token: TaskToken) -> Result:
+                token.accept = partial(self._pool.tell, chosen, "accept", task_id)
+                frame = await self._frame(job, group, chosen, times[0], token.secret)
                 request = Request(task_id, frame, *times, needs_slot=True, idle_s=idle_s)
-                result = await self._send(job, chosen, request)
+                result = await self._send(token, chosen, request)
                 if is_on_trial:
                     move_session()
                 return result
@@ -100,12 +100,15 @@ class WebSocketTransport(Transport):
             return "name", agent
         return "capability", agent
 
-    async def _send(self, job: Job, agent: ConnectedAgent, request: Request) -> Result:
+    async def _send(self, token: TaskToken, agent: ConnectedAgent, request: Request) -> Result:
+        job = token.job
         try:
-            result = parse_result(await self._outcome(job, agent, request))
+            outcome = await self._outcome(job, agent, request)
+            self._objects.assign(job.user_id, outcome)
+            result = parse_result(outcome)
         except ReachError as error:
-            has_started = getattr(error, "started", True)
-            if has_started and agent.breaker.record_failure(error, job.config.breaker):
+            counts = getattr(error, "started", True) and not token.is_excused(error)
+            if counts and agent.breaker.record_failure(error, job.config.breaker):
                 alert(self._store, "breaker_open", agent.id)
             raise
         agent.breaker.record_success()
@@ -142,12 +145,14 @@ class WebSocketTransport(Transport):
         self, job: Job, group: Group, agent: ConnectedAgent, accept_s: float, token: str
     ) -> str:
         task, (kind, name) = job.envelope.task, group
+        context = job.fields["task"].get("context") or {}
         payload = {
             "task_id": task.id,
             # A 1.0 caller or the router names an agent, which may have a handler of that name.
             "capability": name if name in agent.registration.capabilities else None,
-            "input_data": await self._objects.offload(task.input),
-            "context": await self._objects.offload(job.fields["task"].get("context") or {}),
+            "input_data": await self._objects.offload(task.input, job.user_id),
+            "context": await self._objects.offload(context, job.user_id),
+            "routing": job.routing,
             "token": token,
         }
         extra = {

@@ -1,5 +1,6 @@
 """The same tests for both SDKs. Node's is installed from the file that `npm pack` makes."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -44,8 +45,11 @@ def broker(agents, tmp_path_factory):
     (folder / "tools.yaml").write_text(
         "agents: [{name: python, tools: [t]}, {name: node, tools: [t]}]"
     )
+    rules = [{"agent": n, "match": [{"field": "text", "equals": n}]} for n in ("python", "node")]
+    (folder / "rules.yaml").write_text(json.dumps({"rules": rules}))
     config = {
-        "api_keys": ["key"],
+        "rules": "rules.yaml",
+        "admin_keys": ["key"],
         "heartbeat_ms": 1000,
         "capabilities": "tools.yaml",
         "tools": {"t": {"endpoint": f"{agents.url}/plain/t"}},
@@ -100,6 +104,12 @@ def test_results_failures_and_progress(sdk, broker):
     )
     assert (relayed["pieces"], relayed["output"]["echo"]) == (["a", "b"], 1)
     assert sdk.do({"call": {"capability": "absent", "given": 1}}) == {"code": "AGENT_NOT_FOUND"}
+
+
+def test_an_agent_gets_the_routers_decision(sdk, broker):
+    assert sdk.do({"routing": 1}) == {"decision_id": None, "candidates": []}
+    routed = broker.reach(task={"input": {"routing": 1, "text": sdk.name}}).json()
+    assert routed["output"]["decision_id"] == routed["routing"]["decision"]["decision_id"]
 
 
 def test_tools_and_other_agents_get_the_user(sdk, broker, agents):
@@ -202,7 +212,9 @@ def test_a_second_process_with_the_same_id_stops_with_the_reason(sdk, broker):
 def test_the_manuals_agent_for_node(sdk, broker):
     if sdk.name != "node":
         pytest.skip("test_manual.py runs the examples in Python")
-    (code,) = (block.code for block in examples_of("docs/broker.md") if block.language == "js")
+    (code,) = (
+        block.code for block in examples_of("docs/gateway/broker.md") if block.language == "js"
+    )
     (file := sdk.command[1].with_name("manual.mjs")).write_text(code)
     env = environment(REACH_BROKER_URL=broker.server.url, REACH_BROKER_TOKEN="key")
     with subprocess.Popen(["node", file], env=env) as process:

@@ -9,8 +9,7 @@ from typing import Annotated, Any
 
 import fastapi
 
-from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.storage.query import Position, Query, position_of
+from agent_reach.gateway.storage.base import Position, Query, StateStore, position_of
 from agent_reach.gateway.storage.tables import JSON_COLUMNS, Row, Table
 from server_platform.errors import ApiError
 

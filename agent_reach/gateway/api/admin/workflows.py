@@ -7,11 +7,12 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_json
 
-from agent_reach.gateway.api.access import as_json, require_operator
+from agent_reach.gateway.api.access import as_json, require_admin
 from agent_reach.gateway.api.bodies import decode_body
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.dispatch.workflow_schema import Definition
 from agent_reach.gateway.runtime.gateway import Gateway
+from agent_reach.gateway.telemetry.events import record_action
 from agent_reach.protocol.envelope import VERSION, Envelope, Name, new_id, validate
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
@@ -30,7 +31,7 @@ class _Run(BaseModel):
 
 
 def add_workflows(api: APIRouter, gateway: Gateway) -> None:
-    workflows = gateway.workflows
+    workflows, store = gateway.workflows, gateway.store
 
     async def read_definition(request: Request, **overrides: str) -> Definition:
         fields = decode_json(await read_body(request, _MAX_WORKFLOW_BYTES))
@@ -48,33 +49,36 @@ def add_workflows(api: APIRouter, gateway: Gateway) -> None:
     @api.post("/workflow-runs")
     async def run(request: Request) -> Response:
         """This route starts an async task from a definition, and records who did."""
-        operator = require_operator(gateway, request)
+        admin = require_admin(gateway, request)
         body = await read_body(request, gateway.config.max_body_bytes)
         given = validate(_Run, await decode_body(request, body))
         name = Definition.parse(given.workflow).name
         task = {"id": given.task_id, "input": given.input, "context": {"user_id": given.user_id}}
         fields = {"protocol_version": VERSION, "trace_id": new_id("tr"), "task": task}
         fields["route"] = {"workflow": given.workflow, "mode": "async"}
-        job = Job(fields, Envelope.parse(fields), gateway.watched.value, size=weight_of(body))
+        job = Job(fields, Envelope.parse(fields), gateway.watched.value, owner=admin.name)
+        job.size = weight_of(body)
         record = await gateway.tasks.submit(job)
         if record.trace_id == job.trace_id:  # else it is a repeat
-            await operator.record("run_workflow", name, job.trace_id, user_id=given.user_id)
+            await record_action(
+                store, admin, "run_workflow", name, trace_id=job.trace_id, user_id=given.user_id
+            )
         return as_json(record.to_dict(), 202)
 
     @api.api_route("/workflows/{name:path}", methods=["GET", "PUT", "DELETE"])
     async def workflow(request: Request, name: str) -> Response:
-        operator = require_operator(gateway, request)
+        admin = require_admin(gateway, request)
 
         def check(stored: dict[str, Any] | None) -> None:
             _check_preconditions(request, stored)
 
         if request.method == "DELETE":
             await workflows.delete(name, check)
-            await operator.record("delete_workflow", name)
+            await record_action(store, admin, "delete_workflow", name)
             return as_json({"deleted": name})
         if request.method == "PUT":
             fields = await workflows.save(await read_definition(request, name=name), check)
-            await operator.record("save_workflow", name, version=fields["version"])
+            await record_action(store, admin, "save_workflow", name, version=fields["version"])
         else:
             fields = await workflows.get(name)
         response = as_json(fields)

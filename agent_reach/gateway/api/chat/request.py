@@ -8,13 +8,13 @@ from agent_reach.gateway.config.loader import Snapshot
 from agent_reach.gateway.core.completions import CHAT_TYPE
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.core.stream import Stream
-from agent_reach.protocol.envelope import VERSION, Envelope, Name, new_id
+from agent_reach.protocol.envelope import VERSION, Envelope, Name, new_id, text_of
 from agent_reach.protocol.errors import ReachError
 from router_model.schema.message import MAX_MESSAGES
 
 AUTO = "auto"
 
-_CONSTRAINTS = ("agents", "exclude", "threshold", "current_agent")
+_CONSTRAINTS = ("agents", "exclude", "threshold", "current_agent", "options", "incumbent")
 _OWN_FIELDS = (*_CONSTRAINTS, "route", "context", "session_id")  # no agent gets them as input
 _ROUTE_FIELDS = ("fallback_agents", "timeout_ms", "idempotent", "split", "required_traits")
 # The answers to several parts cannot be merged into one that these ask for.
@@ -67,13 +67,19 @@ def chat_job(
         raise ReachError("INVALID_REQUEST", message)
     if (chat.n or 1) > 1 or any(map(body.get, _UNSPLITTABLE)):
         route["split"] = False
+    given = {name: value for name, value in body.items() if name not in _OWN_FIELDS}
+    if chat.metadata and "session_id" in chat.metadata:
+        rest = {
+            name: value for name, value in given.pop("metadata").items() if name != "session_id"
+        }
+        given |= {"metadata": rest} if rest else {}
     fields = {
         "protocol_version": VERSION,
         "trace_id": trace_id,
         "task": {
             "id": new_id("chatcmpl"),
             "type": CHAT_TYPE,
-            "input": {name: value for name, value in body.items() if name not in _OWN_FIELDS},
+            "input": given,
             "context": _context(chat),
         },
         "route": route | target | {"mode": "sync"},
@@ -83,6 +89,16 @@ def chat_job(
     except ReachError as error:
         raise ReachError("INVALID_REQUEST", error.message) from None
     return Job(fields, envelope, snapshot, is_chat=True, stream=Stream() if chat.stream else None)
+
+
+def is_errand(body: dict[str, Any]) -> bool:
+    """Open WebUI asks the chat's model for a title, tags and follow-ups after each turn.
+
+    A person's ask that it has wrapped in retrieved text begins alike, but with that text.
+    """
+    text = text_of(body)
+    instructions, history, _ = text.partition("<chat_history>")
+    return text.startswith("### Task:") and bool(history) and "<context>" not in instructions
 
 
 def _context(chat: ChatRequest) -> dict[str, Any]:

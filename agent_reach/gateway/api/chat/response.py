@@ -8,8 +8,7 @@ from typing import Any
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from agent_reach.gateway.api.access import as_json
-from agent_reach.gateway.api.chat.errors import CHAT_ERRORS, error_body, error_response
+from agent_reach.gateway.api.access import as_json, failure_response, status_and_error
 from agent_reach.gateway.api.chat.request import AUTO
 from agent_reach.gateway.core.completions import Completion, as_chunk, completion_of
 from agent_reach.gateway.core.job import Job
@@ -19,6 +18,7 @@ from agent_reach.protocol.envelope import EVENT_STREAM
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import reference_path
 from agent_reach.protocol.json_codec import encode_json
+from server_platform.errors import HANDLED_ERRORS
 
 _STREAM_HEADERS = [
     (b"content-type", f"{EVENT_STREAM}; charset=utf-8".encode()),
@@ -26,13 +26,16 @@ _STREAM_HEADERS = [
     (b"x-accel-buffering", b"no"),  # or nginx would hold the pieces back
 ]
 _CLIENT_CLOSED = 499  # nginx's status, for the log alone
+CHAT_ERRORS = (ReachError, *HANDLED_ERRORS)
 
 
 class ChatResponse(Response):
     """Nothing is sent before the first piece, so a failure until then has its own status."""
 
-    def __init__(self, gateway: Gateway, job: Job, *, wants_usage: bool) -> None:
+    def __init__(self, gateway: Gateway, job: Job, *, wants_usage: bool, is_empty: bool) -> None:
+        """With `is_empty`, no task is run, and the answer is an empty JSON object."""
         super().__init__()
+        self._is_empty = is_empty
         self._gateway, self._job, self._wants_usage = gateway, job, wants_usage
         self._begun: set[Any] = set()  # the choices whose role the client has
 
@@ -56,6 +59,8 @@ class ChatResponse(Response):
     async def _run_task(self) -> Completion:
         tasks = self._gateway.tasks
         try:
+            if self._is_empty:
+                return completion_of("{}") | self._head("chat.completion", None)
             record = (await tasks.wait(await tasks.submit(self._job))).to_dict()
         finally:
             if self._job.stream:
@@ -71,7 +76,8 @@ class ChatResponse(Response):
 
     def _head(self, kind: str, agent: str | None) -> dict[str, Any]:
         task_id, created = self._job.envelope.task.id, int(self._job.accepted)
-        return {"id": task_id, "object": kind, "created": created, "model": agent or AUTO}
+        head = {"id": task_id, "object": kind, "created": created, "model": agent or AUTO}
+        return head | {"decision_id": self._job.routing["decision_id"]}
 
     async def _respond(
         self, result: asyncio.Task[Completion], scope: Scope, receive: Receive, send: Send
@@ -138,3 +144,23 @@ class ChatResponse(Response):
 
 def _event(value: Any) -> bytes:
     return b"data: %b\n\n" % encode_json(value)
+
+
+def error_body(exception: Exception) -> dict[str, Any]:
+    """An endpoint's own `code` and `param`, such as context_length_exceeded, are kept."""
+    status, error = status_and_error(exception)
+    fields = {
+        "message": error.message,
+        "type": "invalid_request_error" if status < 500 else "server_error",
+        "param": None,
+        "code": error.code.lower(),
+    }
+    return {"error": fields | (error.output or {} if error.code == "INVALID_REQUEST" else {})}
+
+
+def error_response(error: Exception, *, may_repeat: bool = True) -> Response:
+    """The clients repeat a request that fails with 409 or 5xx, unless a header forbids it."""
+    response = failure_response(error_body(error), *status_and_error(error))
+    if not may_repeat:
+        response.headers["x-should-retry"] = "false"
+    return response

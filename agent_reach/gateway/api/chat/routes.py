@@ -5,11 +5,11 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
-from agent_reach.gateway.api.access import as_json, require_caller
+from agent_reach.gateway.api.access import as_json, require_key
 from agent_reach.gateway.api.bodies import decode_body
-from agent_reach.gateway.api.chat.errors import CHAT_ERRORS, error_response
-from agent_reach.gateway.api.chat.request import AUTO, ChatRequest, chat_job
-from agent_reach.gateway.api.chat.response import ChatResponse
+from agent_reach.gateway.api.chat.request import AUTO, ChatRequest, chat_job, is_errand
+from agent_reach.gateway.api.chat.response import CHAT_ERRORS, ChatResponse, error_response
+from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import validate
 from agent_reach.protocol.errors import ReachError
@@ -27,7 +27,7 @@ def add_chat(app: FastAPI, gateway: Gateway) -> None:
     @app.get("/v1/models/{name:path}")
     async def models(request: Request) -> Response:
         try:
-            require_caller(gateway, request)
+            require_key(gateway, request)
             if name := request.path_params.get("name"):
                 _target(gateway, name)
                 return as_json(described(name))
@@ -38,18 +38,24 @@ def add_chat(app: FastAPI, gateway: Gateway) -> None:
     @app.post("/v1/chat/completions")
     async def completions(request: Request) -> Response:
         try:
-            require_caller(gateway, request)
+            caller = require_key(gateway, request)
             data = await read_body(request, gateway.config.max_body_bytes)
             if not isinstance(body := await decode_body(request, data), dict):
                 raise ReachError("INVALID_REQUEST", "The body must be a JSON object.")
             chat = validate(ChatRequest, body, "INVALID_REQUEST")
             target, snapshot = _target(gateway, chat.model), gateway.watched.value
+            if errand := is_errand(body):
+                target = _errand_target(gateway.config, chat.model)
             job = chat_job(chat, body, target, snapshot, request.state.trace_id)
         except CHAT_ERRORS as error:
             return error_response(error)
-        job.size = weight_of(data)
+        job.size, job.owner = weight_of(data), caller.name
+        if errand:  # it is no turn of the conversation
+            job.envelope.task.context.session_id = None
         request.state.log_fields["task_id"] = job.envelope.task.id
-        return ChatResponse(gateway, job, wants_usage=chat.wants_usage)
+        return ChatResponse(
+            gateway, job, wants_usage=chat.wants_usage, is_empty=errand and not target
+        )
 
 
 def _models(gateway: Gateway) -> list[str]:
@@ -60,6 +66,14 @@ def _models(gateway: Gateway) -> list[str]:
         if (offer.capabilities or offer.capability_file) and agent.id not in suspended:
             names |= {*offer.names, *offer.capabilities}
     return [AUTO, *sorted(names - {AUTO, *suspended})]
+
+
+def _errand_target(config: Config, model: str) -> dict[str, str]:
+    """Only a plain chat endpoint gets an errand. Another agent might act on the chat it quotes."""
+    for name in (model, config.default_agent or ""):
+        if name in config.agents and config.agents[name].protocol == "openai":
+            return {"target_agent": name}
+    return {}
 
 
 def _target(gateway: Gateway, model: str) -> dict[str, str]:

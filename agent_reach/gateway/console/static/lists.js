@@ -8,7 +8,7 @@ import { t } from "./words.js";
 const UNTIL = { until: "datetime-local" };
 
 const byId = (row) => row.id;
-const hasText = (row, text) => JSON.stringify(Object.values(row)).toLowerCase().includes(text);
+const hasText = (row, text) => text.split(/\s+/).every((word) => JSON.stringify(Object.values(row)).toLowerCase().includes(word));
 
 export const agents = {
   name: "agents",
@@ -80,7 +80,7 @@ const callColumns = {
   user: (row) => row.user_id,
   agent: (row) => row.agent ?? faint(t("no_token")),
   tool: (row) => traceLink(row.trace_id, row.tool),
-  arguments: (row) => json(row.arguments),
+  arguments: (row) => (row.kept_since === null ? faint(t("erased")) : json(row.arguments)),
 };
 
 const ownDecisions = new Map();
@@ -102,7 +102,8 @@ export const approvals = {
     ...callColumns,
     decision(row, reload) {
       if (row.isGone || ownDecisions.has(row.id)) return state(ownDecisions.get(row.id) ?? "not_waiting");
-      return [action("approve", () => decide(row, true), reload), action("refuse", () => decide(row, false), reload)];
+      const repeat = row.sent_before && h("div", { class: "warn" }, t("sent_before", { time: localTime(row.sent_before.at), outcome: t(row.sent_before.outcome) }));
+      return [repeat, action("approve", () => decide(row, true), reload), action("refuse", () => decide(row, false), reload)];
     },
   },
 };
@@ -124,7 +125,8 @@ export const audit = {
   columns: {
     ...callColumns,
     call_status: (row) => lines([state(row.outcome), ...(row.approval ? approval(row.approval) : [])]),
-    outcome({ outcome, result }) {
+    outcome({ outcome, result, kept_since }) {
+      if (kept_since === null) return null;
       if (outcome === "succeeded") return json(result);
       return result && lines([cause(result), result.unrecorded && t("unrecorded", result)]);
     },

@@ -54,7 +54,8 @@ export function steadyTable({ columns, key, gone = (row) => row }, reload) {
     for (const line of moved) line.cells.forEach(settle);
   }
 
-  const isInUse = () => node.matches(":hover, :has(:focus-visible)") || node.getBoundingClientRect().top < 0;
+  const hasSelection = () => !getSelection().isCollapsed && node.contains(getSelection().anchorNode);
+  const isInUse = () => node.matches(":hover, :has(:focus-visible)") || hasSelection() || node.getBoundingClientRect().top < 0;
 
   // Returns the number of rows that are yet to come or go, since the table is in use.
   function update(rows, force = false) {

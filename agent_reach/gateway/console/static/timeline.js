@@ -23,7 +23,7 @@ export async function trace(_, id) {
   const form = h("form", { class: "row", onsubmit }, input, h("button", {}, t("show")));
   const isRunning = found.tasks.some((task) => !task.ended_at);
   const note = isRunning ? "trace_running" : !found.spans.length && (id ? "no_trace" : "pick_a_trace");
-  return h(
+  const page = h(
     "div",
     {},
     card(null, form, note && faint(t(note))),
@@ -32,6 +32,7 @@ export async function trace(_, id) {
     section(audit, found.calls),
     section(actions, found.actions),
   );
+  return Object.assign(page, { live: isRunning });
 }
 
 function section(list, rows) {

@@ -4,8 +4,7 @@ export { language, t } from "./i18n.js";
 
 Object.assign(TRANSLATIONS, {
   replicas: ["Replicas: {replicas}", "副本数：{replicas}"],
-  unauthorized: ["Enter one of the gateway's api_keys.", "请输入网关 api_keys 中的一个密钥。"],
-  forbidden: ["The console needs one of the gateway's api_keys.", "控制台需要网关 api_keys 中的密钥。"],
+  unauthorized: ["Enter one of the gateway's admin_keys.", "请输入网关 admin_keys 中的一个密钥。"],
   store_unavailable: ["The gateway's state cannot be used. Try again.", "网关的状态存储不可用，请重试。"],
   agents: ["Agents", "智能体"],
   tasks: ["Tasks", "任务"],
@@ -75,6 +74,11 @@ Object.assign(TRANSLATIONS, {
   approval_timed_out: ["Nobody decided", "无人审批"],
   approval_cancelled: ["The task ended first", "任务已先结束"],
   approval_interrupted: ["The gateway stopped", "网关已停止"],
+  sent_before: [
+    "This task made the same call at {time}, and it was approved and sent ({outcome}). Approving runs the tool again.",
+    "该任务在 {time} 已发起过相同调用，且已获批准并发出（{outcome}）。再次批准会重复执行该工具。",
+  ],
+  erased: ["deleted", "已删除"],
   too_late: [
     "That call was no longer waiting, so your click did nothing. The audit log shows how it ended.",
     "该调用已不再等待审批，本次点击未生效。结果请查看审计日志。",
@@ -89,6 +93,7 @@ Object.assign(TRANSLATIONS, {
   did_revoke: ["Revoked a tool", "撤销工具授权"],
   did_save_workflow: ["Saved a workflow", "保存工作流"],
   did_delete_workflow: ["Deleted a workflow", "删除工作流"],
+  did_delete_user: ["Deleted a user's data", "删除用户数据"],
   did_run_workflow: ["Ran a workflow", "运行工作流"],
   search: ["Search", "搜索"],
   search_agents: ["Name, capability or tag", "名称、能力或标签"],
@@ -123,6 +128,7 @@ Object.assign(TRANSLATIONS, {
   alert_agent_silent: ["{subject} missed three pings.", "{subject} 连续三次未回应心跳。"],
   alert_agent_not_reading: ["{subject} stopped reading, and was disconnected.", "{subject} 不再读取消息，已被断开。"],
   alert_agent_unreachable: ["An instance of {subject} gave no usable answer.", "{subject} 的一个实例没有给出可用的响应。"],
+  alert_agent_timeout: ["{subject} did not answer a task in time.", "{subject} 未能按时响应任务。"],
   alert_breaker_open: ["{subject} failed repeatedly, so its circuit breaker opened.", "{subject} 连续失败，已被熔断。"],
   alert_overloaded: ["Tasks were refused, since too many were running.", "运行中的任务过多，部分任务被拒绝。"],
   alert_config_broken: ["The configuration is broken, so the last good one is in force.", "配置有误，仍在使用上一份正确的配置。"],

@@ -30,7 +30,7 @@ async function read(response) {
 
 const load = (name) => call(pathOf(name)).then(read, unlessMissing);
 
-// The editor that a refused key took off the screen. It comes back, with its text, after signing in.
+// The editor that a refused key or a new name took off the screen. It comes back with all that was typed.
 let interrupted;
 
 export async function workflows(_, name) {
@@ -85,7 +85,9 @@ function editor(name, base) {
     [base, clean] = [stored, text.value];
     fill(conflict);
     describe();
-    if (storedName !== name && node.isConnected) location.hash = hashOf(storedName);
+    if (storedName === name || !node.isConnected) return;
+    if (stored) interrupted = { name: (name = storedName), node, isDirty };
+    location.hash = hashOf(storedName);
   }
 
   async function save(replacing) {

@@ -136,3 +136,11 @@ def test_a_save_over_a_workflow_that_was_not_seen_is_a_conflict(caller):
     assert save("made again").json()["version"] == 1
     assert save("of the same version", If_Match=seen).status_code == 412
     caller.delete(path)
+
+
+def test_with_no_chat_endpoint_an_errand_of_open_webui_makes_no_task(caller):
+    errand = "### Task:\nName this chat.\n<chat_history>\nUSER: hotel\n</chat_history>"
+    body = {"messages": [{"role": "user", "content": errand}]}
+    made = caller.post("/v1/chat/completions", json=body).json()
+    assert made["choices"][0]["message"]["content"] == "{}"
+    assert caller.get(f"/v1/tasks/{made['id']}").status_code == 404

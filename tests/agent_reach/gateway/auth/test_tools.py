@@ -97,3 +97,33 @@ def test_what_an_agent_cannot_do_with_its_token(caller, agents):
     assert caller.delete("/v1/tasks/held").json()["status"] == "cancelled"
     assert post("/v1/tools/other", {}).status_code == 403
     assert caller.get("/v1/audit").json()["calls"][0]["agent"] is None
+
+
+def test_a_call_that_was_approved_and_sent_says_so_when_its_task_repeats_it(caller):
+    """As after a crash, the task is delivered again while the tool has already acted."""
+    grant(caller, "again", "write")
+    context = {"user_id": "again", "Tooled": {"tool": ["write", {"pay": 1}], "then": 600}}
+    policy = {"timeout_ms": 3000, "retry_policy": {"max_retries": 1, "base_delay_ms": 0}}
+    task = caller.reach(context=context, target_agent="Tooled", mode="async", **policy)
+    first = waiting(caller, "again")
+    caller.post(f"/v1/approvals/{first['id']}", json={"user_id": "again", "approve": True})
+    earlier = waiting(caller, "again")["sent_before"]
+    caller.delete(task.headers["Location"])
+    assert (first["sent_before"], earlier["id"], earlier["outcome"]) == (
+        None,
+        first["id"],
+        "succeeded",
+    )
+
+
+def test_a_step_waits_for_approval_past_its_time_to_accept_and_a_timeout_names_it(caller):
+    grant(caller, "patient", "write")
+    context = {"user_id": "patient", "Tooled": {"tool": ["write"]}}
+    flow = {"name": "w", "steps": [{"step_id": "s", "capability": "Tooled", "timeout_ms": 1500}]}
+    task = caller.reach(context=context, workflow=flow, mode="async").headers["Location"]
+    call = waiting(caller, "patient")
+    late = use(caller, "patient", "write", timeout_ms=1500, idempotent=False)
+    assert '"write" was not approved in time' in late.json()["error"]["message"]
+    answer = {"user_id": "patient", "approve": True}
+    caller.post(f"/v1/approvals/{call['id']}", json=answer).raise_for_status()
+    eventually(lambda: caller.get(task).json()["status"] == "succeeded")

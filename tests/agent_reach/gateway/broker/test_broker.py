@@ -187,7 +187,7 @@ def test_nobody_takes_anothers_id_or_task(join, caller):
         keyed.register(id="guarded-1").request(join.work, payload={"context": {"user_id": "ann"}})
         assert keyed.outcome() == "FORBIDDEN"
     assert (
-        caller.get("/v1/agents", headers={"Authorization": "Bearer agent-key"}).status_code == 401
+        caller.get("/v1/agents", headers={"Authorization": "Bearer agent-key"}).status_code == 403
     )
     assert "secret" not in caller.get("/v1/agents").text
     assert code(thief.ask("UPDATE_META", {"id": agent.id})) == "FORBIDDEN"

@@ -21,7 +21,7 @@ def pair(agents, tmp_path_factory):
         daemon = stack.enter_context(redis(folder))
         config = {
             "state": daemon.url,
-            "api_keys": ["key"],
+            "admin_keys": ["key"],
             "capabilities": "tools.yaml",
             "tools": {"t": {"endpoint": f"{agents.url}/plain/t"}},
             "agents": {"a": {"endpoint": f"{agents.url}/plain/a"}},

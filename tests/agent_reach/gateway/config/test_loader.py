@@ -1,6 +1,7 @@
 import pytest
 
 from agent_reach.gateway.config.loader import load_config
+from agent_reach.gateway.config.watcher import WatchedConfig
 from router_model import InputError
 
 
@@ -32,3 +33,24 @@ def test_a_mistake_in_the_configuration_is_named(tmp_path, text, message):
     (tmp_path / "gateway.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_config(tmp_path / "gateway.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("api_keys: {shop: '${UNSET_KEY}'}", "UNSET_KEY, which is not set"),
+        ("admin_keys: ['${EMPTY_KEY}']", "EMPTY_KEY, which is not set"),
+        ("{api_keys: [k], agent_keys: {a-*: 'sk-${UNSET_KEY}'}}", "UNSET_KEY"),
+        ("router_key: ${UNSET_KEY}", "UNSET_KEY"),
+        ("agents: {a: {endpoint: 'http://a', protocol: openai, api_key: '${UNSET_KEY}'}}", "UNSET"),
+        ("agents: {a: {endpoint: 'http://a', protocol: openai, api_key_env: UNSET_KEY}}", "UNSET"),
+        ("tools: {t: {endpoint: 'http://a'}}", "Add api_keys and admin_keys .* --no-auth"),
+    ],
+)
+def test_an_unsafe_configuration_does_not_start(tmp_path, monkeypatch, text, message):
+    monkeypatch.setenv("EMPTY_KEY", " ")
+    (path := tmp_path / "gateway.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        WatchedConfig(path, "127.0.0.1", no_auth=False)
+    if "tools" in text:
+        assert WatchedConfig(path, "127.0.0.1", no_auth=True).value.config.tools

@@ -34,7 +34,7 @@ def caller(agents, nowhere, tiny_router, tmp_path_factory):
         config = {
             "router": url,
             "router_timeout_ms": 20_000,
-            "api_keys": {"shop-app": "key", "night-shift": "console-key"},
+            "admin_keys": {"shop-app": "key", "night-shift": "console-key"},
             "tools": {"write": {"endpoint": f"{agents.url}/plain/write"}},
             "agents": listed,
         }

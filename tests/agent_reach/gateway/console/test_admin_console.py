@@ -1,5 +1,6 @@
 import json
 import re
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -80,6 +81,36 @@ def test_many_clicks_on_approve_approve_one_call(caller, page, ask):
     expect(row(page, first)).to_contain_text("by night-shift")
     expect(row(page, first)).to_contain_text(str(LONG_ID))
     assert (waiting(caller), done_by_operator(caller, first)) == ([second], ["approve"])
+
+
+def test_a_list_goes_on_while_it_is_in_use_and_a_frozen_gateway_is_noticed(caller, page, ask):
+    first = ask({"title": "lunch"})
+    page.clock.install()
+    page.goto(f"{caller.console}#approvals/q=lunch+write")
+    page.reload()
+    row(page, first).get_by_text(first).click(click_count=3)
+    page.mouse.move(0, 0)
+    second = ask({"title": "lunch"})
+    page.clock.fast_forward(30_000)
+    expect(button(page, "Show changes (1)")).to_be_visible()
+    assert page.evaluate("getSelection().toString()").strip() == first
+    page.get_by_role("searchbox").click()
+    page.clock.fast_forward(30_000)
+    expect(row(page, second)).to_be_visible()
+
+    caller.server.process.send_signal(signal.SIGSTOP)
+    try:
+        eventually(lambda: page.clock.fast_forward(7000) or page.locator("#banner").is_visible())
+        screenshot(page, "admin-frozen")
+    finally:
+        caller.server.process.send_signal(signal.SIGCONT)
+    expect(page.locator("#banner")).to_be_hidden()
+
+    page.goto(f"{caller.console}#trace/{first}")
+    expect(page.get_by_text("It is still running")).to_be_visible()
+    caller.delete(f"/v1/tasks/{first}")
+    page.clock.fast_forward(3000)
+    expect(page.locator("#timeline")).to_be_visible()
 
 
 def test_a_row_that_ends_under_the_pointer_keeps_its_place(caller, page, ask):
@@ -199,6 +230,7 @@ def test_a_workflow_is_drawn_checked_saved_and_run(caller, page):
     button(page, "Save").click()
     expect(page.get_by_role("alert")).to_contain_text("cycle")
     editor.fill(json.dumps(FLOW).replace('"$.text"', f'"$.text", "id": {LONG_ID}, "x": 1.0', 1))
+    page.get_by_label("Initial data").fill('{"text": "我的发票"}')
     slow_down(page)
     button(page, "Save").dblclick()
     expect(page.locator("a[aria-current].tag")).to_have_text(FLOW["name"])
@@ -213,7 +245,6 @@ def test_a_workflow_is_drawn_checked_saved_and_run(caller, page):
         route.fetch()
         route.abort()
 
-    page.get_by_label("Initial data").fill('{"text": "我的发票"}')
     page.route("**/v1/workflow-runs", lose_answer, times=1)
     button(page, "Run").click()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
@@ -238,7 +269,7 @@ def test_a_workflows_text_is_not_lost(caller, page):
     assert len(warnings) == 2
 
     keys = {"shop-app": "key", "night-shift": "new-key"}
-    write_config(caller.folder, caller.config | {"api_keys": keys})
+    write_config(caller.folder, caller.config | {"admin_keys": keys})
     try:
         eventually(lambda: caller.get(path, headers={"X-Reach-Key": "new-key"}).is_success)
         button(page, "Save").click()

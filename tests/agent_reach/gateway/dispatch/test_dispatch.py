@@ -25,7 +25,8 @@ def test_an_agent_with_no_sdk_gets_the_same_envelope(caller, agents):
     sent = envelope(target_agent="plain", agent_role="clerk") | {"trace_id": "我的-1", "extra": 1}
     answer = caller.post("/v1/agent/reach", json=sent).json()
     _, got, headers = agents.seen[-1]
-    assert got == sent | {"route": sent["route"] | {"timeout_ms": 30_000}}
+    routing = {"decision_id": None, "candidates": []}
+    assert got == sent | {"route": sent["route"] | {"timeout_ms": 30_000}, "routing": routing}
     assert headers["x-trace-id"] == "%E6%88%91%E7%9A%84-1"
     assert "authorization" not in headers
     assert (answer["trace_id"], answer["output"], answer["error"]) == (

@@ -19,7 +19,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from agent_reach.gateway.api.websocket_session import WebSocketSession
+from agent_reach.gateway.api.websocket import WebSocketSession
 from agent_reach.gateway.broker.connection import Connection
 from agent_reach.gateway.config.watcher import WatchedConfig
 from agent_reach.gateway.core.job import Job
@@ -28,6 +28,7 @@ from agent_reach.gateway.storage.backends import open_storage
 from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import encode_call, read_frame
+from server_platform.auth import Caller
 from tests.support.reach import write_config
 
 CONFIG = {
@@ -150,7 +151,9 @@ class Dispatch(RuleBasedStateMachine):
     async def connect(self, process):
         connection = process.connection = Connection()
         self.gateway.pool.connections[connection.id] = connection
-        process.session = WebSocketSession(self.gateway, connection, "", trusted=True)
+        process.session = WebSocketSession(
+            self.gateway, connection, "", Caller(None, is_admin=True)
+        )
         self.spawn(connection.write_loop(lambda text: self.receive(process, read_frame(text))))
         offer = {"id": process.name, "capabilities": OFFERS[process.name], "max_concurrency": 2}
         await self.send(process, "REGISTER", offer | {"instance": process.instance})

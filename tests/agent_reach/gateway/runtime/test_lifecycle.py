@@ -1,10 +1,13 @@
+import re
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import httpx
 from fastapi import FastAPI, Request, Response
+from openai import OpenAI
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.support.processes import environment, eventually, free_port, run
@@ -108,6 +111,8 @@ def test_the_example_starts_with_one_command(example_model, tmp_path):
     ports = str(free_port()), str(free_port())
     for file in (tmp_path / "gateway.yaml", tmp_path / "example_agents.py"):
         file.write_text(file.read_text().replace("8001", ports[0]))
+    with (tmp_path / "gateway.yaml").open("a") as config:  # a model may or may not be in doubt
+        config.write("    match_rules: [{field: text, equals: sales report}]\n")
     command = [sys.executable, "example_agents.py", "--port", ports[1]]
     process = subprocess.Popen(command, cwd=tmp_path, env=environment())
     caller = Caller(base_url=f"http://127.0.0.1:{ports[1]}", timeout=60)
@@ -121,6 +126,16 @@ def test_the_example_starts_with_one_command(example_model, tmp_path):
         broker = {"REACH_BROKER_URL": str(caller.base_url)}
         sorted_out = run("ticket_workflow.py", program="python", cwd=tmp_path, **broker)
         assert sorted_out.stdout.startswith("Your ticket went to it_support_agent.")
+
+        chat = OpenAI(base_url=f"{caller.base_url}/v1", api_key="any").chat.completions
+        ask = partial(chat.create, model="auto", metadata={"session_id": "s"})
+        turns = [{"role": "user", "content": "sales report"}]
+        question = ask(messages=turns).choices[0].message
+        second = re.search(r"^2\. (.+)$", question.content, re.MULTILINE)[1]
+        turns += [question.to_dict(), {"role": "user", "content": "2"}]
+        assert ask(messages=turns).model == second
+        ask(messages=turns[:1])
+        assert ask(messages=turns[2:]).model == second  # the session alone has the options
     finally:
         process.terminate()
     assert process.wait(60) == 0

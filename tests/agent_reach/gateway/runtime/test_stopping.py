@@ -21,7 +21,7 @@ def test_tasks_that_wait_for_approval_are_taken_up_after_a_planned_stop(agents, 
         f"agents: [{{name: Tooled, {tools}}}, {{name: connected, {tools}}}]"
     )
     config = {
-        "api_keys": ["key"],
+        "admin_keys": ["key"],
         "capabilities": "tools.yaml",
         "tools": {name: {"endpoint": f"{agents.url}/plain/{name}"} for name in ("read", "write")},
         "agents": {"Tooled": {"endpoint": f"{agents.url}/sdk/Tooled/run"}},

@@ -1,23 +1,23 @@
 """Both backends, held to the same answers."""
 
 import asyncio
-import shutil
+import sqlite3
+import threading
 import time
-from contextlib import asynccontextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing
 
 import pytest
 from redis import RedisError
 
 from agent_reach.gateway.cluster.redis import RedisCluster
-from agent_reach.gateway.runtime.anonymous_calls import AnonymousCalls
-from agent_reach.gateway.storage.base import PAGE_ROWS, ClaimLost
-from agent_reach.gateway.storage.query import Query, position_of
+from agent_reach.gateway.runtime.tools import AnonymousCalls
+from agent_reach.gateway.storage.base import PAGE_ROWS, ClaimLost, Query, position_of
 from agent_reach.gateway.storage.redis import RedisStore
 from agent_reach.gateway.storage.redis_scripts import ADOPT
 from agent_reach.gateway.storage.sqlite import SqliteStore
-from agent_reach.gateway.storage.tables import AUDIT, SPANS, TASKS
+from agent_reach.gateway.storage.tables import AUDIT, JSON_COLUMNS, TABLES, TASKS
 from server_platform.sqlite_file import StoreUnavailable
-from tests.support.processes import ROOT
 from tests.support.servers import redis
 
 
@@ -101,21 +101,73 @@ def test_a_search_takes_its_words_as_text(with_store, text, names):
     assert with_store(test) == names
 
 
-def test_calls_with_no_token_are_counted_past_a_limit_and_they_alone_expire(with_store):
+def test_calls_with_no_token_are_counted_past_a_limit_and_nothing_stays_of_them(with_store):
     async def test(store):
-        await store.expire(1 / 86_400)
-        store.put_later(AUDIT, call("of an earlier release", 1, outcome="denied"))
         anonymous = AnonymousCalls(store)
         for _ in range(500):
             anonymous.deny("t", b"x" * 5000)
         rows = await found(store)
-        assert len(rows) == 21
+        assert len(rows) == 20
         assert sum(b'"unrecorded":480' in row["result"] for row in rows) == 1
-        await asyncio.sleep(rows[0]["at"] + 1.01 - time.time())
-        await store.expire(1 / 86_400)
-        assert [row["id"] for row in await found(store)] == ["of an earlier release"]
+        await store.expire(0)
+        assert await found(store) == []
 
     with_store(test)
+
+
+@pytest.mark.parametrize("table", TABLES, ids=lambda table: table.name)
+def test_each_table_expires_as_the_manual_says(with_store, table):
+    def row(name, days, **fields):
+        at = time.time() - days * 86_400
+        times = {
+            column: at for column in ("at", "ended_at", "kept_since") if column in table.columns
+        }
+        blank = dict.fromkeys(("webhook", "approval"))
+        values = {c: b"[1]" if c in JSON_COLUMNS else blank.get(c, name) for c in table.columns}
+        return values | times | fields
+
+    rows = [row("new", 1), row("old", 3)]
+    if table is TASKS:
+        rows += [row("running", 3, ended_at=None), row("unsent", 3, webhook="pending")]
+        rows += [row("long", 3, ended_at=time.time()), row("sent", 3, webhook="delivered")]
+
+    async def test(store):
+        for one in rows:
+            await store.put(table, one)
+        await store.expire(2)
+        if table.grouped:
+            return [*await store.group(table, "new"), *await store.group(table, "old")]
+        return await store.newest(table, 10)
+
+    left = {one[table.key[0]]: one for one in with_store(test)}
+    stays = table.name in ("grants", "workflows", "suspensions", "actions", "audit")
+    unfinished = {"running", "unsent", "long"} if table is TASKS else set()
+    assert left.keys() == {"new", *["old"] * stays, *unfinished}
+    if table is AUDIT:
+        texts = [(left[name]["arguments"], left[name]["result"]) for name in ("new", "old")]
+        assert texts == [(b"[1]", b"[1]"), (b"null", b"null")]
+
+
+def test_the_file_has_no_table_that_expiry_does_not_know(tmp_path):
+    SqliteStore(tmp_path / "state.db", create=True).close()
+    with closing(sqlite3.connect(tmp_path / "state.db")) as file:
+        names = file.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    assert {name for (name,) in names} == {table.name for table in TABLES}
+
+
+def test_the_state_answers_while_the_loops_own_threads_are_all_taken(tmp_path):
+    async def test(store, release):
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        loop.run_in_executor(None, release.wait)
+        try:
+            async with asyncio.timeout(30):
+                return await store.is_writable(), await found(store)
+        finally:
+            release.set()
+
+    with closing(SqliteStore(tmp_path / "state.db", create=True)) as store:
+        assert asyncio.run(test(store, threading.Event())) == (True, [])
 
 
 TASK = dict.fromkeys(TASKS.columns) | {"id": "t", "at": 1.0, "state": "pending"}
@@ -143,11 +195,3 @@ def test_an_adopted_task_is_the_adopters_even_if_redis_reply_was_lost(redis_url)
             assert await first.get(TASKS, "t") == ended
 
     asyncio.run(test())
-
-
-def test_a_reader_leaves_an_older_gateways_file_in_its_format(tmp_path):
-    path = tmp_path / "gateway.db"
-    shutil.copy(ROOT / "tests/released/stores/gateway-2.db", path)
-    store = SqliteStore(path, create=False)
-    assert len(asyncio.run(store.group(SPANS, "kept"))) == 3
-    assert "approval" not in asyncio.run(store.newest(AUDIT, 1))[0]

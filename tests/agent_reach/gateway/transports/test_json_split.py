@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_reach.gateway.transports.parsers.json_split import FieldSplitter
+from agent_reach.gateway.transports.large_json import FieldSplitter
 
 TEXT = st.text('"\\{}[]:, a雨') | st.sampled_from(["output", 'x"output'])
 VALUE = st.recursive(

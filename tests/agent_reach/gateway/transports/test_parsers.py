@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_reach.gateway.transports.parsers.json_check import JsonChecker
-from agent_reach.gateway.transports.parsers.sse import sse_data
+from agent_reach.gateway.transports.json_client import sse_data
+from agent_reach.gateway.transports.large_json import JsonChecker
 
 TEXT = st.text('"\\{}[]:, a雨\n0')
 VALUE = st.recursive(

@@ -14,6 +14,7 @@ agent.register("node.do", async (request) => {
   request.signal.onabort = () => count("cancelled");
   for (const piece of script.progress ?? []) await request.progress(piece);
   for (const text of script.stream ?? []) await request.stream(text);
+  if (script.routing) return request.routing;
   if (script.cut) return "hi 🙂".slice(0, 4);
   await sleep(1000 * (script.sleep ?? 0), null, { signal: request.signal });
   if (script.raise) throw new RangeError("a secret");

@@ -17,6 +17,8 @@ async def do(request: TaskRequest):
         await request.progress(piece)
     for text in script.get("stream", ()):
         await request.stream(text)
+    if "routing" in script:
+        return request.routing
     if "cut" in script:
         return "hi \ud83d"
     try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 from types import SimpleNamespace
 
 import openai
@@ -96,7 +97,7 @@ def upstream():
         act = (body.get("metadata") or {}).get(name, "")
         if act.isdigit():
             error = {"message": "Too long, sk-secret.", "code": "context_length_exceeded"}
-            return JSONResponse({"error": error}, int(act))
+            return JSONResponse({"error": error}, int(act), {"Retry-After": "30"})
         if act.startswith("raw "):
             kind = "text/event-stream" if "data:" in act else "application/json"
             return Response(act[4:], media_type=kind)
@@ -122,7 +123,8 @@ def front(upstream, router, nowhere, tmp_path_factory):
     config = {
         "router": router.url,
         "router_timeout_ms": 20_000,
-        "api_keys": ["key"],
+        "admin_keys": ["key"],
+        "default_agent": "general",
         "breaker": {"failures": 1000},
         "max_body_bytes": 200_000,
         "agents": {
@@ -131,6 +133,8 @@ def front(upstream, router, nowhere, tmp_path_factory):
             "天气": {"protocol": "openai", "endpoint": down},
             "general": endpoint("general"),
             "flaky": endpoint("flaky", breaker={"failures": 2, "open_ms": 600_000}),
+            "slow": endpoint("slow", breaker={"failures": 2, "open_ms": 600_000}, timeout_ms=1500),
+            "proxied": {"protocol": "openai", "endpoint": down.replace("http", "https")},
             "vip": endpoint("vip", match_rules=[{"field": "metadata.plan", "equals": "gold"}]),
             "pair": {
                 "protocol": "openai",
@@ -138,7 +142,12 @@ def front(upstream, router, nowhere, tmp_path_factory):
             },
         },
     }
-    with gateway(tmp_path_factory.mktemp("chat"), config, BILLING_KEY="sk-billing") as caller:
+    proxy = socket.create_server(("127.0.0.1", 0))
+    address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+    variables = dict.fromkeys(("https_proxy", "http_proxy"), address) | {"no_proxy": ""}
+    folder = tmp_path_factory.mktemp("chat")
+    with proxy, gateway(folder, config, BILLING_KEY="sk-billing", **variables) as caller:
+        caller.proxy = proxy
         yield caller
 
 

@@ -85,6 +85,7 @@ def test_auto_is_routed_and_a_name_is_not(client, stream):
 @both_ways
 def test_an_endpoint_gets_the_request_with_its_own_model_and_key(client, upstream, stream):
     own = {"session_id": "s", "route": {"split": False}, "exclude": ["travel"], "top_k": 9}
+    own |= {"metadata": {"session_id": "s"}, "incumbent": "travel", "options": ["travel"]}
     usage = {"stream_options": {"include_usage": True}} if stream else {}
     headers = {"X-Trace-Id": "chat-1"}
     made = ask(client, BILLING, stream=stream, extra_body=own, extra_headers=headers, **usage)
@@ -94,6 +95,9 @@ def test_an_endpoint_gets_the_request_with_its_own_model_and_key(client, upstrea
     assert seen.headers["authorization"] == "Bearer sk-billing"
     assert (seen.headers["x-trace-id"], "x-reach-token" in seen.headers) == ("chat-1", False)
     assert made.usage.total_tokens == 5
+    routing = json.loads(seen.headers["x-reach-routing"])
+    assert (routing["decision_id"][:2], routing["candidates"][0]["agent"]) == ("d-", "billing")
+    assert made.decision_id == routing["decision_id"]
     ask(client, "hi", "general")
     assert "authorization" not in upstream.seen[-1].headers
 
@@ -174,7 +178,6 @@ def test_an_sdk_agent_can_call_the_clients_tools(client, stream):
         ("dies first", ("connection to it broke", "status 500")),
         ("401", ("status 401. Check its endpoint, model and api_key",)),
         ("429", ("status 429",)),
-        ("400", ("Too long",)),
         ('raw {"choices": []}', ("no chat completion",)),
         ('raw data: {"choices": [{"delta": 1}]}\n\n', ("no chat completion",)),
         ("raw data: <html>\n\n", ("not valid JSON",)),
@@ -200,10 +203,60 @@ def test_an_endpoint_that_is_down(client, stream):
     assert (failure.value.status_code, failure.value.code) == (502, "agent_failed")
 
 
-def test_only_a_complaint_about_the_request_is_passed_on(client):
+def test_an_endpoints_429_reaches_the_caller_with_its_wait(client, front):
+    with pytest.raises(openai.RateLimitError) as limit:
+        ask(client, "hi", "billing", metadata={"billing": "429"})
+    given = {"messages": said("hi"), "metadata": {"billing": "429"}}
+    task = front.reach(task={"type": "chat_completion", "input": given}, target_agent="billing")
+    for response in (limit.value.response, task):
+        assert (response.status_code, response.headers["Retry-After"]) == (429, "30")
+
+
+def test_a_callers_short_limit_opens_no_breaker_and_the_operators_does(client, front):
+    def status(**route):
+        script = {"slow": "waits first", "key": "never"}
+        with pytest.raises(openai.APIStatusError) as failure:
+            ask(client, "hi", "slow", True, metadata=script, extra_body={"route": route})
+        return failure.value.status_code
+
+    assert [status(timeout_ms=20) for _ in range(3)] == [504] * 3
+    listed = {agent["id"]: agent["status"] for agent in front.get("/v1/agents").json()["agents"]}
+    assert listed["slow"] == "failing"
+    assert front.get("/v1/alerts?q=slow").json()["alerts"][0]["kind"] == "agent_timeout"
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda _: status(), range(2))) == [504] * 2
+    assert status() == 503
+
+
+def test_only_https_takes_the_environments_proxy(front, nowhere):
+    """The other tests reach their agents although `http_proxy` names one that never answers."""
+    front.proxy.settimeout(30)
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(front.reach, target_agent="proxied")
+        with front.proxy.accept()[0] as tunnel:
+            assert tunnel.recv(1000).decode().startswith(f"CONNECT {nowhere.split('/')[-1]} ")
+            tunnel.sendall(b"HTTP/1.1 403 Forbidden\r\n\r\n")
+            assert "cannot be reached" in result.result().text
+
+
+def test_open_webuis_errands_reach_no_specialist_and_leave_the_session_alone(client, front):
+    history = f"<chat_history>\nUSER: {BILLING}\n</chat_history>"
+    errand, session = f"### Task:\nName this chat.\n{history}", {"session_id": uuid4().hex}
+    assert ask(client, TRAVEL, extra_body=session).model == "travel"
+    for model, helper in (("auto", "general"), ("travel", "general"), ("billing", "billing")):
+        made = ask(client, errand, model, extra_body=session)
+        assert (made.model, made.decision_id) == (helper, None)
+    ask(client, BILLING, extra_body=session, extra_headers={"X-Trace-Id": "after-errands"})
+    assert spans(front, "after-errands")[1]["attributes"]["current_agent"] == "travel"
+    with_files = f"### Task:\nAnswer from this.\n<context>{history}</context>\n{BILLING}"
+    assert ask(client, with_files).decision_id
+
+
+@both_ways
+def test_only_a_complaint_about_the_request_is_passed_on(client, upstream, stream):
     with pytest.raises(openai.BadRequestError) as complaint:
-        ask(client, "hi", "billing", metadata={"billing": "400"})
-    assert complaint.value.code == "context_length_exceeded"
+        ask(client, BILLING, stream=stream, metadata={"billing": "400"})
+    assert (complaint.value.code, upstream.seen[-1].name) == ("context_length_exceeded", "billing")
     with pytest.raises(openai.InternalServerError) as failure:
         ask(client, "hi", "billing", metadata={"billing": "401"})
     assert "sk-" not in failure.value.response.text

@@ -1,1 +1,0 @@
-"""Parsers for responses that arrive in pieces, and may be too large to hold."""

@@ -1,1 +1,0 @@
-ELSEWHERE = ("agent_reach/test_manual.py", "python yaml json")

@@ -1,0 +1,1 @@
+ELSEWHERE = ("agent_reach/test_manual.py", "yaml")

@@ -1,0 +1,232 @@
+"""Each route of both servers, with each kind of key.
+
+A route that is not named here must refuse all but admins, so a new one cannot be forgotten.
+"""
+
+import json
+import re
+import sys
+from contextlib import ExitStack
+from uuid import uuid4
+
+import httpx
+import pytest
+from websockets import InvalidStatus
+
+from tests.support.processes import eventually, free_port, service
+from tests.support.reach import Caller, agents_app, gateway
+from tests.support.threads import serving
+from tests.support.wire import Raw
+
+# The real command, which also writes down the routes of the application that it serves.
+LISTING = """
+import fastapi, json, os, pathlib, runpy
+build = fastapi.FastAPI.build_middleware_stack
+def listed(app):
+    routes = fastapi.routing.iter_route_contexts(app.routes)
+    found = [[method, one.path] for one in routes for method in one.methods or ["WEBSOCKET"]]
+    pathlib.Path(os.environ["ROUTES"]).write_text(json.dumps(found))
+    return build(app)
+fastapi.FastAPI.build_middleware_stack = listed
+runpy.run_module("router_cli", run_name="__main__")
+"""
+PUBLIC = r"(GET|HEAD) /(healthz|readyz|openapi.json|console|console/static/{name})?"
+# Besides the public routes, what each kind of key is admitted to.
+SERVICE = {
+    "none": "",
+    "wrong": "",
+    "routing": r"POST (/v1)?/(route|route/batch|feedback|systemone)"
+    r"|GET (/v1)?/(agents|model|models|metrics)|\w+ /gateway.*",
+    "admin": ".*",
+}
+SHARED = r"(GET|POST) /v1/objects.*"
+TOOL_CALL = r"POST /v1/tools/{name:path}"
+GATEWAY = {
+    "none": "",
+    "wrong": "",
+    "agent": rf"{SHARED}|WEBSOCKET /ws",
+    "token": rf"{SHARED}|{TOOL_CALL}|GET /v1/tools|POST /v1/agent/reach",
+    "shop": rf"{SHARED}|WEBSOCKET /ws|POST /v1/(agent/reach|chat/completions|feedback)"
+    r"|GET /(metrics|v1/(models.*|tools|audit|traces/.*))|\w+ /v1/(tasks|grants|approvals).*",
+    "admin": rf"(?!{TOOL_CALL}).*",
+}
+
+
+@pytest.fixture(scope="module")
+def servers(tiny_model, tmp_path_factory):
+    folder, app = tmp_path_factory.mktemp("keys"), agents_app("Tooled")
+    program = {"program": [sys.executable, "-c", LISTING]}
+    with ExitStack() as stack:
+        url = stack.enter_context(serving(app))
+        keys = {"REACH_API_KEYS": "routing", "REACH_ADMIN_KEYS": "admin"}
+        options = {"ROUTES": str(folder / "service.json"), **keys, **program}
+        router = stack.enter_context(service(tiny_model, "--store", folder / "store.db", **options))
+        config = {
+            "router": router.url,
+            "router_key": "${ROUTER_KEY}",
+            "router_timeout_ms": 20_000,
+            "api_keys": {"Shop": "${SHOP_KEY}", "other": "other"},
+            "admin_keys": ["admin"],
+            "agent_keys": {"*": "agent"},
+            "tools": {name: {"endpoint": f"{url}/plain/{name}"} for name in ("x", "write")},
+            "agents": {
+                "billing": {"endpoint": f"{url}/plain/billing", "tools": ["x"]},
+                "travel": {"endpoint": f"{url}/plain/travel"},
+                "Tooled": {
+                    "endpoint": f"{url}/sdk/Tooled/run",
+                    "tools": ["x", {"name": "write", "require_approval": True}],
+                },
+            },
+        }
+        port = str(free_port())
+        options = {
+            "ROUTES": str(folder / "gateway.json"),
+            "SHOP_KEY": "shop",
+            "ROUTER_KEY": "admin",
+        }
+        options |= {"REACH_ADMIN_ENABLED": "1", "REACH_ADMIN_PORT": port, **program}
+        started = stack.enter_context(gateway(folder, config, **options))
+        started.router, started.seen = router, app.state.seen
+        started.console = f"http://127.0.0.1:{port}"  # it serves the other routes too
+        yield started
+
+
+@pytest.fixture(scope="module")
+def holders(servers):
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(Caller(base_url=servers.base_url, headers=bearer(key), timeout=60))
+            for key in ("shop", "other", "admin")
+        ]
+
+
+def bearer(key):
+    return {} if key == "none" else {"Authorization": f"Bearer {key}"}
+
+
+def is_admitted(client, method, path, key):
+    if method == "WEBSOCKET":
+        try:
+            with Raw(str(client.base_url), key):
+                return True
+        except InvalidStatus as refusal:
+            return refusal.response.status_code not in (401, 403)
+    address = re.sub(r"\{.*?\}", "x", path) + "?user_id=x&id=x"
+    response = client.request(method, address, json={}, headers=bearer(key))
+    assert response.status_code != 500, (method, path, key)
+    return response.status_code not in (401, 403)
+
+
+def walk(url, routes, rights, secrets):
+    assert len(routes) > 25
+    with httpx.Client(base_url=url, timeout=60) as client:
+        return [
+            (kind, method, path)
+            for method, path in routes
+            for kind, allowed in rights.items()
+            if is_admitted(client, method, path, secrets.get(kind, kind))
+            != bool(re.fullmatch(f"{PUBLIC}|{allowed}", f"{method} {path}"))
+        ]
+
+
+def test_every_route_of_the_service(servers):
+    routes = json.loads((servers.folder / "service.json").read_text())
+    assert walk(servers.router.url, routes, SERVICE, {}) == []
+
+
+def test_every_route_of_the_gateway(servers, holders):
+    shop, *_ = holders
+    shop.post("/v1/grants", json={"user_id": "u", "agent": "billing", "tool": "x"})
+    held = shop.reach(context={"user_id": "u", "sleep": 600}, target_agent="billing", mode="async")
+    token = eventually(lambda: servers.seen)[-1][2]["x-reach-token"]
+    routes = json.loads((servers.folder / "gateway.json").read_text())
+    assert ["WEBSOCKET", "/ws"] in routes
+    secrets = {"token": token, "wrong": "${SHOP_KEY}"}
+    assert walk(servers.console, routes, GATEWAY, secrets) == []
+    shop.delete(held.headers["Location"]).raise_for_status()
+
+
+def listed(client, what, **parameters):
+    return next(iter(client.get(f"/v1/{what}", params=parameters).json().values()))
+
+
+def use(client, user, tool, **route):
+    context = {"user_id": user, "Tooled": {"tool": [tool, {}]}}
+    return client.reach(
+        task={"id": route.pop("id", uuid4().hex)}, context=context, target_agent="Tooled", **route
+    )
+
+
+def test_a_key_sees_cancels_and_approves_only_what_it_sent(holders):
+    (shop, other, admin), user = holders, uuid4().hex
+    shop.post("/v1/grants", json={"user_id": user, "agent": "Tooled", "tool": "write"})
+    trace_id = use(shop, user, "write", id=user, mode="async").json()["trace_id"]
+    (call,) = eventually(lambda: listed(shop, "approvals", user_id=user))
+
+    def counts(client):
+        lists = [listed(client, what, user_id=user) for what in ("approvals", "audit", "grants")]
+        return list(map(len, [*lists, listed(client, "tasks", q=user)]))
+
+    assert (counts(shop), counts(admin), counts(other)) == ([1] * 4, [1] * 4, [0] * 4)
+    yes, task = {"user_id": user, "approve": True}, f"/v1/tasks/{user}"
+    assert other.post(f"/v1/approvals/{call['id']}", json=yes).status_code == 404
+    assert (other.get(task).status_code, other.delete(task).status_code) == (404, 404)
+    assert use(other, user, "write", id=user, mode="async").status_code == 409
+    shop.post(f"/v1/approvals/{call['id']}", json=yes).raise_for_status()
+    eventually(lambda: shop.get(task).json()["status"] == "succeeded")
+    spans = [len(listed(client, f"traces/{trace_id}")) for client in holders]
+    assert (spans, listed(other, "tasks", q=user)) == ([3, 0, 3], [])
+    assert listed(admin, "audit", user_id=user)[0]["approval"]["by"] == "Shop"
+
+
+def test_a_keys_grant_holds_only_for_its_own_tasks(holders):
+    (shop, other, admin), user = holders, uuid4().hex
+
+    def after(client, method, **session):
+        grant = {"user_id": user, "agent": "Tooled", "tool": "x"} | session
+        client.request(method, "/v1/grants", json=grant).raise_for_status()
+        return [use(sender, user, "x").is_success for sender in (shop, other)]
+
+    assert after(shop, "POST") == [True, False]
+    assert after(other, "DELETE") == [True, False]
+    assert after(admin, "POST") == [True, True]
+    assert after(shop, "DELETE") == [False, True]
+    assert after(shop, "POST") == [True, True]
+    assert after(admin, "DELETE") == [False, False]
+
+
+def test_a_callers_key_cannot_be_an_agent_or_get_anothers_results(servers, holders):
+    url, (_, _, admin) = servers.server.url, holders
+    with Raw(url, "shop") as shop, Raw(url, "other") as other, Raw(url, "agent") as agent:
+        refusal = shop.ask("REGISTER", {"id": "app", "capabilities": ["work"]})["error"]["data"]
+        assert (refusal["code"], "agent_keys" in refusal["message"]) == ("FORBIDDEN", True)
+        other.register(id="app")
+        shop.register(id="app")
+        assert "error" in shop.ask("UPDATE_META", {"capabilities": ["work"]})
+        for name in ("app", "Shop/app"):
+            assert admin.reach(target_agent=name).status_code == 404
+        agent.register(capabilities=["work"])
+        shop.request("work", payload={"callback": "local://done"})
+        assert shop.next()["result"]["message_type"] == "TASK_ACCEPTED"
+        agent.answer(agent.next())
+        assert shop.next()["params"]["payload"]["output_data"] == agent.id
+        assert other.is_quiet()
+
+
+def test_feedback_through_the_gateway_has_the_rights_of_its_own_key(servers, holders):
+    """The gateway's `router_key` is an admin's, and a caller must not borrow that."""
+    (shop, _, admin), text = holders, "invoice refund payment"
+    decision_id = shop.reach(text).json()["routing"]["decision"]["decision_id"]
+
+    def after_label_by(client):
+        label = {"decision_id": decision_id, "agent": "travel"}
+        client.post("/v1/feedback", json=label).raise_for_status()
+        export = f"{servers.router.url}/console/api/export?form=jsonl"
+        (row,) = map(json.loads, httpx.get(export, headers=bearer("admin")).text.splitlines())
+        return row
+
+    callers, admins = after_label_by(shop), after_label_by(admin)
+    assert (callers["given_by"].endswith("/Shop"), callers["labelled_by"]) == (True, "caller")
+    assert ("/" in admins["given_by"], "labelled_by" in admins) == (False, False)
+    unknown = {"decision_id": "d-0000000000000000", "agent": "travel"}
+    assert shop.post("/v1/feedback", json=unknown).status_code == 404
