@@ -102,7 +102,8 @@ def _explaining_field(rows: Sequence[Row], conflicts: Sequence[Sequence[Row]]) -
     conflicts, rows = conflicts[:200], rows[:: len(rows) // 2000 + 1]
     names = {name for same in conflicts for row in same for name in field_names(row)}
     ranked = []
-    for name in sorted(names - _NO_CONTEXT)[:200]:
+    # Callers choose the names, so their number and length are bounded.
+    for name in [name for name in sorted(names - _NO_CONTEXT) if len(name) <= 100][:200]:
         labelled = [(_value(name, row), row.agent) for row in rows]
         counts = Counter(value for value, _ in labelled)
         by_chance = 1 - sum((count / len(rows)) ** 2 for count in counts.values())

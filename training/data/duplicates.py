@@ -110,7 +110,7 @@ def _without_preambles(texts: set[str]) -> dict[str, str]:
     by_start = defaultdict(list)
     for text in texts:
         by_start[text[:_PREAMBLE_BYTES].encode(errors="replace")[:_PREAMBLE_BYTES]].append(text)
-    rest = {}
+    rest: dict[str, str] = {}
     for alike in by_start.values():
         if len(alike) >= _WRAPPER_TEXTS:
             cut = commonprefix(alike).rfind(" ") + 1  # noqa: RUF071 (these are no paths)

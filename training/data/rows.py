@@ -19,7 +19,7 @@ from router_model.text.normalisation import well_formed
 from training.data.formats import READERS, YAML, parse_fields, read_records
 from training.data.importers.nested import at_path
 from training.data.readers import cells, columns
-from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, decoded, peek
+from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, peek
 from training.data.survey import column_list, survey
 
 NO_LABEL = "no label"
@@ -211,7 +211,6 @@ def _label_source(record: Record, row: Row, label_columns: Sequence[str]) -> str
 
 def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
     agent = "" if record.skipped_for else cells.scalar(record, label_columns).strip()
-    context = decoded(record.values.get("context"))
     agent = OUT_OF_SCOPE if is_out_of_scope(agent) else agent
     # A row that says where its label came from, as exported feedback does, is believed.
     has_origin = any(record.values.get(name) for name in columns.FEEDBACK_AT + columns.LABELLED_BY)
@@ -223,7 +222,7 @@ def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
         turns=cells.turns(record),
         agent=agent,
         session_id=cells.scalar(record, columns.SESSION).strip(),
-        context=context if isinstance(context, dict) else None,
+        context=cells.context(record),
         place=record.place,
         feedback_at=cells.feedback_time(record) if agent and not by_model else None,
         current_agent=cells.name_in(record, columns.CURRENT_AGENT),

@@ -66,6 +66,7 @@ def test_every_format_gives_the_same_rows_and_digest(tmp_path):
         ("a.csv", b"foo,bar\n1,2\n", "text"),
         ("a.xlsx", b"no workbook", "a.xlsx"),
         ("a.parquet", b"no table", "a.parquet"),
+        ("b.jsonl", b'{"text": "a", "context": ' + b'{"a": ' * 300 + b"1" + b"}" * 301, "line 1"),
         ("a.json", b"[" * 100_000, "a.json"),
     ],
     ids=lambda value: str(value)[:12],

@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from router_model.errors import InputError, RequestError
+from router_model.schema.json_body import check_nesting
 from router_model.schema.request import RouteRequest, Turn, turns_of_text
 from router_model.text.normalisation import is_blank, normalise, well_formed
 from training.data.readers import columns
@@ -23,6 +25,16 @@ def name_in(record: Record, names: Sequence[str]) -> str | None:
     if any(isinstance(record.values.get(name), list | dict) for name in names):
         return None
     return scalar(record, names).strip() or None
+
+
+def context(record: Record) -> dict[str, Any] | None:
+    if not isinstance(found := decoded(record.values.get("context")), dict):
+        return None
+    try:
+        check_nesting(found)
+    except ValueError as error:
+        raise InputError(f'{record.place}: "context" {error}. Simplify it.') from None
+    return found
 
 
 def feedback_time(record: Record) -> datetime | None:
