@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -53,8 +54,9 @@ class FixedScores:
 
     traffic = None
 
-    def __init__(self, probabilities_of):
+    def __init__(self, probabilities_of, *context_fields):
         self.probabilities_of = probabilities_of
+        self.context = SimpleNamespace(values=context_fields)
 
     def predict(self, turns, held=None, context=()):
         text = turns[-1].text

@@ -63,6 +63,9 @@ class Evaluation:
         basis = _SOURCES[self.measured_on].format(len(self.outcomes))
         if by_model(self.outcomes):
             return f"{basis} A model labelled them, and where the two disagree either may be right."
+        bundle, fitted = self.outcomes[0].bundle, self.measured_on in ("validation", "held_out")
+        if fitted and bundle.goal.precision and not bundle.model.traffic:
+            return f"{basis} The threshold was chosen on them, which flatters routed_precision."
         return basis
 
 

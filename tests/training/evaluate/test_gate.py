@@ -88,6 +88,27 @@ def test_an_agent_may_give_up_rows_to_be_spared_requests_that_are_not_its_own(mo
     assert not worse_agents([replace(row, agent="out_of_scope") for row in own[:12]] + own[12:])
 
 
+def test_a_model_that_guesses_is_refused_with_or_without_a_champion(model):
+    labels, sure = np.arange(90) % 3, [0.9] * 90
+    good, given = simulated(model, labels, sure, labels, agents=3)
+    guessing = another(simulated(model, np.arange(90) // 30, sure, labels, agents=3)[0])
+    verdict = gate(good, guessing, given)
+    assert any("accuracy falls by 66.7 points" in check for check in verdict.failed_checks)
+    assert [agent.totals for agent in verdict.comparison.worse_agents] == [(30, 10)] * 3
+    assert [change.effect for change in verdict.comparison.changes] == ["worse"] * 60
+    assert "guessing" in gate(None, guessing, given).failed_checks[0]
+
+
+def test_a_lost_agent_is_refused_though_no_row_shows_it(model):
+    labels, sure = np.arange(60) % 2, [0.9] * 60
+    (old, given), (new, _) = (simulated(model, labels, sure, labels, agents) for agents in (3, 2))
+    (check,) = gate(old, another(new), given).failed_checks
+    assert 'lost the agent "agent 2"' in check
+    assert gate(old, another(new), given, retired=["agent 2"]).passed
+    with pytest.raises(InputError, match="No row is new"):
+        gate(model, model, rows(120, seed=0))
+
+
 def test_must_pass_names_what_a_passing_test_set_hides(model):
     match = [{"field": "text", "regex": "^invoice"}]
     broken = another(with_rules(model, {"agent": "travel", "pinned": True, "match": match}))

@@ -136,9 +136,10 @@ def test_private_numbers_are_masked_and_a_long_request_can_be_read_whole(model):
 def test_each_value_of_a_context_field_gets_its_own_accuracy(model):
     """The model is right only if it is told of the bank."""
     scores = FixedScores(
-        lambda text, context: [1, 0, 0] if ("org.tenant", "bank") in context else [0, 1, 0]
+        lambda text, context: [1, 0, 0] if ("org.tenant", "bank") in context else [0, 1, 0],
+        "org.tenant",
     )
-    bundle = replace(model, model=scores, context_fields=("org.tenant",))
+    bundle = replace(model, model=scores)
     contexts = [{"org": {"tenant": name}} for name in ("Bank", "bank", "<b>insurer")] + [None]
     given = [Row((Turn("my balance"),), "billing", context=context) for context in contexts]
     report = report_on(bundle, given)
