@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from math import inf
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,7 @@ from router_model.schema.decision import Part
 
 _MAX_BYTES_ON_LOOP = 1 << 14
 _LARGE_BYTES = 1 << 20
+_MIN_ROUTING_MS = 1000  # a short limit on an attempt still leaves the router's own model its time
 _LARGE_TEXTS = ThreadPoolExecutor(1, thread_name_prefix="rules")  # more would starve the loop
 
 
@@ -62,8 +64,8 @@ async def route_job(
             "options": request.options or offered or None,
         }
         request = request.model_copy(update=changes)
-        if backend:  # the agent needs its share of the caller's time
-            limit_ms = max(1, 1000 * (job.deadline - time.time()) / 2)
+        if backend:
+            limit_ms = _routing_limit_ms(job)
             decision = await backend.aroute(request, trace_id=job.trace_id, timeout_ms=limit_ms)
         else:
             decision = await _by_rules(job, request, snapshot.rules or RuleSet())
@@ -81,6 +83,13 @@ async def route_job(
     is_split = len({part.agent for part in parts}) > 1 and decision.reason != "pinned"
     all_routed = all(part.source in ("model", "rule", "llm") for part in parts)
     return Plan(decision.agent, decision, parts if is_split and all_routed else (), is_routed=True)
+
+
+def _routing_limit_ms(job: Job) -> float:
+    """The agent needs its share of the time, and a caller in a hurry waits for no language model."""
+    route = job.envelope.route
+    attempt_ms = route.timeout_ms or route.accept_timeout_ms or inf
+    return max(1, min(1000 * (job.deadline - time.time()) / 2, max(attempt_ms, _MIN_ROUTING_MS)))
 
 
 async def _by_rules(job: Job, request: RouteRequest, rules: RuleSet) -> Decision:

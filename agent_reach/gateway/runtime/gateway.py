@@ -139,5 +139,5 @@ class Gateway:
         days = self.config.retention_days
         if time.monotonic() - self._expired_at >= min(_EXPIRE_S, days * 86_400 / 10):
             self._expired_at = time.monotonic()
-            await asyncio.to_thread(self.objects.expire, days)
             await self.store.expire(days)
+            await asyncio.to_thread(self.objects.expire, days)
