@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from agent_reach.gateway.api.app import create_app
 from agent_reach.gateway.api.websocket_limits import WEBSOCKET_OPTIONS
-from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.console.routes import add_console
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.backends import open_storage, storage_location

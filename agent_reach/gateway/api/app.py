@@ -7,12 +7,11 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from agent_reach.gateway.api.access import as_json, error_response
 from agent_reach.gateway.api.admin.routes import add_admin
-from agent_reach.gateway.api.bodies import LargeBodyGate
 from agent_reach.gateway.api.chat.routes import add_chat
 from agent_reach.gateway.api.objects import add_objects
 from agent_reach.gateway.api.relay import RelayMiddleware
+from agent_reach.gateway.api.requests import LargeBodyGate, as_json, error_response
 from agent_reach.gateway.api.tasks import add_tasks
 from agent_reach.gateway.api.tools import add_tools
 from agent_reach.gateway.api.websocket import add_websocket

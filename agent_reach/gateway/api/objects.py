@@ -6,8 +6,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
-from agent_reach.gateway.api.access import as_json, require_key
-from agent_reach.gateway.auth.policy import id_patterns_for
+from agent_reach.gateway.api.requests import as_json, require_key
+from agent_reach.gateway.auth.agents import id_patterns_for
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.objects import reference
 from agent_reach.protocol.errors import ReachError

@@ -6,8 +6,8 @@ import httpx
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agent_reach.gateway.api.access import error_response
-from agent_reach.gateway.auth.task_tokens import issuer_of
+from agent_reach.gateway.api.requests import error_response
+from agent_reach.gateway.auth.agents import issuer_of
 from agent_reach.gateway.cluster.base import RpcRequest
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError

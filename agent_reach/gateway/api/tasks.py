@@ -6,15 +6,15 @@ from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 
-from agent_reach.gateway.api.access import (
+from agent_reach.gateway.api.requests import (
     as_json,
+    decode_body,
     failure_response,
     owner_scope,
     require_key,
     require_key_or_token,
 )
-from agent_reach.gateway.api.bodies import decode_body
-from agent_reach.gateway.auth.policy import check_call
+from agent_reach.gateway.auth.agents import check_call
 from agent_reach.gateway.core.job import Job, TaskToken
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.runtime.gateway import Gateway

@@ -5,10 +5,16 @@ from contextlib import suppress
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from agent_reach.gateway.api.access import as_json, owner_scope, require_key, require_key_or_token
 from agent_reach.gateway.api.admin.listing import ListingParameters
-from agent_reach.gateway.api.bodies import MAX_SMALL_BODY, decode_body
-from agent_reach.gateway.auth.grants import Grant
+from agent_reach.gateway.api.requests import (
+    MAX_SMALL_BODY,
+    as_json,
+    decode_body,
+    owner_scope,
+    require_key,
+    require_key_or_token,
+)
+from agent_reach.gateway.auth.consent import Grant
 from agent_reach.gateway.core.job import TaskToken
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.tables import AUDIT

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 
-from agent_reach.gateway.api.access import require_key
+from agent_reach.gateway.api.requests import require_key
 from agent_reach.gateway.api.websocket_limits import CLOSE_TIMEOUT_S
-from agent_reach.gateway.auth.policy import id_patterns_for
+from agent_reach.gateway.auth.agents import id_patterns_for
 from agent_reach.gateway.broker.agents import Registration
 from agent_reach.gateway.broker.connection import BROKER, Connection
 from agent_reach.gateway.broker.messages import LOCAL, response_payload, to_envelope

@@ -7,7 +7,7 @@ from agent_reach.gateway.broker.agents import ConnectedAgent, Selector
 from agent_reach.gateway.broker.connection import BROKER, Connection, Emit, Outcome, Request
 from agent_reach.gateway.broker.registry import AgentRegistry
 from agent_reach.gateway.cluster.base import Cluster, ReplicaGone, RpcRequest
-from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.protocol.frames import encode_call

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from agent_reach.gateway.auth.policy import id_patterns_for
+from agent_reach.gateway.auth.agents import id_patterns_for
 from agent_reach.gateway.broker.agents import Registration
 from agent_reach.gateway.broker.connection import BROKER
 from agent_reach.gateway.broker.registry import AgentRegistry, Entry
-from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.protocol.envelope import validate
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError

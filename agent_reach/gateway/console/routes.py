@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
-from agent_reach.gateway.api.access import as_json, require_admin
 from agent_reach.gateway.api.admin.listing import Listing
+from agent_reach.gateway.api.requests import as_json, require_admin
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.task_search import TaskFilter, summary_of
 from agent_reach.gateway.storage.base import Query

@@ -9,7 +9,7 @@ from typing import Any
 
 from agent_reach.gateway.config.loader import Snapshot
 from agent_reach.gateway.config.schema import Config
-from agent_reach.gateway.core.stream import Stream
+from agent_reach.gateway.core.completions import Stream
 from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 

@@ -5,7 +5,7 @@ import time
 from contextlib import aclosing
 from typing import Any
 
-from agent_reach.gateway.auth.task_tokens import TaskTokens
+from agent_reach.gateway.auth.agents import TaskTokens
 from agent_reach.gateway.core.errors import FINAL_CODES, DeliveryError
 from agent_reach.gateway.core.job import Job, Reply, TaskToken
 from agent_reach.gateway.telemetry.tracing import Span, Tracer

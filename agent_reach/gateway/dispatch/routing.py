@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from math import inf
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 
-from agent_reach.gateway.auth.policy import may_call
+from agent_reach.gateway.auth.agents import may_call
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.workflow_schema import Definition
@@ -86,7 +86,7 @@ async def route_job(
 
 
 def _routing_limit_ms(job: Job) -> float:
-    """The agent needs its share of the time, and a caller in a hurry waits for no language model."""
+    """The agent needs its share of the time, and a hurried caller waits for no language model."""
     route = job.envelope.route
     attempt_ms = route.timeout_ms or route.accept_timeout_ms or inf
     return max(1, min(1000 * (job.deadline - time.time()) / 2, max(attempt_ms, _MIN_ROUTING_MS)))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any
 
-from agent_reach.gateway.auth.policy import check_call
+from agent_reach.gateway.auth.agents import check_call
 from agent_reach.gateway.core.errors import FINAL_CODES, DeliveryError
 from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.dispatch.delivery import Delivery

@@ -7,16 +7,15 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from math import inf
 
-from agent_reach.gateway.auth.approvals import Approvals
-from agent_reach.gateway.auth.grants import Grants
+from agent_reach.gateway.auth.agents import TaskTokens
+from agent_reach.gateway.auth.consent import Approvals, Grants
 from agent_reach.gateway.auth.suspensions import Suspensions
-from agent_reach.gateway.auth.task_tokens import TaskTokens
 from agent_reach.gateway.broker.connection_pool import ConnectionPool
 from agent_reach.gateway.broker.registration import Registrar
 from agent_reach.gateway.broker.registry import AgentRegistry
 from agent_reach.gateway.cluster.base import Cluster
+from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.config.schema import Config
-from agent_reach.gateway.config.watcher import WatchedConfig
 from agent_reach.gateway.dispatch.delivery import Delivery
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
 from agent_reach.gateway.dispatch.workflows import Workflows
@@ -30,9 +29,9 @@ from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
 from agent_reach.gateway.transports.a2a import A2aTransport
 from agent_reach.gateway.transports.health import UpstreamHealth
-from agent_reach.gateway.transports.http import HttpTransport
 from agent_reach.gateway.transports.json_client import JsonClient
 from agent_reach.gateway.transports.openai import OpenAiTransport
+from agent_reach.gateway.transports.upstream import HttpTransport
 from agent_reach.gateway.transports.websocket import WebSocketTransport
 from server_platform.auth import ApiKeys
 from server_platform.logs import background_access_log

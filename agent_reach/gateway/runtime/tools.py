@@ -4,17 +4,15 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator
-from contextlib import aclosing
 from typing import Any
 
 from pydantic_core import to_json
 
-from agent_reach.gateway.auth.approvals import Approvals, Resolution
-from agent_reach.gateway.auth.grants import Grant, Grants
+from agent_reach.gateway.auth.consent import Approvals, Grant, Grants, Resolution
+from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.config.schema import ToolUse, as_list
-from agent_reach.gateway.config.watcher import WatchedConfig
 from agent_reach.gateway.core.job import Job, TaskToken
-from agent_reach.gateway.storage.base import Query, StateStore
+from agent_reach.gateway.storage.base import PAGE_ROWS, Query, StateStore
 from agent_reach.gateway.storage.tables import ANONYMOUS, AUDIT, Row
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
 from agent_reach.gateway.transports.json_client import JsonClient
@@ -125,10 +123,9 @@ class ToolProxy:
         while job.caller:
             job = job.caller.job
         same = {name: call[name] for name in ("trace_id", "user_id", "tool", "arguments")}
-        async with aclosing(self._store.search(AUDIT, Query(same, since=job.accepted))) as rows:
-            async for row in rows:
-                if row["approval"] and json.loads(row["approval"])["decision"] == "approved":
-                    return {name: row[name] for name in ("id", "at", "outcome")}
+        for row in await self._store.newest(AUDIT, PAGE_ROWS, Query(same, since=job.accepted)):
+            if row["approval"] and json.loads(row["approval"])["decision"] == "approved":
+                return {name: row[name] for name in ("id", "at", "outcome")}
         return None
 
     async def _check(

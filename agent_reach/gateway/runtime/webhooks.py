@@ -10,8 +10,8 @@ from yarl import URL
 from agent_reach.gateway.broker.connection import BROKER, Request
 from agent_reach.gateway.broker.connection_pool import ConnectionPool
 from agent_reach.gateway.broker.messages import LOCAL, parse_callback, response_payload
+from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.config.schema import Config
-from agent_reach.gateway.config.watcher import WatchedConfig
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.storage.base import StateStore

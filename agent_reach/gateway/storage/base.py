@@ -4,6 +4,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
@@ -99,6 +100,14 @@ class StateStore(ABC):
         """Returns the row that already has this key, or None if this process now owns the key."""
         return await self.get(table, table.key_of(row))
 
+    async def newest(self, table: Table, limit: int, query: Query | None = None) -> list[Row]:
+        """Returns the first rows of a search."""
+        found: list[Row] = []
+        async with aclosing(self.search(table, query or Query())) as rows:
+            while len(found) < limit and (row := await anext(rows, None)):
+                found.append(row)
+        return found
+
     async def erase(self, table: Table, rows: list[Row]) -> None:
         """Deletes the rows, but for what their table keeps of them."""
         if kept := list(filter(None, map(table.erased, rows))):
@@ -154,10 +163,6 @@ class StateStore(ABC):
     @abstractmethod
     async def group(self, table: Table, value: str) -> list[Row]:
         """Returns the written rows whose key begins with this value."""
-
-    @abstractmethod
-    async def newest(self, table: Table, limit: int) -> list[Row]:
-        """Returns written rows, the newest first."""
 
     @abstractmethod
     def search(self, table: Table, query: Query) -> AsyncGenerator[Row, None]:

@@ -139,13 +139,6 @@ class RedisStore(StateStore):
             stored = await self._redis.hvals(_row_key(table, value))
         return [_decode_row(table, row) for row in stored]
 
-    async def newest(self, table: Table, limit: int) -> list[Row]:
-        found: list[Row] = []
-        async with aclosing(self._pages(table, inf, -inf)) as pages:
-            while len(found) < limit and (page := await anext(pages, None)) is not None:
-                found += page
-        return found[:limit]
-
     async def search(self, table: Table, query: Query) -> AsyncGenerator[Row, None]:
         async with aclosing(self._pages(table, query.before[0], query.since)) as pages:
             async for page in pages:

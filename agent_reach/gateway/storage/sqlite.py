@@ -97,9 +97,6 @@ class SqliteStore(StateStore):
     async def group(self, table: Table, value: str) -> list[Row]:
         return self._read(table, f"{table.key[0]} = ? LIMIT {_MAX_GROUP}", value)
 
-    async def newest(self, table: Table, limit: int) -> list[Row]:
-        return await self._scan(table, "1 ORDER BY at DESC LIMIT ?", limit)
-
     async def search(self, table: Table, query: Query) -> AsyncGenerator[Row, None]:
         text = " || ' ' || ".join(f"ifnull({name}, '')" for name in table.searched)
         clauses = [

@@ -8,6 +8,7 @@ from yarl import URL
 
 from agent_reach.gateway.core.completions import (
     CHAT_TYPE,
+    Chunk,
     StreamedMessage,
     finish_chunk,
     has_substance,
@@ -15,7 +16,6 @@ from agent_reach.gateway.core.completions import (
 )
 from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
 from agent_reach.gateway.core.job import Job, Result
-from agent_reach.gateway.core.stream import Chunk
 from agent_reach.gateway.transports.json_client import is_event_stream
 from agent_reach.gateway.transports.upstream import Call, UpstreamTransport
 from agent_reach.protocol.envelope import GATEWAY_HEADER, TOKEN_HEADER, text_of

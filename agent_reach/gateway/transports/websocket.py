@@ -11,8 +11,8 @@ from agent_reach.gateway.broker.agents import ConnectedAgent, Group, Selector
 from agent_reach.gateway.broker.connection import BROKER, Outcome, Request
 from agent_reach.gateway.broker.connection_pool import ConnectionPool
 from agent_reach.gateway.broker.messages import parse_result
+from agent_reach.gateway.core.completions import text_chunk
 from agent_reach.gateway.core.job import Job, Result, TaskToken
-from agent_reach.gateway.core.stream import text_chunk
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import AFFINITIES, value_row

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import aclosing
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 import fastapi
 
 from agent_reach.gateway.storage.base import Position, Query, StateStore, position_of
-from agent_reach.gateway.storage.tables import JSON_COLUMNS, Row, Table
+from agent_reach.gateway.storage.tables import JSON_COLUMNS, Table
 from server_platform.errors import ApiError
 
 
@@ -30,12 +29,10 @@ class Listing:
 
     async def read(self, name: str, store: StateStore, table: Table) -> dict[str, Any]:
         await store.flush()
-        found: list[tuple[Position, Row]] = []
-        async with aclosing(store.search(table, self.query)) as rows:
-            while len(found) <= self.limit and (row := await anext(rows, None)):
-                decoded = {key: json.loads(row[key]) for key in JSON_COLUMNS if row.get(key)}
-                found.append((position_of(row), row | decoded))
-        return self.page(name, found)
+        rows = await store.newest(table, self.limit + 1, self.query)
+        for row in rows:
+            row.update({key: json.loads(row[key]) for key in JSON_COLUMNS if row.get(key)})
+        return self.page(name, [(position_of(row), row) for row in rows])
 
 
 async def _listing(

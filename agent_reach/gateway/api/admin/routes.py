@@ -6,15 +6,19 @@ from typing import Any, Literal
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from agent_reach.gateway.api.access import as_json, owner_scope, require_admin, require_key
 from agent_reach.gateway.api.admin.listing import ListingParameters
 from agent_reach.gateway.api.admin.workflows import add_workflows
-from agent_reach.gateway.api.bodies import MAX_SMALL_BODY
+from agent_reach.gateway.api.requests import (
+    MAX_SMALL_BODY,
+    as_json,
+    owner_scope,
+    require_admin,
+    require_key,
+)
 from agent_reach.gateway.runtime.deletion import delete_user
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.routing_service import has_service, pass_on
 from agent_reach.gateway.runtime.task_search import TaskFilter
-from agent_reach.gateway.storage.base import position_of
 from agent_reach.gateway.storage.tables import ACTIONS, ALERTS, FEEDBACK, SIGHTINGS
 from agent_reach.gateway.telemetry.events import record_action
 from agent_reach.gateway.telemetry.tracing import timeline
@@ -120,7 +124,7 @@ def _add_for_admins(api: APIRouter, gateway: Gateway) -> None:
 
     @api.get("/feedback")
     async def feedback() -> Response:
-        rows = sorted(await store.newest(FEEDBACK, _MAX_FEEDBACK), key=position_of)
+        rows = reversed(await store.newest(FEEDBACK, _MAX_FEEDBACK))
         lines = b"".join(row["row"] + b"\n" for row in rows)
         return Response(lines, media_type="application/jsonl")
 

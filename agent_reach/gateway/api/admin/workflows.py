@@ -7,8 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_json
 
-from agent_reach.gateway.api.access import as_json, require_admin
-from agent_reach.gateway.api.bodies import decode_body
+from agent_reach.gateway.api.requests import as_json, decode_body, require_admin
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.dispatch.workflow_schema import Definition
 from agent_reach.gateway.runtime.gateway import Gateway

@@ -8,17 +8,17 @@ from typing import Any
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from agent_reach.gateway.api.access import as_json, failure_response, status_and_error
-from agent_reach.gateway.api.chat.request import AUTO
-from agent_reach.gateway.core.completions import Completion, as_chunk, completion_of
+from agent_reach.gateway.api.requests import as_json, failure_response, status_and_error
+from agent_reach.gateway.core.completions import Chunk, Completion, Stream, as_chunk, completion_of
 from agent_reach.gateway.core.job import Job
-from agent_reach.gateway.core.stream import Chunk, Stream
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.envelope import EVENT_STREAM
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import reference_path
 from agent_reach.protocol.json_codec import encode_json
 from server_platform.errors import HANDLED_ERRORS
+
+AUTO = "auto"  # the model that is routed
 
 _STREAM_HEADERS = [
     (b"content-type", f"{EVENT_STREAM}; charset=utf-8".encode()),

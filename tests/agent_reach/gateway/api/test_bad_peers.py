@@ -165,3 +165,8 @@ def test_unfinished_messages_share_a_limit_and_the_oldest_give_way(tmp_path, fra
         assert process.memory_info().rss - before < 400e6
         with suppress(ConnectionResetError):
             assert not peers[0].recv(1 << 16)
+
+
+def test_with_no_keys_another_host_name_is_told_what_to_change(broker):
+    refusal = broker.get("/v1/models", headers={"Host": "host.docker.internal"})
+    assert (refusal.status_code, "--no-auth" in refusal.text) == (403, True)

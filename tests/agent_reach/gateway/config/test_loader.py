@@ -1,7 +1,6 @@
 import pytest
 
-from agent_reach.gateway.config.loader import load_config
-from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.config.loader import WatchedConfig, load_config
 from router_model import InputError
 
 

@@ -21,7 +21,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from agent_reach.gateway.api.websocket import WebSocketSession
 from agent_reach.gateway.broker.connection import Connection
-from agent_reach.gateway.config.watcher import WatchedConfig
+from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.backends import open_storage

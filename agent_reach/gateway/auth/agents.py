@@ -1,14 +1,17 @@
-"""Task tokens, with which an agent calls tools and other agents for its task."""
+"""What an agent may do: which ids its key may register, and what its task's token may call."""
 
+import hmac
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from agent_reach.gateway.cluster.base import Cluster
-from agent_reach.gateway.core.job import TaskToken
+from agent_reach.gateway.config.schema import Config
+from agent_reach.gateway.core.job import Job, TaskToken
 from agent_reach.protocol.errors import ReachError
 
 _PREFIX = "task-token-"
+_MAX_DEPTH = 8  # of agents that call agents
 
 
 def issuer_of(token: str) -> str:
@@ -49,3 +52,31 @@ class TaskTokens:
             task_token.ended = True
             for child in task_token.children:
                 child.cancel()
+
+
+def id_patterns_for(key: str, config: Config) -> list[str]:
+    return [
+        pattern
+        for pattern, keys in config.agent_keys.items()
+        if any(hmac.compare_digest(key.encode(), known.encode()) for known in keys)
+    ]
+
+
+def may_call(job: Job, name: str) -> bool:
+    """An agent may call those on its `may_call` list, unless they are already waiting for it."""
+    caller = job.config.agents.get(job.caller.agent) if job.caller else None
+    allowed = caller is None or caller.may_call is None or name in caller.may_call
+    return allowed and name not in job.callers
+
+
+def check_call(job: Job) -> None:
+    if job.caller is None:
+        return
+    route = job.envelope.route
+    if len(job.callers) >= _MAX_DEPTH or route.target_agent in job.callers:
+        chain = " > ".join([*job.callers, route.target_agent or "..."])
+        raise ReachError("CALL_LOOP", f"These calls loop, or are over {_MAX_DEPTH} deep: {chain}.")
+    for name in filter(None, (route.target_agent, route.capability, *route.fallback_agents)):
+        if not may_call(job, name):
+            message = f'"{job.caller.agent}" may not call "{name}".'
+            raise ReachError("CALL_PERMISSION_DENIED", message)
