@@ -2,12 +2,12 @@
 
 import json
 import shutil
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
-from tests.support.processes import eventually
 from tests.support.reach import agents_app, gateway
 from tests.support.servers import redis
 from tests.support.threads import serving
@@ -49,6 +49,8 @@ def test_a_gateway_state(tmp_path, name):
 def test_what_was_never_to_expire_outlasts_the_upgrade_and_grants_still_hold(tmp_path, name):
     grant, admin = {"user_id": "u", "agent": "billing", "tool": "t"}, {"X-Reach-Key": "admin"}
 
+    began = int(time.time())
+
     def status(session):
         context = {"user_id": "u", "session_id": session, "billing": {"tool": ["t"]}}
         return caller.reach(context=context, target_agent="billing").status_code
@@ -62,12 +64,12 @@ def test_what_was_never_to_expire_outlasts_the_upgrade_and_grants_still_hold(tmp
             "agents": {"billing": {"endpoint": f"{url}/sdk/billing/run", "tools": ["t"]}},
         }
         with opened(tmp_path, name, config) as caller:
-            eventually(lambda: caller.get("/v1/tasks/kept", headers=admin).status_code == 404)
             hints = map(json.loads, caller.get("/v1/feedback", headers=admin).text.splitlines())
             texts = [hint["messages"][0]["content"] for hint in hints]
             assert texts == ["invoice refund 发票", "hotel"]
             (call,) = caller.get("/v1/audit", headers=admin).json()["calls"]
             assert call["arguments"] == {"title": "周报"}
+            assert began <= call["kept_since"] <= time.time()
             assert (status("any"), status("revoked")) == (200, 403)
             caller.request("DELETE", "/v1/grants", json=grant, headers=admin)
             assert (status("any"), caller.get("/v1/grants?user_id=u").json()["grants"]) == (403, [])
