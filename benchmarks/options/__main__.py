@@ -62,14 +62,17 @@ def cases(words: dict[str, Any], chance: random.Random) -> Iterator[tuple[str, s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    router = Router.load(parser.parse_args().model)
-    languages = yaml.safe_load(Path(__file__).with_name("replies.yaml").read_bytes())
+    parser.add_argument("--wordings", choices=("first", "second"), default="second")
+    asked = parser.parse_args()
+    router = Router.load(asked.model)
+    languages = yaml.safe_load(Path(__file__).with_name(f"{asked.wordings}.yaml").read_bytes())
     marks: dict[tuple[str, str], list[bool]] = defaultdict(list)
     for language, words in languages.items():
         for kind, form, request, agent in cases(words, random.Random(0)):
             is_right = router.route(request).agent == agent
             marks[kind, form].append(is_right)
-            for total in (language, "all") if kind in PICKS else ():
+            given = "options" if FORMS.get(form, [False])[0] else "no options"
+            for total in (language, given, "all") if kind in PICKS else ():
                 marks["total of picks", total].append(is_right)
     print("| reply | offer | cases | right |\n|---|---|---|---|")
     for (kind, form), own in sorted(marks.items()):

@@ -1,4 +1,4 @@
-# Model-written before the code that reads such replies, and never used to adjust it or to train.
+# Model-written before the code that reads such replies. Its totals prompted one change to that code.
 en:
   opening: [I need some help, hello, got a question]
   list: "I can help with a few things:\n{items}\nWhich one do you need?"
