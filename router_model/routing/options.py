@@ -15,8 +15,10 @@ from router_model.text.normalisation import normalise, words
 
 _MAX_REPLY = 200  # characters. A longer reply is a request of its own.
 _MAX_OPTIONS = 100
+_MAX_ITEMS = 20  # of a list without `options`, each of which may cost a run of the model
 _CERTAIN = 0.99
 _CONFIDENT = 0.5
+_SAME_SUBJECT = 0.75  # A vague request and a menu's first line often lean to one agent too.
 _PLAUSIBLE = 0.05
 # The odds in favour of an agent because it was offered, and because the reply repeats its wording.
 _OFFERED_ODDS = 5
@@ -63,30 +65,37 @@ class ReplyReader:
             return self._pick(own, options[place], _CERTAIN)
         items = items if len(items) == len(options) else [""] * len(options)
         wordings = [f"{normalise(name)} {item}" for name, item in zip(options, items, strict=True)]
-        meant = own if reply == normalise(self.turns[-1].text) else self._alone(reply)
-        likely = np.array([meant.probabilities[self._is(name)].sum() for name in options])
-        # The power makes a reply count for little if it also has words of its own.
-        odds = _OFFERED_ODDS * likely + _WORDING_ODDS * np.power(
-            choices.overlaps(reply, wordings), 6
-        )
-        shares = odds / (odds.sum() + max(0.0, 1 - likely.sum()))
+        shares = self._shares(reply, wordings, [self._is(name) * 1.0 for name in options])
         if shares.max() >= _CONFIDENT:
-            return self._pick(meant, options[shares.argmax()], min(_CERTAIN, shares.max()))
+            return self._pick(own, options[shares.argmax()], min(_CERTAIN, shares.max()))
         return own if _is_confident(own) else None
 
     def _among_items(self, reply: str, offer: choices.Offer) -> Prediction | None:
         """With no `options`, the list may as well be of steps or of results."""
-        if len(offer.items) < 2 or offer.asks_for_amount:
+        items = offer.items
+        if not 1 < len(items) <= _MAX_ITEMS or offer.asks_for_amount:
             return None
-        place, overlaps = self._place(reply, len(offer.items)), choices.overlaps(reply, offer.items)
+        place, overlaps = self._place(reply, len(items)), choices.overlaps(reply, items)
         if place is None and max(overlaps) == 1:
             place = overlaps.index(1)
         if place is None and not offer.asks_for_item:
             return None
-        text = self.turns[-1].text if place is None else offer.items[place]
-        if not (_is_confident(chosen := self._alone(text)) and self._may_move(chosen, offer)):
-            return None
-        return chosen if place is None else Prediction(chosen.probabilities, text, "conversation")
+        if place is None:
+            if _is_confident(own := self._alone(self.turns[-1].text)):
+                return own if self._may_move(own, offer) else None
+            shares = self._shares(reply, items, [self._alone(one).probabilities for one in items])
+            if shares[place := int(shares.argmax())] < _CONFIDENT:
+                return None
+        chosen = Prediction(self._alone(items[place]).probabilities, items[place], "conversation")
+        return chosen if self._may_move(chosen, offer) else None
+
+    def _shares(self, reply: str, wordings: Sequence[str], agents: Sequence[Floats]) -> Floats:
+        """Return each option's probability of being meant. `agents` has its agents' weights."""
+        likely = np.stack(agents) @ self._alone(reply).probabilities
+        # The power makes a reply count for little if it also has words of its own.
+        repeated = np.power(choices.overlaps(reply, wordings), 6)
+        odds: Floats = _OFFERED_ODDS * likely + _WORDING_ODDS * repeated
+        return odds / float(odds.sum() + max(0.0, 1 - likely.sum()))
 
     def _may_move(self, to: Prediction, offer: choices.Offer) -> bool:
         """A conversation with a subject leaves it only for a menu, and not for its own list."""
@@ -97,10 +106,12 @@ class ReplyReader:
             earlier = self.model.predict(before, None, self.context).probabilities
         if earlier is None or earlier.max() < _CONFIDENT:
             return True
+        if not _is_confident(to):
+            return False
         if offer.lead_in is None:
             return bool(earlier[to.probabilities.argmax()] >= _PLAUSIBLE)
         return offer.asks_for_item and not (
-            offer.lead_in and self._alone(offer.lead_in).probabilities @ earlier >= _CONFIDENT
+            offer.lead_in and self._alone(offer.lead_in).probabilities @ earlier >= _SAME_SUBJECT
         )
 
     def _place(self, reply: str, count: int) -> int | None:
