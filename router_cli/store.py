@@ -84,7 +84,7 @@ def export(
     """Print the labelled requests, as a log to train on."""
     from router_model.agents.capabilities import load_capabilities
     from router_model.agents.labels import Labels
-    from serving.store import agent_names, agents
+    from serving.store import agents
     from serving.store.database import open_store
     from serving.store.export import as_lines, labelled_rows, left_out
 
@@ -93,7 +93,7 @@ def export(
         sys.stdout.write(agents.export(database))
         return
     files = load_capabilities(capabilities, Terminal().warn) if capabilities else []
-    names = Labels(files, earlier=agent_names.recall(database))
+    names = Labels(files, earlier=agents.recall_names(database))
     sys.stdout.writelines(as_lines(labelled_rows(database, names, since), form))
     for message in left_out(database, names):
         Terminal().warn(message)

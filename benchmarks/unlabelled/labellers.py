@@ -13,11 +13,10 @@ from router_model import Router
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.bundle.contents import Bundle
 from router_model.bundle.reader import read_bundle
-from serving.console.labelling.cards import Json
 from serving.console.labelling.groups import groups
 from serving.console.labelling.review import review_queue
 from serving.console.labelling.search import search, similar
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View
 from serving.store import labels
 from serving.store.database import Connection, Store
 from serving.store.embeddings import candidates_of

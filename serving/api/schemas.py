@@ -88,8 +88,10 @@ class Feedback(BaseModel):
             raise ValueError('give "agent", or else "decision_id" and "incumbent"')
         return self
 
-    def request(self) -> dict[str, Any]:
-        return {name: value for name, value in self if name in RouteRequest.model_fields}
+    def request(self) -> RouteRequest:
+        return RouteRequest.parse(
+            {name: own for name, own in self if name in RouteRequest.model_fields}
+        )
 
 
 class Labelled(BaseModel):

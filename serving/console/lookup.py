@@ -2,8 +2,7 @@
 
 import json
 
-from serving.console.labelling.cards import Json, member
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View, member
 from serving.store.labels import standing
 from serving.store.stored_request import StoredRequest, stored_forms
 

@@ -18,19 +18,17 @@ from router_model.text.normalisation import well_formed
 from server_platform.console import add_static_files
 from serving.api.feedback import find_requests
 from serving.api.schemas import DecisionId, Label
-from serving.console.drift import drift
-from serving.console.labelling.cards import Json
 from serving.console.labelling.given import Origin, given_labels, progress
 from serving.console.labelling.groups import groups
-from serving.console.labelling.indexing import index_some
+from serving.console.labelling.pool import index_some
 from serving.console.labelling.review import Mode, review_queue
 from serving.console.labelling.saving import save, with_claims
 from serving.console.labelling.search import search, similar
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View
 from serving.console.lookup import find_decisions
 from serving.console.shadow import disagreements
 from serving.console.switch import disagreement_cards, switch
-from serving.console.traffic import traffic
+from serving.console.traffic import drift, traffic
 from serving.runtime.sample import measure
 from serving.runtime.service import Service
 from serving.store import labels

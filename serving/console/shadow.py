@@ -1,7 +1,6 @@
 """The requests that the shadow model would have sent elsewhere."""
 
-from serving.console.labelling.cards import Json, member
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View, member
 from serving.store.database import Row
 
 _PAGE = 50

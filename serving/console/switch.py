@@ -6,8 +6,7 @@ from dataclasses import asdict
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.switching import Call, assess_switch
-from serving.console.labelling.cards import Json, member
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View, member
 from serving.store.database import Row
 from serving.store.labels import Draw
 from serving.store.sample import ANSWER_IN_ANY_DRAW, fair_part

@@ -1,13 +1,21 @@
-"""Traffic by agent, by source and over time, from the store's running totals."""
+"""Traffic by agent, by source and over time, and how far it has drifted from the training data."""
 
 import time
 from collections import Counter, defaultdict
 from typing import Any
 
+from router_model.bundle.contents import Bundle
+from serving.console.keywords import display_term, extract_terms
 from serving.store.database import Connection
 
 _MAX_POINTS = 100
 _STEPS_S = (60, 300, 900, 3600, 3 * 3600, 12 * 3600, 86_400, 7 * 86_400)
+_MIN_DECISIONS = 100  # fewer say nothing of drift
+_MAX_CHANGE = 0.1
+_MAX_SHIFT = 0.25
+_RECENT = 2000
+_MAX_LISTED = 12
+_MIN_USES = 3
 
 
 def traffic(connection: Connection, start: float) -> dict[str, Any]:
@@ -62,3 +70,66 @@ def _by_agent(connection: Connection, since: int) -> list[dict[str, Any]]:
         (hour, since, hour),
     )
     return [dict(row) for row in rows]
+
+
+def drift(connection: Connection, totals: dict[str, Any], bundle: Bundle) -> dict[str, Any]:
+    """`totals` is what `traffic` returned for the period."""
+    reasons = Counter(totals["reasons"])
+    with_text = reasons.total() - reasons["no_text"]
+    signals = _signals(totals, reasons, bundle) if with_text else []
+    shifts = _shifts(totals["agents"], bundle)
+    # The share of traffic that would have to change agent to match the logs.
+    moved = sum(abs(shift["now"] - shift["expected"]) for shift in shifts) / 2
+    sampling_noise = (len(shifts) / max(1, reasons["confident"])) ** 0.5 / 2
+    drifted = any(signal["worse"] for signal in signals) or moved > _MAX_SHIFT + sampling_noise
+    return {
+        "verdict": "too_few" if with_text < _MIN_DECISIONS else "drifted" if drifted else "steady",
+        "signals": signals,
+        "moved": moved,
+        "shifts": shifts[:_MAX_LISTED],
+        "new_words": _new_words(connection, totals["since"], bundle),
+    }
+
+
+def _signals(totals: dict[str, Any], reasons: Counter[str], bundle: Bundle) -> list[dict[str, Any]]:
+    if (expected := bundle.drift_baseline) is None:
+        return []
+    with_text = reasons.total() - reasons["no_text"]
+    open_to_model = max(1, with_text - reasons["pinned"])
+    figures = [
+        ("confidence", totals["summed_confidence"] / with_text, expected.confidence, -1),
+        ("coverage", reasons["confident"] / open_to_model, expected.coverage, -1),
+        ("out_of_scope", reasons["out_of_scope"] / open_to_model, expected.out_of_scope, 1),
+    ]
+    return [
+        {"name": name, "now": now, "expected": then, "worse": sign * (now - then) > _MAX_CHANGE}
+        for name, now, then, sign in figures
+    ]
+
+
+def _shifts(agents: list[dict[str, Any]], bundle: Bundle) -> list[dict[str, Any]]:
+    """List the agents that had logs, with the largest change of share first."""
+    routed = Counter({row["agent"]: row["by_model"] for row in agents})
+    trained = {agent.name: agent.rows for agent in bundle.agents if agent.rows}
+    now, then = sum(routed[name] for name in trained), sum(trained.values())
+    shifts: list[dict[str, Any]] = [
+        {"agent": name, "now": routed[name] / now, "expected": rows / then}
+        for name, rows in trained.items()
+        if now
+    ]
+    return sorted(shifts, key=lambda shift: -abs(shift["now"] - shift["expected"]))
+
+
+def _new_words(connection: Connection, since: int, bundle: Bundle) -> list[dict[str, Any]]:
+    recent = connection.execute(
+        "SELECT shape, text FROM decisions WHERE at >= ? AND imported = 0 ORDER BY at DESC LIMIT ?",
+        (since, _RECENT),
+    )
+    texts = dict(map(tuple, recent)).values()  # one of each shape
+    uses = Counter(term for text in texts for term in extract_terms(text))
+    new = [
+        {"word": display_term(term), "requests": count}
+        for term, count in uses.most_common()
+        if count >= _MIN_USES and not bundle.model.lexicon.knows(term)
+    ]
+    return new[:_MAX_LISTED]

@@ -13,7 +13,7 @@ from server_platform.sqlite_file import StoreUnavailable
 from server_platform.write_batcher import WriteBatcher
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.settings import Settings
-from serving.store import agent_names, labels
+from serving.store import agents, labels
 from serving.store.database import Store, is_masked
 from serving.store.decisions import (
     EXPIRY_BATCH,
@@ -107,7 +107,7 @@ class Recorder:
         self.masked = is_masked(self.store)  # an import may have turned it on
         if (policy := self._live.router.policy) is not self._remembered:
             with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-                agent_names.remember(connection, self._live.router)
+                agents.remember_names(connection, self._live.router)
             self._remembered = policy
         if time.monotonic() >= self._next_expiry:
             with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:

@@ -1,15 +1,15 @@
 """A second model that scores live traffic, and decides nothing."""
 
-from collections import deque
-from collections.abc import Iterator
+import time
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from router_model import Decision, RouteRequest
+from router_model import Decision, Router, RouteRequest
 from server_platform.periodic import periodically
 from server_platform.sqlite_file import StoreUnavailable
 from serving.runtime.live_router import LiveRouter
-from serving.store.database import Store
-from serving.store.shadow import record_comparisons
+from serving.store.database import Connection, Store
 
 _INTERVAL_S = 0.2
 _BACKLOG = 50  # under load only a sample of requests is scored, so that routing never waits
@@ -45,3 +45,30 @@ class Shadow:
             # The recorder reports a store that fails.
             with suppress(StoreUnavailable), self._store.writing(synced=False) as connection:
                 record_comparisons(connection, router, pairs)
+
+
+def record_comparisons(
+    connection: Connection, router: Router, pairs: Sequence[tuple[Decision, Decision]]
+) -> None:
+    """Each pair is the live model's decision and that of `router`, for one request."""
+    now, shadow, today = time.time(), router.manifest.model_version, router.policy.labels.current
+    differing = [
+        (live, other) for live, other in pairs if (live.agent and today(live.agent)) != other.agent
+    ]
+    compared = Counter(live.model_version for live, _ in pairs)
+    differed = Counter(live.model_version for live, _ in differing)
+    connection.executemany(
+        "INSERT INTO shadow_counts AS counts VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (live, shadow) DO UPDATE SET at = excluded.at, "
+        "compared = counts.compared + excluded.compared, "
+        "differed = counts.differed + excluded.differed",
+        [(version, shadow, now, count, differed[version]) for version, count in compared.items()],
+    )
+    connection.executemany(
+        "INSERT INTO disagreements (at, decision_id, shadow, agent, source, confidence) "
+        "VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (now, live.decision_id, shadow, other.agent, other.source, other.confidence)
+            for live, other in differing
+        ],
+    )

@@ -1,15 +1,18 @@
-"""The capability files of agents that were added to the running service."""
+"""The agents that were added to the running service, and what all agents' names last meant."""
 
+import json
 import time
 from collections.abc import Iterator, MutableMapping
 
 import yaml
 from pydantic import TypeAdapter
 
-from router_model import RequestError
+from router_model import RequestError, Router
 from router_model.agents.capabilities import Capability
+from router_model.agents.labels import Labels
+from router_model.bundle.contents import Agent
 from router_model.routing.overlay import MAX_ADDED
-from serving.store.database import Store
+from serving.store.database import Connection, Store
 
 _CAPABILITY = TypeAdapter(Capability)
 
@@ -78,3 +81,30 @@ def export(store: Store) -> str:
     files = load_all(store)
     entries = [_CAPABILITY.dump_python(file, mode="json", exclude_defaults=True) for file in files]
     return yaml.safe_dump({"agents": entries}, allow_unicode=True, sort_keys=False)
+
+
+def remember_names(connection: Connection, router: Router) -> None:
+    """With these, `export` needs no model."""
+    names = router.policy.labels
+    gone = sorted(names.unavailable())
+    known = {*(agent.name for agent in router.agents), *router.policy.rules.agents, *gone}
+    rows = [
+        (
+            name,
+            json.dumps(names.aliases_of(name)),
+            json.dumps([old for old in gone if name in names.successors(old)]),
+            int(not names.is_retired(name)),
+        )
+        for name in names.agents_meant(known)
+    ]
+    connection.execute("DELETE FROM agent_names")
+    connection.executemany("INSERT INTO agent_names VALUES (?, ?, ?, ?)", rows)
+
+
+def recall_names(store: Store) -> Labels:
+    with store.reading() as connection:
+        rows = connection.execute("SELECT * FROM agent_names").fetchall()
+    return Labels(
+        Agent(name, aliases=json.loads(aliases), replaces=json.loads(replaces), enabled=enabled > 0)
+        for name, aliases, replaces, enabled in rows
+    )

@@ -12,7 +12,7 @@ from typing import Protocol
 from router_model import Router, RouteRequest
 from router_model.bundle.contents import Bundle
 from router_model.text.normalisation import digest
-from serving.store import agent_names, embeddings, labels
+from serving.store import agents, embeddings, labels
 from serving.store.database import Connection, Store, is_masked, rows_for
 from serving.store.decisions import DecisionRow, decision_row, forgotten_at, insert
 from serving.store.embeddings import TOP_K
@@ -62,7 +62,7 @@ def import_rows(
     """Yield the running totals after each batch. What one run has saved, the next skips."""
     router, totals, masked = Router(bundle), Imported(), is_masked(store, asked=masked)
     with store.writing(timeout_s=_LOCK_TIMEOUT_S) as connection:
-        agent_names.remember(connection, router)
+        agents.remember_names(connection, router)
     entries = _entries(rows, masked, bundle.context_fields)
     while batch := list(islice(entries, _BATCH)):
         _import_batch(store, bundle, router, batch, totals)

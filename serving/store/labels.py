@@ -15,6 +15,7 @@ from serving.store.stored_request import StoredRequest
 _REFERENCE = re.compile("l-([0-9]{1,18})")
 _REPEAT_S = 30
 _MAX_CONTEXTS = 30  # in which one request's labels are compared
+_RANK = ("by_model", "by_caller", "imported")  # a label with none of these is a correction
 _BY_ADMIN = "by_model = 0 AND by_caller = 0 AND imported = 0"
 # A label clashes until an admin labels its request again, so that an undo brings the clash back.
 CLASHES = (
@@ -80,23 +81,14 @@ def add(
     connection: Connection, stored: StoredRequest, label: Label, reference: str | None = None
 ) -> int:
     """Return the label's id. Feedback that one key sends twice at once is one label."""
-    columns = {
-        "agent": label.agent,
-        "decision_id": reference,
-        "given_by": label.given_by,
-        "save_id": label.save_id,
-        "attempt": label.attempt,
-        **{
-            name: int(getattr(label, name))
-            for name in ("by_model", "by_caller", "sampled", "imported")
-        },
-        **stored._asdict(),
-    }
+    flags = {name: int(getattr(label, name)) for name in (*_RANK, "sampled", "attempt")}
+    names = {"agent": label.agent, "given_by": label.given_by, "save_id": label.save_id}
+    columns = flags | names | stored._asdict() | {"decision_id": reference}
     now = time.time()
     latest = connection.execute(
         "SELECT * FROM labels WHERE content = ? AND by_model = ? AND by_caller = ? "
         "AND imported = ? ORDER BY id DESC LIMIT 1",
-        [columns[name] for name in ("content", "by_model", "by_caller", "imported")],
+        (stored.content, *map(flags.get, _RANK)),
     ).fetchone()
     is_same = latest and all(latest[name] == value for name, value in columns.items())
     if is_same and (reference or label.imported) and now - latest["at"] < _REPEAT_S:
@@ -120,17 +112,11 @@ def _clashes(connection: Connection, stored: StoredRequest, label: Label) -> boo
     others = standing(connection, stored)
     if label.by_caller:
         return any(one["agent"] != label.agent for one in others)
+    given = {one["context"]: one["agent"] for one in others if not any(one[name] for name in _RANK)}
     # An admin who gives a label again has seen the others, and keeps them all.
-    corrections = [one for one in others if is_correction(one) and one["context"]]
-    if not stored.context or (stored.context, label.agent) in map(_said, corrections):
+    if not stored.context or given.pop(stored.context, None) == label.agent:
         return False
-    return any(
-        own != stored.context and agent != label.agent for own, agent in map(_said, corrections)
-    )
-
-
-def _said(label: Row) -> tuple[str, str]:
-    return label["context"], label["agent"]
+    return any(context and agent != label.agent for context, agent in given.items())
 
 
 def standing(connection: Connection, stored: StoredRequest) -> list[Row]:
@@ -139,10 +125,6 @@ def standing(connection: Connection, stored: StoredRequest) -> list[Row]:
     order = "ORDER BY by_model, by_caller, id DESC LIMIT ?"
     found = connection.execute(f"{query} {order}", (stored.content, stored.shape, _MAX_CONTEXTS))
     return list(found.fetchall())
-
-
-def is_correction(label: Row) -> bool:
-    return not (label["by_model"] or label["by_caller"] or label["imported"])
 
 
 def corrections(store: Store) -> list[Correction]:

@@ -2,9 +2,8 @@
 
 from typing import Any, Literal
 
-from serving.console.labelling.cards import Json, labelled_member
 from serving.console.labelling.search import has_words
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View, labelled_member
 from serving.store.database import placeholders
 
 Origin = Literal["any", "person", "model", "caller", "sample"]

@@ -10,10 +10,9 @@ import numpy as np
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.model.arrays import Floats, Integers
 from serving.console.keywords import extract_terms, keywords
-from serving.console.labelling.cards import Json, card, members_of
 from serving.console.labelling.pool import pool_of, window
 from serving.console.labelling.suggestions import Suggester
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View, card, members_of
 
 _MAX_SIZE = 30  # as many as a person can check at a glance
 _MIN_SIZE = 2

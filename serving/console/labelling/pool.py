@@ -1,17 +1,33 @@
-"""The requests that one query works on. Their number is bounded, whatever the store holds."""
+"""The embedded requests that one query works on, of a bounded number whatever the store holds."""
 
 import json
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from router_model import Router
+from router_model.bundle.contents import Bundle
 from router_model.model.arrays import Floats
 from serving.console.labelling.view import View
-from serving.store.embeddings import Candidates, unit_vectors, with_out_of_scope
+from serving.store.database import Store
+from serving.store.embeddings import (
+    Candidates,
+    Embedded,
+    embed,
+    save,
+    unit_vectors,
+    with_out_of_scope,
+)
+from serving.store.stored_request import StoredRequest
 
 _WINDOW = 3000
 _FOR_RARE_AGENTS = 1000  # more, shared out evenly, so that an agent with few requests has some
+_NEWEST = 20_000  # labels, and decisions that wait for one
+_STEP_S = 0.25
+_MIN_STEP = 50  # requests, so that a busy machine makes headway too
+_MAX_STEP = 500
 
 
 @dataclass(frozen=True)
@@ -69,3 +85,40 @@ def window(view: View, agent: str | None = None) -> list[str]:
         return own + shapes[: _WINDOW + _FOR_RARE_AGENTS - len(own)]
     each = 1 + _FOR_RARE_AGENTS // len(view.counts)
     return shapes + [shape for name in view.counts for shape in first(each, name)]
+
+
+def index_some(store: Store, bundle: Bundle) -> int:
+    """Embed some live requests, and return how many are left. A page asks, and routing never."""
+    with store.reading() as connection:
+        view = View(connection, bundle)
+        missing = {
+            "labels": _missing(view, "labels", "stands = 1", []),
+            "decisions": _missing(view, "decisions", *view.waiting("decisions")),
+        }
+        requests = {
+            row["shape"]: StoredRequest.from_row(row)
+            for table, ids in missing.items()
+            for row in view.rows_for(f"SELECT * FROM {table} WHERE id IN ({{}})", ids[:_MAX_STEP])
+        }
+    if not requests:
+        return 0
+    router, deadline = Router(bundle), time.monotonic() + _STEP_S
+    found: list[Embedded] = []
+    for stored in requests.values():
+        if len(found) >= _MIN_STEP and time.monotonic() > deadline:
+            break
+        found.append(embed(bundle, router, stored))
+    with store.writing(synced=False) as connection:
+        save(connection, router, found)
+    return sum(map(len, missing.values())) - len(found)
+
+
+def _missing(view: View, table: str, condition: str, values: list[str]) -> list[int]:
+    newest = f"SELECT id, shape FROM {table} WHERE {condition} ORDER BY id DESC LIMIT ?"
+    rows = view.rows(
+        f"SELECT max(id) FROM ({newest}) AS newest WHERE shape IS NOT NULL AND NOT EXISTS "
+        "(SELECT 1 FROM embeddings WHERE model_version = ? AND shape = newest.shape) "
+        "GROUP BY shape ORDER BY 1 DESC",
+        *(*values, _NEWEST, view.version),
+    )
+    return [row[0] for row in rows]

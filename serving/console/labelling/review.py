@@ -11,10 +11,9 @@ import numpy as np
 from router_model.model.arrays import Floats
 from router_model.model.lexicon import features
 from router_model.text.normalisation import normalise
-from serving.console.labelling.cards import Json, card, labelled_member, member, members_of
 from serving.console.labelling.pool import Pool, pool_of, window
 from serving.console.labelling.suggestions import Suggester
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View, card, labelled_member, member, members_of
 from serving.store.database import placeholders
 from serving.store.decisions import review_priority
 from serving.store.labels import CLASHES, standing

@@ -9,10 +9,9 @@ import numpy as np
 
 from router_model.model.arrays import Floats
 from serving.console.keywords import extract_terms
-from serving.console.labelling.cards import Json, card, members_of, request_member
 from serving.console.labelling.pool import pool_of
 from serving.console.labelling.suggestions import Suggester
-from serving.console.labelling.view import View
+from serving.console.labelling.view import Json, View, card, members_of, request_member
 from serving.store.embeddings import unit_vectors
 
 _MAX_MATCHES = 20_000  # decisions, of which many may be the same request

@@ -17,7 +17,7 @@ from router_model.routing.corrections import with_corrections
 from router_model.schema.request import Turn
 from serving.console.labelling.given import given_labels, progress
 from serving.console.labelling.groups import groups
-from serving.console.labelling.indexing import index_some
+from serving.console.labelling.pool import index_some
 from serving.console.labelling.review import review_queue
 from serving.console.labelling.saving import save, with_claims
 from serving.console.labelling.search import search, similar
@@ -26,13 +26,13 @@ from serving.console.shadow import disagreements
 from serving.console.switch import disagreement_cards, switch
 from serving.console.traffic import traffic
 from serving.runtime.sample import LivePrecision, measure
+from serving.runtime.shadow import record_comparisons
 from serving.store import labels
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, insert
 from serving.store.export import labelled_rows
 from serving.store.importing import import_rows
 from serving.store.sample import draw
-from serving.store.shadow import record_comparisons
 from serving.store.stored_request import StoredRequest, to_stored
 from tests.support import tiny
 from training.data.rows import Row

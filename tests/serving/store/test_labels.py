@@ -13,7 +13,7 @@ from router_model.bundle.reader import read_bundle
 from router_model.routing.changes import renamed
 from router_model.schema.request import Turn
 from serving.console.traffic import traffic
-from serving.store import agent_names, labels
+from serving.store import agents, labels
 from serving.store.agents import VectorCache
 from serving.store.decisions import decision_row, delete_imported, expire, forget, insert
 from serving.store.export import as_lines, labelled_rows, left_out
@@ -92,8 +92,8 @@ def test_export_reads_labels_through_the_capability_files(store, bundle):
     assert [agent for _, agent, *_ in exported(store, *files)] == ["new", "same"]
     retired, split = left_out(store, Labels(files))
     with store.writing() as connection:
-        agent_names.remember(connection, Router(renamed(bundle, Labels(files))))
-    assert [one["agent"] for one in labelled_rows(store, agent_names.recall(store))] == [
+        agents.remember_names(connection, Router(renamed(bundle, Labels(files))))
+    assert [one["agent"] for one in labelled_rows(store, agents.recall_names(store))] == [
         "new",
         "same",
     ]
