@@ -158,8 +158,8 @@ def _add_actions(api: APIRouter, service: Service) -> None:
     async def explained(request: Request, asked: RouteRequest) -> Json:
         """This is not live traffic, so it is neither counted nor recorded."""
         await asyncio.to_thread(service.live.refresh_added)
-        options = {"explain": True, "split": True, "reveal_examples": service.keys.required}
-        route = partial(service.live.router.route, asked, **options)
+        router, reveal = service.live.router, service.keys.required
+        route = partial(router.route, asked, explain=True, split=True, reveal_examples=reveal)
         return (await service.queues.explained.run(request, route)).to_dict()
 
     @api.post("/try")

@@ -86,7 +86,7 @@ def expire(connection: Connection, before: float) -> int:
     ]
     for table in ("minutes", "agent_hours"):
         connection.execute(f"DELETE FROM {table} WHERE start < ? AND decisions = 0", (before,))
-    return max(deleted)
+    return int(max(deleted))
 
 
 def forget(store: Store, column: Literal["session_id", "user_id"], given: str) -> dict[str, int]:

@@ -37,7 +37,7 @@ def progress(view: View) -> Json:
     }
 
 
-def given_labels(view: View, agent: str, origin: Origin, query: str, before: int) -> Json:
+def given_labels(view: View, agent: str | None, origin: Origin, query: str, before: int) -> Json:
     """List the labels that stand, newest first, from the id `before` down."""
     words, patterns = has_words(query)
     conditions = ["stands = 1 AND id < ?", words, _ORIGINS[origin]]
