@@ -65,9 +65,10 @@ def fair_sample(connection: Connection, population: Population) -> tuple[list[Ro
     A decision that was passed over has no `answer`.
     """
     condition, values = population
-    count, last_id, as_of = connection.execute(
-        "SELECT count(*), max(decision_id), max(labels.at) FROM labels JOIN decisions "
-        f"USING (decision_id) WHERE sampled = 1 AND labels.imported = 0 AND {condition}",
+    count, last_id, as_of = connection.execute(  # CROSS keeps SQLite from reading every decision
+        "SELECT count(*), max(labels.decision_id), max(labels.at) FROM labels CROSS JOIN decisions "
+        "WHERE decisions.decision_id = labels.decision_id AND sampled = 1 "
+        f"AND labels.imported = 0 AND {condition}",
         values,
     ).fetchone()
     if not count:
