@@ -127,3 +127,21 @@ def forget(
             else:
                 deleted = decisions.delete_imported(database)
         print_text(f"Deleted decisions: {deleted['decisions']:,}. Labels: {deleted['labels']:,}.")
+    if config and user:
+        _forget_in_gateway(config, user)
+
+
+def _forget_in_gateway(config: Path, user: str) -> None:
+    from agent_reach.gateway.runtime.deletion import forget_user
+    from router_model import InputError
+
+    done = forget_user(config, user)
+    counts = ", ".join(f"{table} {count:,}" for table, count in done["deleted"].items())
+    print_text(f"Deleted in the gateway: {counts}. In its routing service: {done['router']}.")
+    if done["unfinished"]:
+        Terminal().warn(
+            f"{done['unfinished']:,} of the user's tasks had not ended. A running gateway stores "
+            "them again when they do: use DELETE /v1/users/{id} there."
+        )
+    if done["error"]:
+        raise InputError(done["error"])

@@ -75,13 +75,14 @@ def _clashing_labels(view: View, suggester: Suggester, limit: int) -> list[Json]
     ):
         others = standing(view.connection, StoredRequest.from_row(row))
         labels = {one["id"]: labelled_member(view, one) for one in (*others, row)}
-        if row["by_caller"] or len({one["label"] for one in labels.values()}) > 1:
-            (found,) = _singles(
-                view, suggester, "caller" if row["by_caller"] else "conflict", [labels[row["id"]]]
-            )
-            cards.setdefault(
-                (row["shape"], row["content"]), found | {"members": [*labels.values()]}
-            )
+        given = dict.fromkeys(view.names.current(one["label"]) for one in labels.values())
+        if row["by_caller"] or len(given) > 1:
+            kind = "caller" if row["by_caller"] else "conflict"
+            (found,) = _singles(view, suggester, kind, [labels[row["id"]]])
+            given |= {one["agent"]: None for one in found["candidates"] if one["confidence"]}
+            agents = [{"agent": name} for name in given if name in suggester.labels[:-1]][:3]
+            found |= {"members": [*labels.values()], "candidates": agents, "proposal": None}
+            cards.setdefault((row["shape"], row["content"]), found)
     return list(cards.values())
 
 

@@ -3,7 +3,6 @@
 import random
 import time
 from collections import Counter
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -222,23 +221,21 @@ def test_the_verdict_follows_the_interval(right, routed, verdict):
     assert LivePrecision(routed, 0, routed, right, goal=0.9).verdict == verdict
 
 
-def simulated_history(store, bundle, template, seed, sittings):
+def simulated_history(connection, template, seed, sittings):
     """Each sitting brings traffic of its own precision, and then labels. Return the truth."""
-    chance, clock, truth = random.Random(seed), time.time(), {}
-    version = bundle.manifest.model_version
-    with store.writing(synced=False) as connection:
-        for decisions, precision, answers in sittings:
-            rows = []
-            for _ in range(decisions):
-                key = f"{chance.getrandbits(64):016x}"
-                truth[f"d-{key}"] = "travel" if chance.random() < precision else "out_of_scope"
-                request = template.request._replace(content=key, shape=key)
-                rows.append(template._replace(decision_id=f"d-{key}", at=clock, request=request))
-            insert(connection, rows)
-            for row in draw(connection, version, answers):
-                answer = labels.Label(truth[row["decision_id"]], sampled=True)
-                labels.add(connection, StoredRequest.from_row(row), answer, row["decision_id"])
-            clock = time.time()
+    chance, truth = random.Random(seed), {}
+    for decisions, precision, answers in sittings:
+        rows, now = [], time.time()
+        for _ in range(decisions):
+            key = f"{chance.getrandbits(64):016x}"
+            truth[f"d-{key}"] = "travel" if chance.random() < precision else "out_of_scope"
+            request = template.request._replace(content=key, shape=key)
+            rows.append(template._replace(decision_id=f"d-{key}", at=now, request=request))
+        insert(connection, rows)
+        (version,) = connection.execute("SELECT model_version FROM decisions LIMIT 1").fetchone()
+        for row in draw(connection, version, answers):
+            answer = labels.Label(truth[row["decision_id"]], sampled=True)
+            labels.add(connection, StoredRequest.from_row(row), answer, row["decision_id"])
     return [*truth.values()].count("travel") / len(truth)
 
 
@@ -250,8 +247,8 @@ def routed(bundle):
 
 
 def test_the_precision_and_the_exported_sample_follow_traffic_that_changed(store, bundle, routed):
-    truth = simulated_history(store, bundle, routed, 0, [(211, 0.97, 118), (1200, 0.13, 100)])
-    with store.reading() as connection:
+    with store.writing() as connection:
+        truth = simulated_history(connection, routed, 0, [(211, 0.97, 118), (1200, 0.13, 100)])
         _, low, high = measure(connection, bundle).precision
     assert low < truth < high < low + 0.2
     rows = list(labelled_rows(store, Labels()))
@@ -261,20 +258,19 @@ def test_the_precision_and_the_exported_sample_follow_traffic_that_changed(store
 
 
 def test_the_interval_holds_the_truth_in_nine_of_ten_histories(bundle, routed, tmp_path):
-    held, widths = [], []
+    store, held, widths = open_store(tmp_path / "store.db", create=True), [], []
     for seed in range(100):
         chance = random.Random(seed)
         sittings = [
             (chance.choice((30, 100, 400)), chance.uniform(0.1, 1), chance.choice((10, 30, 80)))
             for _ in range(chance.randint(2, 4))
         ]
-        with closing(open_store(tmp_path / f"{seed}.db", create=True)) as store:
-            truth = simulated_history(store, bundle, routed, seed, sittings)
-            with store.reading() as connection:
-                _, low, high = measure(connection, bundle).precision
+        with store.writing(synced=False) as connection:
+            truth = simulated_history(connection, routed, seed, sittings)
+            _, low, high = measure(connection, bundle).precision
+            connection.rollback()
         held.append(low <= truth <= high)
         widths.append(high - low)
-    print(sum(held), sorted(widths)[50])
     assert sum(held) >= 90
     assert sorted(widths)[50] < 0.3
 
