@@ -41,7 +41,7 @@ def held_out_rows(folder, encoder):
     options = ("--logs", SAMPLE / "logs.jsonl", "--encoder", encoder, "--out", "model")
     done = run("train", *options, "--no-fast-path", "--json", cwd=folder)
     with closing(sqlite3.connect(folder / "mlflow.db")) as runs:
-        (digest,) = runs.execute("SELECT digest FROM datasets WHERE name = 'evaluation'").fetchone()
+        (digest,) = runs.execute("SELECT digest FROM datasets WHERE name != 'training'").fetchone()
     return {"rows": json.loads(done.stdout)["rows"], "digest": digest}
 
 

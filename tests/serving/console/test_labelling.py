@@ -12,6 +12,7 @@ from router_model.agents.capabilities import Capability
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
+from router_model.model.context import ContextModel
 from router_model.routing.corrections import with_corrections
 from router_model.schema.request import Turn
 from serving.console.labelling.given import given_labels, progress
@@ -41,8 +42,8 @@ UNKNOWN_WORK = [f"qqq xxx zzz {first}{second}" for first in "qxz" for second in 
 
 
 @pytest.fixture(scope="module")
-def bundle(tiny_model):
-    return read_bundle(tiny_model)
+def bundle(released_model):
+    return read_bundle(released_model)
 
 
 def add_logs(store, bundle, texts, agent="", **more):
@@ -360,7 +361,9 @@ def test_a_callers_label_that_disputes_or_invents_waits_for_an_admin(store, bund
 
 @pytest.mark.parametrize("fields", [(), ("tenant",)])
 def test_two_tenants_keep_their_own_labels(store, bundle, fields):
-    bundle, agents = replace(bundle, context_fields=fields), {"a": "billing", "b": "travel"}
+    reading = ContextModel(dict.fromkeys(fields, ()))
+    bundle = replace(bundle, model=replace(bundle.model, context=reading))
+    agents = {"a": "billing", "b": "travel"}
     for tenant, agent in agents.items():
         (decision,) = add_traffic(store, bundle, ["my balance"], context={"tenant": tenant})
         saved = answer(store, [vars(decision)], agent, tenant)
