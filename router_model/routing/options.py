@@ -67,7 +67,7 @@ class ReplyReader:
         wordings = [f"{normalise(name)} {item}" for name, item in zip(options, items, strict=True)]
         shares = self._shares(reply, wordings, [self._is(name) * 1.0 for name in options])
         if shares.max() >= _CONFIDENT:
-            return self._pick(own, options[shares.argmax()], min(_CERTAIN, shares.max()))
+            return self._pick(own, options[int(shares.argmax())], min(_CERTAIN, shares.max()))
         return own if _is_confident(own) else None
 
     def _among_items(self, reply: str, offer: choices.Offer) -> Prediction | None:
