@@ -8,14 +8,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
-
-import httpx
 
 from router_model.errors import InputError, RequestError
 from router_model.llm.replies import without_reasoning
 from router_model.schema.json_body import decode_json
+
+if TYPE_CHECKING:  # `serve` starts sooner without it, and needs it only with --llm
+    import httpx
 
 Messages = list[dict[str, str]]
 
@@ -67,11 +68,10 @@ def endpoint_of(
     """OPENAI_API_KEY goes to OpenAI alone, unless the user names that variable."""
     try:
         parts = urlsplit(url.strip())
-        is_valid = parts.scheme in ("http", "https") and httpx.URL(url.strip()).host
-        is_valid = is_valid and parts.port != 0
-    except (ValueError, httpx.InvalidURL):
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
         is_valid = False
-    if not is_valid:
+    if not (is_valid and url.strip().isprintable()):
         raise InputError("--llm must be a URL, such as http://localhost:11434/v1.")
     if "@" in parts.netloc:
         raise InputError(f"--llm holds a user name or a password. Put the key in {KEY_VARIABLE}.")
@@ -93,10 +93,12 @@ def endpoint_of(
 
 class Client:
     def __init__(self, endpoint: Endpoint, max_tokens: int, timeout_s: float) -> None:
+        import httpx
+
         self.endpoint, self._timeout_s = endpoint, timeout_s
         self._limit, self._takes_temperature = {"max_tokens": max_tokens}, True
         # With a transport of its own, httpx ignores HTTPS_PROXY, which cannot reach this machine.
-        is_local = httpx.URL(endpoint.url).host in ("localhost", "127.0.0.1", "::1")
+        is_local = urlsplit(endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
         self._http = httpx.AsyncClient(
             base_url=endpoint.url,
             params=endpoint.query,
@@ -110,6 +112,8 @@ class Client:
 
     async def reply(self, messages: Messages, temperature: float = 0) -> str:
         """Return the reply without its reasoning, or raise `NoAnswer`."""
+        import httpx
+
         try:
             async with asyncio.timeout(self._timeout_s):
                 response = await self._post(messages, temperature)
@@ -133,7 +137,7 @@ class Client:
             raise NoAnswer("a reply that was cut off", advice=advice)
         return text
 
-    async def _post(self, messages: Messages, temperature: float) -> httpx.Response:
+    async def _post(self, messages: Messages, temperature: float) -> "httpx.Response":
         """Reasoning models refuse a temperature, and have another name for the limit."""
         while True:
             sent = self._limit | ({"temperature": temperature} if self._takes_temperature else {})

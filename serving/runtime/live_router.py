@@ -34,6 +34,32 @@ _ADDED_POLL_S = 0.3
 _TEXT_KEYS = "description", "good_at", "not_good_at", "data_sources", "scenarios", "examples"
 
 
+class _KeptVectors(agents.VectorCache):
+    """A store that fails only costs time."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._used: set[str] = set()
+
+    def __getitem__(self, key: str) -> bytes:
+        self._used.add(key)
+        try:
+            return super().__getitem__(key)
+        except StoreUnavailable:
+            raise KeyError(key) from None
+
+    def __setitem__(self, key: str, vectors: bytes) -> None:
+        with suppress(StoreUnavailable):
+            super().__setitem__(key, vectors)
+
+    def prune(self) -> None:
+        """Each model has its own. It leaves room for a shadow's, and for a rolling upgrade."""
+        with suppress(StoreUnavailable):
+            if len(stored := set(self)) > 3 * len(self._used):
+                for key in stored - self._used:
+                    del self[key]
+
+
 class LiveRouter:
     """A request takes `router` once, and so is decided by one model from start to end."""
 
@@ -57,6 +83,7 @@ class LiveRouter:
         self._lock = threading.Lock()
         self._rebuild_overlay()
         self.refresh_added()
+        self._prune_vectors()
 
     @property
     def error(self) -> str | None:
@@ -112,6 +139,7 @@ class LiveRouter:
         if self._model.refresh() | self._rules.refresh():
             with self._lock:
                 self._rebuild_overlay()
+            self._prune_vectors()
             _release_memory()
         if self._files.refresh():
             with self._lock:
@@ -120,12 +148,17 @@ class LiveRouter:
 
     def _rebuild_overlay(self) -> None:
         bundle = self._model.value.overridden(self._rules.value, self._threshold)
-        self._overlay = Overlay(bundle)
+        self._vectors = _KeptVectors(self._store) if self._store else None
+        self._overlay = Overlay(bundle, self._vectors)
         self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
         logger.info("Loaded model %s, with %d rules", version, len(rules))
         for warning in filter(None, (self.conversion, *bundle.policy.rules.warnings)):
             logger.warning(warning)
+
+    def _prune_vectors(self) -> None:
+        if self._vectors is not None and self._fingerprint:  # else the agents are not loaded yet
+            self._vectors.prune()
 
     def _rebuild_router(self) -> None:
         self._uncorrected = self._overlay.over(self._added, self._files.value)

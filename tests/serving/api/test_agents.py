@@ -1,21 +1,21 @@
+from itertools import combinations
+
 import httpx
 import pytest
 
 from router_model import Router
 from router_model.agents.capabilities import Capability, load_capabilities
-from router_model.bundle.reader import read_bundle
+from router_model.model.encoder import Encoder
 from router_model.routing.overlay import Overlay
-from tests.support.processes import ROOT, eventually, run, service
+from serving.runtime.live_router import LiveRouter
+from serving.runtime.settings import Settings
+from serving.store import agents
+from tests.released.sampling.world import LOGGED, TOPICS
+from tests.support.processes import eventually, run, service
 from tests.support.reach import gateway
 from tests.support.wire import Raw
-from training.data.rows import read_log
 
 FILE = "description: qqq xxx zzz\nexamples: [qqq zzz, xxx qqq]"
-PARKING = Capability(
-    "parking_agent",
-    description="Handles car parking at the office: permits, spaces and chargers.",
-    examples=("I need a parking permit", "is there a free space in the garage", "申请一个停车位"),
-)
 
 
 def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
@@ -98,23 +98,37 @@ def test_an_agent_that_brings_its_file_is_routable_at_once(tiny_model, tmp_path,
         assert load_capabilities(tmp_path / "added.yaml")[0].examples == ("qqq zzz", "xxx qqq")
 
 
-@pytest.fixture(scope="module")
-def with_parking(example_model):
-    return Router(Overlay(read_bundle(example_model)).over([PARKING]))
+def test_an_added_agent_gets_its_own_requests_and_no_others(stored_bundle):
+    def texts(topic, template):
+        return [template.format(*pair) for pair in combinations(TOPICS[topic][0].split(), 2)]
+
+    file = Capability("parking", examples=tuple(texts("parking", "what about the {} {} today")))
+    before, after = Router(stored_bundle), Router(Overlay(stored_bundle).over([file]))
+    assert "parking" not in [agent.name for agent in before.agents]
+    assert {after.route(text).agent for text in texts("parking", "my {} {} is wrong")} == {
+        "parking"
+    }
+    others = [text for topic in LOGGED for text in texts(topic, "my {} {} is wrong")]
+    assert [after.route(one).agent for one in others] == [before.route(one).agent for one in others]
 
 
-def test_an_added_agent_gets_its_own_requests(with_parking):
-    texts = ["where can I park my car tomorrow", "还有空的停车位吗", "公司的停车证怎么办理"]
-    decisions = [with_parking.route(text) for text in texts]
-    assert [decision.agent for decision in decisions[:2]] == ["parking_agent"] * 2
-    # The last is worded like many of HR's and finance's, and the file has no example like it.
-    assert "parking_agent" in [candidate.agent for candidate in decisions[2].candidates]
-
-
-def test_an_added_agent_gets_no_other_requests(with_parking, example_router):
-    router = with_parking
-    rows = read_log([ROOT / "data" / "test"], print).rows
-    assert (
-        sum(router.route(row.text).agent != example_router.route(row.text).agent for row in rows)
-        <= 2
-    )
+def test_added_agents_are_not_encoded_again_after_a_restart_or_new_rules(
+    tiny_model, store, tmp_path, monkeypatch
+):
+    rules, encoded, embed = tmp_path / "rules.yaml", [], Encoder.embed
+    rules.write_text("default_agent: first")
+    monkeypatch.setattr(Encoder, "embed", lambda *call: encoded.append(call[1]) or embed(*call))
+    settings, kept = Settings.load(model=tiny_model, rules=rules), agents.VectorCache(store)
+    kept.update({f"of an earlier model {number}": b"" for number in range(5)})
+    agents.put(store, Capability("added", examples=("qqq zzz", "xxx qqq")))
+    try:
+        first = LiveRouter(tiny_model, settings, store).router.route("zzz qqq")
+        assert (encoded.count("xxx qqq"), len(kept)) == (1, 1)
+        live = LiveRouter(tiny_model, settings, store)
+        with live.watching():
+            rules.write_text("default_agent: second")
+            eventually(lambda: live.router.policy.rules.default_agent == "second")
+    finally:
+        agents.delete(store, "added")
+    assert encoded.count("xxx qqq") == 1
+    assert live.router.route("zzz qqq").candidates == first.candidates
