@@ -102,7 +102,7 @@ def caller(agents, router, storage, nowhere, tmp_path_factory):
         },
     }
     console = {"REACH_ADMIN_ENABLED": "true", "REACH_ADMIN_PORT": str(free_port())}
-    with gateway(folder, config, **storage, **console) as started:
+    with gateway(folder, config, abruptly=True, **storage, **console) as started:
         started.storage, started.console = (
             storage,
             f"http://127.0.0.1:{console['REACH_ADMIN_PORT']}",

@@ -43,7 +43,8 @@ class Caller(httpx.Client):
 
 
 @contextmanager
-def gateway(folder, config, **options):
+def gateway(folder, config, *, abruptly=False, **options):
+    """`abruptly` kills it at the end, where a clean stop would wait for tasks that hang."""
     headers = {"Authorization": "Bearer key"}
     with (
         server("gateway", "--config", write_config(folder, config), **options) as started,
@@ -51,6 +52,8 @@ def gateway(folder, config, **options):
     ):
         caller.server, caller.folder = started, folder
         yield caller
+        if abruptly:
+            started.process.kill()
 
 
 class Scripted(BaseAgent):
@@ -70,7 +73,8 @@ class Scripted(BaseAgent):
         output = {"summary": f"{self.name}: {task.text}", "by": self.name, "user": task.user_id}
         if "tool" in script:
             output["result"] = await task.call_tool(*script["tool"])
-            await asyncio.sleep(script.get("then", 0))
+        if "again" in script:
+            await task.call_tool(*script["tool"])
         if "call" in script:
             output["result"] = await task.call_agent(*script["call"])
         return output

@@ -93,6 +93,7 @@ class Wire:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"ws://127.0.0.1:{self._listener.getsockname()[1]}"
         self.swallows = False  # what the client sends
+        self.swallowed = 0  # bytes
         self.connections = 0
         self._open, self._frozen = [], set()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -123,7 +124,9 @@ class Wire:
     def _carry(self, source, sink, outward):
         with suppress(OSError):
             while data := source.recv(1 << 16):
-                if not ((outward and self.swallows) or source in self._frozen):
+                if outward and self.swallows:
+                    self.swallowed += len(data)
+                elif source not in self._frozen:
                     sink.sendall(data)
             if source not in self._frozen:
                 sink.shutdown(socket.SHUT_WR)

@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -176,8 +175,9 @@ def test_pieces_of_text_and_half_an_emoji(sdk):
 def test_a_lost_response_is_sent_again_and_the_handler_runs_once(sdk):
     sdk.wire.swallows = True
     retries = {"max_retries": 3, "backoff": "fixed", "base_delay_ms": 100}
-    task_id = sdk.client.request(sdk.work, {"echo": 1}, timeout_ms=800, retry_policy=retries)
-    time.sleep(0.6)
+    long = {"echo": "x" * 10_000}  # far more than the pongs that are lost with it
+    task_id = sdk.client.request(sdk.work, long, timeout_ms=800, retry_policy=retries)
+    eventually(lambda: sdk.wire.swallowed > 10_000)
     sdk.wire.swallows = False
     payload = sdk.client.next()["result"]["payload"]
     assert payload["success"]
@@ -185,10 +185,10 @@ def test_a_lost_response_is_sent_again_and_the_handler_runs_once(sdk):
     assert sdk.do({"report": task_id})["runs"] == 1
 
 
-def test_a_running_task_and_its_own_call_outlive_a_broken_connection(sdk):
+def test_a_running_task_and_its_own_call_outlive_a_broken_connection(sdk, broker):
     inner = {"capability": sdk.work, "given": {"sleep": 1, "echo": 2}}
     task_id = sdk.client.request(sdk.work, {"call": inner})
-    time.sleep(0.5)
+    eventually(lambda: listed(broker, sdk.name)["running"] == 2)
     before = sdk.wire.connections
     sdk.wire.cut()
     assert sdk.client.outcome()["output"]["echo"] == 2

@@ -18,7 +18,7 @@ from tests.support.wire import Raw, message
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
     with gateway(
-        tmp_path_factory.mktemp("broker"), {"heartbeat_ms": 700, "max_tasks": 100}
+        tmp_path_factory.mktemp("broker"), {"heartbeat_ms": 700, "max_tasks": 100}, abruptly=True
     ) as caller:
         yield caller
 
@@ -154,7 +154,10 @@ def test_unfinished_messages_share_a_limit_and_the_oldest_give_way(tmp_path, fra
     else:
         whole = Frame(Opcode.TEXT, ping, fin=False).serialize(mask=True) + padding * fragments
         whole += Frame(Opcode.CONT, b" ").serialize(mask=True)
-    with gateway(tmp_path, {"heartbeat_ms": 120_000}) as caller, ExitStack() as opened:
+    with (
+        gateway(tmp_path, {"heartbeat_ms": 120_000}, abruptly=True) as caller,
+        ExitStack() as opened,
+    ):
         process = psutil.Process(caller.server.process.pid)
         before = process.memory_info().rss
         peers = [opened.enter_context(upgraded(caller.server.url)) for _ in range(700)]

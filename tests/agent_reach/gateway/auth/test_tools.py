@@ -100,11 +100,9 @@ def test_what_an_agent_cannot_do_with_its_token(caller, agents):
 
 
 def test_a_call_that_was_approved_and_sent_says_so_when_its_task_repeats_it(caller):
-    """As after a crash, the task is delivered again while the tool has already acted."""
     grant(caller, "again", "write")
-    context = {"user_id": "again", "Tooled": {"tool": ["write", {"pay": 1}], "then": 600}}
-    policy = {"timeout_ms": 3000, "retry_policy": {"max_retries": 1, "base_delay_ms": 0}}
-    task = caller.reach(context=context, target_agent="Tooled", mode="async", **policy)
+    context = {"user_id": "again", "Tooled": {"tool": ["write", {"pay": 1}], "again": True}}
+    task = caller.reach(context=context, target_agent="Tooled", mode="async")
     first = waiting(caller, "again")
     caller.post(f"/v1/approvals/{first['id']}", json={"user_id": "again", "approve": True})
     earlier = waiting(caller, "again")["sent_before"]

@@ -88,15 +88,21 @@ def test_the_strategies(join):
     assert {served(client, both, join.work) for _ in range(15)} == {light.id}
 
 
-def test_tasks_past_the_limit_queue_in_order(join):
+def test_tasks_past_the_limit_queue_in_order(join, caller):
     agent, client = join(works=True, max_concurrency=1), join()
     client.request(join.work, 0)
     first = agent.next()
     client.request(join.work, "impatient", timeout_ms=100)
     assert client.outcome() == "AGENT_BUSY"
+
+    def queued():
+        return next(a for a in caller.get("/v1/agents").json()["agents"] if a["id"] == agent.id)[
+            "queued"
+        ]
+
     for number in (1, 2, 3, 4):
+        eventually(lambda earlier=number - 1: queued() == earlier)
         client.request(join.work, number)
-        time.sleep(0.1)
     assert client.outcome() == "AGENT_BUSY"
     assert agent.is_quiet()
     agent.answer(first)

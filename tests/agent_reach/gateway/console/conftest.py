@@ -64,10 +64,10 @@ def ask(caller):
     """Starts a task whose tool call waits for a new user, who is returned. It is the task's id."""
     users = []
 
-    def asked(arguments=None):
+    def asked(arguments=None, **script):
         users.append(user := f"u-{uuid4().hex[:6]}")
         caller.post("/v1/grants", json={"user_id": user, "agent": "Tooled", "tool": "write"})
-        context = {"user_id": user, "Tooled": {"tool": ["write", arguments]}}
+        context = {"user_id": user, "Tooled": {"tool": ["write", arguments]} | script}
         caller.reach(task={"id": user}, context=context, target_agent="Tooled", mode="async")
         eventually(lambda: user in caller.get("/v1/approvals").text, 60)
         return user

@@ -113,6 +113,17 @@ def test_a_list_goes_on_while_it_is_in_use_and_a_frozen_gateway_is_noticed(calle
     expect(page.locator("#timeline")).to_be_visible()
 
 
+def test_a_call_that_was_already_sent_is_marked(caller, page, ask):
+    user = ask({"pay": 1}, again=True)
+    go(page, "Approvals")
+    button(row(page, user), "Approve").click()
+    page.mouse.move(0, 0)
+    eventually(lambda: user in waiting(caller) and done_by_operator(caller, user))
+    refresh(page)
+    expect(page.get_by_text("Approving runs the tool again")).to_be_visible()
+    screenshot(page, "admin-sent-before")
+
+
 def test_a_row_that_ends_under_the_pointer_keeps_its_place(caller, page, ask):
     first, second, third = ask(), ask(), ask()
     go(page, "Approvals")
