@@ -129,13 +129,12 @@ def test_the_example_starts_with_one_command(example_model, tmp_path):
 
         chat = OpenAI(base_url=f"{caller.base_url}/v1", api_key="any").chat.completions
         ask = partial(chat.create, model="auto", metadata={"session_id": "s"})
-        turns = [{"role": "user", "content": "sales report"}]
-        question = ask(messages=turns).choices[0].message
-        second = re.search(r"^2\. (.+)$", question.content, re.MULTILINE)[1]
-        turns += [question.to_dict(), {"role": "user", "content": "2"}]
-        assert ask(messages=turns).model == second
-        ask(messages=turns[:1])
-        assert ask(messages=turns[2:]).model == second  # the session alone has the options
+        first, reply = ({"role": "user", "content": text} for text in ("sales report", "2"))
+        for sends_history in (True, False):  # without it, only the session has the options
+            question = ask(messages=[first]).choices[0].message
+            second = re.search(r"^2\. (.+)$", question.content, re.MULTILINE)[1]
+            history = [first, question.to_dict()] if sends_history else []
+            assert ask(messages=[*history, reply]).model == second
     finally:
         process.terminate()
     assert process.wait(60) == 0
