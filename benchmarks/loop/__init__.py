@@ -1,1 +1,1 @@
-"""The retraining loop: the store, reloading, the audit, the queue and the gate."""
+"""A running service with a store: reloads, kills, throughput, failures and a million rows."""
