@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
 
@@ -34,7 +35,7 @@ class _Unanswered:
 class Delivery:
     """This is the only caller of the transports."""
 
-    def __init__(self, transports: list[Transport], tokens: TaskTokens, tracer: Tracer) -> None:
+    def __init__(self, transports: Sequence[Transport], tokens: TaskTokens, tracer: Tracer) -> None:
         self._transports, self._tokens, self._tracer = transports, tokens, tracer
 
     def discovered(self) -> list[str]:
