@@ -48,7 +48,7 @@ Object.assign(TRANSLATIONS, {
   words_that_mattered: ["Words that mattered", "起作用的词"],
   nearest: ["Nearest examples", "最相近的样例"],
   similarity: ["Similarity", "相似度"],
-  private_text: ["A logged request, shown only to an admin key", "日志中的请求，仅对管理密钥显示"],
+  private_text: ["A logged request (text not shown)", "日志中的请求（不显示原文）"],
   rules_tried: ["Rules tried", "尝试过的规则"],
   matched: ["matched", "命中"],
   unmatched: ["no match", "未命中"],
