@@ -27,7 +27,7 @@ _WRAPPING = {
 }
 IN_A_MESSAGE = _SPOKEN | _WRAPPING
 _FOREIGN = {"retraction_before", "tags_beside", "tag_around", "passages_beside", "mail_trail"}
-_FOREIGN |= {"client_message"}
+_FOREIGN |= {"client_message", "object_beside"}
 
 _NESTED = 0.25  # of surrounded requests have two kinds of surrounding
 _UNSEEN_QUESTION = 0.2  # of later turns come without the assistant's, as with `current_agent`
@@ -89,6 +89,14 @@ class Composer:
         return Synthetic(
             [Fragment(first, "ask"), Fragment(joiner, "joiner"), Fragment(second, "ask")]
         )
+
+    def work_on_text(self, language: str) -> Synthetic:
+        ask = Fragment(self.phrase("work_on_text", language), "ask")
+        return Synthetic(self.filled("object_beside", language, [ask]))
+
+    def earlier_subject(self, language: str) -> Synthetic:
+        said = Fragment(self.phrase("return", language), "ask")
+        return Synthetic([said], self._question("before_new_request", language), continues=False)
 
     def answer(self, language: str) -> Synthetic:
         """To the assistant's question, mostly in words that belong to some other request."""

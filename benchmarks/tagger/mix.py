@@ -46,11 +46,13 @@ def synthetic_turns(rng: random.Random) -> Iterator[Synthetic]:
         stated: 4,
         joined: 6,
         composer.two_requests: 2,
+        composer.work_on_text: 5,
+        composer.earlier_subject: 1.5,
         composer.follow_up: 3,
         composer.answer: 20,
         composer.client_note: 5,
         lambda language: composer.new_subject(request(language)): 18,
-        lambda language: Synthetic(composer.filled("no_request", language)): 4,
+        lambda language: Synthetic(composer.filled("no_request", language)): 5,
     }
     while True:
         yield rng.choices(list(kinds), list(kinds.values()))[0](rng.choice(["en", "zh"]))

@@ -137,6 +137,14 @@ story:
   - "{told} {ask}{stop}"
   - "{told} {told} {ask}{stop} {told?}"
 
+# A text that is to be translated or edited is not the person's own request, whatever its subject.
+object_beside:
+  - "{ask}{:|：|.|?|}{break}{object}"
+  - "{ask}{:|：}{ |}{object}"
+  - "{ask}{:|：|}{ |\n}{\"|“|「}{object}{\"|”|」}"
+  - "{object}{\n|\n\n|\n\n}{ask}{stop}"
+object: ["{other}{stop}", "{prose}", "{situation} {other}{stop}", "{prose} {prose} {prose?}", "{prose} {prose} {prose} {prose} {prose?}", "{paragraph}", "{salutation}{paragraph}\n\n{signed}"]
+
 # What a person writes around the asking clause.
 title: ["{part}", "{other}{stop}", "{situation}", "[{part}] {other}", "{part} {-|:|,} {part}", "{part} ({part}){stop}"]
 paragraph:
@@ -174,6 +182,8 @@ client_message:
   - "{(|（|_|*}{client_note}{)|）|_|*}"
 
 no_request:
+  - "{auto_reply}"
+  - "{auto_reply}"
   - "{remark}"
   - "{greeting?} {remark} {closing?}"
   - "{remark}"
