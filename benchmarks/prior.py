@@ -88,7 +88,7 @@ def _surrounded(name: str, data: Path, fold: Fold, rng: random.Random) -> Iterat
     for kind in rng.choices(list(KINDS), list(KINDS.values()), k=700):
         row = rng.choice(bare)
         yield Row(turns_of_kind(kind, row.text, composer), row.agent)
-    for _ in range(60):
+    for _ in range(100):
         yield Row((Turn(composer.phrase("no_request", language_of(bare[0].text))),), "out_of_scope")
 
 

@@ -10,9 +10,10 @@ MIN_EXPORT_COSINE = 0.9  # between the centred embeddings of torch and of the ex
 # What each step of fine-tuning sees
 BATCH = 32
 MIN_STEPS = 30
-EPOCHS = 4  # for 2,000 short rows. 400 rows get 6, and long rows or 15,000 get 2.
+EPOCHS = 4  # for 2,000 short rows. 400 rows get 6, and 15,000, or 2,000 long ones, get 2.
 UNLABELLED_EPOCHS = 2
-CROP = 10, 40  # the fewest and the most words of a long row that one step reads
+CROP = 10, 48  # the fewest and the most words, or Chinese characters, that a step reads of a row
+OPENING_SHARE = 0.8  # of the crops start at the row's beginning, where people name their subject
 SMALL_AGENT = 40  # examples. One with fewer than this and than the median agent is repeated,
 MAX_REPEATS = 8  # at most this many times.
 BACKGROUND_SHARE = 0.15  # of an epoch

@@ -23,6 +23,7 @@ from router_model.model.traffic import KEEPS_ORDER
 # In training, "no agent" competes with this fixed score, which pushes off-topic text below it.
 NO_AGENT_COSINE = 0.4
 
+_STORY = 60  # words
 _LEAST = 1e-4  # is added to a probability before its logarithm is taken
 
 
@@ -87,6 +88,7 @@ class ViewFeatures(NamedTuple):
     """Of each view of a message, for a softmax over them."""
 
     confidence: float  # its logarithm
+    doubt: float  # the logarithm of the rest of 1
     in_scope: float
     follow_up: float
     known_words: float
@@ -118,6 +120,10 @@ class TurnFeatures(NamedTuple):
 
 
 _RANKING = "similarity", "lexical", "similarity_alone", "lexical_in_excess"
+_CONVERSATION = (
+    *("log_probability", "no_agent", "earlier"),
+    *("earlier_beside_lexical", "lexical", "lexical_if_staying"),
+)
 
 # The names of each model's weights.
 FEATURES: Mapping[str, tuple[str, ...]] = {
@@ -130,7 +136,7 @@ FEATURES: Mapping[str, tuple[str, ...]] = {
     "view": ViewFeatures._fields,
     "message": MessageFeatures._fields,
     "turn": TurnFeatures._fields,
-    "conversation": ("log_probability", "earlier", "lexical", "lexical_if_staying", "no_agent"),
+    "conversation": _CONVERSATION,
 }
 
 
@@ -151,7 +157,6 @@ class Estimate(NamedTuple):
 
 class MessageEstimate(NamedTuple):
     probabilities: Floats
-    asks: float  # the probability that the message asks for anything
     view: int  # the one that counts most
     of_view: Estimate
 
@@ -221,15 +226,24 @@ class Confidence:
         probabilities[first] = in_scope * share
         return Estimate(probabilities, first, in_scope * share, in_scope)
 
+    def is_enough(self, whole: Scores) -> bool:
+        """Where the logs have stories as long, the model has learned to read them whole.
+
+        One clause then adds only noise, unless the story is no agent's, as a pasted log is not.
+        """
+        is_story = whole.length > _STORY and not whole.excess_length
+        return is_story and self.of_text(whole).in_scope > 0.5
+
     def of_message(self, message: ScoredMessage) -> MessageEstimate:
         asks = self.probability("message", message_features(message))
-        estimates = [self.of_text(scores) for scores in message.views]
+        views = message.views[:1] if self.is_enough(message.views[0]) else message.views
+        estimates = list(map(self.of_text, views))
         if len(estimates) == 1:
-            return MessageEstimate(asks * estimates[0].probabilities, asks, 0, estimates[0])
+            return MessageEstimate(asks * estimates[0].probabilities, 0, estimates[0])
         logits = [self.logit("view", one) for one in view_features(message, estimates)]
         best, shares = logits.index(max(logits)), softmax(np.array(logits))
         probabilities = asks * (shares @ [estimate.probabilities for estimate in estimates])
-        return MessageEstimate(probabilities, asks, best, estimates[best])
+        return MessageEstimate(probabilities, best, estimates[best])
 
     def continuation(self, message: ScoredMessage, estimate: MessageEstimate) -> float:
         """Return the probability that a turn goes on with the subject of the turns before it."""
@@ -258,6 +272,7 @@ def view_features(message: ScoredMessage, estimates: Sequence[Estimate]) -> list
     return [
         ViewFeatures(
             confidence=math.log(estimate.confidence + 0.01),
+            doubt=math.log(1.01 - estimate.confidence),
             in_scope=estimate.in_scope,
             follow_up=max(0.0, scores.follow_up_lead),
             known_words=1 - scores.oov_rate,
@@ -274,7 +289,7 @@ def view_features(message: ScoredMessage, estimates: Sequence[Estimate]) -> list
 
 def message_features(message: ScoredMessage) -> MessageFeatures:
     tagged, length = message.tagged, math.log(message.views[0].length)
-    return MessageFeatures(1.0, math.sqrt(tagged.no_ask), float(tagged.is_cut), length)
+    return MessageFeatures(1.0, -math.log(1.001 - tagged.no_ask), float(tagged.is_cut), length)
 
 
 def turn_features(message: ScoredMessage, estimate: MessageEstimate) -> TurnFeatures:

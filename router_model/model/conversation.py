@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.model.confidence import Prediction, ScoredMessage, log_shares, softmax
-from router_model.model.preprocessing import conversation_blocks
+from router_model.model.confidence import FEATURES, Prediction, ScoredMessage, log_shares, softmax
+from router_model.model.preprocessing import conversation_blocks, in_a_row
 from router_model.schema.context import ContextValues
 from router_model.schema.request import Turn
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 MAX_LOOK_BACK = 16  # user turns
 
 _NEGLIGIBLE = 0.02  # A turn that could move the answer less than this is not read.
-_MAX_IN_A_ROW = 6  # messages that are read together
 _OFFER_CHARACTERS = 240
 
 
@@ -55,18 +53,14 @@ class Conversation:
         probabilities, count = last.prediction.probabilities, len(self.model.head.centroids)
         if last.earlier is None or self.held is not None or not probabilities.any():
             return None
-        lexical = np.zeros((3, count))
-        for block, lexicon in enumerate(self.model.conversation):
-            lexical[block], _ = lexicon.score(self._blocks[block], count)
-        table = np.zeros((count + 1, 5))
+        table = np.zeros((count + 1, len(FEATURES["conversation"])))
         table[:, 0] = log_shares(np.append(probabilities, max(0.0, 1 - probabilities.sum())))
-        table[:-1, 1], table[:-1, 2] = last.earlier, lexical.sum(axis=0)
-        table[:-1, 3], table[-1, 4] = last.continuation * lexical[1:].sum(axis=0), 1
+        table[-1, 1], table[:-1, 2] = 1, last.earlier
+        if self.model.conversation:
+            blocks = zip(self.model.conversation, conversation_blocks(self.turns), strict=True)
+            own, *before = (lexicon.score(text, count)[0] for lexicon, text in blocks)
+            table[:-1, 3:] = np.c_[last.earlier, own + sum(before), last.continuation * sum(before)]
         return table
-
-    @cached_property
-    def _blocks(self) -> tuple[str, str, str]:
-        return conversation_blocks(self.turns)
 
     def message(self, index: int) -> ScoredMessage:
         turns, is_first = self.turns, self.held is None and not index
@@ -90,7 +84,8 @@ class Conversation:
             earlier = self.before(index, influence, depth)
         mixed = (1 - stays) * own.probabilities + stays * earlier.probabilities
         if stays > 0.5:
-            own = Prediction(mixed, own.ask if estimate.asks > 0.5 else earlier.ask, "conversation")
+            ask = earlier.ask if message.tagged.no_ask > 0.5 else own.ask
+            own = Prediction(mixed, ask, "conversation")
         prediction = self._with_those_in_a_row(replace(own, probabilities=mixed), index, depth)
         return Step(prediction, earlier.probabilities, stays)
 
@@ -118,17 +113,11 @@ class Conversation:
 
         Where they do not, the last one has changed the subject.
         """
-        first = index
-        while first and index - first + 1 < _MAX_IN_A_ROW and self.turns[first - 1].by_user:
-            first -= 1
-        if first == index or (depth and self.turns[index + 1].by_user):
+        joined = in_a_row(self.turns[: index + 1])
+        if joined is self.turns[index] or (depth and self.turns[index + 1].by_user):
             return apart
-        run = self.turns[first : index + 1]
-        names = tuple(name for turn in run for name in turn.attachments)
-        joined = Turn("\n".join(turn.text for turn in run), attachments=names)
-        together = self.model.of_message(
-            self.model.with_encoder(self.model.read(joined)), self.context
-        )
+        message = self.model.with_encoder(self.model.read(joined))
+        together = self.model.of_message(message, self.context)
         share = float(together.probabilities.max())
         mixed = share * together.probabilities + (1 - share) * apart.probabilities
         return replace(together if share > 0.5 else apart, probabilities=mixed)

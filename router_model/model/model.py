@@ -104,7 +104,10 @@ class Model:
         return ScoredMessage(tagged, [self.by_words(view.text) for view in tagged.views])
 
     def with_encoder(self, message: ScoredMessage) -> ScoredMessage:
-        return ScoredMessage(message.tagged, list(map(self.encoded, message.views)))
+        views = list(map(self.encoded, message.views[:1]))
+        if views and not self.confidence.is_enough(views[0]):
+            views += map(self.encoded, message.views[1:])
+        return ScoredMessage(message.tagged, views)
 
     def by_words(self, text: str) -> Scores:
         text, agent_count = self.prepared(text), len(self.head.centroids)
@@ -129,7 +132,10 @@ class Model:
 
     def encoded(self, scores: Scores) -> Scores:
         embedding = self.encoder.embed(scores.text)
-        similarity, follow_up = self.head.similarity(embedding), self.head.follow_up @ embedding
+        similarity, follow_up = (
+            self.head.similarity(embedding),
+            float(self.head.follow_up @ embedding),
+        )
         return scores._replace(embedding=embedding, similarity=similarity, follow_up=follow_up)
 
     def prepared(self, text: str) -> str:
@@ -161,7 +167,7 @@ class Model:
     def of_message(self, message: ScoredMessage, known: ContextValues = ()) -> Prediction:
         if not message.views:  # A client wrote the whole turn.
             return Prediction(np.zeros(len(self.head.centroids)), "", "encoder")
-        probabilities, _, view, _ = self.confidence.of_message(message)
+        probabilities, view, _ = self.confidence.of_message(message)
         scores, tagged = message.views[view], message.tagged
         probabilities = self.in_context(probabilities, known, scores)
         basis: Literal["words", "encoder"] = "words" if scores.embedding is None else "encoder"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import PurePosixPath
 from string import ascii_lowercase
 from zlib import crc32
@@ -15,8 +16,18 @@ CORRECTABLE = re.compile(r"(?<![a-z0-9_\u00c0-\u024f])[a-z]{4,20}(?![a-z0-9_\u00
 
 _SHINGLE = 12  # words
 _MAX_CORRECTED = 300  # characters. In a longer text one typo decides nothing.
+_MAX_IN_A_ROW = 6  # messages
 _EARLIER_TURNS = 4
 _TURN_CHARACTERS = 500
+
+
+def in_a_row(turns: Sequence[Turn]) -> Turn:
+    """Join the last message to those that the person sent before it, with no answer between."""
+    run = list(takewhile(lambda turn: turn.by_user, turns[: -1 - _MAX_IN_A_ROW : -1]))[::-1]
+    if len(run) < 2:
+        return turns[-1]
+    names = tuple(name for turn in run for name in turn.attachments)
+    return Turn("\n".join(turn.text for turn in run), attachments=names)
 
 
 def attachment_words(turn: Turn) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import groupby, pairwise
 from typing import NamedTuple
 from zlib import crc32
@@ -21,7 +21,7 @@ _MAY_JOIN = -3.0  # a low logit, since the classifier checks each cut that the t
 _PAUSES = {",": _MAY_JOIN} | dict.fromkeys([*".?!;。", LINE, PARAGRAPH], -2.0)
 _MAX_CUTS = 5
 _FOREIGN = -2.0  # a low logit, since a story that is lost costs more than a quotation that is kept
-_MAX_ASKS = 2
+_FEW_CLAUSES = 8  # A message with no more has its second likeliest ask read too.
 _MAX_GAP = 3.0  # of an ask's log-probability, from the likeliest's
 _MAX_ASK = 1000  # bytes. A longer ask is a document, which is neither read apart nor split.
 _START, _END = 3000, 1000  # characters that are read of a longer message
@@ -120,12 +120,12 @@ class Tagger:
 
     def _logits(self, units: Sequence[Unit]) -> Floats:
         names = (name for unit in units for name in (unit.name, unit.within))
-        rows = [self._rows.get(key_of(name), 0) for name in names]
-        return self.graph.run(np.array([rows], np.int64))
+        return self.graph.run(np.fromiter(map(self._row_of, names), np.int64)[None])
 
     @cached_property
-    def _rows(self) -> dict[int, int]:
-        return {key: row for row, key in enumerate(self.keys.tolist(), 1)}
+    def _row_of(self) -> Callable[[str], int]:
+        rows = {key: row for row, key in enumerate(self.keys.tolist(), 1)}
+        return lru_cache(1 << 14)(lambda name: rows.get(key_of(name), 0))
 
 
 def _clauses(
@@ -165,7 +165,8 @@ def _likeliest_asks(logits: Sequence[float]) -> list[tuple[list[bool], float]]:
     sums = np.where(np.tri(count, dtype=bool).T, totals[1:] - totals[:-1, None], -np.inf)
     best = sums.max()
     asks: list[tuple[list[bool], float]] = []
-    while len(asks) < _MAX_ASKS and (gap := float(best - sums.max())) <= _MAX_GAP:
+    most = 2 if count <= _FEW_CLAUSES else 1
+    while len(asks) < most and (gap := float(best - sums.max())) <= _MAX_GAP:
         first, last = divmod(int(sums.argmax()), count)
         asks.append(([first <= one <= last for one in range(count)], gap))
         sums[: last + 1, first:] = -np.inf

@@ -37,6 +37,7 @@ _BASES = {
     "encoder": "",
     "words": " Its words alone were clear enough, so the fast path gave the ranking.",
     "conversation": " The last message is a follow-up, so earlier turns gave the ranking.",
+    "option": " The reply picks one of the assistant's options, which gave the ranking.",
     "correction": " This very request was labelled through feedback, which gave the ranking.",
 }
 

@@ -86,7 +86,7 @@ class ReplyReader:
             shares = self._shares(reply, items, [self._alone(one).probabilities for one in items])
             if shares[place := int(shares.argmax())] < _CONFIDENT:
                 return None
-        chosen = Prediction(self._alone(items[place]).probabilities, items[place], "conversation")
+        chosen = Prediction(self._alone(items[place]).probabilities, items[place], "option")
         return chosen if self._may_move(chosen, offer) else None
 
     def _shares(self, reply: str, wordings: Sequence[str], agents: Sequence[Floats]) -> Floats:
@@ -130,7 +130,7 @@ class ReplyReader:
             is_agent, confidence / max(1, is_agent.sum()), (1 - confidence) * own.probabilities
         )
         ask = self.turns[-1].text.strip()
-        return Pick(probabilities, ask, "conversation", agent=agent, confidence=float(confidence))
+        return Pick(probabilities, ask, "option", agent=agent, confidence=float(confidence))
 
     def _alone(self, text: str) -> Prediction:
         return self.model.predict([Turn(text)], None, self.context)

@@ -49,15 +49,14 @@ def with_words_dropped(text: str, rng: random.Random) -> str:
 
 
 def cropped(text: str, rng: random.Random) -> str:
-    """Return a stretch of a long text, which costs less and also teaches short requests.
-
-    Half of the stretches start at its beginning, where people name their subject.
-    """
-    fewest, most = (round(1.5 * n) if language_of(text) == "zh" else n for n in settings.CROP)
+    """Return a stretch of a long text, which costs less and also teaches short requests."""
+    fewest, most = settings.CROP
     if len(text) <= most or len(spans := word_spans(text)[: settings.MAX_TOKENS]) <= most:
         return text
-    first = rng.choice([0, rng.randint(0, len(spans) - fewest)])
-    stretch = spans[first : first + rng.randint(fewest, most)]
+    if rng.random() < settings.OPENING_SHARE:
+        stretch = spans[: rng.randint(most // 2, most)]
+    else:
+        stretch = spans[rng.randint(0, len(spans) - fewest) :][: rng.randint(fewest, most)]
     return text[stretch[0][0] : stretch[-1][1]]
 
 

@@ -7,8 +7,7 @@ from collections import Counter
 from dataclasses import replace
 
 from router_model.agents.examples import Example, Examples
-from router_model.text.normalisation import normalise
-from router_model.text.scripts import scripts_of, word_count
+from router_model.text.normalisation import normalise, words
 from training import settings
 from training.augment.noise import cropped, with_noise, with_words_dropped
 
@@ -38,11 +37,12 @@ def with_unlabelled(batches: Batches, unlabelled: Examples, rng: random.Random) 
 
 
 def _epochs(examples: Examples) -> int:
-    """Long rows get fewer, so that they take about as long as short ones."""
+    """Many long rows get fewer, so that they take about as long as short ones."""
     sample, rng = examples[:: 1 + len(examples) // 500], random.Random(0)
-    length = statistics.mean(word_count(scripts_of(cropped(one.text, rng))) for one in sample)
-    epochs = settings.EPOCHS * math.pow(2000 / len(examples), 0.25) * min(1, _SHORT_ROW / length)
-    return max(2, min(6, round(epochs)))
+    length = statistics.mean(len(words(cropped(one.text, rng))) or 1 for one in sample)
+    epochs = settings.EPOCHS * math.pow(2000 / len(examples), 0.25)
+    affordable = _SHORT_ROW * max(settings.EPOCHS * 2000 / len(examples), epochs) / length
+    return max(2, min(6, round(min(epochs, affordable))))
 
 
 def _balanced(examples: Examples) -> list[Example]:

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,12 @@ from router_model.agents.capabilities import Capability
 from router_model.agents.examples import Example, Examples, Kind, example_of, file_examples
 from router_model.model.arrays import Floats
 from router_model.model.encoder import MAX_CHARACTERS
-from router_model.model.preprocessing import attachment_words, shingles, without_boilerplate
+from router_model.model.preprocessing import (
+    attachment_words,
+    in_a_row,
+    shingles,
+    without_boilerplate,
+)
 from router_model.model.tagger import Tagger
 from router_model.schema.request import Turn
 from router_model.text.normalisation import normalise
@@ -35,6 +40,7 @@ _ASIDES = (
     "retraction",
 )
 
+OwnTexts = dict[tuple[Turn, ...], str]  # by a row's turns
 Embed = Callable[[Sequence[str]], Floats]
 
 
@@ -46,16 +52,19 @@ class Background:
     held_out: list[str]  # off topic, and never trained on
 
 
-def own_texts(rows: Sequence[Row], tagger: Tagger) -> dict[Turn, str]:
+def own_texts(rows: Sequence[Row], tagger: Tagger) -> OwnTexts:
     """Return what the person wrote in each row's last turn, which is empty for a client's note."""
-    turns = {row.turns[-1] for row in rows}
-    views = {turn: tagger.tag(turn.text, None, attachment_words(turn)).views for turn in turns}
-    return {turn: found[0].text if found else "" for turn, found in views.items()}
+    own = {}
+    for turns in {row.turns for row in rows}:
+        turn = in_a_row(turns)
+        views = tagger.tag(turn.text, None, attachment_words(turn)).views
+        own[turns] = views[0].text if views else ""
+    return own
 
 
-def boilerplate_of(rows: Sequence[Row], own: Mapping[Turn, str]) -> frozenset[int]:
+def boilerplate_of(rows: Sequence[Row], own: OwnTexts) -> frozenset[int]:
     """Find the runs of words that rows of several agents share, as a preamble or a form's text."""
-    distinct = sorted({(own[row.turns[-1]], row.agent, row.context_values) for row in rows})
+    distinct = sorted({(own[row.turns], row.agent, row.context_values) for row in rows})
     agents: defaultdict[tuple[int, object], list[str]] = defaultdict(list)
     for text, agent, context in distinct[:: 1 + len(distinct) // _SAMPLE]:
         for key in {key for key, _, _ in shingles(normalise(text))}:
@@ -70,7 +79,7 @@ def boilerplate_of(rows: Sequence[Row], own: Mapping[Turn, str]) -> frozenset[in
 
 def examples_of(
     rows: Sequence[Row],
-    own: Mapping[Turn, str],
+    own: OwnTexts,
     boilerplate: Collection[int],
     capabilities: Sequence[Capability],
     names: Sequence[str],
@@ -83,13 +92,13 @@ def examples_of(
             without_boilerplate(normalise(text), boilerplate),
             index.get(row.agent, NO_AGENT),
             kind,
-            may_follow=len(row.turns) > 1 if stays is None else stays,
+            may_follow=not all(turn.by_user for turn in row.turns) if stays is None else stays,
             original=text[:MAX_CHARACTERS],
             from_feedback=row.feedback_at is not None,
             context=row.context_values,
         )
         for row, stays in zip(rows, _stays_with_agent(rows), strict=True)
-        if (text := own[row.turns[-1]])
+        if (text := own[row.turns])
     }
     requests = Counter(example.agent for example in examples)
     files = {capability.name: capability for capability in capabilities}

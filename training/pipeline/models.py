@@ -18,7 +18,6 @@ from router_model.model.context import MISSING, ContextModel, value_key
 from router_model.model.encoder import CachingEncoder
 from router_model.model.model import Model
 from router_model.model.tagger import Tagger
-from router_model.schema.request import Turn
 from training.augment.languages import languages_of, readable_languages
 from training.data.inputs import TrainingData
 from training.data.rows import Row
@@ -31,6 +30,7 @@ from training.fit.examples import (
     UNLABELLED,
     Background,
     Embed,
+    OwnTexts,
     background_for,
     boilerplate_of,
     examples_of,
@@ -54,7 +54,7 @@ class Setup:
     names: Sequence[str]
     options: Options
     tagger: Tagger
-    own: dict[Turn, str]
+    own: OwnTexts
     backbone: Backbone
     teacher: Backbone | None
     table: WordTable
@@ -108,7 +108,7 @@ def fine_tune_on(setup: Setup, sets: Sequence[TrainingSet], progress: Progress) 
     """A teacher learns each set anew, or it would pass on the labels of held-out rows."""
     torch.manual_seed(setup.options.seed)
     rng, background = random.Random(setup.options.seed), setup.background.examples
-    texts = (setup.own[row.turns[-1]] for row in setup.data.unlabelled)
+    texts = (setup.own[row.turns] for row in setup.data.unlabelled)
     unlabelled = sorted({example_of(text, UNLABELLED, "log") for text in texts})
     plans = [plan_batches(one.examples, background, rng) for one in sets]
     taught = [with_unlabelled(plan, unlabelled, rng) for plan in plans] if setup.teacher else []

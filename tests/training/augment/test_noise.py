@@ -6,13 +6,13 @@ from router_model.text.normalisation import words
 from training.augment.noise import cropped, with_noise
 
 
-@pytest.mark.parametrize(("space", "most"), [(" ", 40), ("", 60)])
-def test_a_long_row_is_cropped_to_stretches_of_which_half_open_it(space, most):
+@pytest.mark.parametrize("space", [" ", ""])
+def test_a_long_row_is_cropped_to_stretches_of_which_most_open_it(space):
     text = space.join(f"w{n}" if space else chr(0x4E00 + n) for n in range(300))
     rng = random.Random(0)
     crops = [cropped(text, rng) for _ in range(400)]
-    assert all(crop in text and 10 <= len(words(crop)) <= most for crop in crops)
-    assert 160 < sum(map(text.startswith, crops)) < 240
+    assert all(crop in text and 10 <= len(words(crop)) <= 48 for crop in crops)
+    assert 290 < sum(map(text.startswith, crops)) < 350
     assert cropped(text[:40], rng) == text[:40]
 
 
