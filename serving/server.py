@@ -14,6 +14,7 @@ from router_model import load_rules
 from router_model.agents.capabilities import load_capabilities
 from router_model.bundle.reader import verify_bundle
 from router_model.cores import usable_cores
+from router_model.llm.client import Client
 from server_platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
 from serving.app import create_app
 from serving.runtime.settings import Settings
@@ -44,6 +45,8 @@ def serve(settings: Settings) -> None:
         load_rules(settings.rules)
     if settings.agents:
         load_capabilities(settings.agents)
+    if settings.llm:
+        Client(settings.llm_endpoint(), settings.llm_max_tokens, 0)
     listen(settings.host, settings.port).close()
     if settings.store:
         open_store(settings.store, create=True).close()

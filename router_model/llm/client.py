@@ -99,13 +99,16 @@ class Client:
         self._limit, self._takes_temperature = {"max_tokens": max_tokens}, True
         # With a transport of its own, httpx ignores HTTPS_PROXY, which cannot reach this machine.
         is_local = urlsplit(endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
-        self._http = httpx.AsyncClient(
-            base_url=endpoint.url,
-            params=endpoint.query,
-            headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
-            timeout=None,  # it would bound each read, and not the call
-            transport=httpx.AsyncHTTPTransport() if is_local else None,
-        )
+        try:
+            self._http = httpx.AsyncClient(
+                base_url=endpoint.url,
+                params=endpoint.query,
+                headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
+                timeout=None,  # it would bound each read, and not the call
+                transport=httpx.AsyncHTTPTransport() if is_local else None,
+            )
+        except (ValueError, httpx.InvalidURL):  # the error may show a proxy's password
+            raise InputError("--llm, HTTPS_PROXY or ALL_PROXY is no usable URL.") from None
 
     async def aclose(self) -> None:
         await self._http.aclose()

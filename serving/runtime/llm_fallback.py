@@ -100,9 +100,10 @@ class LlmFallback:
             allowed = [agent for agent in allowed if agent.name in best]
         if not allowed:
             return None
-        files = self._live.capabilities
-        agents = (files.get(one.name) or Capability(one.name, one.description) for one in allowed)
-        prompt = _prompt_for(tuple(agents), masked=masked)
+        # In the order of the files, so that the prompt is the one that was tried with `label`.
+        rest = {one.name: Capability(one.name, one.description) for one in allowed}
+        agents = [file for name, file in self._live.capabilities.items() if rest.pop(name, None)]
+        prompt = _prompt_for((*agents, *rest.values()), masked=masked)
         text = prompt.question(turns, request.current_agent)
         key = prompt.cache_key(text, None)
         return Question(request, decision, prompt, text, key, len(allowed) == available)

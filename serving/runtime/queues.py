@@ -20,7 +20,7 @@ _BULK_WAIT_FACTOR = 20  # times the other queues' longest wait
 _EWMA_WEIGHT = 0.05
 
 # Each queue learns how far the guesses of work are off.
-_WORK_TO_PARSE, _WORK_PER_BYTE = 0.001, 2e-8
+_WORK_TO_PARSE, _WORK_PER_BYTE = 0.001, 2e-7  # so no body over 15 KB is short
 _EXPLAIN_FACTOR = 5
 
 _Result = TypeVar("_Result")

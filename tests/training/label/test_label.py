@@ -224,6 +224,9 @@ def test_the_environments_proxy_is_used_but_not_for_this_machine(label, endpoint
         label(["one"])
         with pytest.raises(InputError, match="ProxyError"):
             label(["one"], "--llm", far.url.replace("http:", "https:"))
+        monkeypatch.setenv("HTTPS_PROXY", proxy.url.replace("http:", "gopher:"))
+        with pytest.raises(InputError, match="HTTPS_PROXY or ALL_PROXY is no usable URL"):
+            label(["one"], "--llm", far.url)
     assert {call.path for call in proxy.calls} == {f"127.0.0.2:{far.server_port}"}
     assert len(endpoint.calls) == 1
 
