@@ -45,6 +45,7 @@ class RequestQueue:
     ) -> _Result:
         """Raises `Overloaded` by the longest wait, unless the request was `accepted` before."""
         arrived = time.monotonic()
+        accepted = accepted or self._in_flight < self._threads  # it waits for no other request
         if not (accepted or self._has_room(arrived)):
             raise Overloaded
 
