@@ -11,7 +11,8 @@ from router_model import Router
 from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
 from tests.manual.terminal import Terminal
-from tests.support import processes, tiny
+from tests.support import tiny
+from tests.support.commands import call
 from tests.support.processes import eventually, service
 from tests.support.quick import skip_if_quick
 from tests.support.servers import listens
@@ -33,7 +34,7 @@ def mlflow_server(tmp_path_factory):
 
 def test_the_weekly_loop(tiny_encoder, tiny_model, mlflow_server, tmp_path):
     folder, store = tmp_path, {"MLFLOW_TRACKING_URI": mlflow_server}
-    run = partial(processes.run, cwd=folder, **store)
+    run = partial(call, cwd=folder, **store)
     tiny.write_rows(folder / "logs.jsonl", tiny.rows(300) + tiny.rows(1, seed=2) * 20)
     tiny.write_rows(folder / "test.jsonl", tiny.rows(30, seed=11))
     shutil.copytree(tiny_model, folder / "first")
@@ -42,10 +43,13 @@ def test_the_weekly_loop(tiny_encoder, tiny_model, mlflow_server, tmp_path):
     assert "Version 1 is" in promoted.stdout
 
     options = ("--store", folder / "store.db", "--mask", "--workers", "2")
-    with service(CHAMPION, *options, **store) as started:
+    # One client, since each new one reads the CA certificates. A new connection for each request
+    # lets either worker take it.
+    client = httpx.Client(headers={"Connection": "close"}, timeout=60)
+    with client, service(CHAMPION, *options, **store) as started:
 
         def ask(text):
-            return httpx.post(f"{started.url}/route", json={"text": text}, timeout=60).json()
+            return client.post(f"{started.url}/route", json={"text": text}).json()
 
         def settles_on(version):
             eventually(lambda: {ask("x")["model_version"] for _ in range(10)} == {version}, 30)
@@ -58,7 +62,7 @@ def test_the_weekly_loop(tiny_encoder, tiny_model, mlflow_server, tmp_path):
         }
         for text, agent in corrections.items():
             feedback = {"decision_id": ask(text)["decision_id"], "agent": agent}
-            httpx.post(f"{started.url}/feedback", json=feedback, timeout=60).raise_for_status()
+            client.post(f"{started.url}/feedback", json=feedback).raise_for_status()
         labels = run("export", "--store", "store.db").stdout
         (folder / "labels.jsonl").write_text(labels, encoding="utf-8")
 

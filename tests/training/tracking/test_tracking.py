@@ -8,7 +8,8 @@ import pytest
 
 from router_model import Router
 from tests.support import tiny
-from tests.support.processes import free_port, run
+from tests.support.commands import call
+from tests.support.processes import free_port
 
 METRICS = "accuracy top3_accuracy macro_f1 calibration_error coverage routed_precision latency_ms"
 
@@ -53,18 +54,10 @@ def test_the_registered_model_routes(store, tiny_router):
 
 def test_the_bundle_is_kept_when_mlflow_is_down(tiny_encoder, tmp_path):
     tiny.write_rows(tmp_path / "logs.jsonl", tiny.rows(300))
-    options = [
-        "--logs",
-        "logs.jsonl",
-        "--encoder",
-        tiny_encoder,
-        "--no-fast-path",
-        "--out",
-        "model",
-    ]
-    done = run(
-        "train", *options, cwd=tmp_path, MLFLOW_TRACKING_URI=f"http://127.0.0.1:{free_port()}"
-    )
+    options = ("--logs", "logs.jsonl", "--encoder", tiny_encoder, "--no-fast-path")
+    store = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{free_port()}"}
+    store["MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR"] = "0"  # it still retries, without the waits
+    done = call("train", *options, "--out", "model", cwd=tmp_path, **store)
     assert "MLflow did not record" in done.stderr
     assert "scored by the model before it saw them" in done.stdout
     assert Router.load(tmp_path / "model").route("rain snow wind").agent == "天气"
