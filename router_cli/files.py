@@ -40,16 +40,15 @@ def check(
 ) -> None:
     """Say what was read from the logs, what was skipped, and what looks wrong."""
     from training.data.inputs import read_training_data
-    from training.data.summary import agent_table, next_steps, summary_of
+    from training.data.summary import agent_table, next_steps
 
     warnings: list[str] = []
     paths, layout = shared.all_logs(logs, more), shared.layout(fields, labelled_by, context_fields)
-    data, found = read_training_data(paths, agents, rules, warnings.append, layout)
+    _, summary = read_training_data(paths, agents, rules, warnings.append, layout)
     terminal = Terminal()
     for warning in warnings:
         terminal.warn(warning)
-    summary = summary_of(data, found)
-    steps = list(next_steps(found, paths, agents, rules, layout))
+    steps = list(next_steps(summary, paths, agents, rules, layout))
     if as_json:
         print_json(summary | {"warnings": warnings, "next_steps": steps})
         return

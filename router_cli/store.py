@@ -93,7 +93,7 @@ def export(
         sys.stdout.write(agents.export(database))
         return
     files = load_capabilities(capabilities, Terminal().warn) if capabilities else []
-    names = Labels(files, earlier=agents.recall_names(database))
+    names = Labels(files).after(agents.recall_names(database))
     sys.stdout.writelines(as_lines(labelled_rows(database, names, since), form))
     for message in left_out(database, names):
         Terminal().warn(message)

@@ -1,5 +1,9 @@
 """Mistakes that a user can fix. Each message names the place, the cause and the remedy."""
 
+from collections.abc import Callable
+
+Warn = Callable[[str], None]  # takes the message for a mistake that does not stop the work
+
 
 class RouterError(Exception):
     """Base of every error that is the input's fault, not the program's."""

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -29,13 +29,11 @@ from router_model.config.document import (
 )
 from router_model.config.files import find_files
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
-from router_model.errors import InputError
+from router_model.errors import InputError, Warn
 from router_model.text.normalisation import normalise
 
 OUT_OF_SCOPE = "out_of_scope"
 SUFFIXES = (".yaml", ".yml", ".json")
-
-Warn = Callable[[str], None]
 
 _OTHERS_THRESHOLDS = ("confidence_threshold", "score_threshold")  # on a scale that is not ours
 _NAMING_KEYS = {"name", "agents", "function"}

@@ -21,8 +21,7 @@ class Described(Protocol):
 class Labels:
     """Reads names through `aliases`, `replaces` and `enabled`. Any other name stands for itself."""
 
-    def __init__(self, agents: Iterable[Described] = (), earlier: "Labels | None" = None) -> None:
-        """What `earlier` says still holds for the names that `agents` do not mention."""
+    def __init__(self, agents: Iterable[Described] = ()) -> None:
         agents = list(agents)
         self._aliases: dict[str, str] = {old: one.name for one in agents for old in one.aliases}
         self._successors: dict[str, tuple[str, ...]] = {}
@@ -31,13 +30,21 @@ class Labels:
             for old in agent.replaces:
                 self._successors[old] = _distinct((*self._successors.get(old, ()), agent.name))
         self._mentioned = {*self._aliases, *self._successors, *(one.name for one in agents)}
-        if earlier:
-            self._inherit(earlier)
 
     def after(self, earlier: "Labels") -> "Labels":
         """Return these labels, with what `earlier` says of the names that they do not mention."""
         labels = deepcopy(self)
-        labels._inherit(earlier)
+        labels._mentioned |= earlier._mentioned
+        labels._disabled |= earlier._disabled - self._mentioned
+        for old in sorted(earlier._aliases.keys() - self._mentioned):
+            agent = earlier._aliases[old]
+            if agent in labels._successors:
+                labels._successors[old] = labels._successors[agent]
+            else:
+                labels._aliases[old] = labels.current(agent)
+        for old in earlier._successors.keys() - self._mentioned:
+            groups = map(labels._today, earlier._successors[old])
+            labels._successors[old] = _distinct(name for group in groups for name in group)
         return labels
 
     def without_splits(self) -> "Labels":
@@ -77,19 +84,6 @@ class Labels:
 
     def _today(self, name: str) -> tuple[str, ...]:
         return self.successors(name) or (self.current(name),)
-
-    def _inherit(self, earlier: "Labels") -> None:
-        mentioned, self._mentioned = self._mentioned, self._mentioned | earlier._mentioned
-        self._disabled |= earlier._disabled - mentioned
-        for old in sorted(earlier._aliases.keys() - mentioned):
-            agent = earlier._aliases[old]
-            if agent in self._successors:
-                self._successors[old] = self._successors[agent]
-            else:
-                self._aliases[old] = self.current(agent)
-        for old in earlier._successors.keys() - mentioned:
-            groups = map(self._today, earlier._successors[old])
-            self._successors[old] = _distinct(name for group in groups for name in group)
 
 
 def find_conflict(agents: Sequence[Described]) -> tuple[str, str] | None:

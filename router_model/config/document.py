@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from router_model.config.files import read_text
+from router_model.config.files import check_size, read_lines
 from router_model.errors import InputError
 
 MAX_BYTES = 8 << 20
@@ -92,7 +92,8 @@ def suggestion(word: str, known: Collection[str]) -> str:
 
 def read_documents(path: Path) -> list[Node]:
     """Return every document of the file that is not empty."""
-    text = read_text(path, MAX_BYTES)
+    check_size(path, MAX_BYTES)
+    text = "".join(read_lines(path))
     if path.suffix.lower() in (".json", ".jsonl"):
         text = text.replace("\t", " ")  # JSON may be indented with tabs, and YAML may not
         # Values one after another, as pages of an API's answer are saved, become documents.
@@ -126,9 +127,7 @@ def _advice(text: str, line: int) -> str:
 
 def document_from(data: Any, source: str) -> Node:
     """Wrap settings that are already in memory as nodes."""
-    root = yaml.compose(json.dumps(data), Loader=yaml.SafeLoader)
-    assert root is not None  # JSON is never an empty document
-    return _convert(root, source, 0, iter(range(MAX_VALUES)))
+    return next(iter(documents_in(json.dumps(data), source)), Node(None, source))
 
 
 def _convert(node: yaml.Node, source: str, depth: int, budget: Iterator[int]) -> Node:

@@ -59,11 +59,6 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
         return path.read_bytes()
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    check_size(path, max_bytes)
-    return "".join(read_lines(path))
-
-
 def read_lines(path: Path) -> Iterator[str]:
     """Stream the decoded lines, with their line ends as they are."""
     name = encoding_of(path)

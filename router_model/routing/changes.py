@@ -20,7 +20,7 @@ def in_effect(
     Agents send their own when they connect, so what is sent can take an agent out of service, but
     cannot bring back a name that the files or the model have retired, nor change a file.
     """
-    labels, described = Labels(files, trained), {file.name: file for file in files}
+    labels, described = Labels(files).after(trained), {file.name: file for file in files}
     taken = {name for file in files for name in (file.name, *file.aliases, *file.replaces)}
     for sent in added:
         if not labels.is_old_name(sent.name):
@@ -74,7 +74,6 @@ class Regrouping:
             for name in self.names
             if (parts := labels.successors(name)) and set(parts) <= index.keys()
         }
-        self.changes_nothing = len(index) == len(classes) and not self._splits
 
     def __call__(self, probabilities: Floats) -> Floats:
         """Merged agents add up. A split agent's parts share what it gets, by their own odds."""

@@ -152,13 +152,10 @@ class Router:
     def _verdict(self, request: RouteRequest, text: str, prediction: Prediction | None) -> Verdict:
         if prediction is None:
             return decide(request, text, "no_text", self.policy)
-        probabilities, regrouping = prediction.probabilities, self._regrouping
-        if not regrouping.changes_nothing:
-            probabilities = regrouping(probabilities)
-        ranking = Ranking(probabilities, regrouping.names)
+        ranking = Ranking(self._regrouping(prediction.probabilities), self._regrouping.names)
         if isinstance(prediction, Pick) and prediction.agent in self._known_only_to_rules:
             names = [*ranking.names, prediction.agent]
-            ranking = Ranking(np.append(probabilities, prediction.confidence), names)
+            ranking = Ranking(np.append(ranking.probabilities, prediction.confidence), names)
         return decide(request, text, ranking, self.policy, prediction.ask)
 
     def _parts(

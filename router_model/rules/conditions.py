@@ -1,7 +1,7 @@
 """The tests that a rule can make, and how they combine."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import re2
@@ -18,23 +18,15 @@ class _Value:
     normalised: str
 
 
+@dataclass
 class Facts:
     """What rules may look at. Each field is looked up and folded once a request."""
 
-    def __init__(
-        self,
-        text: str,
-        context: Mapping[str, Any],
-        ask: str | None = None,
-        reason: str | None = None,
-    ) -> None:
-        """Where no model has found the `ask`, it is the text outside known clients' elements.
-
-        `reason` is the model's: "confident", or why it does not decide.
-        """
-        self._text, self._ask, self._reason = text, ask, reason
-        self._context = context
-        self._seen: dict[str, list[_Value]] = {}
+    text: str
+    context: Mapping[str, Any]
+    ask: str | None = None  # Where no model found it: the text outside known clients' elements.
+    reason: str | None = None  # the model's: "confident", or why it does not decide
+    _seen: dict[str, list[_Value]] = field(default_factory=dict, init=False)
 
     def values(self, path: str) -> list[_Value]:
         if path not in self._seen:
@@ -44,10 +36,10 @@ class Facts:
 
     def _texts(self, path: str) -> Iterable[str]:
         if path == REASON:
-            return [] if self._reason is None else [self._reason]
+            return [] if self.reason is None else [self.reason]
         if path == ASK:
-            return [without_client_elements(self._text) if self._ask is None else self._ask]
-        return [self._text] if path == "text" else _lookup(self._context, path)
+            return [without_client_elements(self.text) if self.ask is None else self.ask]
+        return [self.text] if path == "text" else _lookup(self.context, path)
 
 
 def _lookup(context: Mapping[str, Any], path: str) -> Iterator[str]:
@@ -149,15 +141,3 @@ def field_test(path: str, test: str, wanted: Sequence[str]) -> Condition:
             f"not a valid regex ({cause}). The syntax is RE2's: no look-around or back-references."
         ) from error
     return lambda facts: any(map(check, facts.values(path)))
-
-
-def all_of(conditions: Sequence[Condition]) -> Condition:
-    return lambda facts: all(condition(facts) for condition in conditions)
-
-
-def any_of(conditions: Sequence[Condition]) -> Condition:
-    return lambda facts: any(condition(facts) for condition in conditions)
-
-
-def negation(condition: Condition) -> Condition:
-    return lambda facts: not condition(facts)

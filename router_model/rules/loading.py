@@ -10,17 +10,7 @@ from router_model.agents.capabilities import unreserved
 from router_model.config.document import Node, read_documents, suggestion
 from router_model.config.validation import ONE_OR_MANY, Name, expecting, validate
 from router_model.errors import InputError
-from router_model.rules.conditions import (
-    ASK,
-    REASON,
-    TESTS,
-    Condition,
-    Facts,
-    all_of,
-    any_of,
-    field_test,
-    negation,
-)
+from router_model.rules.conditions import ASK, REASON, TESTS, Condition, Facts, field_test
 from router_model.rules.policy import Rule, RuleSet
 from router_model.schema.decision import Reason
 from router_model.text.normalisation import is_blank
@@ -87,6 +77,15 @@ class _Line(_Entry):
             raise ValueError("this line tests nothing. Add equals, contains, word or regex.")
         return self
 
+    def holds(self, facts: Facts) -> bool:
+        tests: list[Any] = [self.equals, self.contains, self.word, self.regex]  # now compiled
+        return (
+            all(test(facts) for test in tests if test)
+            and all(line.holds(facts) for line in self.all or ())
+            and (not self.any or any(line.holds(facts) for line in self.any))
+            and not (self.not_ and all(line.holds(facts) for line in self.not_))
+        )
+
 
 class _Rule(_Entry):
     name: Name = ""
@@ -122,7 +121,7 @@ def parse_rules(root: Node) -> RuleSet:
         entry = root.descendant(["rules", index])
         if (name := rule.name or f"rule-{index + 1}") in rules:
             raise entry.error(f'two rules are named "{name}". Rename one.')
-        matches = all_of(list(map(_condition, rule.match)))
+        matches = _Line.model_construct(all=rule.match).holds
         only_reason = (fields := _fields(rule.match)) == {REASON}
         doubts = filter(None, map(_doubt_about, sorted(fields)))
         warnings += [f'{entry.place}: in the rule "{name}", {doubt}' for doubt in doubts]
@@ -142,21 +141,11 @@ def _doubt_about(field: str) -> str | None:
     return None
 
 
-def conditions_of(line: Node) -> list[Condition]:
+def condition_of(line: Node) -> Condition:
     """Read one line of a `match` that stands in another kind of file."""
-    return [_condition(validate(_Line, line, _MESSAGES))]
+    return validate(_Line, line, _MESSAGES).holds
 
 
 def _fields(lines: list[_Line]) -> set[str]:
     nested = (inner for line in lines for inner in (line.any, line.all, line.not_) if inner)
     return {line.field for line in lines if line.field}.union(*map(_fields, nested))
-
-
-def _condition(line: _Line) -> Condition:
-    conditions = [getattr(line, test) for test in TESTS if getattr(line, test)]
-    conditions += map(_condition, line.all or ())
-    if line.any:
-        conditions.append(any_of(list(map(_condition, line.any))))
-    if line.not_:
-        conditions.append(negation(all_of(list(map(_condition, line.not_)))))
-    return all_of(conditions)

@@ -1,8 +1,10 @@
 """The answer to a request."""
 
 import os
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
+
+from pydantic_core import to_jsonable_python
 
 Source = Literal["model", "rule", "llm", "default", "none"]
 Reason = Literal[
@@ -119,15 +121,7 @@ class Decision(Verdict):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the same fields as JSON's own types."""
-        return {name: _plain(value) for name, value in vars(self).items()}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if is_dataclass(value):
-        return {entry.name: _plain(getattr(value, entry.name)) for entry in fields(value)}
-    return value
+        return dict(to_jsonable_python(self))
 
 
 def new_trace_id() -> str:

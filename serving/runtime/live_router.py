@@ -113,7 +113,7 @@ class LiveRouter:
     def conflict_with(self, file: Capability) -> str | None:
         """Say why this file cannot be added, if it gives a name a second meaning."""
         files, trained = self._files.value, self._model.value.policy.labels
-        if Labels(files, trained).is_old_name(file.name):
+        if Labels(files).after(trained).is_old_name(file.name):
             today = " and ".join(sorted(self.router.policy.labels.agents_meant([file.name])))
             return f'"{file.name}" is an old name of {today}. Use the name of today.'
         others = [one for one in in_effect(files, self._added, trained) if one.name != file.name]

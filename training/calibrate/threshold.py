@@ -24,15 +24,6 @@ class WeightedSample:
 
 
 @dataclass(frozen=True)
-class PrecisionTarget:
-    target: float
-    supported: bool
-    threshold: float
-    coverage: float
-    precision_at_least: float
-
-
-@dataclass(frozen=True)
 class ThresholdChoice:
     threshold: float
     supported: bool  # if not, the sentence is a warning
@@ -43,22 +34,10 @@ def choose_threshold(goal: Goal, sample: WeightedSample, rows: str) -> Threshold
     """Take the higher of what the goal's two parts need. `rows` names the sample for the user."""
     cost = goal.misroute_cost
     least = threshold_for_cost(cost) if cost else 0.0
-    target = fit_threshold(sample, goal.precision) if goal.precision else None
-    if target and not target.supported:
-        threshold = max(least, target.threshold)
-        sentence = (
-            f"The {rows} cannot support a precision of {target.target:.1%}. The threshold is "
-            f"{threshold:.3f}. At {target.threshold:.3f} they show at least "
-            f"{target.precision_at_least:.1%}, at a coverage of {target.coverage:.1%}. "
-            "Add labelled rows, or ask for less."
-        )
-        return ThresholdChoice(threshold, False, sentence)
-    if target and target.threshold >= least:
-        sentence = (
-            f"Threshold {target.threshold:.3f}: the {rows} show a precision of at least "
-            f"{target.target:.1%}, at a coverage of {target.coverage:.1%}."
-        )
-        return ThresholdChoice(target.threshold, True, sentence)
+    if goal.precision:
+        choice = fit_threshold(sample, goal.precision, rows, least)
+        if choice.threshold > least or not choice.supported:
+            return choice
     if cost:
         sentence = f"Threshold {least:.3f}, since one wrong agent is worth {cost:g} fallbacks."
         return ThresholdChoice(least, True, sentence)
@@ -70,26 +49,37 @@ def threshold_for_cost(misroute_cost: float) -> float:
     return max(1 - 1 / misroute_cost, _MIN_THRESHOLD)
 
 
-def fit_threshold(sample: WeightedSample, target: float) -> PrecisionTarget:
+def fit_threshold(
+    sample: WeightedSample, target: float, rows: str = "rows", least: float = 0
+) -> ThresholdChoice:
     """Find the lowest threshold whose precision reaches `target`, by its Wilson lower bound.
 
-    If there is none, the one with the highest bound, and never one below the default.
+    If there is none, the one with the highest bound, and never one below the default or `least`.
     """
-    if not len(sample.confidence):
-        return PrecisionTarget(target, False, max(target, DEFAULT_THRESHOLD), 0.0, 0.0)
     order = np.argsort(-sample.confidence, kind="stable")
     confidence, weight = sample.confidence[order], sample.weight[order]
-    last_of_ties = np.append(confidence[1:] < confidence[:-1], True)
+    last_of_ties = np.diff(confidence, append=-1) < 0
     routed = weight.cumsum()[last_of_ties]
     precision = (weight * sample.correct[order]).cumsum()[last_of_ties] / routed
     bound = wilson_low(precision, routed, ONE_SIDED)
     confidence = confidence[last_of_ties]
-    enough = np.flatnonzero(bound >= target)
-    if len(enough):
-        threshold = max(confidence[enough[-1]], _MIN_THRESHOLD)
+    if supported := bool((bound >= target).any()):
+        threshold = float(max(confidence[bound >= target][-1], least, _MIN_THRESHOLD))
     else:
         # A calibrated confidence of `target` is the best guide left.
-        threshold = max(confidence[bound.argmax()], target, DEFAULT_THRESHOLD)
+        best = confidence[bound.argmax()] if len(bound) else 0
+        threshold = float(max(best, target, least, DEFAULT_THRESHOLD))
     index = np.searchsorted(-confidence, -threshold, side="right") - 1
-    coverage, least = (routed[index] / routed[-1], bound[index]) if index >= 0 else (0.0, 0.0)
-    return PrecisionTarget(target, len(enough) > 0, *map(float, (threshold, coverage, least)))
+    coverage, shown = (routed[index] / routed[-1], bound[index]) if index >= 0 else (0.0, 0.0)
+    if supported:
+        sentence = (
+            f"Threshold {threshold:.3f}: the {rows} show a precision of at least {target:.1%}, "
+            f"at a coverage of {coverage:.1%}."
+        )
+    else:
+        sentence = (
+            f"The {rows} cannot support a precision of {target:.1%}. The threshold is "
+            f"{threshold:.3f}, where they show at least {shown:.1%}, at a coverage of "
+            f"{coverage:.1%}. Add labelled rows, or ask for less."
+        )
+    return ThresholdChoice(threshold, supported, sentence)

@@ -6,18 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from router_model import InputError, RuleSet, load_rules
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability, load_capabilities
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Agent
+from router_model.errors import Warn
 from router_model.schema.identity import request_key
 from router_model.schema.request import Turn
 from training.data.checks import FEW_ROWS, MAX_AGENTS, distinct_requests, field_names, find_problems
 from training.data.corrections import default_as_out_of_scope, without_outranked, without_superseded
-from training.data.readers.records import Warn
 from training.data.renaming import Renamed, renamed
 from training.data.rows import PLAIN, Layout, Log, Row, Skipped, read_log, stream_rows
+from training.data.summary import summary_of
 from training.data.survey import rows_phrase
 
 MAX_UNLABELLED = 10_000  # requests
@@ -48,22 +50,13 @@ class TrainingData:
         return [Row((Turn(text),), file.name) for file in files for text in file.examples]
 
 
-@dataclass(frozen=True)
-class LogReport:
-    """What reading found, for `check`."""
-
-    log: Log  # its rows name the agents of today
-    renamed: Renamed
-    distinct: Counter[str]  # different requests of each agent
-
-
 def read_training_data(
     logs: Sequence[Path],
     agents: Path | None,
     rules: Path | None,
     warn: Warn,
     layout: Layout = PLAIN,
-) -> tuple[TrainingData, LogReport]:
+) -> tuple[TrainingData, dict[str, Any]]:
     if not logs and not agents:
         raise InputError(
             "Give labelled requests with --logs, capability files with --agents, or both."
@@ -84,7 +77,7 @@ def read_training_data(
     ):
         warn(problem)
     data = TrainingData(log.rows, capabilities, rule_set, context_fields=layout.context_fields)
-    return data, LogReport(log, today, distinct)
+    return data, summary_of(log, today, distinct, capabilities)
 
 
 def _without_invented_agents(log: Log, named: set[str]) -> Log:

@@ -11,7 +11,7 @@ from typing import Any
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.config.files import check_size, encoding_of, find_files
-from router_model.errors import InputError
+from router_model.errors import InputError, Warn
 from router_model.schema.context import ContextValues, context_values
 from router_model.schema.identity import in_context, request_key
 from router_model.schema.request import RouteRequest, Turn, messages_of
@@ -19,7 +19,7 @@ from router_model.text.normalisation import well_formed
 from training.data.formats import READERS, YAML, parse_fields, read_records
 from training.data.importers.nested import at_path
 from training.data.readers import cells, columns
-from training.data.readers.records import MAX_BYTES, ReadOptions, Record, Warn, peek
+from training.data.readers.records import MAX_BYTES, ReadOptions, Record, peek
 from training.data.survey import column_list, survey
 
 NO_LABEL = "no label"

@@ -29,8 +29,8 @@ def bucket_of(row: Row) -> int:
     return int(digest(row.session_id) if row.session_id else request_key(row.turns[-1:]), 16)
 
 
-def unseen(rows: Sequence[Row], training: Sequence[Row]) -> list[Row]:
-    seen = {row.key for row in training}
+def unseen(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
+    seen = {row.key for row in others}
     return [row for row in rows if row.key not in seen]
 
 

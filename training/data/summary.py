@@ -7,16 +7,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from training.data.inputs import LogReport, TrainingData
-from training.data.rows import NO_LABEL, Layout, Skipped
+from router_model.agents.capabilities import Capability
+from router_model.agents.labels import Labels
+from training.data.renaming import Renamed
+from training.data.rows import NO_LABEL, Layout, Log, Skipped
 from training.data.survey import rows_phrase
 
 _MAX_SKIPPED_LISTED = 1000
 
 
-def summary_of(data: TrainingData, found: LogReport) -> dict[str, Any]:
-    """Return the fields of `check --json`."""
-    log, today, labels = found.log, found.renamed, data.labels
+def summary_of(
+    log: Log, today: Renamed, distinct: Counter[str], files: Sequence[Capability]
+) -> dict[str, Any]:
+    """Return the fields of `check --json`. The log's rows name the agents of today."""
+    labels = Labels(files)
     waiting = Counter(row.agent for row in today.waiting)
     done = Counter(row.agent for row in today.relabelled)
     stale = (*today.waiting, *today.relabelled)
@@ -30,14 +34,14 @@ def summary_of(data: TrainingData, found: LogReport) -> dict[str, Any]:
         "model_labelled": sum(row.by_model for row in log.rows),
         "random_sample": sum(row.random_sample and not row.by_model for row in log.rows),
         "agents": dict(sorted(log.counts.items())),
-        "different_requests": dict(sorted(found.distinct.items())),
-        "capability_files": sorted(file.name for file in data.capabilities),
+        "different_requests": dict(sorted(distinct.items())),
+        "capability_files": sorted(file.name for file in files),
         "aliases": {old: {"agent": labels.current(old), "rows": rows} for old, rows in aliases},
         "split": {
             old: {"successors": parts, "waiting": waiting[old], "relabelled": done[old]}
             for old, parts in split.items()
         },
-        "disabled": sorted(file.name for file in data.capabilities if not file.enabled),
+        "disabled": sorted(file.name for file in files if not file.enabled),
         "files": log.files,
         "encodings": log.encodings,
         "label_sources": dict(log.sources.most_common()),
@@ -60,7 +64,7 @@ def agent_table(summary: dict[str, Any]) -> Iterator[tuple[str, int, int, str, s
 
 
 def next_steps(
-    found: LogReport,
+    summary: dict[str, Any],
     logs: Sequence[Path],
     agents: Path | None,
     rules: Path | None,
@@ -70,12 +74,10 @@ def next_steps(
     files = _options("--logs", *logs) + _options("--field", *layout.fields)
     files += " --labelled-by model" * layout.by_model
     context = _options("--context", *layout.context_fields)
-    rows = found.log.rows
-    unlabelled = sum(skip.reason == NO_LABEL for skip in found.log.skipped)
-    waiting = unlabelled + len(found.renamed.waiting)
-    described = _options("--agents", agents or "agents" * bool(waiting)) + _options(
-        "--rules", rules
-    )
+    rows = summary["rows"]
+    waiting = summary["unlabelled"] + sum(one["waiting"] for one in summary["split"].values())
+    described = _options("--agents", agents or "agents" * bool(waiting))
+    described += _options("--rules", rules)
     if waiting:
         yield f"Next, get labels for {rows_phrase(waiting)}."
         if not agents:
@@ -84,7 +86,7 @@ def next_steps(
             yield "  description: Answers questions on leave and pay."
         source = "the labelled rows" if rows else "the descriptions alone"
         yield f"To label them yourself, by group, train from {source} and open the console:"
-    elif rows and all(row.by_model for row in rows):
+    elif rows and rows == summary["model_labelled"]:
         yield "No person gave any of these labels, so figures will show only agreement with them."
         yield "Train, and then check a sample of them in the console:"
     else:

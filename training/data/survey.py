@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from router_model.errors import Warn
 from training.data.readers import columns
-from training.data.readers.records import Record, Warn, is_raw_json
+from training.data.readers.records import Record, is_raw_json
 
 
 def rows_phrase(count: int) -> str:

@@ -68,7 +68,7 @@ class Criteria:
             raise InputError(f"--tolerance must be from 0 to 1, not {self.tolerance}.")
 
     def labels(self, newest: Bundle) -> Labels:
-        return Labels(self.capabilities, newest.policy.labels)
+        return Labels(self.capabilities).after(newest.policy.labels)
 
     def select(self, rows: Sequence[Row], newest: Bundle, *, by_model: bool = False) -> Selection:
         """Read the labels through today's names, and keep those that still stand."""

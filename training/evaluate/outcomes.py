@@ -13,7 +13,7 @@ from router_model.bundle.contents import Bundle
 from router_model.model.model import Prediction
 from router_model.routing.decide import decide
 from router_model.schema.decision import Verdict
-from router_model.text.masking import mask
+from router_model.schema.identity import clipped
 from training.data.rows import Row
 
 _QUOTED = 6000  # characters of a turn
@@ -170,6 +170,5 @@ def wrong_rows(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
 
 
 def quoted(text: str) -> str:
-    """More people read a report than the logs. Mask first, or a cut could halve an address."""
-    text, half = mask(text), _QUOTED // 2
-    return text if len(text) <= _QUOTED else f"{text[:half]}\n…\n{text[-half:]}"
+    """More people read a report than the logs."""
+    return clipped(text, _QUOTED, masked=True)

@@ -8,11 +8,12 @@ from router_model import InputError, load_rules
 from router_model.agents.capabilities import Capability, load_capabilities
 from router_model.agents.labels import Labels
 from router_model.config.files import read_lines
+from router_model.errors import Warn
 from training.data.corrections import without_outranked
 from training.data.output import write_lines
-from training.data.readers.records import Warn
 from training.data.renaming import renamed
 from training.data.rows import PLAIN, Layout, Row, stream_rows
+from training.data.splits import unseen
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ def read_work(
         kept = list(stream_rows([out], warn, replace(PLAIN, context_fields=layout.context_fields)))
     today, done = renamed(rows, labels), renamed(kept, labels).rows
     labelled = [row for row in (*today.rows, *done) if row.agent]
-    waiting = _not_among(today.waiting, done)
-    wanted = waiting + _not_among([row for row in today.rows if not row.agent], labelled + waiting)
+    waiting = unseen(today.waiting, done)
+    wanted = waiting + unseen([row for row in today.rows if not row.agent], labelled + waiting)
     wanted = [replace(row, by_model=True, feedback_at=None) for row in wanted]
     logged = {row.agent for row in labelled}
     # Offered beside out_of_scope, an agent that takes what is left would split that class.
@@ -65,8 +66,3 @@ def add_rows(out: Path, rows: Sequence[Row]) -> None:
 
 def _has_rows(out: Path) -> bool:
     return out.is_file() and out.stat().st_size > 0
-
-
-def _not_among(rows: list[Row], others: list[Row]) -> list[Row]:
-    keys = {row.key for row in others}
-    return [row for row in rows if row.key not in keys]

@@ -20,8 +20,7 @@ from router_model.agents.other_formats import entries_of
 from router_model.bundle.layout import MANIFEST
 from router_model.config.document import Node, read_documents, suggestion
 from router_model.config.files import find_files
-from router_model.rules.conditions import all_of
-from router_model.rules.loading import conditions_of
+from router_model.rules.loading import condition_of
 from router_model.rules.policy import Rule
 from server_platform.auth import is_loopback
 from server_platform.watch import Watched
@@ -104,7 +103,7 @@ def _rules_of(node: Node, agent: AgentConfig) -> Iterator[tuple[Rule, Mode | Non
         tests = entry.fields("a match rule")
         option_nodes = {key: tests.pop(key) for key in _RuleOptions.model_fields if key in tests}
         options = _validate(_RuleOptions, Node(option_nodes, entry.place))
-        matches = all_of(conditions_of(Node(tests, entry.place)))
+        matches = condition_of(Node(tests, entry.place))
         priority = agent.priority if options.priority is None else options.priority
         yield Rule(f"{node.key}#{number}", node.key, matches, priority, pinned=True), options.mode
 

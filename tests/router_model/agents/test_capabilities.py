@@ -3,7 +3,7 @@ import json
 import pytest
 
 from router_model import InputError
-from router_model.agents.capabilities import Capability, load_capabilities
+from router_model.agents.capabilities import Capability, capability_from, load_capabilities
 
 
 def loaded(tmp_path, text, warn=print):
@@ -121,3 +121,8 @@ def test_other_agents_of_one_name_are_refused(tmp_path, other):
     (tmp_path / "b.yaml").write_text(other)
     with pytest.raises(InputError, match=r'b.yaml, line 1: "search" is also described at .*a.yaml'):
         load_capabilities(tmp_path)
+
+
+def test_fields_that_the_parser_cannot_take_are_the_senders_mistake():
+    with pytest.raises(InputError, match="the body, line 1: not valid"):
+        capability_from({"k" * 2000: "a"}, "the body", "a")

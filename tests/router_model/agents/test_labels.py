@@ -33,17 +33,17 @@ def test_later_files_carry_earlier_names_along():
         Capability("spaces", aliases=("rooms",)),
         Capability("scans", replaces=("fax",)),
     ]
-    labels = Labels(later, earlier=REORGANISED)
+    labels = Labels(later).after(REORGANISED)
     assert [labels.current(name) for name in ("hr", "people", "leave")] == ["staff"] * 2 + ["leave"]
     assert labels.successors("office") == ("letters", "parcels", "spaces")
     assert labels.successors("telex") == ("scans",)
 
 
 def test_later_files_undo_a_rename_and_a_retirement():
-    labels = Labels([Capability("hr", aliases=("people",)), Capability("fax")], REORGANISED)
+    labels = Labels([Capability("hr", aliases=("people",)), Capability("fax")]).after(REORGANISED)
     assert {labels.current(name) for name in ("hr", "people", "leave")} == {"hr"}
     assert labels.is_available("telex")
-    assert Labels([Capability("other")], REORGANISED).is_retired("telex")
+    assert Labels([Capability("other")]).after(REORGANISED).is_retired("telex")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from router_model.errors import InputError
+from router_model.errors import InputError, Warn
 from training.data.readers.columns import KNOWN, column_name, has_request
 
 MAX_BYTES = 1 << 30
@@ -15,7 +15,6 @@ MAX_BYTES = 1 << 30
 # An object, a list of them or a call's arguments, perhaps encoded again, or cut short by a tracer.
 _RAW_JSON = re.compile(r"""\s*(?:\\*"){0,2}[\[\s]{0,40}\{\s*\\*["'][^"'\n]{0,80}["']\s*:""")
 
-Warn = Callable[[str], None]
 Fields = Mapping[str, str]  # for a column such as "text", the path at which the user says it is
 
 
