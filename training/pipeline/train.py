@@ -52,7 +52,6 @@ class Trained:
     training: Sequence[Row]
     held_out: list[HeldOut]
     test: list[Row]  # the random sample's test half
-    sample: WeightedSample  # of the held-out rows
     notes: list[str]  # for the report
     options: Options  # with the out-of-scope share that was used
     losses: list[float]  # of the last run, by step
@@ -122,9 +121,15 @@ def train(
             data_digest=data_digest(learned, capabilities),
         )
         bundle = read_bundle(folder)  # what cannot be read back must not replace what can
-        held_out = [] if test or drawn.test else list(_held_out(folds, model, options))
+        # Beside test rows they only show wrong labels, which needs no second calibration.
+        plain = (list(map(fold.predict, fold.cases)) for fold in folds)
+        found = plain if test or drawn.test else _crossed(folds, model, options)
+        held_out = [
+            HeldOut(fold.training, [case.row for case in fold.cases], predictions)
+            for fold, predictions in zip(folds, found, strict=True)
+        ]
     losses, device = models.last_run.losses, setup.backbone.device.type
-    return Trained(bundle, data.rows, held_out, drawn.test, sample, notes, options, losses, device)
+    return Trained(bundle, data.rows, held_out, drawn.test, notes, options, losses, device)
 
 
 def fit_models(setup: Setup, folder: Path, scratch: Path, progress: Progress) -> Models:
@@ -156,7 +161,7 @@ def _validation_rows(data: TrainingData, names: Sequence[str], progress: Progres
     return sorted(usable, key=bucket_of)[:MAX_SCORED]
 
 
-def _held_out(folds: Sequence[Fold], shipped: Model, options: Options) -> Iterator[HeldOut]:
+def _crossed(folds: Sequence[Fold], shipped: Model, options: Options) -> list[list[Prediction]]:
     """Route each half of the held-out rows with a confidence that the other half gave."""
     predictions: list[dict[int, Prediction]] = [{} for _ in folds]
     for half in (0, 1):
@@ -167,9 +172,7 @@ def _held_out(folds: Sequence[Fold], shipped: Model, options: Options) -> Iterat
             model = replace(model, fast_path=shipped.fast_path, traffic=shipped.traffic)
             for place in range(half, len(fold.cases), 2):
                 found[place] = replace(fold, model=model).predict(fold.cases[place])
-    for fold, found in zip(folds, predictions, strict=True):
-        rows = [case.row for case in fold.cases]
-        yield HeldOut(fold.training, rows, [found[place] for place in range(len(rows))])
+    return [[found[place] for place in range(len(found))] for found in predictions]
 
 
 def _threshold(options: Options, sample: WeightedSample, rows: str) -> ThresholdChoice:

@@ -62,6 +62,7 @@ def test_the_confidence_becomes_true_of_the_sample(tiny_encoder, tmp_path):
     bundle, router = trained.bundle, Router.load(tmp_path / "model")
     confidences = [router.route(row.text).confidence for row in trained.test]
     assert 0.4 < sum(confidences) / len(confidences) < 0.6
+    assert any(fold.rows for fold in trained.held_out)  # wrong labels are looked for in these
     assert 0.4 < trained.options.out_of_scope_share < 0.6
     assert bundle.drift_baseline.out_of_scope == bundle.model.traffic.out_of_scope_share
     assert (bundle.goal.misroute_cost, bundle.policy.threshold) == (4, 0.75)
