@@ -72,7 +72,7 @@ def calibrate(
     rows, terminal = shared.labelled(logs, more, shared.layout(fields, labelled_by)), Terminal()
     with opened(model) as (folder, bundle):
         figures = recalibrate(folder, bundle, rows, options, out, terminal)
-    terminal.say(f"Wrote the model to {out}.")
+    terminal.info(f"Wrote the model to {out}.")
     if as_json:
         print_json(figures)
     else:
@@ -209,7 +209,7 @@ def print_result(result: "Result", page: Path | None, as_json: bool) -> None:
     sys.stdout.flush()
     verdict = report.verdict.lines(report.headline) if report.verdict else [report.headline]
     for line in filter(None, [report.traffic_note, *verdict, result.way_to_report]):
-        Terminal().say(line)
+        Terminal().info(line)
 
 
 def _criteria(context: Context) -> "Criteria":

@@ -66,6 +66,6 @@ def label(
     rows = job.label(work, endpoint, options, terminal)
     if out:
         add_rows(out, rows)
-        terminal.say(f"Added {len(rows):,} model-labelled rows to {out}.")
+        terminal.info(f"Added {len(rows):,} model-labelled rows to {out}.")
     else:
         sys.stdout.writelines(f"{row.to_json()}\n" for row in rows)

@@ -100,7 +100,7 @@ def train(
         # Only now, so that a mistake in a file is reported without the wait for these libraries.
         from training.pipeline.runs import training_run
 
-        terminal.say(f"Learning {count:,} agents from {len(data.rows):,} rows.")
+        terminal.info(f"Learning {count:,} agents from {len(data.rows):,} rows.")
         result = training_run(data, test_rows, options, out, files, terminal)
-        terminal.say(f"Wrote the model to {out}.")
+        terminal.info(f"Wrote the model to {out}.")
     judging.print_result(result, report, as_json)

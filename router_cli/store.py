@@ -52,7 +52,7 @@ def import_logs(
     with closing(open_store(store, create=True)) as database:
         for totals in import_rows(database, bundle, rows, masked=mask):
             if time.monotonic() - reported > _REPORT_S:
-                terminal.say(f"{totals.rows:,} requests read.")
+                terminal.info(f"{totals.rows:,} requests read.")
                 reported = time.monotonic()
     if not totals.rows:
         raise InputError("The logs hold no request. `reach-router check` says what it finds there.")

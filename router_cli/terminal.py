@@ -79,11 +79,11 @@ class Terminal(Progress):
         self._steps = self._done = 0
         self._started = 0.0
 
-    def say(self, message: str) -> None:
+    def info(self, message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
     def warn(self, message: str) -> None:
-        self.say(f"warning: {message}")
+        self.info(f"warning: {message}")
 
     def plan(self, steps: int) -> None:
         self._steps, self._started = steps, time.monotonic()
@@ -96,10 +96,10 @@ class Terminal(Progress):
         self._bar.advance(self._bar.task_ids[0])
         if self._done == self._steps:
             self.close()
-            self.say("Fine-tuned. Exporting, calibrating and measuring.")
+            self.info("Fine-tuned. Exporting, calibrating and measuring.")
         elif not sys.stderr.isatty() and self._done % (self._steps // _PROGRESS_LINES + 1) == 0:
             left = (time.monotonic() - self._started) * (self._steps / self._done - 1)
-            self.say(f"Fine-tuning: {self._done / self._steps:.0%}, about {left:.0f} s left.")
+            self.info(f"Fine-tuning: {self._done / self._steps:.0%}, about {left:.0f} s left.")
 
     def close(self) -> None:
         if self._bar.live.is_started:

@@ -4,7 +4,7 @@
 class Progress:
     """A callback that prints nothing. The command line overrides each method."""
 
-    def say(self, message: str) -> None:
+    def info(self, message: str) -> None:
         """Report a choice that was made, or a stage that begins."""
 
     def warn(self, message: str) -> None:

@@ -28,10 +28,10 @@ class Heard(Progress):
     def __init__(self):
         self.lines = []
 
-    def say(self, message):
+    def info(self, message):
         self.lines.append(message)
 
-    warn = say
+    warn = info
 
 
 @pytest.fixture

@@ -113,7 +113,7 @@ def _waiting(today: Renamed, labels: Labels) -> Iterator[str]:
 
 
 def for_training(
-    data: TrainingData, say: Callable[[str], None], test: Sequence[Row] = ()
+    data: TrainingData, info: Callable[[str], None], test: Sequence[Row] = ()
 ) -> TrainingData:
     """Return the rows whose labels stand, under today's names. Doing it twice changes nothing."""
     rows = renamed(data.rows, data.labels).rows
@@ -122,9 +122,9 @@ def for_training(
     standing = without_outranked(without_superseded(rows), judges)
     left_out = Counter(row.by_model for row in rows) - Counter(row.by_model for row in standing)
     if left_out[False]:
-        say(f"Left out {rows_phrase(left_out[False])} that later feedback has relabelled.")
+        info(f"Left out {rows_phrase(left_out[False])} that later feedback has relabelled.")
     if left_out[True]:
-        say(f"Left out a model's label of {rows_phrase(left_out[True])} that a person labelled.")
+        info(f"Left out a model's label of {rows_phrase(left_out[True])} that a person labelled.")
     standing = default_as_out_of_scope(standing, data.default_agent)
     return replace(data, rows=standing, validation=validation)
 

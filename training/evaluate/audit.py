@@ -65,7 +65,7 @@ def audit(rows: Sequence[Row], encoder: str | None, progress: Progress) -> list[
     names, labels = np.unique([row.agent for row in rows], return_inverse=True)
     distinct, places = np.unique(np.array(texts, dtype=object), return_inverse=True)
     embeddings = backbone_for(texts, encoder, progress).embed(distinct.tolist())[places]
-    progress.say(f"Judging each of {len(rows):,} rows by models that never saw it.")
+    progress.info(f"Judging each of {len(rows):,} rows by models that never saw it.")
     limit = _MAX_WEIGHTS // len(names)
     vectoriser = TfidfVectorizer(analyzer=_features, max_features=limit, dtype=np.float32)
     lexical = _LEXICAL_WEIGHT * vectoriser.fit_transform(rows)

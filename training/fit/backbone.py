@@ -103,7 +103,7 @@ def backbone_for(texts: Sequence[str], asked: str | None, progress: Progress) ->
         name, why = ENGLISH_ENCODER, "since the data is English"
     else:
         name, why = MULTILINGUAL_ENCODER, "since the data is not all English"
-    progress.say(f"Encoder: {name}, {why}.")
+    progress.info(f"Encoder: {name}, {why}.")
     return load_backbone(name)
 
 

@@ -39,7 +39,7 @@ def label(work: Work, endpoint: Endpoint, options: LabelOptions, progress: Progr
     if not (work.rows or work.labelled or options.examples):
         raise InputError("Give requests to label with --logs, or ask for examples with --examples.")
     if work.labelled:
-        progress.say(f"Not sending {rows_phrase(work.labelled)} whose request has a label.")
+        progress.info(f"Not sending {rows_phrase(work.labelled)} whose request has a label.")
 
     async def run() -> list[Row]:
         async with aclosing(Client(endpoint, options.max_tokens, _TIMEOUT_S)) as client:
@@ -78,8 +78,9 @@ async def _labels(
     ]
     cached = {key: agent for key, _ in keyed if (agent := session.cache.get(key))}
     new = {key: partial(ask, key, row) for key, row in keyed if key not in cached}
-    resumed, say = f" {len(cached):,} were answered before." if cached else "", session.progress.say
-    say(f"Sending {len(new):,} different requests of {rows_phrase(len(rows))}.{resumed}")
+    resumed = f" {len(cached):,} were answered before." if cached else ""
+    info = session.progress.info
+    info(f"Sending {len(new):,} different requests of {rows_phrase(len(rows))}.{resumed}")
     answers, failures = await session.answer_all(new, resumed=bool(cached))
     answers |= cached
     if failed := [f"{row.place}: got {failures[key]}." for key, row in keyed if key in failures]:
@@ -90,7 +91,7 @@ async def _labels(
     done = [replace(row, agent=answers[key]) for key, row in keyed if key in answers]
     counts = Counter(row.agent for row in done).most_common()
     shown = ", ".join(f"{agent} {count:,}" for agent, count in counts[:20])
-    say(f"Labelled {rows_phrase(len(done))}: {shown}{', ...' * (len(counts) > 20)}.")
+    info(f"Labelled {rows_phrase(len(done))}: {shown}{', ...' * (len(counts) > 20)}.")
     return done
 
 
@@ -103,9 +104,9 @@ async def _examples(work: Work, session: Session, options: LabelOptions) -> list
         for agent in work.without_examples
     }
     if not jobs:
-        progress.say("Every agent has examples or labelled rows, so none are written.")
+        progress.info("Every agent has examples or labelled rows, so none are written.")
         return []
-    progress.say(f"Writing examples for {', '.join(jobs)}.")
+    progress.info(f"Writing examples for {', '.join(jobs)}.")
     written, failures = await session.answer_all(jobs)
     for name in jobs:
         if name in failures:

@@ -64,7 +64,7 @@ class Session:
         if waited + pause > most:
             raise InputError(f"{self._url} limits the rate for more than {most} s ({limit}).")
         if now >= self._resume_at and pause >= 1:
-            self.progress.say(f"The endpoint limits the rate. Waiting {pause:.0f} s.")
+            self.progress.info(f"The endpoint limits the rate. Waiting {pause:.0f} s.")
         self._resume_at = max(self._resume_at, now + pause)
 
     async def answer_all(
@@ -89,7 +89,7 @@ class Session:
                 if now - reported >= REPORT_S and done < total:
                     reported, left = now, (now - started) * (total / done - 1)
                     shown = f"{left:.0f} s" if left < 120 else f"{left / 60:,.0f} minutes"
-                    self.progress.say(f"{done:,} of {total:,} done, about {shown} left.")
+                    self.progress.info(f"{done:,} of {total:,} done, about {shown} left.")
 
         waiting = iter(questions)
         try:

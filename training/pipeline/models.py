@@ -166,7 +166,7 @@ def _teacher(name: str, texts: Sequence[str], data: TrainingData, progress: Prog
             f'The teacher "{name}" cannot read Chinese, which the data holds. '
             "Give --teacher a multilingual model."
         )
-    progress.say(f"Teacher: {name}, with {len(data.unlabelled):,} unlabelled requests.")
+    progress.info(f"Teacher: {name}, with {len(data.unlabelled):,} unlabelled requests.")
     if len(data.unlabelled) < _FEW_UNLABELLED:
         progress.warn(
             "A teacher helps through the requests that it labels, and has few or none. "

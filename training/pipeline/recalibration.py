@@ -50,7 +50,7 @@ def recalibrate(
         choice = choose_threshold(goal, scored, "sample's rows")
         threshold = choice.threshold
         if choice.sentence:
-            (progress.say if choice.supported else progress.warn)(choice.sentence)
+            (progress.info if choice.supported else progress.warn)(choice.sentence)
     baseline = drift_baseline_of(scored, threshold, traffic.out_of_scope_share)
     with staging(out) as folder:
         changes = {"traffic": traffic, "threshold": threshold, "drift_baseline": baseline}
@@ -72,7 +72,7 @@ def recalibrate(
 def _sample_of(rows: Sequence[Row], bundle: Bundle, progress: Progress) -> list[Row]:
     if any(row.random_sample for row in rows):
         if others := sum(not row.random_sample for row in rows):
-            progress.say(f"Left out {rows_phrase(others)} outside the random sample.")
+            progress.info(f"Left out {rows_phrase(others)} outside the random sample.")
         rows = [row for row in rows if row.random_sample]
     elif any(row.feedback_at for row in rows):
         progress.warn(
@@ -84,7 +84,7 @@ def _sample_of(rows: Sequence[Row], bundle: Bundle, progress: Progress) -> list[
     trained = replace(bundle, fingerprints=np.setdiff1d(bundle.fingerprints, earlier))
     chosen = Criteria().select(rows, bundle).unseen_by(trained).without_split(bundle.policy.labels)
     for note in chosen.notes:
-        progress.say(note)
+        progress.info(note)
     sample = chosen.rows
     if len(sample) < MIN_SAMPLE:
         raise InputError(

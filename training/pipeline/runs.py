@@ -49,7 +49,7 @@ def training_run(
     if champion and (inheriting := replace(options, inherited=champion.goal)).goal != options.goal:
         options, phrase = inheriting, goal_phrase(inheriting.goal)
         overruled = " --threshold stands, but the gate holds the model to that."
-        progress.say(
+        progress.info(
             f"With the champion's goal, this model has {phrase}."
             + overruled * (options.threshold is not None)
         )

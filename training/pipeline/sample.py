@@ -15,7 +15,7 @@ _WORTH_HALF_THE_LOGS = 300  # rows of the sample. Beyond them it gets a fifth of
 
 
 @dataclass(frozen=True)
-class Sample:
+class RandomSample:
     calibration: list[Row] = field(default_factory=list)
     test: list[Row] = field(default_factory=list)
 
@@ -28,27 +28,27 @@ class Sample:
 
 def set_aside(
     data: TrainingData, test: Sequence[Row], progress: Progress
-) -> tuple[TrainingData, Sample]:
+) -> tuple[TrainingData, RandomSample]:
     """Return the data that is left to train on, and the sample. `test` is the user's own."""
     drawn = [row for row in data.rows if row.random_sample and not row.by_model]
     if not drawn:
-        return data, Sample()
+        return data, RandomSample()
     aside = _spared(data, unseen(drawn, test))
     if len(aside) < MIN_SAMPLE:
-        progress.say(
+        progress.info(
             f"The random sample needs {MIN_SAMPLE} rows that training can do without, and has "
             f"{len(aside)}. Until then its rows are trained on."
         )
-        return data, Sample()
+        return data, RandomSample()
     # By hash, so that a row of the test half stays there from one retraining to the next.
     halves = [[row for row in aside if bucket_of(row) % 2 == half] for half in (0, 1)]
-    sample = Sample(aside)
+    sample = RandomSample(aside)
     if not test:
-        sample = Sample(halves[0], unseen(halves[1], halves[0]))
+        sample = RandomSample(halves[0], unseen(halves[1], halves[0]))
         if min(len(sample.calibration), len(sample.test)) < MIN_SAMPLE:
-            sample = Sample(aside)
+            sample = RandomSample(aside)
     tested = f", and {len(sample.test):,} are the test set" if sample.test else ""
-    progress.say(
+    progress.info(
         f"Of the random sample's {len(drawn):,} rows, {len(sample.calibration):,} calibrate the "
         f"confidence{tested}. They are not trained on."
     )

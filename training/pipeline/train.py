@@ -62,7 +62,7 @@ def train(
     data: TrainingData, options: Options, out: Path, progress: Progress, test: Sequence[Row] = ()
 ) -> Trained:
     """`test` are the user's own test rows, which leave all of a random sample to calibration."""
-    data, drawn = set_aside(for_training(data, progress.say, test), test, progress)
+    data, drawn = set_aside(for_training(data, progress.info, test), test, progress)
     if drawn.calibration and options.out_of_scope_share is None:
         options = replace(options, out_of_scope_share=drawn.out_of_scope_share)
     agents, share = agents_of(data), options.assumed_share
@@ -84,7 +84,7 @@ def train(
         if options.fast_path and (fitted := fit_fast_path(folds, choice.threshold)):
             model = replace(model, fast_path=fast_path_of(fitted, model, agents, models.examples))
             notes.append(fitted.sentence)
-            progress.say(fitted.sentence)
+            progress.info(fitted.sentence)
 
         scored = sample
         if drawn.calibration:  # last, so that it measures the model as it ships
@@ -94,7 +94,7 @@ def train(
             choice = _threshold(options, scored, "rows of the random sample")
         if choice.sentence:
             notes.append(choice.sentence)
-            (progress.say if choice.supported else progress.warn)(choice.sentence)
+            (progress.info if choice.supported else progress.warn)(choice.sentence)
 
         learned = data.rows + drawn.calibration
         settings = StoredSettings(

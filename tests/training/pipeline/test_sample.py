@@ -5,7 +5,7 @@ from tests.support.judging import relabelled, rows
 from training.data.inputs import TrainingData
 from training.data.splits import not_trained_on
 from training.options import Options
-from training.pipeline.sample import Sample, set_aside
+from training.pipeline.sample import RandomSample, set_aside
 from training.pipeline.train import train
 from training.progress import Progress
 
@@ -41,7 +41,7 @@ def test_all_of_it_calibrates_if_it_is_small_or_the_user_has_test_rows():
 
 def test_a_tiny_or_model_labelled_sample_is_only_trained_on():
     for given in (drawn(5), drawn(40, by_model=True)):
-        assert aside(given) == (TrainingData(LOGS + given), Sample())
+        assert aside(given) == (TrainingData(LOGS + given), RandomSample())
 
 
 def test_an_agent_that_only_the_sample_names_is_still_learned():
