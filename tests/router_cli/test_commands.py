@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.support import tiny
+from tests.support.commands import call
 from tests.support.processes import run
 
 
@@ -19,8 +20,11 @@ def test_init_then_check(tmp_path):
 
 def test_evaluate_repeats_what_train_measured(tiny_workspace):
     trained = json.loads((tiny_workspace / "printed.json").read_text())
-    done = run("evaluate", "model", "--logs", "test.jsonl", "--json", cwd=tiny_workspace)
+    done = call("evaluate", "model", "--logs", "test.jsonl", "--json", cwd=tiny_workspace)
     measured = json.loads(done.stdout)
+    # The baseline learns from the logs, which only `train` has.
+    assert trained.pop("baseline_tfidf_accuracy") > 0
+    assert measured["baseline_tfidf_accuracy"] is None
     assert {name for name in trained if trained[name] != measured[name]} == {"latency_ms", "run_id"}
 
 
