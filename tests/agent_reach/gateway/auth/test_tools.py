@@ -95,8 +95,15 @@ def test_what_an_agent_cannot_do_with_its_token(caller, agents):
     grant(caller, "eve", "other", agent="plain")
     assert post("/v1/tools/other", {}).status_code == 200
     assert caller.delete("/v1/tasks/held").json()["status"] == "cancelled"
+
+    def anonymous():
+        """Past the hour's limit, such a call changes a count and adds no row."""
+        calls = caller.get("/v1/audit?q=anonymous-").json()["calls"]
+        return [call for call in calls if call["agent"] is None]
+
+    before = anonymous()
     assert post("/v1/tools/other", {}).status_code == 403
-    assert caller.get("/v1/audit").json()["calls"][0]["agent"] is None
+    assert anonymous() != before
 
 
 def test_a_call_that_was_approved_and_sent_says_so_when_its_task_repeats_it(caller):

@@ -78,8 +78,10 @@ def test_an_agents_own_call_is_no_follow_up(caller, session):
 def test_after_several_parts_the_last_that_succeeded_has_the_session(config, session, tmp_path):
     with gateway(tmp_path, config) as caller:
         for script, expected in (({}, "travel"), ({"travel": {"raise": True}}, "billing")):
-            caller.reach(f"{BILLING} and then {TRAVEL}", context=session | script)
-            assert agent_for(caller, FOLLOW_UP, session) == expected
+            own = session | {"session_id": expected}  # a current agent would sway the split
+            split = caller.reach(f"{BILLING} and then {TRAVEL}", context=own | script).json()
+            assert len(split["output"]["parts"]) == 2
+            assert agent_for(caller, FOLLOW_UP, own) == expected
 
 
 def test_a_new_subject_moves_the_session(config, session, tmp_path):
