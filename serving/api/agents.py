@@ -11,10 +11,10 @@ from router_model import InputError, RequestError
 from router_model.agents.capabilities import (
     OUT_OF_SCOPE,
     Capability,
-    Warn,
     capability_from,
     is_out_of_scope,
 )
+from router_model.errors import Warn
 from router_model.schema.json_body import decode_json
 from server_platform.errors import ApiError
 from server_platform.limits import read_body
