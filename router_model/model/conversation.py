@@ -85,7 +85,7 @@ class Conversation:
         mixed = (1 - stays) * own.probabilities + stays * earlier.probabilities
         if stays > 0.5:
             ask = earlier.ask if message.tagged.no_ask > 0.5 else own.ask
-            own = Prediction(mixed, ask, "conversation")
+            own = Prediction(mixed, ask, "conversation", own.pieces)
         prediction = self._with_those_in_a_row(replace(own, probabilities=mixed), index, depth)
         return Step(prediction, earlier.probabilities, stays)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 from zlib import crc32
@@ -107,12 +107,16 @@ class Tagger:
             if (chosen != own or attached) and len(text.encode()) <= _MAX_ASK:
                 views.append(View(text, gap))
         runs = _runs(units, clauses, asks[0][0])
-        can_split = len(runs) == 1 and len(text_of(runs).encode()) <= _MAX_ASK
+
+        def pieces() -> Sequence[Piece]:
+            if question is not None:  # The tagger has learned joining words in first turns.
+                return self.tag(message).pieces()
+            can_split = len(runs) == 1 and len(text_of(runs).encode()) <= _MAX_ASK
+            return _between_joiners(message, units, runs[0], joins) if can_split else ()
+
         return Tagged(
             views,
-            pieces=partial(_between_joiners, message, units, runs[0], joins)
-            if can_split
-            else tuple,
+            pieces,
             is_cut=not all(asks[0][0]),
             no_ask=math.prod((1 - math.tanh(clause.logit / 2)) / 2 for clause in clauses),
             continues=sum(continues[place] for place in places) / len(places),
@@ -202,10 +206,15 @@ def _between_joiners(
     def cut_at(place: int) -> float:
         return max(joins[place], _PAUSES.get(units[place].name, -math.inf))
 
+    def is_joiner(place: int) -> bool:
+        """A doubtful word beside a sure joiner belongs to its request."""
+        is_beside = units[place].is_word and max(joins[max(0, place - 1) : place + 2]) > 0
+        return cut_at(place) >= (0 if is_beside else _MAY_JOIN)
+
     found: list[Piece] = []
     cut = -math.inf
-    for is_joiner, group in groupby(run, lambda place: cut_at(place) >= _MAY_JOIN):
-        if is_joiner:
+    for joining, group in groupby(run, is_joiner):
+        if joining:
             cut = max(cut, *map(cut_at, group))
         elif words := [units[place] for place in group if units[place].is_word]:
             found.append(Piece(message, words[0].start, words[-1].end, cut))

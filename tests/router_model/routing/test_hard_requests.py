@@ -155,6 +155,12 @@ def test_a_message_is_split_where_its_sides_need_two_agents(router, text, agents
     assert [part.agent for part in router.route(text, split=True).parts] == agents
 
 
+def test_two_requests_are_split_whoever_has_the_conversation(released_model):
+    text = "invoice refund payment and then hotel flight taxi"
+    parts = Router.load(released_model).route(text, split=True, current_agent="天气").parts
+    assert [part.agent for part in parts] == ["billing", "travel"]
+
+
 def test_a_terse_text_that_two_agents_words_contest_is_less_sure(stored_bundle):
     model = stored_bundle.model
     scores = model.encoded(model.by_words("invoice"))
