@@ -21,7 +21,7 @@ demo: $(VENV)/train-installed
 		printf '\n> %s\n' "$$text"; "$(BIN)/reach-router" route demo/model "$$text" || exit; done
 	@printf '\nThe service is starting at http://127.0.0.1:$(PORT), and Ctrl-C stops it. From another terminal:\n'
 	@printf '%s\n' "  curl http://127.0.0.1:$(PORT)/route -H 'Content-Type: application/json' -d '{\"text\": \"查销售额\"}'"
-	@printf 'The accuracy report is in MLflow:\n  cd demo && ../.venv/bin/mlflow ui --backend-store-uri sqlite:///mlflow.db\n\n'
+	@printf 'The accuracy report is in MLflow:\n  .venv/bin/mlflow ui --backend-store-uri sqlite:///demo/mlflow.db\n\n'
 	@"$(BIN)/reach-router" serve demo/model --port $(PORT)
 
 # mypy runs beside the tests at a low priority, in the time that they spend waiting.
@@ -50,16 +50,16 @@ types: install
 pytest: install
 	$(PYTEST)
 
+# The tables of docs/benchmarks.md. The last two need the model of `make demo`.
 benchmark: $(VENV)/dev-installed
-	"$(BIN)/python" -m benchmarks --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks --data "$(DATA)" --rivals
 	"$(BIN)/python" -m benchmarks.surroundings --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.calibration --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.added_agents --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.unlabelled --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.speed --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.loop --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.gateway --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.broker --data "$(DATA)"
+	"$(BIN)/python" -m benchmarks.added_agents --data "$(DATA)" --only clinc150
+	"$(BIN)/python" -m benchmarks.takeover --data "$(DATA)"
+	for set in reddit_help clinc150; do "$(BIN)/python" -m benchmarks.speed \
+		benchmarks/.work/$$set/model --logs "$(DATA)/$$set/test.jsonl" || exit; done
+	"$(BIN)/python" -m benchmarks.hard_requests "$(MODEL)"
+	"$(BIN)/python" -m benchmarks.options "$(MODEL)"
 
 # The pictures in docs/images, from a model trained on the example, such as that of `make demo`.
 pictures: install

@@ -8,7 +8,7 @@ from datasets import Dataset
 from setfit import SetFitModel, Trainer, TrainingArguments
 
 # Its default is every pair of rows, which takes days on two cores. This is about our own time.
-STEPS = 250
+STEPS, SHORT_ROW = 250, 150  # Rows of more characters get fewer steps, in proportion.
 
 name, answers, *files = sys.argv[1:]
 train, *tests = ([json.loads(at) for at in Path(f).read_bytes().splitlines()] for f in files)
@@ -16,8 +16,9 @@ train, *tests = ([json.loads(at) for at in Path(f).read_bytes().splitlines()] fo
 rows = Dataset.from_list([{"text": row["text"], "label": row["agent"]} for row in train])
 model = SetFitModel.from_pretrained(name)
 model.model_body[0].auto_model.get_input_embeddings().requires_grad_(False)  # as ours, for speed
+steps = round(STEPS * min(1, SHORT_ROW * len(train) / sum(len(row["text"]) for row in train)))
 arguments = TrainingArguments(
-    max_steps=STEPS, num_iterations=5, report_to="none", save_strategy="no"
+    max_steps=steps, num_iterations=5, report_to="none", save_strategy="no"
 )
 Trainer(model=model, args=arguments, train_dataset=rows).train()
 

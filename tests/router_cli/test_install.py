@@ -17,8 +17,8 @@ def test_a_plain_install_routes_and_says_how_to_train(tiny_model, tmp_path):
         names = set(archive.namelist())
     assert not any(name.startswith(("data/", "tests/", "benchmarks/")) for name in names)
     assert {
-        *("training/augment/texts/zh/off_topic.txt", "training/augment/texts/layouts.yaml"),
-        *("training/fit/tagger/pretrained.npz", "training/calibrate/prior.json"),
+        *("training/augment/texts/zh/off_topic.txt", "router_model/model/prior.json"),
+        *("router_model/bundle/tagger.onnx", "router_model/bundle/tagger.npy"),
         "training/report/report.html",
     } <= names
 

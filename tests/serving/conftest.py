@@ -19,7 +19,7 @@ def store(request, tmp_path):
     with store.writing() as connection:
         connection.execute(
             "TRUNCATE decisions, labels, requests, embeddings, minutes, agent_hours, "
-            "forgotten, claims, disagreements"
+            "forgotten, claims, disagreements, agent_vectors"
         )
         connection.execute("UPDATE state SET masked = 0")
     return store

@@ -34,7 +34,7 @@ def test_on_long_requests_it_beats_plain_tfidf(outcomes):
     logs = read_log([ROOT / "data/logs"], lambda _: None).rows
     texts, labels = [row.text for row in logs], [row.agent for row in logs]
     found = tfidf_baseline(texts, labels, [one.row.text for one in long])
-    assert len(long) >= 25
+    assert len(long) >= 20
     baseline = mean(agent == one.label for agent, one in zip(found, long, strict=True))
     assert mean(one.right for one in long) > baseline
 

@@ -1,4 +1,3 @@
-import random
 from dataclasses import replace
 
 import pytest
@@ -65,7 +64,10 @@ def test_an_export_that_does_not_match_is_found_before_fine_tuning(quick, monkey
 
 
 def test_a_preamble_that_agents_share_counts_for_nothing(quick):
-    preamble = " ".join(random.Random(0).choices(tiny.FILLERS, k=80))
+    preamble = (
+        "i am writing to you from the customer portal of our company, where i have had an account "
+        "for several years, and i would be grateful if somebody could look into the matter for me"
+    )
     logs = [replace(row, turns=(Turn(f"{preamble}. {row.text}"),)) for row in rows(20)[:40]]
     bundle, warnings = quick(logs + rows(20)[40:])
     assert bundle.model.prepared(f"{preamble}. tax refund") == "tax refund"

@@ -67,12 +67,16 @@ def test_fallbacks_after_a_failure_and_a_timeout(caller):
 
 
 def test_not_mine_goes_to_the_next_candidate_and_becomes_feedback(caller, router):
+    def labels():
+        return run("export", "--store", router.store, cwd=caller.folder).stdout.splitlines()
+
+    earlier = len(labels())  # The router serves each kind of state in turn.
     answer = caller.reach("hotel taxi visa", context={"travel": {"raise": "not mine"}})
     second = answer.json()["routing"]["decision"]["candidates"][1]["agent"]
     assert tried(answer) == [("travel", "NOT_MINE"), (second, None)]
     hint = json.loads(caller.get("/v1/feedback").text.splitlines()[-1])
     assert (hint["agent"], hint["labelled_by"]) == (second, "model")
-    label = eventually(lambda: run("export", "--store", router.store, cwd=caller.folder).stdout)
+    [label] = eventually(lambda: labels()[earlier:])
     assert json.loads(label)["agent"] == second
 
 
