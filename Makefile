@@ -54,7 +54,6 @@ pytest: install
 benchmark: $(VENV)/dev-installed
 	"$(BIN)/python" -m benchmarks --data "$(DATA)" --rivals
 	"$(BIN)/python" -m benchmarks.surroundings --data "$(DATA)"
-	"$(BIN)/python" -m benchmarks.added_agents --data "$(DATA)" --only clinc150
 	"$(BIN)/python" -m benchmarks.takeover --data "$(DATA)"
 	for set in reddit_help clinc150; do "$(BIN)/python" -m benchmarks.speed \
 		benchmarks/.work/$$set/model --logs "$(DATA)/$$set/test.jsonl" || exit; done

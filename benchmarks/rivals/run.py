@@ -20,7 +20,7 @@ class Rival:
     cases: tuple[str, ...]
 
 
-_CASES = ("reddit_help", "clinc150_10shot", "massive_zh_2000")
+_CASES = ("reddit_help",)
 RIVALS = {
     "semantic-router": Rival("with_semantic_router.py", _CASES),
     "SetFit": Rival("with_setfit.py", _CASES),

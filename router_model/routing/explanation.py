@@ -23,6 +23,7 @@ from router_model.schema.request import RouteRequest
 from router_model.text.normalisation import word_spans
 
 _SHOWN = 5
+_WEAK = 0.25  # of the strongest word's weight
 _MAX_CHARACTERS = 4000
 
 _FALLBACK_REASONS = {
@@ -141,4 +142,6 @@ def _word_effects(scores: Scores, model: Model, agent: int) -> tuple[WordEffect,
     for start, end, weight in units:
         effects[text[start:end]] += weight
     ranked = sorted(effects.items(), key=lambda effect: -effect[1])[:_SHOWN]
-    return tuple(WordEffect(word, weight) for word, weight in ranked if weight > 0)
+    return tuple(
+        WordEffect(word, weight) for word, weight in ranked if weight > ranked[0][1] * _WEAK > 0
+    )
