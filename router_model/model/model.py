@@ -82,19 +82,20 @@ class Model:
         """The tagger proposes cuts. One is kept where its two sides ask for different agents."""
         if len(pieces := whole.pieces()) < 2:
             return []
-        found: list[tuple[int, int, Scores, Estimate]] = []
+        found: list[tuple[int, int, float, Scores, Estimate]] = []
         for message, start, end, cut in pieces:
             scores = self.encoded(self.by_words(message[start:end]))
             estimate = self.confidence.of_text(scores)
-            if found and (len(found) == MAX_PARTS or not _differ(found[-1][3], estimate, cut)):
-                start, _, earlier_scores, earlier = found.pop()
+            # A joined piece may change its agent, so the cut before it is weighed again.
+            while found and (len(found) == MAX_PARTS or not _differ(found[-1][4], estimate, cut)):
+                start, _, cut, earlier_scores, earlier = found.pop()
                 if earlier.confidence >= estimate.confidence:
                     scores, estimate = earlier_scores, earlier
-            found.append((start, end, scores, estimate))
+            found.append((start, end, cut, scores, estimate))
         known = self.context.known(context)
         parts = (
             Prediction(self.in_context(one.probabilities, known, scores), message[a:b], "encoder")
-            for a, b, scores, one in found
+            for a, b, _, scores, one in found
         )
         return list(map(self._on_traffic, parts))
 
