@@ -48,6 +48,9 @@ class Scores(NamedTuple):
     def source(self) -> str:
         return "words" if self.embedding is None else "encoder"
 
+    def without_encoder(self) -> "Scores":
+        return self._replace(embedding=None, similarity=0 * self.similarity)
+
     @property
     def is_like_the_logs(self) -> bool:
         """Tell whether held-out rows can show how far the words of this text are to be trusted."""

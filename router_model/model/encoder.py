@@ -1,6 +1,6 @@
 """Running ONNX graphs: token ids in, one array out."""
 
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -44,9 +44,9 @@ class Encoder(Graph):
 class CachingEncoder(Encoder):
     """For jobs that meet the same texts again."""
 
-    def __init__(self, encoder: Encoder, size: int | None = None) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         vars(self).update(vars(encoder))
-        self._embed = lru_cache(size)(encoder.embed)
+        self._embed = cache(encoder.embed)
 
     def embed(self, text: str) -> Floats:
         return self._embed(text)

@@ -84,13 +84,13 @@ def _variants(text: ScoredText, source: str) -> Iterator[tuple[Scores, float]]:
         yield scores, (1 - share) * text.weight
         yield scores._replace(lexicon_weight=0.0), share * text.weight
     elif scores.is_like_the_logs:
-        yield scores._replace(embedding=None, similarity=0 * scores.similarity), text.weight
+        yield scores.without_encoder(), text.weight
 
 
 def _among_rivals(features: Floats, logits: Floats, agent: int) -> Choice:
     rivals = [one for one in np.argsort(-logits)[:_RIVALS].tolist() if one != agent]
     options = [agent, *rivals]
-    return Choice(features[options], np.equal(options, agent), offsets=0.0)
+    return Choice(features[options], np.equal(options, agent))
 
 
 def _of_label(probabilities: Floats, agent: int | None) -> float:

@@ -49,8 +49,7 @@ def fit_fast_path(folds: Sequence[Fold], threshold: float) -> FittedFastPath | N
         return None
     for scores, agent, weight in scored_texts(folds, settings.DEFAULT_OUT_OF_SCOPE_SHARE):
         if agent is None and confidence.of_text(scores).confidence < threshold:
-            by_words = scores._replace(embedding=None, similarity=0 * scores.similarity)
-            rows.append((confidence.of_text(by_words).confidence, weight, 0, 0))
+            rows.append((confidence.of_text(scores.without_encoder()).confidence, weight, 0, 0))
     sure, *others = np.array(sorted(rows, reverse=True), float).T
     lost, easy, changes = np.cumsum(others, axis=1)
     # Halfway from the threshold to 1, so that the words decide nothing that is in doubt.
