@@ -33,7 +33,8 @@ def cases_in(file):
 
 
 def took_the_fast_path(explanation):
-    return "fast path" in explanation["why"]
+    """Each release has said so in one of these ways."""
+    return "fast path" in explanation["why"] or "words alone" in explanation["why"]
 
 
 def leaves(value, path=""):
@@ -140,6 +141,36 @@ def test_a_bundle_of_todays_format_decides_as_it_did():
     assert {one["reason"] for one in decisions} >= {"low_confidence", "ambiguous", "out_of_scope"}
     assert {len(one["parts"] or ()) for one in decisions} >= {0, 1, 2}
     assert any(took_the_fast_path(one["explanation"]) for one in decisions if one["explanation"])
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_sample_is_no_toy(version):
+    sample = NEWEST.with_name(f"format-{version}")
+    cases = cases_in(sample / "decisions.jsonl")
+    decisions = [case["decision"] for case in cases]
+
+    def seen(field, among=decisions):
+        return {decision[field] for decision in among}
+
+    assert len(decisions) >= 100
+    by_model = [decision for decision in decisions if decision["source"] == "model"]
+    assert seen("agent", by_model) == {
+        agent.name for agent in Router.load(sample / "bundle").agents
+    }
+    assert seen("source") == {"model", "rule", "default", "none"}
+    doubts = {"low_confidence", "ambiguous", "out_of_scope", "no_text"}
+    assert seen("reason") >= {"confident", "pinned", *doubts}
+    assert seen("rule") == {None, "vip", "outage", "codes", "exports", "urgent"}
+    assert seen("threshold") == {0.5, 0.9}
+    assert len({int(10 * confidence) for confidence in seen("confidence")}) >= 8
+    assert {len(decision["parts"] or ()) for decision in decisions} >= {0, 1, 2, 3}
+    for kind in ("conversation", "paste"):
+        of_kind = [case["decision"] for case in cases if case["kind"] == kind]
+        assert len(seen("agent", of_kind)) >= 5
+    explanations = [decision["explanation"] for decision in decisions if decision["explanation"]]
+    if sample.name != "format-1":  # which has neither a fast path nor corrections
+        assert sum(map(took_the_fast_path, explanations)) >= 3
+        assert any("labelled through feedback" in item["why"] for item in explanations)
 
 
 @pytest.mark.parametrize(

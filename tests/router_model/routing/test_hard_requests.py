@@ -131,7 +131,7 @@ def test_earlier_turns_are_read_only_as_far_as_they_matter(stored_bundle, monkey
     runs = encoder_runs(stored_bundle.model, monkeypatch)
     turns = [Turn(TRAVEL), Turn("It is done.", by_user=False)] * 50
     stored_bundle.model.predict([*turns, Turn(BILLING)])
-    assert len(runs) <= 3
+    assert len(runs) <= 2
 
 
 def test_an_explanation_runs_the_encoder_no_more_than_a_decision(stored_bundle, monkeypatch):

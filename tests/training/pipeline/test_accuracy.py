@@ -4,6 +4,7 @@ Training ends a few rows apart on another processor, so each floor is a share of
 under what `docs/benchmarks.md` reports.
 """
 
+from itertools import pairwise
 from statistics import mean
 
 import pytest
@@ -14,6 +15,13 @@ from tests.support.processes import ROOT
 from training.data.rows import read_log
 from training.evaluate.baseline import tfidf_baseline
 from training.evaluate.outcomes import outcomes_of
+
+MOST_WRONG = {
+    ("gibberish", "off topic", "typos and dictation", "terse"): 0,
+    ("a client's blocks, passages and trails", "retractions"): 2,
+    ("follow-ups and answers", "new subjects"): 2,
+    ("splitting",): 2,
+}
 
 
 @pytest.fixture(scope="module")
@@ -46,4 +54,10 @@ def test_on_long_requests_it_beats_plain_tfidf(outcomes):
 
 def test_hard_requests(example_router):
     found = list(answers(example_router))
+    parts = [one.found for one in found if one.kind == "splitting"]
+    assert not any(first == second for own in parts for first, second in pairwise(own))
+    for kinds, most in MOST_WRONG.items():
+        own = [one for one in found if one.kind in kinds]
+        assert {one.kind for one in own} == set(kinds)
+        assert sum(not one.is_right for one in own) <= most, own
     assert mean(one.is_right for one in found) >= 0.75, [one for one in found if not one.is_right]

@@ -97,6 +97,14 @@ def test_a_field_of_the_context_chooses_between_agents_of_the_same_words(tiny_en
     assert {one.agent for one in alone.candidates[:2]} == {"billing_bank", "billing_shop"}
 
 
+def test_the_fast_path_can_be_left_out(tiny_encoder, tmp_path):
+    data = TrainingData(rows(40), validation=rows(50, seed=7))
+    for wanted in (True, False):
+        options = Options(encoder=str(tiny_encoder), fast_path=wanted)
+        model = train(data, options, tmp_path / "model", Progress()).bundle.model
+        assert (model.fast_path is not None) == wanted
+
+
 def test_descriptions_alone_make_a_router(tiny_encoder, tmp_path):
     files = [Capability(name, " ".join(words)) for name, words in tiny.TOPICS.items()]
     options = Options(encoder=str(tiny_encoder))
