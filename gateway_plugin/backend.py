@@ -14,7 +14,6 @@ from typing import Any, Literal, Self
 
 import httpx
 
-from gateway_plugin.bodies import SHORT_WORK, Body, model_work, read_body
 from gateway_plugin.remote import RemoteRouter
 from router_model import Decision, InputError, Router, RouteRequest, RuleSet, load_rules
 from router_model.agents.capabilities import Capability, capability_from
@@ -24,10 +23,15 @@ from router_model.routing.decide import without_model
 from router_model.routing.overlay import MAX_ADDED, Overlay
 from router_model.rules.policy import Policy
 from router_model.schema.decision import new_trace_id
+from router_model.schema.json_body import decode_json, inflated
+from router_model.schema.request import SHORT_WORK, model_work
 
 logger = logging.getLogger(__name__)
 
 _OUTAGE_ERRORS = (httpx.HTTPError, OSError, ValueError)  # ValueError is a malformed answer
+_MAX_UNPACKED_BYTES = 8 << 20
+
+Body = Mapping[str, Any] | RouteRequest | bytes | str
 
 
 class RoutingBackend:
@@ -199,5 +203,14 @@ def _cause(error: Exception) -> str:
 def _read(
     body: Body, trace_id: str | None, agents: Sequence[str] | None, exclude: Sequence[str] | None
 ) -> tuple[RouteRequest, str]:
-    request, own_trace_id = read_body(body)
+    request, own_trace_id = parse_body(body)
     return request.narrowed(agents, exclude), trace_id or own_trace_id or new_trace_id()
+
+
+def parse_body(body: Body) -> tuple[RouteRequest, str | None]:
+    """The request, and the trace id if the body has one."""
+    if isinstance(body, bytes):
+        body = bytes(inflated(body, _MAX_UNPACKED_BYTES))
+    fields = decode_json(body) if isinstance(body, bytes | str) else body
+    trace_id = fields.get("trace_id") if isinstance(fields, Mapping) else None
+    return RouteRequest.parse(fields), trace_id if isinstance(trace_id, str) else None

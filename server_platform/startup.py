@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from router_model import InputError
-from server_platform.limits import LimitedHttpProtocol
+from server_platform.connections import LimitedHttpProtocol
 from server_platform.logs import LOG_CONFIG
 
 SERVER_OPTIONS: dict[str, Any] = {

@@ -3,7 +3,7 @@
 import json
 
 from benchmarks.fuzz.json_mutator import JsonMutator
-from gateway_plugin.bodies import read_body
+from gateway_plugin.backend import parse_body
 from router_model import RequestError, RouteRequest
 from router_model.schema.identity import correction_key
 from serving.store.stored_request import to_stored
@@ -54,7 +54,7 @@ mutate = JsonMutator(SEEDS)
 
 def check(data: bytes) -> None:
     try:
-        request, _ = read_body(data)
+        request, _ = parse_body(data)
     except RequestError as error:
         str(error).encode()  # it goes into an answer
         return

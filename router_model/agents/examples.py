@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from router_model.agents.capabilities import Capability
-from router_model.schema.context import ContextValues
+from router_model.schema.request import ContextValues
 from router_model.text.normalisation import normalise, word_spans, words
 
 Kind = Literal["log", "example", "description", "excerpt", "name", "negative", "background"]

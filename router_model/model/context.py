@@ -10,7 +10,7 @@ import numpy as np
 from router_model.model.arrays import Floats, Integers
 from router_model.model.confidence import log_shares, softmax
 from router_model.model.head import Head
-from router_model.schema.context import ContextValues
+from router_model.schema.request import ContextValues
 
 MISSING = 0
 

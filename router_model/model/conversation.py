@@ -9,8 +9,7 @@ import numpy as np
 from router_model.model.arrays import Floats
 from router_model.model.confidence import FEATURES, Prediction, ScoredMessage, log_shares, softmax
 from router_model.model.preprocessing import conversation_blocks, in_a_row
-from router_model.schema.context import ContextValues
-from router_model.schema.request import Turn
+from router_model.schema.request import ContextValues, Turn
 
 if TYPE_CHECKING:
     from router_model.model.model import Model

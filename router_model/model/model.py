@@ -28,8 +28,7 @@ from router_model.model.preprocessing import (
 )
 from router_model.model.tagger import Tagger
 from router_model.model.traffic import TrafficCalibration
-from router_model.schema.context import ContextValues
-from router_model.schema.request import Turn
+from router_model.schema.request import ContextValues, Turn
 from router_model.text.normalisation import normalise
 from router_model.text.scripts import NO_LETTERS, script_coverage, scripts_of, word_count
 

@@ -10,9 +10,8 @@ from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
 from router_model.model.model import Prediction
-from router_model.schema.context import ContextValues, context_values
 from router_model.schema.identity import STORED_TURNS, find_correction, with_values
-from router_model.schema.request import RouteRequest, Turn
+from router_model.schema.request import ContextValues, RouteRequest, Turn, context_values
 
 _LEFT_TO_THE_MODEL = 0.01  # so that the other candidates keep the model's own ranking
 

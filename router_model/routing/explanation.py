@@ -10,7 +10,6 @@ from router_model.model.confidence import Scores
 from router_model.model.model import Model, Prediction
 from router_model.routing.decide import agents_ruled_out
 from router_model.rules.policy import RuleSet
-from router_model.schema.context import context_values
 from router_model.schema.decision import (
     ContextEffect,
     Explanation,
@@ -19,7 +18,7 @@ from router_model.schema.decision import (
     Verdict,
     WordEffect,
 )
-from router_model.schema.request import RouteRequest
+from router_model.schema.request import RouteRequest, context_values
 from router_model.text.normalisation import word_spans
 
 _SHOWN = 5

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from router_model.model.arrays import Floats
 from router_model.model.model import Model, Prediction
-from router_model.schema.context import ContextValues
-from router_model.schema.request import Turn
+from router_model.schema.request import ContextValues, Turn
 from router_model.text import choices
 from router_model.text.normalisation import normalise, words
 

@@ -18,9 +18,8 @@ from router_model.routing.explanation import explain as explanation_of
 from router_model.routing.options import Pick, ReplyReader
 from router_model.rules.loading import load_rules
 from router_model.rules.policy import Policy, RuleSet
-from router_model.schema.context import context_values
 from router_model.schema.decision import Decision, Part, Verdict
-from router_model.schema.request import RouteRequest, Turn
+from router_model.schema.request import RouteRequest, Turn, context_values
 
 
 class Router:

@@ -4,8 +4,8 @@ A reader returns None for what is not in its dialect. It judges nothing: `RouteR
 what it returns.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import unquote
 
 from router_model.schema.json_body import decode_json
@@ -13,7 +13,6 @@ from router_model.text.normalisation import well_formed
 
 Fields = Mapping[str, Any]
 RoleAndContent = tuple[Any, Any]
-_Found = TypeVar("_Found")
 
 # Ours in any body. A mistake in one is an error, since to ignore it could widen the choice.
 _CONSTRAINTS = ("agents", "exclude", "threshold", "current_agent")
@@ -30,7 +29,8 @@ def translate_request(body: Fields) -> Fields:
     text = body.get("text")
     # `text` or `messages`, as a body of `/route` has, outranks any other field.
     is_chat = body.get("messages") is not None or not isinstance(text, Mapping | None)
-    if (found := _first(_CHATS if is_chat else _OTHER_REQUESTS, body)) is None:
+    translations = (read(body) for read in (_CHATS if is_chat else _OTHER_REQUESTS))
+    if (found := next(filter(None, translations), None)) is None:
         ids = _ids(body, fields_of(body.get("context")))
         return {**body, **{name: ids[name] for name in ids if body.get(name) is None}}
     context = {**found["context"], **fields_of(body.get("context"))}
@@ -351,7 +351,3 @@ def _first_set(fields: Fields, *names: str) -> Any:
         if (value := fields.get(name)) is not None:
             return value
     return None
-
-
-def _first(readers: Iterable[Callable[[Fields], _Found | None]], fields: Fields) -> _Found | None:
-    return next((found for read in readers if (found := read(fields)) is not None), None)

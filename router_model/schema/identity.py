@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from router_model.schema.context import ContextValues
-from router_model.schema.request import Turn
+from router_model.schema.request import ContextValues, Turn
 from router_model.text.masking import mask
 from router_model.text.normalisation import digest, normalise, words
 

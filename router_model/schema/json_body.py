@@ -18,9 +18,10 @@ _GZIP = b"\x1f\x8b"
 def decode_json(data: bytes | bytearray | str) -> Any:
     """Raises `RequestError`, and does so before decoding if there are too many values."""
     try:
-        text = data if isinstance(data, str) else _as_text(data)
-        if len(text) <= MAX_VALUES or not has_too_many_values(text):
-            return json.loads(text)
+        if not isinstance(data, str):
+            data = data.decode(json.detect_encoding(data), "surrogatepass")
+        if len(data) <= MAX_VALUES or not has_too_many_values(data):
+            return json.loads(data)
     except (ValueError, RecursionError):
         raise RequestError("the body is not valid JSON, or is nested too deeply") from None
     raise RequestError(f"the body holds more than {MAX_VALUES:,} JSON values")
@@ -45,10 +46,6 @@ def inflated(data: bytes | bytearray, limit: int) -> bytes | bytearray:
     raise RequestError("the body is not valid gzip")
 
 
-def _as_text(data: bytes | bytearray) -> str:
-    return data.decode(json.detect_encoding(data), "surrogatepass")
-
-
 def has_too_many_values(text: str) -> bool:
     """Each value follows a comma or an opening bracket. Those inside strings do not count."""
     if _separators(text) <= MAX_VALUES:
@@ -63,7 +60,7 @@ def _separators(text: str) -> int:
     return sum(map(text.count, ",[{"))
 
 
-def check_nesting(value: Any) -> None:
+def check_nesting(value: Any) -> Any:
     """Refuse what later steps could not walk or encode, such as an object that holds itself."""
     level, count = [value], 0
     for _ in range(MAX_DEPTH + 1):
@@ -78,6 +75,6 @@ def check_nesting(value: Any) -> None:
             if count + len(below) > MAX_VALUES:
                 raise ValueError(f"holds more than {MAX_VALUES:,} values")
         if not below:
-            return
+            return value
         level, count = below, count + len(below)
     raise ValueError(f"is nested more than {MAX_DEPTH} deep")

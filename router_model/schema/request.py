@@ -1,5 +1,6 @@
-"""A routing request, and the turns of conversation that it holds."""
+"""A routing request, and what a model reads of it: its turns and the fields of its context."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,14 +17,23 @@ from router_model.schema.message import (
     Messages,
     attachments_of,
     ends_without_words,
+    speaks,
     text_of,
 )
 from router_model.text.markup import without_html
-from router_model.text.normalisation import is_blank, well_formed
+from router_model.text.normalisation import is_blank, normalise, well_formed
 
 MAX_TOP_K = 2000
 MAX_NAMES = 10_000
 _RENDERED_TURNS = 32  # No earlier turn is read or stored, so its HTML is left as it is.
+
+SHORT_WORK = 0.004  # seconds, for one turn of 300 bytes
+_WORK_PER_TURN, _MAX_READ_TURNS = 0.001, 8
+_WORK_PER_READ_BYTE, _MAX_READ_BYTES = 1e-5, 4096
+_SPLIT_FACTOR = 2
+
+# Pairs of a field's dotted path and its value, in the order of the model's fields.
+ContextValues = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -35,11 +45,6 @@ class Turn:
 
 def _name_or_none(name: str | None) -> str | None:
     return None if name is None or is_blank(name) else well_formed(name)
-
-
-def _shallow(context: dict[str, Any]) -> dict[str, Any]:
-    check_nesting(context)
-    return context
 
 
 _Names = Annotated[list[str], Field(max_length=MAX_NAMES, fail_fast=True)]
@@ -79,7 +84,7 @@ class RouteRequest(BaseModel):
 
     text: str | None = None
     messages: Messages | None = None
-    context: Annotated[dict[str, Any], AfterValidator(_shallow)] | None = Field(
+    context: Annotated[dict[str, Any], AfterValidator(check_nesting)] | None = Field(
         default=None, description="What rules may test, besides text."
     )
     top_k: Annotated[int, Field(ge=1, le=MAX_TOP_K, strict=True)] = 3
@@ -204,3 +209,28 @@ def messages_of(turns: Iterable[Turn]) -> list[dict[str, Any]]:
         content = [{"type": "text", "text": turn.text}, *files] if files else turn.text
         messages.append({"role": "user" if turn.by_user else "assistant", "content": content})
     return messages
+
+
+def context_values(context: Mapping[str, Any] | None, fields: Iterable[str]) -> ContextValues:
+    """Return each field that has one plain value, folded as texts are."""
+    values = ((field, _value_at(context, field)) for field in fields)
+    return tuple((field, value) for field, value in values if value)
+
+
+def _value_at(value: Any, path: str) -> str:
+    if isinstance(value, Mapping) and path in value:  # a column's name may hold dots
+        value = value[path]
+    else:
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, Mapping) else None
+    text = normalise(str(value)) if isinstance(value, str | int | float) else ""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)  # a spreadsheet may store 7 as 7.0
+
+
+def model_work(request: RouteRequest) -> float:
+    """Guess the seconds that the model takes, so that short requests need not wait for long."""
+    spoken = [message for message in request.messages or () if speaks(message.role)]
+    texts = [*map(text_of, spoken[-_MAX_READ_TURNS:])] or [request.text or ""]
+    read = sum(len(text[:_MAX_READ_BYTES].encode(errors="replace")) for text in texts)
+    work = _WORK_PER_TURN * len(texts) + _WORK_PER_READ_BYTE * min(read, _MAX_READ_BYTES)
+    return _SPLIT_FACTOR * work if request.split else work

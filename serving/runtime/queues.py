@@ -8,10 +8,11 @@ from typing import TypeVar
 
 from fastapi import Request
 
-from gateway_plugin.bodies import SHORT_WORK, model_work
 from router_model import RouteRequest
+from router_model.schema.request import SHORT_WORK, model_work
+from server_platform.connections import is_gone
 from server_platform.errors import ApiError, Overloaded
-from server_platform.limits import LARGE_BODY, is_gone
+from server_platform.limits import LARGE_BODY
 
 _MIN_CAPACITY = 8  # one slow request says little about the next few
 _COOLDOWN_S = 1.0

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from router_model import RouteRequest
-from router_model.schema.context import context_values
 from router_model.schema.identity import (
     EARLIER_CHARACTERS,
     clipped,
@@ -16,7 +15,7 @@ from router_model.schema.identity import (
     stored_turns,
     with_values,
 )
-from router_model.schema.request import Turn, messages_of
+from router_model.schema.request import Turn, context_values, messages_of
 from router_model.text.masking import mask
 from router_model.text.normalisation import digest, well_formed
 

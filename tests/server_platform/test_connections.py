@@ -8,7 +8,8 @@ import threading
 import pytest
 import uvicorn
 
-from server_platform.limits import LimitedHttpProtocol, connections
+from server_platform import connections
+from server_platform.connections import LimitedHttpProtocol
 from tests.support.processes import eventually
 from tests.support.quick import skip_if_quick
 from tests.support.uploads import answer_of, connect, head

@@ -12,9 +12,14 @@ from typing import Any
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.config.files import check_size, encoding_of, find_files
 from router_model.errors import InputError, Warn
-from router_model.schema.context import ContextValues, context_values
 from router_model.schema.identity import in_context, request_key
-from router_model.schema.request import RouteRequest, Turn, messages_of
+from router_model.schema.request import (
+    ContextValues,
+    RouteRequest,
+    Turn,
+    context_values,
+    messages_of,
+)
 from router_model.text.normalisation import well_formed
 from training.data.formats import READERS, YAML, parse_fields, read_records
 from training.data.importers.nested import at_path

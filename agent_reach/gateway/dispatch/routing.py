@@ -14,7 +14,6 @@ from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.workflow_schema import Definition
 from agent_reach.gateway.telemetry.tracing import Span, Tracer
-from gateway_plugin.bodies import read_body
 from router_model import Decision, RequestError, RouteRequest, RuleSet
 from router_model.routing.decide import without_model
 from router_model.rules.policy import Policy
@@ -118,6 +117,6 @@ def route_request(job: Job) -> RouteRequest:
     body = {"task": task, "current_agent": job.current_agent, "user_id": job.user_id}
     body |= {"incumbent": job.envelope.incumbent, "options": job.envelope.options}
     with suppress(RequestError):
-        if (request := read_body(body)[0]).turns() or not intent:
+        if (request := RouteRequest.parse(body)).turns() or not intent:
             return request
-    return read_body(body | {"task": task | {"input": intent}})[0]
+    return RouteRequest.parse(body | {"task": task | {"input": intent}})

@@ -10,7 +10,7 @@ from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
 from router_model.model.arrays import Floats
-from router_model.schema.context import context_values
+from router_model.schema.request import context_values
 from serving.store.database import Connection, Row, placeholders, rows_for
 from serving.store.labels import Count, count_by_agent, reference_to
 from serving.store.stored_request import StoredRequest

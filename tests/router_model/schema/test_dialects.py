@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from gateway_plugin.bodies import read_body
+from gateway_plugin.backend import parse_body
 from router_model import RequestError, RouteRequest
 from router_model.schema.request import Turn, messages_of
 
@@ -49,7 +49,7 @@ def test_the_words_the_session_and_our_own_fields_are_read(body):
     ours = {"agents": ["a"], "exclude": ["b"], "current_agent": "a", "context": {"tier": "vip"}}
     sent = json.dumps(body | ours).encode()
     for form in (body | ours, sent, gzip.compress(sent)):
-        request, _ = read_body(form)
+        request, _ = parse_body(form)
         assert (request.turns(), request.session_id) == ((Turn(ASK),), "s")
         assert (request.agents, request.exclude, request.current_agent) == (["a"], ["b"], "a")
         assert request.context["tier"] == "vip"

@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from gateway_plugin.bodies import read_body
+from gateway_plugin.backend import parse_body
 from router_model import RequestError, RouteRequest
 from router_model.schema.json_body import MAX_DEPTH, MAX_VALUES, decode_json
 from router_model.schema.message import MAX_MESSAGES, MAX_PARTS
@@ -55,7 +55,7 @@ def test_a_refusal_builds_nothing(body, message):
     tracemalloc.start()
     try:
         with pytest.raises(RequestError, match=message):
-            read_body(body)
+            parse_body(body)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from router_model import RequestError, RouteRequest
-from router_model.schema.context import context_values
-from router_model.schema.request import Turn
+from router_model.schema.request import Turn, context_values
 
 ASK, RESULT = "book a room", "invoice 17 is unpaid"
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}

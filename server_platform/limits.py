@@ -4,32 +4,61 @@ A body first counts against a budget for uploads, by the bytes that have come, s
 takes no room. Once whole, it counts against a budget for work until its request ends.
 """
 
+import asyncio
 from contextlib import suppress
 
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from server_platform.errors import ApiError
-from server_platform.limits.budget import Budget
-from server_platform.limits.connections import MAX_DRAINED
+from server_platform.connections import MAX_DRAINED
+from server_platform.errors import ApiError, Overloaded
 
 MAX_BUFFERED_BYTES = 64 << 20  # the default size of each budget
 LARGE_BODY = 1 << 18
 MAX_WAIT_S = 10.0
 
+_MAX_WAITING = 256  # each holds a socket's read buffer, which no budget counts
 _UNCOUNTED_BODY = 1 << 14  # it takes about as much memory as its connection
 _BYTES_PER_VALUE = 64  # what a JSON value takes once it is decoded
 _NOT_SEPARATORS = bytes(set(range(256)) - set(b",[{"))
 
 
-class _Budgets:
-    """Large bodies have their own, so that they cannot shut ordinary ones out."""
+class _Budget:
+    """An amount of memory that requests share."""
 
     def __init__(self, size: int) -> None:
-        self._ordinary, self._large = Budget(size), Budget(size)
+        self._size, self._used, self._waiting = size, 0, 0
+        self._released = asyncio.Event()
 
-    def for_body(self, size: int) -> Budget:
-        return self._large if size > LARGE_BODY else self._ordinary
+    def take(self, size: int) -> None:
+        self._used += size
+
+    def release(self, size: int) -> None:
+        self._used -= size
+        self._released.set()
+
+    async def wait_for_room(self, need: int, timeout_s: float, *, own: int = 0) -> float:
+        """Return what is left of the timeout, or raise `Overloaded`.
+
+        A need above the whole budget is met once nothing is in use but the caller's `own` share.
+        """
+        if self._used <= (most := max(own, self._size - need)):
+            return timeout_s
+        if self._waiting >= _MAX_WAITING:
+            raise Overloaded
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + timeout_s
+        self._waiting += 1
+        try:
+            async with asyncio.timeout_at(deadline):
+                while self._used > most:
+                    self._released.clear()
+                    await self._released.wait()
+        except TimeoutError:
+            raise Overloaded from None
+        finally:
+            self._waiting -= 1
+        return deadline - clock()
 
 
 class BodyBudgetMiddleware:
@@ -37,15 +66,17 @@ class BodyBudgetMiddleware:
 
     def __init__(self, app: ASGIApp, max_bytes: int) -> None:
         self._app = app
-        self._budgets = _Budgets(max_bytes), _Budgets(max_bytes)
+        # Keyed by whether a body is large, so that large ones cannot shut ordinary ones out.
+        self._uploads = {False: _Budget(max_bytes), True: _Budget(max_bytes)}
+        self._work = {False: _Budget(max_bytes), True: _Budget(max_bytes)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["budgets"] = self._budgets
+        scope["budgets"] = self._uploads, self._work
         try:
             await self._app(scope, receive, send)
         finally:
-            if "held" in scope:
-                budget, weight = scope.pop("held")
+            if "reserved" in scope:
+                budget, weight = scope.pop("reserved")
                 budget.release(weight)
 
 
@@ -74,10 +105,7 @@ class _Upload:
     def __init__(self, request: Request, max_bytes: int) -> None:
         self._scope, self._receive, self._max_bytes = request.scope, request.receive, max_bytes
         self.body, self.size, self.has_more = bytearray(), 0, True
-        self._declared = 0
-        for name, value in self._scope["headers"]:
-            if name == b"content-length":
-                self._declared = int(value)
+        self._declared = int(request.headers.get("content-length", 0))
 
     async def read(self) -> bytearray:
         self._check_size()
@@ -85,11 +113,12 @@ class _Upload:
         if not self.has_more and self.size <= min(_UNCOUNTED_BODY, self._max_bytes):
             return bytearray(chunk)
         uploads, work = self._scope["budgets"]
-        budget, taken, weight, wait_s = uploads.for_body(0), 0, 0, MAX_WAIT_S
+        budget, taken, weight, wait_s = uploads[False], 0, 0, MAX_WAIT_S
         try:
             while True:
                 self._check_size()
-                if (wanted := uploads.for_body(whole := self._expected_size())) is not budget:
+                whole = self._expected_size()
+                if (wanted := uploads[whole > LARGE_BODY]) is not budget:
                     budget.release(taken)
                     budget, taken = wanted, 0
                 # An upload goes on only if all the rest of it would fit. So the one that went on
@@ -102,12 +131,12 @@ class _Upload:
                 if not self.has_more:
                     break
                 chunk = await self.next_chunk()
-            working = work.for_body(self.size)
+            working = work[self.size > LARGE_BODY]
             await working.wait_for_room(weight, wait_s)
         finally:
             budget.release(taken)
         working.take(weight)
-        self._scope["held"] = working, weight
+        self._scope["reserved"] = working, weight
         return self.body
 
     async def next_chunk(self) -> bytes:
