@@ -14,7 +14,7 @@ from typing import Any, Literal, Self
 
 import httpx
 
-from gateway_plugin.remote import RemoteRouter
+from gateway_plugin.remote import RemoteRouter, SoftLimit
 from router_model import Decision, InputError, Router, RouteRequest, RuleSet, load_rules
 from router_model.agents.capabilities import Capability, capability_from
 from router_model.bundle.reader import read_bundle
@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 _OUTAGE_ERRORS = (httpx.HTTPError, OSError, ValueError)  # ValueError is a malformed answer
 _MAX_UNPACKED_BYTES = 8 << 20
+_DEFAULT_TIMEOUT_MS = SoftLimit(200)
 
 Body = Mapping[str, Any] | RouteRequest | bytes | str
 
@@ -40,6 +41,9 @@ class RoutingBackend:
     When the service is down, slow or answers nonsense, nothing is raised: `rules` decide, with
     the reason `router_unavailable`. With a folder, `rules` replace the bundle's own.
     A malformed body raises `RequestError`.
+
+    A `timeout_ms` that is given bounds each decision. The default leaves the language model of
+    `serve --llm` its own time besides.
     """
 
     def __init__(
@@ -47,7 +51,7 @@ class RoutingBackend:
         router: str | Path,
         *,
         rules: str | Path | RuleSet | None = None,
-        timeout_ms: float = 200,
+        timeout_ms: float = _DEFAULT_TIMEOUT_MS,
         api_key: str | None = None,
     ) -> None:
         if not timeout_ms > 0:
@@ -57,7 +61,7 @@ class RoutingBackend:
         self._in_outage = False
         self._router: Router | RemoteRouter
         if str(router).lower().startswith(("http://", "https://")):
-            self._router = RemoteRouter(str(router), timeout_ms / 1000, api_key)
+            self._router = RemoteRouter(str(router), timeout_ms, api_key)
         else:
             bundle = read_bundle(Path(router)).overridden(rule_set, None)
             self._router, self._overlay = Router(bundle), Overlay(bundle)
@@ -81,7 +85,7 @@ class RoutingBackend:
         if isinstance(self._router, Router):
             return self._router.route(request, trace_id=trace_id)
         try:
-            future = self._router.submit(self._router.route(request, trace_id, timeout_ms / 1000))
+            future = self._router.submit(self._router.route(request, trace_id, timeout_ms))
             return self._on_success(future.result(), trace_id)
         except _OUTAGE_ERRORS as error:
             return self._fall_back(request, trace_id, error)
@@ -99,7 +103,7 @@ class RoutingBackend:
         if isinstance(self._router, Router):
             return await _in_thread(request, partial(self._router.route, trace_id=trace_id))
         try:
-            future = self._router.submit(self._router.route(request, trace_id, timeout_ms / 1000))
+            future = self._router.submit(self._router.route(request, trace_id, timeout_ms))
             return self._on_success(await asyncio.wrap_future(future), trace_id)
         except _OUTAGE_ERRORS as error:
             # Rules take long over a large text, which is just the kind that times out.

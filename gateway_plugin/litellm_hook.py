@@ -9,6 +9,7 @@ from litellm.proxy import proxy_server
 from litellm.proxy.utils import check_and_merge_model_level_guardrails
 
 from gateway_plugin.backend import RoutingBackend
+from gateway_plugin.remote import SoftLimit
 from router_model import RequestError, RouteRequest
 
 _OWN_FIELDS = ("agents", "exclude", "current_agent", "incumbent")
@@ -21,10 +22,11 @@ class RouterHook(CustomLogger):  # type: ignore[misc]
         super().__init__()
         self._routed_model = os.environ.get("REACH_LITELLM_MODEL", "auto")
         self._prefix = os.environ.get("REACH_LITELLM_PREFIX", "")
+        timeout_ms = os.environ.get("REACH_TIMEOUT_MS")
         self._backend = RoutingBackend(
             os.environ.get("REACH_ROUTER", "http://127.0.0.1:8080"),
             rules=os.environ.get("REACH_RULES") or None,
-            timeout_ms=float(os.environ.get("REACH_TIMEOUT_MS", 1000)),
+            timeout_ms=float(timeout_ms) if timeout_ms else SoftLimit(1000),
             api_key=os.environ.get("REACH_API_KEY"),
         )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import threading
 import time
@@ -26,6 +27,10 @@ _LABELLED = {"text", "messages", "session_id", "current_agent", "context", "user
 _Result = TypeVar("_Result")
 
 
+class SoftLimit(float):
+    """Milliseconds for the service's own work. Its language model's time comes on top."""
+
+
 class _Agents(BaseModel):
     default_agent: str | None
 
@@ -36,12 +41,12 @@ class RemoteRouter:
     httpx's timeouts bound each read, not a whole call. Only cancelling a task does that.
     """
 
-    def __init__(self, url: str, timeout_s: float, api_key: str | None) -> None:
+    def __init__(self, url: str, timeout_ms: float, api_key: str | None) -> None:
         try:
             self._route_url = httpx.URL(f"{url.rstrip('/')}/route")
         except httpx.InvalidURL as error:
             raise InputError(f"{url}: not a valid address ({error}).") from error
-        self._timeout_s = timeout_s
+        self._timeout_s, self._is_soft = timeout_ms / 1000, isinstance(timeout_ms, SoftLimit)
         self._headers = {"Content-Type": "application/json"}
         if api_key:
             self._headers["Authorization"] = f"Bearer {api_key}"
@@ -67,13 +72,25 @@ class RemoteRouter:
                 self._start()
             return asyncio.run_coroutine_threadsafe(call, self._loop)
 
-    async def route(self, request: RouteRequest, trace_id: str, timeout_s: float) -> Decision:
-        async with asyncio.timeout(timeout_s := min(timeout_s, self._timeout_s)):
-            body = json.dumps(_fields_of(request), default=str)
-            can_be_header = trace_id.isascii() and trace_id.isprintable()
-            headers = {"X-Trace-Id": trace_id.strip()} if can_be_header else {}
-            headers["X-Reach-Timeout-Ms"] = f"{timeout_s * 1000:.0f}"
-            response = await self._client.post(self._route_url, content=body, headers=headers)
+    async def route(self, request: RouteRequest, trace_id: str, timeout_ms: float) -> Decision:
+        """Under a soft limit, a service that must ask its language model first answers 202."""
+        own_limit_s = math.inf if self._is_soft else self._timeout_s
+        deadline = time.monotonic() + min(timeout_ms / 1000, own_limit_s)
+        body = json.dumps(_fields_of(request), default=str)
+
+        async def post(timeout_s: float, *, defers: bool) -> httpx.Response:
+            headers = {"X-Reach-Defer-Llm": "1"} if defers else {}
+            if trace_id.isascii() and trace_id.isprintable():
+                headers["X-Trace-Id"] = trace_id.strip()
+            if (left_s := max(0, deadline - time.monotonic())) < math.inf:
+                headers["X-Reach-Timeout-Ms"] = f"{left_s * 1000:.0f}"
+            async with asyncio.timeout(min(timeout_s, left_s)):
+                return await self._client.post(self._route_url, content=body, headers=headers)
+
+        response = await post(self._timeout_s, defers=self._is_soft)
+        if response.status_code == httpx.codes.ACCEPTED:
+            llm_s = int(response.headers.get("x-reach-llm-timeout-ms", 0)) / 1000
+            response = await post(self._timeout_s + llm_s, defers=False)
         return _DECISION.validate_json(response.raise_for_status().content)
 
     async def send_feedback(

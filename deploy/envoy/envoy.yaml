@@ -27,7 +27,8 @@ static_resources:
                       with_request_body: {max_request_bytes: 8388608, allow_partial_message: true}
                       allowed_headers: {patterns: [{exact: x-trace-id}]}
                       http_service:
-                        server_uri: {uri: "http://router", cluster: router, timeout: 2s}
+                        # Time for `serve --llm`. The health check is what finds a hung router.
+                        server_uri: {uri: "http://router", cluster: router, timeout: 60s}
                         path_prefix: /gateway
                         authorization_request:
                           headers_to_add:
@@ -54,6 +55,15 @@ static_resources:
     - name: router
       type: STRICT_DNS
       dns_lookup_family: V4_PREFERRED
+      health_checks:
+        - http_health_check: {path: /healthz}
+          timeout: 2s
+          interval: 1s
+          no_traffic_interval: 1s
+          unhealthy_threshold: 1
+          healthy_threshold: 1
+      common_lb_config: {healthy_panic_threshold: {value: 0}}  # never ask an unhealthy router
+      close_connections_on_host_health_failure: true
       load_assignment:
         cluster_name: router
         endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8080}}}}]}]

@@ -1,6 +1,7 @@
 """`/gateway`: the decision as headers, for a proxy that asks before it forwards a request.
 
-A proxy may hand any status but 200 to the end user, so every authenticated call gets 200.
+A proxy may hand any status but 200 to the end user, so every authenticated call gets 200,
+unless it asks for a deferral.
 """
 
 import logging
@@ -19,7 +20,7 @@ from server_platform.errors import ApiError, Overloaded
 from server_platform.limits import read_body
 from server_platform.tracing import log_decision
 from serving.runtime.llm_fallback import Question
-from serving.runtime.service import Service, deadline_of
+from serving.runtime.service import DEFER_HEADER, Service, deadline_of
 
 logger = logging.getLogger(__name__)
 
@@ -42,16 +43,22 @@ def add_proxy_routes(app: FastAPI, service: Service) -> None:
     async def gateway(request: Request) -> Response:
         service.keys.authenticate(request)
         body, size, deadline, trace_id = None, 0, deadline_of(request), request.state.trace_id
-        parsed = None
+        parsed, defers = None, DEFER_HEADER in request.headers
+        is_nginx = request.headers.get("x-reach-proxy") == "nginx"
         try:
             body, size = await _read(request, service.settings.max_body_bytes)
             parsed = await service.parsed(request, partial(_parse, body, size, request), size)
-            decide = partial(_decide, service, parsed, size, trace_id)
+            decide = partial(_decide, service, parsed, size, trace_id, defers)
             outcome, degraded = await service.queues.run(request, decide, size, parsed.request)
         except Overloaded:
             if parsed is None or size > _MAX_READ_IN_OVERLOAD:
                 parsed = _parse(body if size <= _MAX_READ_IN_OVERLOAD else None, size, request)
             outcome, degraded = service.decide_by_rules(parsed.request, trace_id), "overloaded"
+        if defers and isinstance(outcome, Question):
+            # `x-agent` is there to replace a client's own, should a proxy take this for the answer.
+            return service.deferral(
+                {"x-agent": "-"} | ({"x-accel-redirect": "@llm"} if is_nginx else {})
+            )
         decision = await service.settled(outcome, deadline)
         headers = {
             "x-agent": _header_value(decision.agent),
@@ -63,7 +70,7 @@ def add_proxy_routes(app: FastAPI, service: Service) -> None:
         if target := _trusted_target(service, parsed):
             headers |= {"x-agent": _header_value(target[:256]), "x-agent-source": "target"}
         log_decision(request, decision)
-        if request.headers.get("x-reach-proxy") == "nginx":
+        if is_nginx:
             headers["x-accel-redirect"] = "@agent"
         return Response(headers=headers)
 
@@ -85,12 +92,13 @@ async def _read(request: Request, limit: int) -> tuple[bytearray | None, int]:
 
 
 def _decide(
-    service: Service, parsed: _Parsed, size: int, trace_id: str
+    service: Service, parsed: _Parsed, size: int, trace_id: str, defers: bool
 ) -> tuple[Decision | Question, str | None]:
     if not parsed.degraded:
         may_ask = not _trusted_target(service, parsed)
         try:
-            return service.decide(parsed.request, size, trace_id, may_ask=may_ask), None
+            outcome = service.decide(parsed.request, size, trace_id, may_ask=may_ask, defers=defers)
+            return outcome, None
         except Exception:
             logger.exception("The model failed")
     return service.decide_by_rules(parsed.request, trace_id), parsed.degraded or "model_failed"

@@ -17,7 +17,7 @@ from server_platform.errors import HANDLED_ERRORS, ApiError, Overloaded, error_r
 from server_platform.tracing import log_decision
 from serving.api.schemas import Batch, Decisions, add_post
 from serving.runtime.llm_fallback import Question
-from serving.runtime.service import Service, deadline_of, parse_json
+from serving.runtime.service import DEFER_HEADER, Service, deadline_of, parse_json
 
 _to_json = TypeAdapter(Decision).serializer.to_json  # quicker than inferring each type
 _BATCH_SLICE_S = 0.05  # a batch yields to the next one after this long
@@ -33,8 +33,14 @@ def add_routing_routes(app: FastAPI, service: Service) -> None:
         deadline, trace_id = deadline_of(request), request.scope["state"]["trace_id"]
         size = len(body := await service.read_body(request))
         asked = await service.parsed(request, lambda: RouteRequest.parse(parse_json(body)), size)
-        decide = partial(service.decide, asked, size, trace_id, reveal_examples=reveal)
-        decision = await service.settled(await queues.run(request, decide, size, asked), deadline)
+        defers = bool(service.llm) and DEFER_HEADER in request.headers
+        decide = partial(
+            service.decide, asked, size, trace_id, reveal_examples=reveal, defers=defers
+        )
+        outcome = await queues.run(request, decide, size, asked)
+        if defers and isinstance(outcome, Question):
+            return service.deferral({})
+        decision = await service.settled(outcome, deadline)
         log_decision(request, decision)
         return Response(_to_json(decision), media_type="application/json")
 

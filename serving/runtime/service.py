@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, NoReturn, TypeVar
 
-from fastapi import Request
+from fastapi import Request, Response
 
 from router_model import Decision, Router, RouteRequest
 from router_model.routing.decide import without_model
@@ -28,6 +28,8 @@ from serving.runtime.recorder import Recorder
 from serving.runtime.settings import Settings
 from serving.runtime.shadow import Shadow
 from serving.store.database import Store, open_store
+
+DEFER_HEADER = "x-reach-defer-llm"
 
 _PARSED_AT_ONCE = 1 << 12  # bytes, on the event loop
 _TIMEOUT_HEADERS = b"x-reach-timeout-ms", b"x-envoy-expected-rq-timeout-ms"
@@ -101,17 +103,25 @@ class Service:
         *,
         reveal_examples: bool = False,
         may_ask: bool = True,
+        defers: bool = False,
     ) -> Decision | Question:
-        """Decide live traffic, in a queue's thread. Pass the outcome to `settled`."""
-        router = router or self.live.router
+        """Decide live traffic, in a queue's thread. Pass the outcome to `settled`.
+
+        If the caller `defers`, answer a question with `deferral` instead: it will come again.
+        """
+        router, question = router or self.live.router, None
         decision = router.route(request, trace_id=trace_id, reveal_examples=reveal_examples)
-        if self.shadow:
-            self.shadow.offer(request, decision, size)
         if self.llm and may_ask:
             masked = self._recorder.masked if self._recorder else self.settings.mask
-            if question := self.llm.question(router, request, decision, masked=masked):
-                return question
-        return self._record(request, decision)
+            question = self.llm.question(router, request, decision, masked=masked)
+        if self.shadow and not (question and defers):
+            self.shadow.offer(request, decision, size)
+        return question or self._record(request, decision)
+
+    def deferral(self, headers: dict[str, str]) -> Response:
+        """So a caller can keep a short limit for a hung service, and a long one for this case."""
+        limit = {"x-reach-llm-timeout-ms": f"{self.settings.llm_timeout_ms:.0f}"}
+        return Response(status_code=202, headers=limit | headers)
 
     async def settled(self, outcome: Decision | Question, deadline: float = math.inf) -> Decision:
         if isinstance(outcome, Decision):

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ import pytest
 from fastapi import FastAPI, Request, WebSocket
 from fastapi.responses import StreamingResponse
 
+from tests.support.llm import scripted_endpoint
 from tests.support.processes import ROOT, Service, environment, eventually, free_port, service
 from tests.support.threads import serving
 
@@ -33,6 +35,7 @@ COMMANDS = {
 CLIENT_KEY = f"sk-{os.urandom(32).hex()}"
 # A rule sends "long-name" to this agent, which stands where the configurations have report_agent.
 LONG_NAME = "企业差旅费用报销审批助手"
+HARD = "xkcd zzz qwv"
 RULES = f"""\
 default_agent: general_agent
 rules:
@@ -107,6 +110,14 @@ def agent(name, first_chunk_seen):
     return app
 
 
+def slow_choice(call):
+    """For one request, it takes longer than a gateway waits for the router's own model."""
+    if call.request != HARD:
+        return "out_of_scope"
+    time.sleep(2.2)
+    return "天气"
+
+
 def digest(messages):
     return hashlib.sha256("".join(message["content"] for message in messages).encode()).hexdigest()
 
@@ -118,6 +129,7 @@ class Proxy:
     router: Service
     first_chunk_seen: threading.Event
     long_name: str = LONG_NAME
+    hard_request: str = HARD
 
     def ask(self, text, *, padding=0, headers=None, packed=False, **fields):
         """Return the agent that answered, which must have got the whole conversation."""
@@ -137,7 +149,7 @@ def adapt(folder, ports):
     """Edit it as its reader would: with a key, their agents' names, and an agent's host name."""
     for file in filter(Path.is_file, folder.iterdir()):
         text = file.read_text("utf-8")
-        text = re.sub(r'(?i)(x-reach-key[^"\n]*)""(?=.*REACH_API_KEYS)', r'\1"k"', text)
+        text = re.sub(r'(?i)(x[-_]reach[-_]key[^"\n]*)""(?=.*REACH_API_KEYS)', r'\1"k"', text)
         text = re.sub(r"127\.0\.0\.1(?=(:|, port_value: )8001)", "localhost", text)
         text = re.sub(r"\b80\d\d\b", lambda old: ports[old[0]], text)
         text = re.sub(r"(?<=: )report_agent", '"report_agent"', text)
@@ -156,7 +168,6 @@ def running(name, scratch, ports):
     variables = environment(
         REACH_ROUTER=f"http://127.0.0.1:{ports['8080']}",
         REACH_API_KEY="k",
-        REACH_TIMEOUT_MS="5000",
         LITELLM_MASTER_KEY=CLIENT_KEY,
         **{f"LITELLM_LOCAL_{download}": "True" for download in LITELLM_LOCAL},
     )
@@ -180,7 +191,18 @@ def proxy(request, tiny_model):
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         scratch.chmod(0o755)  # nginx's workers are another user's
         (rules := scratch / "rules.yaml").write_text(RULES, "utf-8")
-        router = stack.enter_context(service(tiny_model, "--rules", rules, REACH_API_KEYS="k"))
+        llm = stack.enter_context(scripted_endpoint(slow_choice))
+        options = (
+            "--rules",
+            rules,
+            "--llm",
+            llm.url,
+            "--llm-model",
+            "m",
+            "--llm-timeout-ms",
+            "40000",
+        )
+        router = stack.enter_context(service(tiny_model, *options, REACH_API_KEYS="k"))
         urls, seen = (
             {"8080": router.url, "8088": f"http://127.0.0.1:{free_port()}"},
             threading.Event(),

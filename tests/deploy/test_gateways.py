@@ -1,5 +1,7 @@
 """The shipped configurations, in the real programs. `make test-gateways` runs all four."""
 
+import signal
+import time
 from urllib.parse import quote
 
 import httpx
@@ -82,6 +84,24 @@ def test_a_stream_is_not_buffered(proxy):
         assert any("first" in line for line in lines)
         proxy.first_chunk_seen.set()
         assert any("unbuffered" in line for line in lines)
+
+
+def test_a_language_model_gets_its_time_and_a_tenants_list_holds_for_it(proxy):
+    assert proxy.ask(proxy.hard_request) == "天气"
+    if proxy.name != "envoy":  # each tenant has a listener of its own
+        assert proxy.ask(proxy.hard_request, headers={"Host": "tenant.example"}) == "general_agent"
+
+
+def test_a_hung_router_does_not_get_the_language_models_time(proxy):
+    if proxy.name == "traefik":
+        pytest.skip("it cannot fail open")
+    proxy.router.process.send_signal(signal.SIGSTOP)
+    try:
+        started = time.monotonic()
+        assert proxy.ask(WEATHER) == "general_agent"
+        assert time.monotonic() - started < 30
+    finally:
+        proxy.router.process.send_signal(signal.SIGCONT)
 
 
 def test_with_the_router_down(proxy):

@@ -3,9 +3,12 @@
 import asyncio
 import json
 import math
+import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
+from itertools import count
 from types import SimpleNamespace
 
 import httpx
@@ -118,6 +121,20 @@ def test_a_hanging_endpoint_holds_up_nobody_else_and_its_late_answer_is_learned(
     assert (row["agent"], row["labelled_by"]) == ("天气", "model")
 
 
+@pytest.mark.parametrize("path", ["/route", "/gateway"])
+def test_a_deferred_request_is_neither_sent_nor_counted(routed, path):
+    def decisions():
+        lines = routed.client.get("/metrics").text.splitlines()
+        return [line for line in lines if line.startswith("reach_decisions_total")]
+
+    before, defers = decisions(), {"X-Reach-Defer-Llm": "1"}
+    answer = routed.client.post(path, json={"text": "deferred"}, headers=defers)
+    assert (answer.status_code, answer.headers["x-reach-llm-timeout-ms"]) == (202, "60000")
+    assert "x-accel-redirect" not in answer.headers
+    assert (decisions(), routed.endpoint.calls) == (before, [])
+    assert routed.client.post(path, json={"text": "zz-1"}, headers=defers).status_code == 200
+
+
 def test_it_does_not_overrule_a_correction(routed):
     routed.client.post("/feedback", json={"text": "mended", "agent": "out_of_scope"})
     eventually(lambda: outcome(routed.route("mended")) == ("general", "default"))
@@ -130,6 +147,24 @@ def test_the_log_says_why_and_quotes_no_request(routed):
     assert "The language model gave" in log
     assert "private" not in log
     assert 'reach_llm_questions_total{outcome="failed"}' in routed.client.get("/metrics").text
+
+
+def test_the_plugins_default_limit_leaves_the_language_model_its_time(routed):
+    routed.endpoint.reply = lambda call: time.sleep(0.4) or "travel"
+    texts = (f"unhurried {number}" for number in count())
+    with RoutingBackend(routed.started.url) as plugin:
+        # On a busy machine the router's own model may miss the limit.
+        eventually(lambda: plugin.route({"text": next(texts)}).source == "llm")
+        assert plugin.route({"text": "a limit for the call"}, timeout_ms=300).source != "llm"
+        routed.started.process.send_signal(signal.SIGSTOP)
+        try:
+            started = time.monotonic()
+            assert plugin.route({"text": "hung"}).reason == "router_unavailable"
+            assert time.monotonic() - started < 30  # the language model has 60
+        finally:
+            routed.started.process.send_signal(signal.SIGCONT)
+    with RoutingBackend(routed.started.url, timeout_ms=200) as plugin:
+        assert plugin.route({"text": "a limit for all calls"}).source != "llm"
 
 
 @pytest.fixture
