@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from router_cli.parameters import Json, NoAuth
 from router_cli.terminal import print_json, print_table
@@ -13,10 +13,7 @@ _Config = Annotated[
     Path | None, Option(envvar="REACH_GATEWAY_CONFIG", help="Default: gateway.yaml, if it exists.")
 ]
 
-app = Typer()
 
-
-@app.command()
 def gateway(
     config: _Config = None,
     host: Annotated[str, Option(envvar="REACH_BROKER_HOST")] = "127.0.0.1",
@@ -40,7 +37,6 @@ def _config_path(config: Path | None) -> Path | None:
     return config or (_DEFAULT_CONFIG if _DEFAULT_CONFIG.exists() else None)
 
 
-@app.command()
 def trace(
     trace_id: Annotated[str, Argument(help="The `trace_id` of a gateway's answer.")],
     config: _Config = None,

@@ -4,12 +4,14 @@ import json
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from importlib.metadata import distribution, version
 from typing import Annotated
 
 import typer
 
-from router_cli import files, gateway, judging, labelling, models, routing, store
+from router_cli import gateway, logs, models, routing, store
+from router_cli.parameters import with_groups
 from router_cli.terminal import printable
 
 _EXTRAS = {  # the modules that each extra installs
@@ -25,10 +27,17 @@ _EXTRAS = {  # the modules that each extra installs
     "postgres": {"psycopg", "psycopg_pool"},
     "ray": {"ray"},
 }
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(logs.init, logs.check, logs.prepare, logs.audit, logs.label),
+    *(models.train, models.calibrate, models.evaluate),
+    *(models.compare, models.promote, models.rollback),
+    *(routing.route, routing.serve, store.import_, store.export, store.forget),
+    *(gateway.gateway, gateway.trace),
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (files, labelling, models, routing, store, judging, gateway):
-    app.add_typer(module.app)
+for command in _COMMANDS:
+    app.command(command.__name__.rstrip("_"))(with_groups(command))
 
 
 def _print_version(requested: bool) -> None:

@@ -1,25 +1,20 @@
 """Commands that use a model."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Context, Option
 
-from router_cli.labelling import LlmExtraBody, LlmKeyEnv
-from router_cli.parameters import Fields, Json, Model, NoAuth, Rules, Threshold, layout
-from router_cli.terminal import Terminal, print_json, print_table, print_text, print_with_progress
+from router_cli import parameters as shared
+from router_cli.terminal import print_json, print_table, print_text, print_with_progress, terminal
 
 if TYPE_CHECKING:
     from router_model import Decision, Explanation
 
-app = Typer()
 
-
-@app.command()
 def route(
-    model: Model,
+    model: shared.Model,
     text: Annotated[str | None, Argument(help="The request.")] = None,
     requests: Annotated[
         Path | None, Option("--input", help="A file of requests. Prints one JSON line for each.")
@@ -31,54 +26,40 @@ def route(
         str | None,
         Option(help="Who has the conversation now. With --input, for rows that name nobody."),
     ] = None,
-    rules: Rules = None,
-    threshold: Threshold = None,
-    fields: Fields = None,
+    rules: shared.Rules = None,
+    threshold: shared.Threshold = None,
+    fields: shared.Fields = None,
     workers: Annotated[
         int | None, Option(min=1, max=256, help="Processes for --input. Default: one a core.")
     ] = None,
     ray: Annotated[
         str | None, Option(help="Route --input on the Ray cluster at this address.")
     ] = None,
-    as_json: Json = False,
+    as_json: shared.Json = False,
 ) -> None:
     """Decide one request, or every row of a file."""
-    from router_model import InputError
-    from training.batch import local, on_ray
-    from training.batch.job import BatchJob
+    from router_model import InputError, RouteRequest
+    from training.batch import RouteJob, route_locally, route_on_ray
+    from training.data.readers.records import ReadOptions
     from training.data.rows import read_requests
     from training.tracking.sources import on_disk
 
     if (text is None) == (requests is None):
         raise InputError("Give either the request's text, or a file of requests with --input.")
     with on_disk(model) as folder:
-        job = BatchJob(folder, rules, threshold, top_k, explain, split)
+        job = RouteJob(folder, rules, threshold, top_k, explain, split, current_agent)
         if requests:
-            rows = read_requests(requests, Terminal().warn, layout(fields))
-            if current_agent:
-                rows = (
-                    replace(row, current_agent=row.current_agent or current_agent) for row in rows
-                )
-            print_with_progress(
-                on_ray.route_rows(job, rows, ray) if ray else local.route_rows(job, rows, workers)
-            )
+            rows = read_requests(requests, terminal.warn, ReadOptions(fields or ()))
+            lines = route_on_ray(job, rows, ray) if ray else route_locally(job, rows, workers)
+            print_with_progress(lines)
             return
-        router = job.router()
-    decision = router.route(
-        text,
-        top_k=top_k,
-        explain=explain,
-        split=split,
-        current_agent=current_agent,
-        reveal_examples=True,
-    )
+        decision = job.decide(job.router(), RouteRequest.parse({"text": text}))
     if as_json:
         print_json(decision.to_dict())
     else:
         _print_decision(decision)
 
 
-@app.command()
 def serve(
     context: Context,
     model: Annotated[
@@ -91,7 +72,7 @@ def serve(
     agents: Annotated[
         Path | None, Option(help="Capability files to follow: add, rename or disable agents.")
     ] = None,
-    threshold: Threshold = None,
+    threshold: shared.Threshold = None,
     store: Annotated[
         str | None, Option(help="Record decisions and feedback in this file, or PostgreSQL URL.")
     ] = None,
@@ -108,8 +89,8 @@ def serve(
         str | None, Option(help="An OpenAI-compatible URL, for what no model or rule decides.")
     ] = None,
     llm_model: Annotated[str | None, Option(help="The name of the model there.")] = None,
-    llm_key_env: LlmKeyEnv = None,
-    llm_extra_body: LlmExtraBody = None,
+    llm_key_env: shared.LlmKeyEnv = None,
+    llm_extra_body: shared.LlmExtraBody = None,
     llm_timeout_ms: Annotated[float | None, Option(help="Its time limit. Default: 5000.")] = None,
     llm_per_minute: Annotated[int | None, Option(help="Most calls to it. Default: 600.")] = None,
     llm_concurrency: Annotated[
@@ -121,7 +102,7 @@ def serve(
     trust_target: Annotated[
         bool, Option("--trust-target", help="Let a body sent to /gateway name its own agent.")
     ] = False,
-    no_auth: NoAuth = False,
+    no_auth: shared.NoAuth = False,
 ) -> None:
     """Answer POST /route. Settings also come from REACH_* environment variables."""
     from serving import server

@@ -3,30 +3,25 @@
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Option
 
 from router_cli import parameters as shared
-from router_cli.terminal import Terminal, print_text
+from router_cli.terminal import print_text, terminal
 
 _STORE = Option(envvar="REACH_STORE", help="The file or URL given to `serve --store`.")
 _Store = Annotated[str, _STORE]
 _REPORT_S = 5
 
-app = Typer()
 
-
-@app.command("import")
-def import_logs(
+def import_(
     model: shared.Model,
-    logs: Annotated[list[Path], Option(help="A file or folder of requests. May repeat.")],
+    logs: shared.Logs,
     store: _Store,
-    more: shared.MoreLogs = None,
-    fields: shared.Fields = None,
-    labelled_by: shared.LabelledBy = "person",
     mask: Annotated[
         bool,
         Option(
@@ -38,17 +33,14 @@ def import_logs(
 ) -> None:
     """Put requests, labelled or not, before the console's reviewers."""
     from router_model import InputError
-    from router_model.bundle.reader import read_bundle
     from serving.store.database import open_store
     from serving.store.importing import Imported, import_rows
     from training.data.rows import stream_rows
-    from training.tracking.sources import on_disk
+    from training.tracking.sources import load
 
-    terminal, totals, reported = Terminal(), Imported(), time.monotonic()
-    with on_disk(model) as folder:
-        bundle = read_bundle(folder)
-    layout = shared.layout(fields, labelled_by, bundle.context_fields)
-    rows = stream_rows(shared.all_logs(logs, more), terminal.warn, layout)
+    bundle, totals, reported = load(model), Imported(), time.monotonic()
+    options = replace(logs.options, context_fields=bundle.context_fields)
+    rows = stream_rows(logs.paths, terminal.warn, options)
     with closing(open_store(store, create=True)) as database:
         for totals in import_rows(database, bundle, rows, masked=mask):
             if time.monotonic() - reported > _REPORT_S:
@@ -58,15 +50,14 @@ def import_logs(
         raise InputError("The logs hold no request. `reach-router check` says what it finds there.")
     if totals.forgotten:
         terminal.warn(f"Left out {totals.forgotten:,} rows of sessions or users that were deleted.")
-    held = totals.rows - totals.added - totals.forgotten
+    known = totals.rows - totals.added - totals.forgotten
     print_text(
-        f"Imported requests: {totals.added:,}. In the store already: {held:,}."
+        f"Imported requests: {totals.added:,}. In the store already: {known:,}."
         f"\nNew labels by people: {totals.by_person:,}. By a model: {totals.by_model:,}."
         "\nTo label, run `reach-router serve` with this model and store, and open /console#groups."
     )
 
 
-@app.command()
 def export(
     store: _Store,
     form: Annotated[Literal["jsonl", "csv"], Option("--format", case_sensitive=False)] = "jsonl",
@@ -92,14 +83,13 @@ def export(
     if added:
         sys.stdout.write(agents.export(database))
         return
-    files = load_capabilities(capabilities, Terminal().warn) if capabilities else []
+    files = load_capabilities(capabilities, terminal.warn) if capabilities else []
     names = Labels(files).after(agents.recall_names(database))
     sys.stdout.writelines(as_lines(labelled_rows(database, names, since), form))
     for message in left_out(database, names):
-        Terminal().warn(message)
+        terminal.warn(message)
 
 
-@app.command()
 def forget(
     store: Annotated[str | None, _STORE] = None,
     config: Annotated[
@@ -139,7 +129,7 @@ def _forget_in_gateway(config: Path, user: str) -> None:
     counts = ", ".join(f"{table} {count:,}" for table, count in done["deleted"].items())
     print_text(f"Deleted in the gateway: {counts}. In its routing service: {done['router']}.")
     if done["unfinished"]:
-        Terminal().warn(
+        terminal.warn(
             f"{done['unfinished']:,} of the user's tasks had not ended. A running gateway stores "
             "them again when they do: use DELETE /v1/users/{id} there."
         )

@@ -8,7 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from typing import Any
 
 from training.progress import Progress
 
@@ -65,19 +65,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
-def write_file(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
-
-
 class Terminal(Progress):
-    def __init__(self) -> None:
-        from rich.console import Console
-        from rich.progress import Progress as Bar
-
-        self._bar = Bar(console=Console(stderr=True), transient=True)
-        self._steps = self._done = 0
-        self._started = 0.0
+    _bar: Any = None  # rich's, while fine-tuning runs on a terminal
 
     def info(self, message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
@@ -86,21 +75,30 @@ class Terminal(Progress):
         self.info(f"warning: {message}")
 
     def plan(self, steps: int) -> None:
-        self._steps, self._started = steps, time.monotonic()
-        self._bar.add_task("Fine-tuning", total=steps)
+        from rich.console import Console
+        from rich.progress import Progress as Bar
+
+        self._steps, self._done, self._started = steps, 0, time.monotonic()
         if sys.stderr.isatty():
+            self._bar = Bar(console=Console(stderr=True), transient=True)
+            self._task = self._bar.add_task("Fine-tuning", total=steps)
             self._bar.start()
 
     def step(self) -> None:
         self._done += 1
-        self._bar.advance(self._bar.task_ids[0])
         if self._done == self._steps:
             self.close()
             self.info("Fine-tuned. Exporting, calibrating and measuring.")
-        elif not sys.stderr.isatty() and self._done % (self._steps // _PROGRESS_LINES + 1) == 0:
+        elif self._bar:
+            self._bar.advance(self._task)
+        elif self._done % (self._steps // _PROGRESS_LINES + 1) == 0:
             left = (time.monotonic() - self._started) * (self._steps / self._done - 1)
             self.info(f"Fine-tuning: {self._done / self._steps:.0%}, about {left:.0f} s left.")
 
     def close(self) -> None:
-        if self._bar.live.is_started:
+        if self._bar:
             self._bar.stop()
+            self._bar = None
+
+
+terminal = Terminal()

@@ -15,3 +15,7 @@ class Progress:
 
     def step(self) -> None:
         """One of the planned steps is done."""
+
+
+def rows_phrase(count: int) -> str:
+    return "one row" if count == 1 else f"{count:,} rows"

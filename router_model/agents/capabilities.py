@@ -90,7 +90,8 @@ class Capability:
 def load_capabilities(path: str | Path, warn: Warn = lambda message: None) -> list[Capability]:
     """Read one file, or every YAML and JSON file of a folder."""
     files = {file: read_documents(file) for file in find_files(Path(path), SUFFIXES)}
-    if is_truncated([root for documents in files.values() for root in documents]):
+    roots = [root for documents in files.values() for root in documents]
+    if is_truncated(roots):
         warn(f'{path}: the list of tools has a "nextCursor". Save its further pages as well.')
     read: list[_Read] = []
     for file, documents in files.items():
@@ -98,7 +99,6 @@ def load_capabilities(path: str | Path, warn: Warn = lambda message: None) -> li
         if not entries:
             raise InputError(f'{file}: describes no agent. Add a line such as "name: my_agent".')
         read += (_Read(_parse(entry), entry, file) for entry in entries)
-    roots = [root for documents in files.values() for root in documents]
     _warn_of_unknown_keys(roots, warn)
     found: dict[str, _Read] = {}
     for one in _named_by_server(read, warn):

@@ -11,11 +11,11 @@ from router_model.agents.labels import Labels
 from router_model.errors import InputError
 from router_model.rules.policy import RuleSet
 from router_model.text.normalisation import normalise
-from training.data.corrections import without_superseded
 from training.data.duplicates import identities
+from training.data.labels import without_superseded
 from training.data.readers import columns
 from training.data.rows import Log, Row
-from training.data.survey import rows_phrase
+from training.progress import rows_phrase
 
 MAX_AGENTS = 2000
 FEW_ROWS = 5

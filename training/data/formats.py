@@ -1,13 +1,12 @@
 """From a file of any kind, and from any tool, to records with our own column names."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from router_model.config.document import suggestion
-from router_model.errors import InputError
+from router_model.errors import InputError, Warn
 from router_model.text.spreadsheet import as_written
 from training.data.importers import intent_lists, label_studio, opentelemetry, platforms
 from training.data.importers.nested import (
@@ -21,11 +20,11 @@ from training.data.importers.nested import (
 from training.data.importers.traces import NO_REQUEST
 from training.data.readers import columns
 from training.data.readers.json_files import json_records
-from training.data.readers.records import Fields, ReadOptions, Record, is_raw_json, peek
+from training.data.readers.records import ReadOptions, Record, is_raw_json, peek
 from training.data.readers.tables import csv_records, parquet_records, xlsx_records
 
 YAML = (".yaml", ".yml")
-READERS: dict[str, Callable[[Path, ReadOptions], Iterator[Record]]] = {
+READERS: dict[str, Callable[[Path, ReadOptions, Warn], Iterator[Record]]] = {
     ".jsonl": json_records,
     ".ndjson": json_records,
     ".json": json_records,
@@ -35,7 +34,6 @@ READERS: dict[str, Callable[[Path, ReadOptions], Iterator[Record]]] = {
     ".parquet": parquet_records,
     **dict.fromkeys(YAML, intent_lists.yaml_records),
 }
-_FIELD_NAMES = ("text", "agent", "session_id", "user_id", "incumbent", "id")
 # A row with one of these is an ordinary one, whatever else it holds. Traces use the other two.
 _PLAIN_REQUEST = {*columns.TEXT, "messages"} - {"input", "request"}
 # Each returns None for a record that is not its tool's.
@@ -49,29 +47,18 @@ _IMPORTERS = (
 )
 
 
-def read_records(path: Path, options: ReadOptions) -> Iterator[Record]:
+def read_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Record]:
     reader = READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(
             f"{path}: not a kind of log that can be read. Save it as one of {', '.join(READERS)}."
         )
-    return _imported(path, reader(path, options), options)
+    return _imported(path, reader(path, options, warn), options, warn)
 
 
-def parse_fields(options: Sequence[str]) -> Fields:
-    """Read options such as `text=input.query`."""
-    fields = {}
-    for option in options:
-        name, _, path = (part.strip() for part in option.partition("="))
-        if not path:
-            raise InputError(f'--field takes NAME=PATH, such as text=input.query, not "{option}".')
-        if name.lower() not in _FIELD_NAMES:
-            raise InputError(f'--field: unknown name "{name}". {suggestion(name, _FIELD_NAMES)}')
-        fields[name.lower()] = path
-    return fields
-
-
-def _imported(file: Path, records: Iterator[Record], options: ReadOptions) -> Iterator[Record]:
+def _imported(
+    file: Path, records: Iterator[Record], options: ReadOptions, warn: Warn
+) -> Iterator[Record]:
     """A path counts in the files that have it, so exports and plain logs can be given together."""
     _, first, records = peek(bool, records)
     if first is None:
@@ -80,12 +67,12 @@ def _imported(file: Path, records: Iterator[Record], options: ReadOptions) -> It
         records = opentelemetry.from_export(records)
     records = platforms.from_langfuse_table(first, records)
     paths = {}
-    for name, path in options.fields.items():
+    for name, path in options.paths.items():
         found, _, records = peek(partial(_has, path), records)
         if found:
             paths[name] = path
         else:
-            options.warn(f'{file}: no row has "{path}", so --field {name} is not used there.')
+            warn(f'{file}: no row has "{path}", so --field {name} is not used there.')
     pairs: Iterable[tuple[Record, Record]]
     if label_studio.is_flat_export(first):
         whole = list(records)  # a later annotation overrules an earlier one
@@ -155,7 +142,9 @@ def _body_in(value: Any) -> dict[str, Any]:
     return request if "messages" in (request := request_in(value)) else {}
 
 
-def _with_paths(record: Record, original: dict[str, Any], paths: Fields) -> Iterator[Record]:
+def _with_paths(
+    record: Record, original: dict[str, Any], paths: dict[str, str]
+) -> Iterator[Record]:
     if not (paths and record.values):
         yield record
         return

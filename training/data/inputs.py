@@ -16,11 +16,17 @@ from router_model.errors import Warn
 from router_model.schema.identity import request_key
 from router_model.schema.request import Turn
 from training.data.checks import FEW_ROWS, MAX_AGENTS, distinct_requests, field_names, find_problems
-from training.data.corrections import default_as_out_of_scope, without_outranked, without_superseded
-from training.data.renaming import Renamed, renamed
-from training.data.rows import PLAIN, Layout, Log, Row, Skipped, read_log, stream_rows
+from training.data.labels import (
+    Renamed,
+    default_as_out_of_scope,
+    renamed,
+    without_outranked,
+    without_superseded,
+)
+from training.data.readers.records import ReadOptions
+from training.data.rows import PLAIN, Log, Row, Skipped, read_log, stream_rows
 from training.data.summary import summary_of
-from training.data.survey import rows_phrase
+from training.progress import rows_phrase
 
 MAX_UNLABELLED = 10_000  # requests
 
@@ -55,7 +61,7 @@ def read_training_data(
     agents: Path | None,
     rules: Path | None,
     warn: Warn,
-    layout: Layout = PLAIN,
+    options: ReadOptions = PLAIN,
 ) -> tuple[TrainingData, dict[str, Any]]:
     if not logs and not agents:
         raise InputError(
@@ -65,18 +71,18 @@ def read_training_data(
     capabilities = load_capabilities(agents, warn) if agents else []
     for warning in rule_set.warnings:
         warn(warning)
-    log, labels = read_log(logs, warn, layout), Labels(capabilities)
+    log, labels = read_log(logs, warn, options), Labels(capabilities)
     today = renamed(log.rows, labels)
     named = {*(file.name for file in capabilities), *rule_set.renamed(labels).fallback_agents}
     log = _without_invented_agents(replace(log, rows=today.rows), named)
-    _check_context(log.rows, layout.context_fields)
+    _check_context(log.rows, options.context_fields)
     distinct = distinct_requests(log.rows)
     for problem in (
         *_waiting(today, labels),
         *find_problems(log, capabilities, rule_set, distinct),
     ):
         warn(problem)
-    data = TrainingData(log.rows, capabilities, rule_set, context_fields=layout.context_fields)
+    data = TrainingData(log.rows, capabilities, rule_set, context_fields=options.context_fields)
     return data, summary_of(log, today, distinct, capabilities)
 
 
@@ -129,9 +135,11 @@ def for_training(
     return replace(data, rows=standing, validation=validation)
 
 
-def read_usable(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> list[Row]:
+def read_usable(paths: Sequence[Path], warn: Warn, options: ReadOptions = PLAIN) -> list[Row]:
     """Return the labelled rows, of which there must be some."""
-    log = read_log(paths, warn, layout)
+    if not paths:
+        raise InputError("Give labelled requests with --logs.")
+    log = read_log(paths, warn, options)
     if not log.rows:
         raise InputError(
             f'{", ".join(map(str, paths))}: no row has both a request and an "agent". '
@@ -143,9 +151,9 @@ def read_usable(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> li
     return log.rows
 
 
-def read_labelled(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> list[Row]:
+def read_labelled(paths: Sequence[Path], warn: Warn, options: ReadOptions = PLAIN) -> list[Row]:
     """Return rows to measure or calibrate on: those that people labelled."""
-    rows = read_usable(paths, warn, layout)
+    rows = read_usable(paths, warn, options)
     by_people = [row for row in rows if not row.by_model]
     if not by_people:
         raise InputError(
@@ -163,14 +171,14 @@ def read_unlabelled(
     others: Sequence[Path],
     labelled: Sequence[Row],
     warn: Warn,
-    layout: Layout = PLAIN,
+    options: ReadOptions = PLAIN,
 ) -> list[Row]:
     """Return the files' distinct requests that are not `labelled`: a fair sample, if too many."""
     seen = {request_key(row.turns[-1:]) for row in labelled}
 
     def distinct() -> Iterator[tuple[str, Row]]:
-        in_logs = stream_rows(logs, lambda said_before: None, layout)
-        for row in chain(in_logs, stream_rows(others, warn, layout)):
+        in_logs = stream_rows(logs, lambda _: None, options)
+        for row in chain(in_logs, stream_rows(others, warn, options)):
             if (key := request_key(row.turns[-1:])) not in seen:
                 seen.add(key)
                 yield key, row

@@ -3,8 +3,10 @@
 import os
 import shutil
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
+from router_model.config.files import read_lines
 from router_model.errors import InputError
 from training.data.rows import Row
 
@@ -24,12 +26,14 @@ def check_output(out: Path, sources: Sequence[Path]) -> None:
         raise InputError(f"{out}: is a folder. Give --out the name of a .jsonl file.")
 
 
-def write_rows(out: Path, rows: Iterable[Row]) -> None:
-    write_lines(out, (f"{row.to_json()}\n" for row in rows))
+def has_rows(out: Path) -> bool:
+    return out.is_file() and out.stat().st_size > 0
 
 
-def write_lines(out: Path, lines: Iterable[str]) -> None:
+def write_rows(out: Path, rows: Iterable[Row], *, append: bool = False) -> None:
     """A run that is broken off leaves the earlier file whole."""
+    kept = [line.rstrip("\r\n") for line in read_lines(out)] if append and has_rows(out) else []
+    lines = (f"{line}\n" for line in chain(kept, map(Row.to_json, rows)))
     if out.exists() and not out.is_file():  # such as /dev/stdout
         out.write_text("".join(lines), encoding="utf-8")
         return

@@ -21,12 +21,13 @@ from router_model.schema.request import (
     messages_of,
 )
 from router_model.text.normalisation import well_formed
-from training.data.formats import READERS, YAML, parse_fields, read_records
+from training.data.formats import READERS, YAML, read_records
 from training.data.importers.nested import at_path
-from training.data.readers import cells, columns
+from training.data.readers import columns
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, peek
 from training.data.survey import column_list, survey
 
+PLAIN = ReadOptions()
 NO_LABEL = "no label"
 _MAX_COLUMN = 200  # characters
 
@@ -98,18 +99,6 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Layout:
-    """What the user has said of the logs on the command line."""
-
-    fields: Sequence[str] = ()  # options such as `text=a.b`
-    by_model: bool = False  # the labels are the choices of the team's present router
-    context_fields: tuple[str, ...] = ()
-
-
-PLAIN = Layout()
-
-
-@dataclass(frozen=True)
 class Skipped:
     place: str
     reason: str
@@ -128,14 +117,14 @@ class Log:
         return Counter(row.agent for row in self.rows)
 
 
-def read_log(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> Log:
+def read_log(paths: Sequence[Path], warn: Warn, options: ReadOptions = PLAIN) -> Log:
     """Read the labelled rows of files and folders."""
     log = Log([], [], {})
-    for file, stream in _files(paths, ReadOptions(warn, parse_fields(layout.fields)), MAX_BYTES):
+    for file, stream in _files(paths, options, warn, MAX_BYTES):
         before, records = len(log.rows), list(stream)
         label_columns = survey(file, records, warn, needs_labels=True)
         for record in records:
-            row = _row(record, label_columns, layout)
+            row = _row(record, label_columns, options)
             if row.turns and row.agent:
                 log.rows.append(row)
                 log.sources[_label_source(record, row, label_columns)] += 1
@@ -148,29 +137,28 @@ def read_log(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> Log:
     return log
 
 
-def stream_rows(paths: Sequence[Path], warn: Warn, layout: Layout = PLAIN) -> Iterator[Row]:
+def stream_rows(paths: Sequence[Path], warn: Warn, options: ReadOptions = PLAIN) -> Iterator[Row]:
     """Yield every row that has a request, with its label if it has one.
 
     A file is read twice, so that memory stays flat, and so that a broken line is found before
     the file's first row is given out.
     """
-    quiet = ReadOptions(lambda message: None, parse_fields(layout.fields))
-    for file, records in _files(paths, replace(quiet, warn=warn)):
+    for file, records in _files(paths, options, warn):
         label_columns = survey(file, records, warn, needs_labels=False)
-        for record in read_records(file, quiet):
-            if (row := _row(record, label_columns, layout)).turns:
+        for record in read_records(file, options, lambda _: None):
+            if (row := _row(record, label_columns, options)).turns:
                 yield row
 
 
-def read_requests(path: Path, warn: Warn, layout: Layout = PLAIN) -> Iterator[Row]:
+def read_requests(path: Path, warn: Warn, options: ReadOptions = PLAIN) -> Iterator[Row]:
     """Yield every request in order, labelled or not. JSON Lines, CSV and Parquet are streamed."""
-    for _, records in _files([path], ReadOptions(warn, parse_fields(layout.fields))):
+    for _, records in _files([path], options, warn):
         requests = (record for record in records if record.values or not record.skipped_for)
-        yield from (_row(record, (), layout) for record in requests)
+        yield from (_row(record, (), options) for record in requests)
 
 
 def _files(
-    paths: Sequence[Path], options: ReadOptions, max_bytes: int | None = None
+    paths: Sequence[Path], options: ReadOptions, warn: Warn, max_bytes: int | None = None
 ) -> Iterator[tuple[Path, Iterator[Record]]]:
     # A file that is named twice, say also through its folder, is read once.
     files = {file.resolve(): file for path in paths for file in find_files(path, READERS)}
@@ -180,13 +168,13 @@ def _files(
         if max_bytes:
             check_size(file, max_bytes)
         try:
-            records = read_records(file, options)
+            records = read_records(file, options, warn)
             if optional:  # all of it or nothing
                 records = iter(list(records))
         except InputError as error:
             if not optional:
                 raise
-            options.warn(f"{error} That file was not read.")
+            warn(f"{error} That file was not read.")
             continue
         found, first, records = peek(lambda record: columns.has_request(record.values), records)
         if first and not found:
@@ -214,33 +202,33 @@ def _label_source(record: Record, row: Row, label_columns: Sequence[str]) -> str
     return f"{source}, as a correction" if row.feedback_at else source
 
 
-def _row(record: Record, label_columns: Sequence[str], layout: Layout) -> Row:
-    agent = "" if record.skipped_for else cells.scalar(record, label_columns).strip()
+def _row(record: Record, label_columns: Sequence[str], options: ReadOptions) -> Row:
+    agent = "" if record.skipped_for else record.scalar(label_columns).strip()
     agent = OUT_OF_SCOPE if is_out_of_scope(agent) else agent
     # A row that says where its label came from, as exported feedback does, is believed.
-    has_origin = any(record.values.get(name) for name in columns.FEEDBACK_AT + columns.LABELLED_BY)
-    chosen = agent if layout.by_model and not has_origin else None
-    guessed = record.guessed or cells.says(record, columns.LABELLED_BY, "model")
+    has_origin = any(record.values.get(name) for name in ("feedback_at", *columns.LABELLED_BY))
+    chosen = agent if options.by_model and not has_origin else None
+    guessed = record.guessed or record.is_marked(columns.LABELLED_BY, "model")
     by_model = bool(agent) and (guessed or bool(chosen))
     row_id = record.values.get("id")
     return Row(
-        turns=cells.turns(record),
+        turns=record.turns(),
         agent=agent,
-        session_id=cells.scalar(record, columns.SESSION).strip(),
-        context=cells.context(record),
+        session_id=record.scalar(columns.SESSION).strip(),
+        context=record.context(),
         place=record.place,
-        feedback_at=cells.feedback_time(record) if agent and not by_model else None,
-        current_agent=cells.name_in(record, columns.CURRENT_AGENT),
+        feedback_at=record.feedback_time() if agent and not by_model else None,
+        current_agent=record.name(["current_agent"]),
         by_model=by_model,
-        by_caller=cells.says(record, columns.LABELLED_BY, "caller"),
-        random_sample=cells.says(record, columns.SAMPLE, "random"),
-        incumbent=cells.name_in(record, columns.INCUMBENT) or chosen or None,
-        user_id=cells.name_in(record, columns.USER),
-        id=row_id if type(row_id) is int else cells.name_in(record, ["id"]),
+        by_caller=record.is_marked(columns.LABELLED_BY, "caller"),
+        random_sample=record.is_marked(["sample"], "random"),
+        incumbent=record.name(["incumbent"]) or chosen or None,
+        user_id=record.name(columns.USER),
+        id=row_id if type(row_id) is int else record.name(["id"]),
         columns={
             name: value
             for name, value in record.values.items()
             if name not in ("text", "context")
             and (len(value) <= _MAX_COLUMN if isinstance(value, str) else type(value) is not list)
         },
-    ).with_context(layout.context_fields)
+    ).with_context(options.context_fields)

@@ -9,9 +9,10 @@ from typing import Any
 
 from router_model.agents.capabilities import Capability
 from router_model.agents.labels import Labels
-from training.data.renaming import Renamed
-from training.data.rows import NO_LABEL, Layout, Log, Skipped
-from training.data.survey import rows_phrase
+from training.data.labels import Renamed
+from training.data.readers.records import ReadOptions
+from training.data.rows import NO_LABEL, Log, Skipped
+from training.progress import rows_phrase
 
 _MAX_SKIPPED_LISTED = 1000
 
@@ -68,16 +69,16 @@ def next_steps(
     logs: Sequence[Path],
     agents: Path | None,
     rules: Path | None,
-    layout: Layout,
+    options: ReadOptions,
 ) -> Iterator[str]:
     """Yield lines of advice, with commands that name the user's own files."""
-    files = _options("--logs", *logs) + _options("--field", *layout.fields)
-    files += " --labelled-by model" * layout.by_model
-    context = _options("--context", *layout.context_fields)
+    files = _repeated("--logs", *logs) + _repeated("--field", *options.fields)
+    files += " --labelled-by model" * options.by_model
+    context = _repeated("--context", *options.context_fields)
     rows = summary["rows"]
     waiting = summary["unlabelled"] + sum(one["waiting"] for one in summary["split"].values())
-    described = _options("--agents", agents or "agents" * bool(waiting))
-    described += _options("--rules", rules)
+    described = _repeated("--agents", agents or "agents" * bool(waiting))
+    described += _repeated("--rules", rules)
     if waiting:
         yield f"Next, get labels for {rows_phrase(waiting)}."
         if not agents:
@@ -100,5 +101,5 @@ def next_steps(
         yield f"  reach-router label{files}{context}{described} {llm} --out labelled.jsonl"
 
 
-def _options(name: str, *values: object) -> str:
+def _repeated(name: str, *values: object) -> str:
     return "".join(f" {name} {shlex.quote(str(value))}" for value in values if value)

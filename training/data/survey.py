@@ -7,10 +7,7 @@ from pathlib import Path
 from router_model.errors import Warn
 from training.data.readers import columns
 from training.data.readers.records import Record, is_raw_json
-
-
-def rows_phrase(count: int) -> str:
-    return "one row" if count == 1 else f"{count:,} rows"
+from training.progress import rows_phrase
 
 
 def column_list(record: Record) -> str:

@@ -17,7 +17,7 @@ from router_model.model.lexicon import features
 from router_model.schema.identity import clipped
 from router_model.text.normalisation import normalise
 from training.data.checks import FEW_ROWS
-from training.data.corrections import without_superseded
+from training.data.labels import without_superseded
 from training.data.rows import Row
 from training.fit.backbone import backbone_for
 from training.progress import Progress

@@ -9,13 +9,13 @@ from router_model.bundle.contents import Bundle, Goal
 from router_model.errors import InputError
 from router_model.routing.changes import renamed
 from router_model.rules.policy import RuleSet
-from training.data.corrections import without_superseded
+from training.data.labels import without_superseded
 from training.data.rows import Row
 from training.data.splits import not_trained_on
-from training.data.survey import rows_phrase
 from training.evaluate import DEFAULT_TOLERANCE
 from training.evaluate.outcomes import Outcome, outcomes_of
 from training.options import check_goal, check_threshold
+from training.progress import rows_phrase
 
 _REASONS = {
     "model_labelled": "labelled by a model, which cannot vouch for a router",
@@ -31,7 +31,7 @@ class Selection:
     rows: list[Row]  # with today's labels
     left_out: dict[str, int] = field(default_factory=dict)  # by reason
 
-    def keeping(self, rows: list[Row], reason: str) -> "Selection":
+    def narrowed(self, rows: list[Row], reason: str) -> "Selection":
         dropped = len(self.rows) - len(rows)
         return Selection(rows, self.left_out | ({reason: dropped} if dropped else {}))
 
@@ -39,10 +39,12 @@ class Selection:
         rows = self.rows
         for bundle in bundles:
             rows = not_trained_on(rows, bundle)
-        return self.keeping(rows, "trained_on")
+        return self.narrowed(rows, "trained_on")
 
     def without_split(self, labels: Labels) -> "Selection":
-        return self.keeping([row for row in self.rows if not labels.successors(row.agent)], "split")
+        return self.narrowed(
+            [row for row in self.rows if not labels.successors(row.agent)], "split"
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -75,11 +77,11 @@ class Criteria:
         labels = self.labels(newest)
         rows = [row.with_context(newest.context_fields) for row in rows]
         kept = Selection([replace(row, agent=labels.current(row.agent)) for row in rows])
-        kept = kept.keeping([r for r in kept.rows if by_model or not r.by_model], "model_labelled")
-        kept = kept.keeping(without_superseded(kept.rows), "relabelled")
+        kept = kept.narrowed([r for r in kept.rows if by_model or not r.by_model], "model_labelled")
+        kept = kept.narrowed(without_superseded(kept.rows), "relabelled")
         retired = {labels.current(name) for name in self.retired}
         active = [r for r in kept.rows if not (r.agent in retired or labels.is_retired(r.agent))]
-        return kept.keeping(active, "retired")
+        return kept.narrowed(active, "retired")
 
     def outcomes(self, bundle: Bundle, newest: Bundle, rows: Sequence[Row]) -> list[Outcome]:
         """The model answers in today's names. A split agent still takes its requests, as it did."""

@@ -13,11 +13,11 @@ from router_model.errors import InputError
 from router_model.intervals import ONE_SIDED, paired_difference, wilson, wilson_low
 from router_model.model.model import Prediction
 from training.data.rows import Row
-from training.data.survey import rows_phrase
 from training.evaluate.baseline import tfidf_baseline
 from training.evaluate.criteria import Criteria
 from training.evaluate.metrics import by_model
 from training.evaluate.outcomes import Outcome, outcomes_of
+from training.progress import rows_phrase
 
 MIN_ROWS = 30  # for a figure to mean anything
 

@@ -12,13 +12,12 @@ from router_model.errors import InputError
 from router_model.intervals import wilson
 from training.data.rows import Row
 from training.data.splits import not_trained_on
-from training.data.survey import rows_phrase
 from training.evaluate.comparison import Comparison, compare
 from training.evaluate.criteria import Criteria
 from training.evaluate.evaluation import MIN_ROWS
 from training.evaluate.outcomes import Outcome, decided_again, distinct, quoted, wrong_rows
 from training.options import first_goal, goal_phrase
-from training.progress import Progress
+from training.progress import Progress, rows_phrase
 
 _ACCURACIES = ("decision_accuracy", "accuracy")
 _P_VALUE = 0.05
@@ -104,7 +103,7 @@ def gate_on(
     old: Bundle | None, new: Bundle, outcomes: Sequence[Outcome], criteria: Criteria
 ) -> GateResult:
     """`outcomes` are the new model's under these criteria, on rows that it was not trained on."""
-    goal, labels, outcomes = held_goal(old, new, criteria), criteria.labels(new), distinct(outcomes)
+    goal, labels, outcomes = gate_goal(old, new, criteria), criteria.labels(new), distinct(outcomes)
     notes = [f"The gate holds {phrase}."] if (phrase := goal_phrase(goal)) else []
     comparison, missing = None, []
     if old:
@@ -135,7 +134,7 @@ def gate_on(
     return GateResult(outcomes, comparison, checks, goal, notes, missing, failed)
 
 
-def held_goal(old: Bundle | None, new: Bundle, criteria: Criteria) -> Goal:
+def gate_goal(old: Bundle | None, new: Bundle, criteria: Criteria) -> Goal:
     """Only the user of the gate can lower the champion's goal. A new model can raise it."""
     goals = [new.goal, *([old.goal] if old else [])]
     precision = max(goal.precision or 0 for goal in goals)

@@ -1,4 +1,4 @@
-"""A run of `label`, from the work to its rows."""
+"""A run of `label`: what there is to ask, and the rows that come of it."""
 
 import asyncio
 from collections import Counter
@@ -8,18 +8,22 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from router_model.agents.capabilities import Capability
-from router_model.errors import InputError
+from router_model import InputError, load_rules
+from router_model.agents.capabilities import Capability, load_capabilities
+from router_model.agents.labels import Labels
+from router_model.errors import Warn
 from router_model.llm.client import Client, Endpoint
 from router_model.llm.prompt import Prompt
 from router_model.schema.request import Turn
-from training.data.rows import Row
-from training.data.survey import rows_phrase
+from training.data.labels import renamed, without_outranked
+from training.data.output import has_rows
+from training.data.readers.records import ReadOptions
+from training.data.rows import Row, stream_rows
+from training.data.splits import unseen
 from training.label.cache import open_cache
 from training.label.examples import write_examples
 from training.label.session import Session
-from training.label.work import Work
-from training.progress import Progress
+from training.progress import Progress, rows_phrase
 
 _TIMEOUT_S = 300  # a model on a CPU may read a long prompt for minutes
 
@@ -34,19 +38,66 @@ class LabelOptions:
     max_tokens: int
 
 
-def label(work: Work, endpoint: Endpoint, options: LabelOptions, progress: Progress) -> list[Row]:
+@dataclass(frozen=True)
+class Backlog:
+    agents: list[Capability]  # those that the model may choose
+    rows: list[Row]  # with no label, or with that of an agent that was split
+    labelled: int  # rows that need none, and are not sent
+    without_examples: list[Capability]
+
+
+def read_backlog(
+    logs: Sequence[Path],
+    agents: Path,
+    rules: Path | None,
+    out: Path | None,
+    warn: Warn,
+    options: ReadOptions,
+) -> Backlog:
+    """The rows that `out` already holds stay as they are, since a person may have mended them."""
+    files = load_capabilities(agents, warn)
+    labels = Labels(files)
+    rows, kept = list(stream_rows(logs, warn, options)), []
+    if out and has_rows(out):
+        if out.suffix.lower() != ".jsonl":
+            raise InputError(f"{out}: exists, and is no .jsonl file to add rows to. Name another.")
+        kept = list(stream_rows([out], warn, ReadOptions(context_fields=options.context_fields)))
+    today, done = renamed(rows, labels), renamed(kept, labels).rows
+    labelled = [row for row in (*today.rows, *done) if row.agent]
+    waiting = unseen(today.waiting, done)
+    wanted = waiting + unseen([row for row in today.rows if not row.agent], labelled + waiting)
+    wanted = [replace(row, by_model=True, feedback_at=None) for row in wanted]
+    logged = {row.agent for row in labelled}
+    # Offered beside out_of_scope, an agent that takes what is left would split that class.
+    fallbacks = load_rules(rules).renamed(labels).fallback_agents if rules else set()
+    offered = [one for one in files if one.examples or one.name not in fallbacks - logged]
+    if not offered:
+        raise InputError(f"{agents}: describes only agents that take what is left. Add the others.")
+    return Backlog(
+        agents=offered,
+        rows=(wanted := without_outranked(wanted, labelled)),  # also in its masked form
+        labelled=len(rows) - len(wanted),
+        without_examples=[one for one in offered if not (one.examples or one.name in logged)],
+    )
+
+
+def label(
+    backlog: Backlog, endpoint: Endpoint, options: LabelOptions, progress: Progress
+) -> list[Row]:
     """Return model-labelled rows: the logged ones in their order, and then written examples."""
-    if not (work.rows or work.labelled or options.examples):
+    if not (backlog.rows or backlog.labelled or options.examples):
         raise InputError("Give requests to label with --logs, or ask for examples with --examples.")
-    if work.labelled:
-        progress.info(f"Not sending {rows_phrase(work.labelled)} whose request has a label.")
+    if backlog.labelled:
+        progress.info(f"Not sending {rows_phrase(backlog.labelled)} whose request has a label.")
 
     async def run() -> list[Row]:
         async with aclosing(Client(endpoint, options.max_tokens, _TIMEOUT_S)) as client:
             session = Session(client, answers, options.concurrency, progress)
-            rows = work.rows[: options.limit]
-            labelled = await _labels(rows, work.agents, session, options.masked) if rows else []
-            return labelled + (await _examples(work, session, options) if options.examples else [])
+            rows = backlog.rows[: options.limit]
+            labelled = await _labels(rows, backlog.agents, session, options.masked) if rows else []
+            return labelled + (
+                await _examples(backlog, session, options) if options.examples else []
+            )
 
     with open_cache(options.cache) as answers:
         try:
@@ -95,13 +146,13 @@ async def _labels(
     return done
 
 
-async def _examples(work: Work, session: Session, options: LabelOptions) -> list[Row]:
+async def _examples(backlog: Backlog, session: Session, options: LabelOptions) -> list[Row]:
     progress, count = session.progress, options.examples
     jobs = {
         agent.name: partial(
-            write_examples, agent, work.agents, count, session, masked=options.masked
+            write_examples, agent, backlog.agents, count, session, masked=options.masked
         )
-        for agent in work.without_examples
+        for agent in backlog.without_examples
     }
     if not jobs:
         progress.info("Every agent has examples or labelled rows, so none are written.")

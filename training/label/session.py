@@ -41,7 +41,7 @@ class Session:
             try:
                 reply = await self._client.reply(messages, temperature)
             except RateLimited as limit:
-                self._hold_back(limit)
+                self._back_off(limit)
             except Unavailable as failure:
                 if (failures := failures + 1) < ATTEMPTS and not isinstance(failure, Refused):
                     await asyncio.sleep(FIRST_PAUSE_S * 2 ** (failures - 1))
@@ -54,7 +54,7 @@ class Session:
                 self._limited_since = None
                 return reply
 
-    def _hold_back(self, limit: RateLimited) -> None:
+    def _back_off(self, limit: RateLimited) -> None:
         """Every request waits for as long as the server asks, or else for ever longer."""
         now, asked = time.monotonic(), limit.retry_after_s
         self._limited_since = self._limited_since or now
@@ -83,8 +83,8 @@ class Session:
                 except NoAnswer as failure:
                     failures[key] = failure
                     if not (answers or resumed) and len(failures) >= MAX_FIRST_FAILURES:
-                        said = f"None of the first {len(failures)} questions got an answer."
-                        raise InputError(f"{said} The last got {failure}.") from None
+                        problem = f"None of the first {len(failures)} questions got an answer."
+                        raise InputError(f"{problem} The last got {failure}.") from None
                 now, done, total = time.monotonic(), len(answers) + len(failures), len(questions)
                 if now - reported >= REPORT_S and done < total:
                     reported, left = now, (now - started) * (total / done - 1)

@@ -19,11 +19,10 @@ from training.calibrate.threshold import choose_threshold
 from training.calibrate.traffic import MIN_SAMPLE, answers_of, drift_baseline_of, fit_traffic
 from training.data.rows import Row
 from training.data.splits import MAX_SCORED, bucket_of
-from training.data.survey import rows_phrase
 from training.evaluate.criteria import Criteria
 from training.export.staging import staging
 from training.options import Options
-from training.progress import Progress
+from training.progress import Progress, rows_phrase
 
 _NAMED = 5  # unknown labels in a warning
 

@@ -11,7 +11,7 @@ from training.data.inputs import TrainingData
 from training.data.rows import Row
 from training.evaluate.criteria import Criteria
 from training.evaluate.evaluation import Evaluation, evaluate, evaluate_held_out, label_noise
-from training.evaluate.gate import GateResult, gate_on, held_goal, run_gate
+from training.evaluate.gate import GateResult, gate_goal, gate_on, run_gate
 from training.evaluate.metrics import by_model
 from training.options import Options, goal_phrase
 from training.progress import Progress
@@ -85,7 +85,7 @@ def evaluation_run(
     started, (champion, reached) = time.time(), _reachable_champion(progress)
     evaluation = evaluate(bundle, rows, criteria)
     gate = _gate(champion, bundle, evaluation, criteria) if reached else None
-    report = Report(bundle, evaluation, held_goal(champion, bundle, criteria), gate)
+    report = Report(bundle, evaluation, gate_goal(champion, bundle, criteria), gate)
     return _recorded(Run("evaluate", started, files), report, progress)
 
 

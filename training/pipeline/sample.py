@@ -11,7 +11,7 @@ from training.data.rows import Row
 from training.data.splits import FOLDS, MAX_SCORED, bucket_of, unseen
 from training.progress import Progress
 
-_WORTH_HALF_THE_LOGS = 300  # rows of the sample. Beyond them it gets a fifth of the logs.
+_SMALL_SAMPLE = 300  # rows. It may take half of the logs, and a larger one a fifth.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def set_aside(
 def _spared(data: TrainingData, drawn: Sequence[Row]) -> list[Row]:
     """Return the drawn rows that training can do without, and that are unlike all it keeps."""
     total = len(data.rows)
-    limit = min(max(min(total // 2, _WORTH_HALF_THE_LOGS), total // FOLDS), MAX_SCORED)
+    limit = min(max(min(total // 2, _SMALL_SAMPLE), total // FOLDS), MAX_SCORED)
     first = sorted(drawn, key=bucket_of)[:limit]
     # An agent that only these rows name would get no class.
     left = Counter(row.agent for row in data.rows) - Counter(row.agent for row in first)

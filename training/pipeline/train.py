@@ -21,8 +21,8 @@ from training.calibrate.fast_path import fast_path_of, fit_fast_path
 from training.calibrate.held_out import Fold, weighted_sample
 from training.calibrate.threshold import ThresholdChoice, WeightedSample, choose_threshold
 from training.calibrate.traffic import answers_of, drift_baseline_of, fit_traffic
-from training.data.corrections import corrections_of
 from training.data.inputs import TrainingData, agents_of, for_training, other_agents_of
+from training.data.labels import corrections_of
 from training.data.rows import Row, data_digest
 from training.data.splits import MAX_SCORED, bucket_of, cross_fit, unseen
 from training.evaluate.evaluation import HeldOut

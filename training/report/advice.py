@@ -10,16 +10,16 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from router_model.bundle.contents import Goal
+from router_model.intervals import mean_interval
 from training.calibrate.threshold import WeightedSample, fit_threshold, threshold_for_cost
-from training.data.survey import rows_phrase
 from training.evaluate.outcomes import Outcome, decided_again, distinct
+from training.progress import rows_phrase
 
 _MISROUTE_COST = 2.0  # the cost from which the default threshold follows
 _MORE_ROWS = 20  # the least that it is worth asking for
 _MIN_ROWS = 3  # that bear out a piece of advice
 _WEAK_AGENTS = 5
 _P_VALUE = 0.05
-_STANDARD_ERRORS = 2.0
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _beyond_chance(
     outcomes: Sequence[Outcome], savings: np.ndarray
 ) -> tuple[list[Outcome], list[Outcome]]:
     """Return the rows that gain by a change and those that lose, if it saves more than luck."""
-    if savings.sum() < _STANDARD_ERRORS * np.linalg.norm(savings):
+    if mean_interval(savings.tolist())[0] < 0:
         return [], []
     gain, lose = np.flatnonzero(savings > 0).tolist(), np.flatnonzero(savings < 0).tolist()
     return [outcomes[at] for at in gain], [outcomes[at] for at in lose]

@@ -15,7 +15,7 @@ from router_model.schema.identity import (
     stored_turns,
 )
 from router_model.schema.request import Turn
-from training.data.corrections import corrections_of, without_superseded
+from training.data.labels import corrections_of, without_superseded
 from training.data.rows import Row
 from training.data.splits import bucket_of
 

@@ -14,7 +14,7 @@ from router_model.schema.request import Turn
 from tests.support import tiny
 from tests.support.failures import full, locked
 from tests.support.processes import eventually, run, service
-from training.data.corrections import corrections_of
+from training.data.labels import corrections_of
 from training.data.rows import read_log
 
 

@@ -11,7 +11,8 @@ from tests.support.processes import run
 from tests.training.data.test_splits import sentence
 from training.data.checks import MAX_AGENTS
 from training.data.inputs import agents_of, read_training_data
-from training.data.rows import Layout, read_log
+from training.data.readers.records import ReadOptions
+from training.data.rows import read_log
 
 
 def lines(count=60, agents="abc"):
@@ -19,8 +20,8 @@ def lines(count=60, agents="abc"):
 
 
 def read(folder, rows, *context, name="log.jsonl", by_model=False):
-    warnings, layout = [], Layout((), by_model, context)
-    data, _ = read_training_data([saved(folder, name, rows)], None, None, warnings.append, layout)
+    warnings, options = [], ReadOptions((), by_model, context)
+    data, _ = read_training_data([saved(folder, name, rows)], None, None, warnings.append, options)
     return data, warnings
 
 
@@ -72,7 +73,9 @@ def test_a_field_that_explains_two_labels_is_named_and_then_ends_the_conflict(
     assert data.context_fields == (field,)
     assert {row.context_values for row in data.rows} == {((field, "bank"),), ((field, "保险"),)}
     (tmp_path / "prepared.jsonl").write_text("\n".join(row.to_json() for row in data.rows))
-    again = read_log([tmp_path / "prepared.jsonl"], print, Layout(context_fields=(field,))).rows
+    again = read_log(
+        [tmp_path / "prepared.jsonl"], print, ReadOptions(context_fields=(field,))
+    ).rows
     assert [row.key for row in again] == [row.key for row in data.rows]
 
 
@@ -149,7 +152,7 @@ def test_check_names_the_encoding_of_english_with_a_little_chinese(tmp_path):
 def test_a_list_of_utterances_gives_a_row_for_each(tmp_path, name, wrap):
     texts = {"a": ["one", "two"], "b": ["三"]}
     rows = [{"intent": key, "utterances": list(map(wrap, own))} for key, own in texts.items()]
-    log = read_log([saved(tmp_path, name, rows)], pytest.fail, Layout(["text=utterances"]))
+    log = read_log([saved(tmp_path, name, rows)], pytest.fail, ReadOptions(["text=utterances"]))
     assert [(row.text, row.agent) for row in log.rows] == [("one", "a"), ("two", "a"), ("三", "b")]
 
 

@@ -7,13 +7,14 @@ import pytest
 from router_model import InputError
 from router_model.agents.capabilities import load_capabilities
 from tests.support.exports import saved
-from training.data.rows import Layout, read_log, read_requests
+from training.data.readers.records import ReadOptions
+from training.data.rows import read_log, read_requests
 
 
 def read(file, *fields):
     return [
         (row.text, row.agent, row.session_id)
-        for row in read_log([file], print, Layout(fields)).rows
+        for row in read_log([file], print, ReadOptions(fields)).rows
     ]
 
 

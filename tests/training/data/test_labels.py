@@ -14,7 +14,6 @@ from router_model.agents.capabilities import Capability
 from router_model.schema.request import Turn
 from tests.support.tiny import write_rows
 from training.data.checks import find_problems
-from training.data.corrections import corrections_of
 from training.data.inputs import (
     TrainingData,
     agents_of,
@@ -22,6 +21,7 @@ from training.data.inputs import (
     other_agents_of,
     read_labelled,
 )
+from training.data.labels import corrections_of
 from training.data.rows import Log, Row
 
 AGENTS = """\

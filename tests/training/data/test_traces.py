@@ -15,7 +15,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from tests.support.exports import saved
-from training.data.rows import Layout, read_log, stream_rows
+from training.data.readers.records import ReadOptions
+from training.data.rows import read_log, stream_rows
 
 ASK = "订酒店"
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -52,13 +53,13 @@ def twice(value):
 
 def found(file, *fields):
     """Each row's label and whether it is a person's, or else why it was skipped."""
-    log = read_log([file], print, Layout(fields))
+    log = read_log([file], print, ReadOptions(fields))
     rows = [(row.agent, "model" if row.by_model else "person") for row in log.rows]
     return rows + [skip.reason for skip in log.skipped]
 
 
 def texts(file, *fields):
-    return [row.text for row in stream_rows([file], print, Layout(fields))]
+    return [row.text for row in stream_rows([file], print, ReadOptions(fields))]
 
 
 @pytest.mark.parametrize("given", INPUTS.values(), ids=INPUTS)

@@ -9,7 +9,7 @@ from router_model import InputError
 from router_model.intervals import paired_difference, wilson
 from router_model.schema.request import Turn
 from tests.support import tiny
-from training.data.corrections import default_as_out_of_scope
+from training.data.labels import default_as_out_of_scope
 from training.data.rows import Row, read_log
 from training.evaluate.audit import audit
 from training.progress import Progress

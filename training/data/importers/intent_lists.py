@@ -1,13 +1,14 @@
 """Lists of examples with their intents: Rasa, LUIS, Azure CLU and semantic-router."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.config.document import Node, read_documents
+from router_model.errors import Warn
 from training.data.importers.nested import at_path, objects
 from training.data.readers.records import ReadOptions, Record
 
@@ -17,7 +18,7 @@ _RASA_NO_INTENT = (OUT_OF_SCOPE, "nlu_fallback")
 _AZURE_NO_INTENT = "None"
 
 
-def yaml_records(path: Path, options: ReadOptions) -> Iterator[Record]:
+def yaml_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Record]:
     """Yield nothing for YAML of another kind, such as the stories beside Rasa's NLU data."""
     for root in read_documents(path):
         sections = root.value if isinstance(root.value, dict) else {}
@@ -37,9 +38,15 @@ def _intent(fields: dict[str, Node]) -> Iterator[Record]:
     else:
         nodes = (item.descendant(["text"]) for item in examples.items())
         texts = [node.text("an example") for node in nodes]
-    for number, text in enumerate(texts, 1):
-        values = {"text": _ENTITY.sub(r"\1", text).strip(), "agent": agent}
-        yield Record(f"{examples.place}, example {number}", values, label_source="Rasa intents")
+    plain = (_ENTITY.sub(r"\1", text).strip() for text in texts)
+    yield from _examples(examples.place, "Rasa intents", ((text, agent) for text in plain))
+
+
+def _examples(place: str, source: str, pairs: Iterable[tuple[Any, Any]]) -> list[Record]:
+    return [
+        Record(f"{place}, example {number}", {"text": text, "agent": agent}, label_source=source)
+        for number, (text, agent) in enumerate(pairs, 1)
+    ]
 
 
 def _rasa_label(intent: Any) -> Any:
@@ -62,14 +69,9 @@ _PROJECTS = (
 def from_project(record: Record) -> list[Record] | None:
     for mark, path, tool, label_of in _PROJECTS:
         if mark in record.values:
-            return [
-                Record(
-                    f"{record.place}, example {number}",
-                    {"text": example.get("text"), "agent": label_of(example.get("intent"))},
-                    label_source=f"{tool} intents",
-                )
-                for number, example in enumerate(objects(at_path(record.values, path)), 1)
-            ]
+            examples = objects(at_path(record.values, path))
+            pairs = ((one.get("text"), label_of(one.get("intent"))) for one in examples)
+            return _examples(record.place, f"{tool} intents", pairs)
     return None
 
 
@@ -85,8 +87,5 @@ def from_route(record: Record) -> list[Record] | None:
     utterances = record.values.get("utterances")
     if not (isinstance(utterances, list) and "name" in record.values):
         return None
-    agent, source = record.values["name"], "semantic-router routes"
-    return [
-        Record(f"{record.place}, example {number}", {"text": text, "agent": agent}, "", source)
-        for number, text in enumerate(utterances, 1)
-    ]
+    pairs = ((text, record.values["name"]) for text in utterances)
+    return _examples(record.place, "semantic-router routes", pairs)

@@ -24,7 +24,7 @@ def from_task(record: Record) -> list[Record] | None:
         return None
     annotations = objects(values["annotations"])
     request = request_in(values["data"]) or {"text": None}
-    request |= {"session_id": first_text([data], columns.SESSION), "agent": None}
+    request |= {"session_id": first_text([data], *columns.SESSION), "agent": None}
     if not (standing := [one for one in annotations if not _is_set(one, "was_cancelled")]):
         return [Record(record.place, request, _CANCELLED if annotations else "")]
     controls: dict[str, list[Any]] = {}

@@ -1,9 +1,7 @@
 """Finding a request or any field inside whatever a traced function was given."""
 
-import ast
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from router_model.schema import request as schema
@@ -14,33 +12,19 @@ from training.data.readers.records import decoded, is_raw_json
 ABSENT = object()
 
 _MAX_DEPTH = 8
-_MAX_ENCODINGS = 4
-_MAX_REPR = 1 << 20  # characters; Python's parser takes a hundred times as many bytes
 _WRAPPERS = ("inputs", "kwargs", "args", "body", "data", "payload", "newmessage")
 _ID = re.compile(r"(?:\b|_)(?i:id)$|I[dD]$")
 
 
-def unpacked(value: Any) -> Any:
-    """Langfuse encodes JSON twice, and pandas writes a list or a dict to a cell as Python does."""
-    for _ in range(_MAX_ENCODINGS):
-        if (inner := decoded(value)) is value:
-            break
-        value = inner
-    if isinstance(value, str) and value.startswith(("{'", "[{'", "['")) and len(value) < _MAX_REPR:
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return ast.literal_eval(value)
-    return value
-
-
 def mapping(value: Any) -> dict[str, Any]:
     """Return an object's values by column name, and nothing for any other value."""
-    if not isinstance(value := unpacked(value), dict):
+    if not isinstance(value := decoded(value), dict):
         return {}
     return {columns.column_name(str(key)): item for key, item in value.items()}
 
 
 def items(value: Any) -> list[Any]:
-    return value if isinstance(value := unpacked(value), list) else []
+    return value if isinstance(value := decoded(value), list) else []
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
@@ -51,7 +35,7 @@ def at_path(value: Any, path: str) -> Any:
     """Follow a path such as `a.b.0.c`, also through JSON in a string. A key may hold dots."""
     steps = path.split(".")
     while steps:
-        value = unpacked(value)
+        value = decoded(value)
         if isinstance(value, list):
             try:
                 value = value[int(steps.pop(0))]
@@ -67,15 +51,16 @@ def at_path(value: Any, path: str) -> Any:
     return value
 
 
-def first_text(places: Sequence[Any], names: Sequence[str]) -> str | None:
+def first_text(places: Sequence[Any], *names: str) -> str | None:
     """Return the first plain value under one of these names, in the first place that has one."""
-    values = (fields.get(name) for fields in map(mapping, places) for name in names)
+    spellings = [one for name in names for one in (name, name.replace("_", ""))]  # or in camelCase
+    values = (fields.get(name) for fields in map(mapping, places) for name in spellings)
     return next((str(v) for v in values if isinstance(v, str | int) and v != ""), None)
 
 
 def request_in(value: Any, depth: int = 0) -> dict[str, Any]:
     """Return `text` or `messages`, with any session and user, or else nothing."""
-    value = unpacked(value)
+    value = decoded(value)
     if depth > _MAX_DEPTH or not value:
         return {}
     if not isinstance(value, list | dict):

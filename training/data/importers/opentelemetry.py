@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from training.data.importers.nested import first_text, mapping, objects
-from training.data.importers.traces import Span, notes_in, trace_record
+from training.data.importers.traces import SpanInput, notes_in, trace_record
 from training.data.readers.records import Record
 
 _MAX_DEPTH = 16
@@ -20,7 +20,7 @@ def is_export(first: Record) -> bool:
 def from_export(records: Iterable[Record]) -> Iterator[Record]:
     """A trace's spans lie all over the file, and its root comes last. One is kept of each trace."""
     places: dict[str, str] = {}
-    best: dict[str, tuple[Span, dict[str, Any]]] = {}
+    best: dict[str, tuple[SpanInput, dict[str, Any]]] = {}
     roots: dict[str, dict[str, Any]] = {}
     for record in records:
         for trace_id, span, attributes in _spans(record.values):
@@ -39,16 +39,14 @@ def from_export(records: Iterable[Record]) -> Iterator[Record]:
             yield Record(place, {}, f"no request in {' or '.join(_INPUTS)}")
 
 
-def _spans(values: dict[str, Any]) -> Iterator[tuple[str, Span, dict[str, Any]]]:
+def _spans(values: dict[str, Any]) -> Iterator[tuple[str, SpanInput, dict[str, Any]]]:
     resources = objects(values.get("resourcespans"))
     scopes = (scope for resource in resources for scope in objects(resource.get("scopespans")))
     for span in [one for scope in scopes for one in objects(scope.get("spans"))] or [values]:
         attributes = mapping(span.get("attributes")) or _pairs(span.get("attributes"), 0)
         given = next((attributes[name] for name in _INPUTS if name in attributes), None)
-        start = first_text([span], ("starttimeunixnano", "start_time"))
-        is_root = not (span.get("parentspanid") or span.get("parent_id"))
-        trace_id = first_text([span, span.get("context")], ("traceid", "trace_id")) or ""
-        yield trace_id, Span(given, start, is_root), attributes
+        trace_id = first_text([span, span.get("context")], "trace_id") or ""
+        yield trace_id, SpanInput.of(span, given), attributes
 
 
 def _pairs(listed: Any, depth: int) -> dict[str, Any]:

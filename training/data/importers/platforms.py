@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from training.data.importers.nested import at_path, first_text, items, mapping, objects
-from training.data.importers.traces import RATING, Note, Span, notes_in, step, tags_in, trace_record
+from training.data.importers.traces import (
+    RATING,
+    Note,
+    SpanInput,
+    notes_in,
+    step,
+    tags_in,
+    trace_record,
+)
 from training.data.readers import columns
 from training.data.readers.records import Record, peek
 
@@ -13,14 +21,13 @@ _BESIDE_INPUT = {
     *("output", "metadata", "tags", "scores", "traceid", "trace_id"),
     *("expectedoutput", "expected_output"),
 }
-_TRACE_ID = ("traceid", "trace_id")
-_START = ("starttime", "start_time")
 
 
 def from_langfuse(record: Record) -> list[Record] | None:
     values = record.values
     if "input" in values and values.keys() & _BESIDE_INPUT:
-        return [_langfuse_trace(record) if _is_root_observation(values) else step(record)]
+        is_step = first_text([values], "parent_observation_id") and not _observation(values).is_root
+        return [step(record) if is_step else _langfuse_trace(record)]
     if "scores" in values and (observations := objects(values.get("observations"))):
         # Newer downloads have no trace, only its parts.
         traces = _by_trace(Record(record.place, one) for one in observations)
@@ -37,7 +44,7 @@ def from_langfuse_table(first: Record, records: Iterator[Record]) -> Iterator[Re
     """Return a record for each trace, without the columns that hold a numeric score."""
     if not ("input" in first.values and first.values.keys() & _BESIDE_INPUT):
         return records
-    if first.values.keys() & _TRACE_ID and first.values.keys() & _START:
+    if {"traceid", "starttime"} <= {name.replace("_", "") for name in first.values}:
         records = map(_joined, _by_trace(records).values())
     for name in first.values.keys() & columns.LABEL:
         records = _without_marks(name, records)
@@ -58,7 +65,7 @@ def _without_marks(name: str, records: Iterator[Record]) -> Iterator[Record]:
 def _by_trace(records: Iterable[Record]) -> defaultdict[str, list[Record]]:
     traces = defaultdict(list)
     for record in records:
-        traces[first_text([record.values], _TRACE_ID) or record.place].append(record)
+        traces[first_text([record.values], "trace_id") or record.place].append(record)
     return traces
 
 
@@ -70,9 +77,9 @@ def _joined(members: list[Record], **known: Any) -> Record:
     values = {k: v for one in reversed(observations) for k, v in one.items() if v and k in shared}
     values |= {"scores": [score for one in observations for score in objects(one.get("scores"))]}
     values |= {"observations": observations, "isrootobservation": "true"} | known
-    if not _is_root_observation(first.values):
+    if not _observation(first.values).is_root:
         values["input"] = None
-    trace_id = first_text([first.values], _TRACE_ID)
+    trace_id = first_text([first.values], "trace_id")
     return Record(f"{first.place}, trace {trace_id}", first.values | values)
 
 
@@ -87,29 +94,22 @@ def _langfuse_trace(record: Record) -> Record:
         *notes_in("the Langfuse metadata", values.get("metadata")),
         *notes_in("the Langfuse output", values.get("output")),
     ]
-    spans = [Span(values["input"], 0, is_root=True), *observations]
+    spans = [SpanInput(values["input"]), *observations]
     return trace_record(record, spans, notes, [values, mapping(values.get("metadata"))])
 
 
-def _observation(observation: dict[str, Any]) -> Span:
-    start = first_text([observation], _START)
-    return Span(observation.get("input"), start, _is_root_observation(observation))
-
-
-def _is_root_observation(values: dict[str, Any]) -> bool:
-    has_parent = values.get("parentobservationid") or values.get("parent_observation_id")
-    is_root = first_text([values], ("isrootobservation", "is_root_observation")) or ""
-    return not has_parent or is_root.lower() == "true"
+def _observation(observation: dict[str, Any]) -> SpanInput:
+    return SpanInput.of(observation, observation.get("input"))
 
 
 def _langfuse_score(score: dict[str, Any]) -> Note:
     """People annotate in Langfuse's pages. Other scores come from an evaluator or the API."""
-    value = first_text([score], ("stringvalue", "string_value")) or score.get("value")
-    if first_text([score], ("datatype", "data_type")) == "NUMERIC" and value is not None:
+    value = first_text([score], "string_value") or score.get("value")
+    if first_text([score], "data_type") == "NUMERIC" and value is not None:
         value = value if "." in str(value) else f"{value}.0"  # a mark, and no agent's number
     by_person = score.get("source") == "ANNOTATION"
     source = "the Langfuse annotation" if by_person else "the Langfuse score"
-    time = first_text([score], ("updatedat", "updated_at", "timestamp")) or ""
+    time = first_text([score], "updated_at", "timestamp") or ""
     return Note(source, str(score.get("name")), value, by_person, is_score=True, time=time)
 
 
@@ -130,7 +130,7 @@ def from_langsmith(record: Record) -> list[Record] | None:
     ]
     # A run's own `session_id` is its project, which would put every row on one side of the split.
     sessions = [{"thread_id": values.get("thread_id")}, metadata]
-    return [trace_record(record, [Span(values["inputs"], 0, is_root=True)], notes, sessions)]
+    return [trace_record(record, [SpanInput(values["inputs"])], notes, sessions)]
 
 
 def _langsmith_feedback(name: str, given: Any) -> Note:
@@ -155,35 +155,28 @@ def from_mlflow(record: Record) -> list[Record] | None:
         return None
     info = record.values | mapping(record.values.get("info"))
     spans = objects(data.get("spans"))
-    root = mapping(next((span for span in spans if _is_mlflow_root(span)), {}).get("attributes"))
-    standing = (one for one in objects(info.get("assessments")) if one.get("valid") is not False)
+    root = mapping(next((s.get("attributes") for s in spans if _mlflow_span(s).is_root), None))
+    valid = (one for one in objects(info.get("assessments")) if one.get("valid") is not False)
     notes = [
-        *(note for assessment in standing for note in _mlflow_notes(assessment)),
+        *(note for assessment in valid for note in _mlflow_notes(assessment)),
         *notes_in("the MLflow tag", info.get("tags")),
         *notes_in("the MLflow metadata", info.get("trace_metadata")),
         *notes_in("the MLflow output", root.get("mlflow.spanoutputs") or info.get("response")),
     ]
-    inputs = [*map(_mlflow_span, spans), Span(info.get("request"), 0, is_root=True)]
+    inputs = [*map(_mlflow_span, spans), SpanInput(info.get("request"))]
     sessions = [record.values, info.get("tags"), info.get("trace_metadata")]
     return [trace_record(record, inputs, notes, sessions)]
 
 
-def _is_mlflow_root(span: dict[str, Any]) -> bool:
-    return not (span.get("parent_span_id") or span.get("parent_id"))
-
-
-def _mlflow_span(span: dict[str, Any]) -> Span:
-    start = first_text([span], ("start_time_unix_nano", "start_time"))
-    return Span(
-        mapping(span.get("attributes")).get("mlflow.spaninputs"), start, _is_mlflow_root(span)
-    )
+def _mlflow_span(span: dict[str, Any]) -> SpanInput:
+    return SpanInput.of(span, mapping(span.get("attributes")).get("mlflow.spaninputs"))
 
 
 def _mlflow_notes(assessment: dict[str, Any]) -> Iterator[Note]:
     """`log_feedback` names code as its source, and `log_expectation` a person, unless told."""
     by_person = mapping(assessment.get("source")).get("source_type", "HUMAN") == "HUMAN"
-    name = first_text([assessment], ("assessment_name", "name")) or ""
-    time = first_text([assessment], ("last_update_time", "create_time")) or ""
+    name = first_text([assessment], "assessment_name", "name") or ""
+    time = first_text([assessment], "last_update_time", "create_time") or ""
     if expectation := mapping(assessment.get("expectation")):
         source = "the MLflow expectation"
         whole = mapping(expectation.get("serialized_value")).get("value")

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from training.data.importers.nested import first_text, items, mapping, request_in, unpacked
+from training.data.importers.nested import first_text, items, mapping, request_in
 from training.data.readers import columns
-from training.data.readers.records import Record
+from training.data.readers.records import Record, decoded
 
 SEVERAL_LABELS = "several labels"
 
@@ -29,7 +29,7 @@ class Note:
     time: str = ""
 
     @property
-    def standing(self) -> int:
+    def precedence(self) -> int:
         return 0 if self.by_person else 1 if self.is_score else 2
 
     @property
@@ -68,7 +68,7 @@ def labelled(record: Record, notes: Iterable[Note]) -> Record:
     """A person's note outranks any program's. Then come the likelier name, and the later time."""
     about_agent = [note for note in notes if note.name_rank]
     about_agent.sort(key=lambda note: note.time, reverse=True)
-    about_agent.sort(key=lambda note: (note.standing, note.name_rank))
+    about_agent.sort(key=lambda note: (note.precedence, note.name_rank))
     best = next((note for note in about_agent if note.labels), None)
     if best is None:
         return record
@@ -87,6 +87,7 @@ def labelled(record: Record, notes: Iterable[Note]) -> Record:
 
 NO_REQUEST = "data but no request in its input (--field text=PATH can point to one)"
 
+_PARENT = ("parent_span_id", "parent_observation_id", "parent_id")
 _USER = (*columns.USER, "user.id", "mlflow.trace.user")
 _SESSION = (
     *columns.SESSION,
@@ -95,15 +96,22 @@ _SESSION = (
 
 
 @dataclass(frozen=True)
-class Span:
+class SpanInput:
     given: Any
-    start: Any
-    is_root: bool
+    start: str = ""
+    is_root: bool = True
+
+    @classmethod
+    def of(cls, span: dict[str, Any], given: Any) -> "SpanInput":
+        """Read a span as any tool writes it. Langfuse may mark one that has a parent as a root."""
+        start = first_text([span], "start_time_unix_nano", "start_time") or ""
+        is_marked = str(first_text([span], "is_root_observation")).lower() == "true"
+        return cls(given, start, is_marked or not first_text([span], *_PARENT))
 
     @property
     def order(self) -> tuple[bool, str]:
         """A time is a count of nanoseconds, or a date with the year first."""
-        return not self.is_root, str(self.start or "").zfill(32)
+        return not self.is_root, self.start.zfill(32)
 
     def request(self) -> dict[str, Any]:
         """Below the root, a lone text may be a tool's argument, so only a conversation counts."""
@@ -112,16 +120,16 @@ class Span:
 
 
 def trace_record(
-    record: Record, spans: Sequence[Span], notes: Iterable[Note], sessions: Sequence[Any]
+    record: Record, spans: Sequence[SpanInput], notes: Iterable[Note], sessions: Sequence[Any]
 ) -> Record:
     """Many frameworks give the root no input. The first call to a model then has the request."""
-    spans = sorted((span for span in spans if unpacked(span.given)), key=lambda span: span.order)
+    spans = sorted((span for span in spans if decoded(span.given)), key=lambda span: span.order)
     roots = [span for span in spans if span.is_root]
-    request = next(filter(None, map(Span.request, roots or spans)), {})
+    request = next(filter(None, map(SpanInput.request, roots or spans)), {})
     values = {name: record.values[name] for name in columns.DETAILS if name in record.values}
     values |= request or {"text": None}
-    values["session_id"] = first_text([*sessions, request], _SESSION)
-    values["user_id"] = first_text([*sessions, request], _USER)
+    values["session_id"] = first_text([*sessions, request], *_SESSION)
+    values["user_id"] = first_text([*sessions, request], *_USER)
     values |= {"id": record.values.get("id"), "metadata": mapping(record.values.get("metadata"))}
     if own := {name: record.values[name] for name in columns.LABEL if name in record.values}:
         found = _with_own_labels(Record(record.place, values), own)
@@ -140,7 +148,7 @@ def _with_own_labels(record: Record, own: dict[str, Any]) -> Record:
     Langfuse's table exports make such a column of a score, with a list of all its values.
     """
     for name, value in own.items():
-        if isinstance(unpacked(value), list):
+        if isinstance(decoded(value), list):
             own[name] = sorted({str(label) for label in items(value) if label is not None})
     best = next(iter(own.values()))
     is_disputed = isinstance(best, list) and len(best) > 1

@@ -20,15 +20,10 @@ LABEL = (
 # The other names serve as often for a topic, a channel or an address.
 SURE_LABEL = ("agent", "agent_name", "target_agent", "label", "intent", "智能体", "意图", "标签")
 SESSION = ("session_id", "sessionid", "conversation_id", "session", "会话id", "会话")
-CONTEXT = ("context",)
-FEEDBACK_AT = ("feedback_at",)
-CURRENT_AGENT = ("current_agent",)
 LABELLED_BY = ("labelled_by", "labeled_by")
-SAMPLE = ("sample",)
-INCUMBENT = ("incumbent",)
 USER = ("user_id", "userid", "用户id")
 
-DETAILS = (*CONTEXT, *FEEDBACK_AT, *CURRENT_AGENT, *LABELLED_BY, *SAMPLE, *INCUMBENT, *USER)
+DETAILS = ("context", "feedback_at", "current_agent", "sample", "incumbent", *LABELLED_BY, *USER)
 KNOWN = frozenset((*TEXT, *MESSAGES, *LABEL, *SESSION, *DETAILS))
 
 

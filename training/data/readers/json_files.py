@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from router_model.config.files import check_size, read_lines
-from router_model.errors import InputError
+from router_model.errors import InputError, Warn
 from training.data.readers.columns import column_name, has_label
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record_of
 
@@ -48,7 +48,7 @@ def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
             line += text.count("\n", end, start)
 
 
-def json_records(path: Path, options: ReadOptions) -> Iterator[Record]:
+def json_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Record]:
     for line, value in _json_values(path):
         rows = _wrapped_rows(value, options) if isinstance(value, dict) else value
         if isinstance(rows, list):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from router_model.config.files import read_bytes, read_lines
-from router_model.errors import InputError
+from router_model.errors import InputError, Warn
 from training.data.readers.columns import KNOWN, column_name, has_label
 from training.data.readers.records import MAX_BYTES, ReadOptions, Record, record_of
 
@@ -64,7 +64,7 @@ def _no_header(path: Path) -> InputError:
     )
 
 
-def csv_records(path: Path, options: ReadOptions) -> Iterator[Record]:
+def csv_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Record]:
     lines = read_lines(path)
     csv.field_size_limit(MAX_BYTES)
     top = list(islice(lines, HEADER_WITHIN))
@@ -102,7 +102,7 @@ def _cell_text(cell: Any) -> str:
     return str(cell.value)
 
 
-def xlsx_records(path: Path, options: ReadOptions) -> Iterator[Record]:
+def xlsx_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Record]:
     import openpyxl
 
     data = io.BytesIO(read_bytes(path, MAX_BYTES))
@@ -124,11 +124,11 @@ def xlsx_records(path: Path, options: ReadOptions) -> Iterator[Record]:
         raise _no_header(path)
     for title, records in tables.items():
         if records is None:
-            options.warn(f'{path}: sheet "{title}" has no "text" column, and was not read.')
+            warn(f'{path}: sheet "{title}" has no "text" column, and was not read.')
         yield from records or ()
 
 
-def parquet_records(path: Path, options: ReadOptions) -> Iterator[Record]:
+def parquet_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Record]:
     import pyarrow
     import pyarrow.parquet
 

@@ -1,1 +1,0 @@
-"""Routing whole files of requests. It needs no torch."""
