@@ -25,7 +25,7 @@ from router_model.model.tagger import key_of
 from router_model.text.units import KINDS, UNKNOWN, name_of, units_of
 from training.augment.languages import language_of
 from training.export.nodes import WORDS, Nodes
-from training.export.word_vectors import add_in_8_bits
+from training.export.word_table import add_in_8_bits
 from training.fit.backbone import Backbone, load_backbone
 from training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 

@@ -12,10 +12,11 @@ from router_model.schema.request import Turn
 
 Fields = dict[str, Any]
 
-# Keys of router.json, head.npz and lexicon.npz in formats 1 to 3, and their names today.
+# Keys of router.json, head.npz and lexicon.npz in formats 1 to 4, and their names today.
 _RENAMED = {
     "centres": "centroids",
     "closeness_weight": "similarity_weight",
+    "contested": "second_lexical",
     "declined": "negatives",
     "declined_agents": "negative_agents",
     "example_agents": "exemplar_agents",
@@ -42,7 +43,7 @@ def from_format_3(settings: Fields, head: Fields, lexicon: Fields) -> tuple[Fiel
 
 def from_format_4(settings: Fields) -> Fields:
     """Its fast path was a second network, which is left unused."""
-    stored = settings["confidence"]["weights"]
+    stored = _renamed(settings["confidence"]["weights"])
     favour = float(np.logaddexp(0, stored["turn"]["stickiness"]))
     confidence = prior().updated("conversation", log_probability=1.0, earlier=favour, no_agent=0.0)
     confidence = confidence.updated("encoder_ranking", **stored["ranking"])

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from router_model.agents.examples import Example, Examples
-from router_model.model.arrays import Floats, Integers
+from router_model.model.arrays import Floats, Integers, l2_normalised
 from router_model.model.confidence import NO_AGENT_COSINE
-from router_model.model.head import Head, class_centroids, l2_normalised
+from router_model.model.head import Head, class_centroids
 
 _SHORTLIST = 6
 _MANY_AGENTS = 20  # from about this many, what descriptions have in common is mere style

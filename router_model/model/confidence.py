@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import TypeAdapter
 
-from router_model.model.arrays import Floats
+from router_model.model.arrays import Floats, sigmoid, softmax
 from router_model.model.tagger import Pieces, Tagged
 from router_model.model.traffic import KEEPS_ORDER
 
@@ -45,7 +45,7 @@ class Scores(NamedTuple):
     follow_up: float = 0.0  # the cosine to follow-ups
 
     @property
-    def source(self) -> str:
+    def basis(self) -> Literal["words", "encoder"]:
         return "words" if self.embedding is None else "encoder"
 
     def without_encoder(self) -> "Scores":
@@ -77,7 +77,7 @@ class TextFeatures(NamedTuple):
     second_similarity: float
     lead: float  # in the ranking, over all other agents
     lexical: float
-    contested: float  # how strongly the words of a short text also name another agent
+    second_lexical: float  # how strongly the words of a short text also name another agent
     oov_rate: float
     brevity: float
     no_lexicon: float  # 1 in another language than the logs', or for an added agent
@@ -125,7 +125,7 @@ class TurnFeatures(NamedTuple):
 _RANKING = "similarity", "lexical", "similarity_alone", "lexical_in_excess"
 _CONVERSATION = (
     *("log_probability", "no_agent", "earlier"),
-    *("earlier_beside_lexical", "lexical", "lexical_if_staying"),
+    *("earlier_beside_lexical", "lexical", "lexical_if_continuing"),
 )
 
 # The names of each model's weights.
@@ -191,10 +191,10 @@ class Confidence:
         return float(sum(map(mul, self.vectors[model], features)))
 
     def probability(self, model: str, features: Sequence[float]) -> float:
-        return (1 + math.tanh(self.logit(model, features) / 2)) / 2
+        return sigmoid(self.logit(model, features))
 
     def rank(self, scores: Scores) -> Ranked:
-        logits = ranking_logits(self.vectors[f"{scores.source}_ranking"], scores)
+        logits = ranking_logits(self.vectors[f"{scores.basis}_ranking"], scores)
         first = int(logits.argmax())
         best, logits[first] = logits.item(first), -math.inf
         second = logits.item(logits.argmax())
@@ -207,7 +207,7 @@ class Confidence:
             second_similarity=_best_other(scores.similarity, first),
             lead=lead,
             lexical=weight * scores.lexical.item(first),
-            contested=weight * max(0.0, _best_other(scores.lexical, first)) / scores.length,
+            second_lexical=weight * max(0.0, _best_other(scores.lexical, first)) / scores.length,
             oov_rate=weight * scores.oov_rate,
             brevity=1 / scores.length,
             no_lexicon=1 - weight,
@@ -222,14 +222,14 @@ class Confidence:
         """The two factors are kept apart because a softmax finds a winner, however far off."""
         first, odds, features = self.rank(scores)
         total = float(np.add.reduce(odds))
-        in_scope = scores.readable * self.probability(f"{scores.source}_scope", features)
-        share = self.probability(f"{scores.source}_agent", features)
+        in_scope = scores.readable * self.probability(f"{scores.basis}_scope", features)
+        share = self.probability(f"{scores.basis}_agent", features)
         share = max(share, 1 / (1 + total) + KEEPS_ORDER)
         probabilities = odds * (in_scope * (1 - share) / total)
         probabilities[first] = in_scope * share
         return Estimate(probabilities, first, in_scope * share, in_scope)
 
-    def is_enough(self, whole: Scores) -> bool:
+    def reads_whole(self, whole: Scores) -> bool:
         """Where the logs have stories as long, the model has learned to read them whole.
 
         One clause then adds only noise, unless the story is no agent's, as a pasted log is not.
@@ -239,7 +239,8 @@ class Confidence:
 
     def of_message(self, message: ScoredMessage) -> MessageEstimate:
         asks = self.probability("message", message_features(message))
-        views = message.views[:1] if self.is_enough(message.views[0]) else message.views
+        whole, *clauses = message.views
+        views = [whole] if not clauses or self.reads_whole(whole) else message.views
         estimates = list(map(self.of_text, views))
         if len(estimates) == 1:
             return MessageEstimate(asks * estimates[0].probabilities, 0, estimates[0])
@@ -311,12 +312,6 @@ def turn_features(message: ScoredMessage, estimate: MessageEstimate) -> TurnFeat
 def log_shares(probabilities: Floats) -> Floats:
     """Return the logarithm of each agent's probability, given that one fits."""
     return np.log(probabilities / (probabilities.sum() or 1) + _LEAST)
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
-    return shares
 
 
 def _best_other(scores: Floats, agent: int) -> float:

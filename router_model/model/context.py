@@ -7,8 +7,8 @@ from zlib import crc32
 
 import numpy as np
 
-from router_model.model.arrays import Floats, Integers
-from router_model.model.confidence import log_shares, softmax
+from router_model.model.arrays import Floats, Integers, softmax
+from router_model.model.confidence import log_shares
 from router_model.model.head import Head
 from router_model.schema.request import ContextValues
 

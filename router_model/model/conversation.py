@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from router_model.model.arrays import Floats
-from router_model.model.confidence import FEATURES, Prediction, ScoredMessage, log_shares, softmax
+from router_model.model.arrays import Floats, softmax
+from router_model.model.confidence import FEATURES, Prediction, ScoredMessage, log_shares
 from router_model.model.preprocessing import conversation_blocks, in_a_row
 from router_model.schema.request import ContextValues, Turn
 
@@ -20,7 +20,7 @@ _NEGLIGIBLE = 0.02  # A turn that could move the answer less than this is not re
 _OFFER_CHARACTERS = 240
 
 
-class Step(NamedTuple):
+class TurnState(NamedTuple):
     """What is known after one of the user's turns."""
 
     prediction: Prediction
@@ -34,23 +34,23 @@ class Conversation:
 
     model: "Model"
     turns: Sequence[Turn]
-    held: Floats | None
+    current: Floats | None  # as `Model.predict` takes it
     context: ContextValues
 
     def predict(self) -> Prediction:
-        step = self.after(len(self.turns) - 1)
-        if (features := self.features(step)) is None:
-            return step.prediction
+        state = self.after(len(self.turns) - 1)
+        if (features := self.features(state)) is None:
+            return state.prediction
         shares = softmax(features @ self.model.confidence.vectors["conversation"])
-        return replace(step.prediction, probabilities=shares[:-1])
+        return replace(state.prediction, probabilities=shares[:-1])
 
-    def features(self, last: Step) -> Floats | None:
+    def features(self, last: TurnState) -> Floats | None:
         """Return a row for each agent and a last one for no agent, if earlier turns can count.
 
         The team's own conversations teach what the words of those turns say of each agent.
         """
         probabilities, count = last.prediction.probabilities, len(self.model.head.centroids)
-        if last.earlier is None or self.held is not None or not probabilities.any():
+        if last.earlier is None or self.current is not None or not probabilities.any():
             return None
         table = np.zeros((count + 1, len(FEATURES["conversation"])))
         table[:, 0] = log_shares(np.append(probabilities, max(0.0, 1 - probabilities.sum())))
@@ -62,38 +62,39 @@ class Conversation:
         return table
 
     def message(self, index: int) -> ScoredMessage:
-        turns, is_first = self.turns, self.held is None and not index
+        turns, is_first = self.turns, self.current is None and not index
         question = turns[index - 1].text if index and not turns[index - 1].by_user else ""
         read = self.model.read(turns[index], None if is_first else question)
         return self.model.with_encoder(read)
 
-    def after(self, index: int, influence: float = 1.0, depth: int = 0) -> Step:
+    def after(self, index: int, influence: float = 1.0, depth: int = 0) -> TurnState:
         """`influence` is how far this turn can move the answer to the last one."""
         model, message = self.model, self.message(index)
-        own = model.of_message(message, self.context)
-        if self.held is None and not index:
-            return Step(own)
+        if self.current is None and not index:
+            return TurnState(model.of_message(message, self.context))
         if not message.views:  # A client wrote the whole turn.
-            return Step(self.before(index, influence, depth))
+            return TurnState(self.before(index, influence, depth))
         estimate = model.confidence.of_message(message)
-        stays = model.confidence.continuation(message, estimate)
-        influence *= stays + (1 - stays) * float(own.probabilities.sum() - own.probabilities.max())
+        own = model.prediction(message, estimate, self.context)
+        continuation = model.confidence.continuation(message, estimate)
+        runners_up = float(own.probabilities.sum() - own.probabilities.max())
+        influence *= continuation + (1 - continuation) * runners_up
         earlier = Prediction(0 * own.probabilities, "", "conversation")
         if influence >= _NEGLIGIBLE:
             earlier = self.before(index, influence, depth)
-        mixed = (1 - stays) * own.probabilities + stays * earlier.probabilities
-        if stays > 0.5:
+        mixed = (1 - continuation) * own.probabilities + continuation * earlier.probabilities
+        if continuation > 0.5:
             ask = earlier.ask if message.tagged.no_ask > 0.5 else own.ask
             own = Prediction(mixed, ask, "conversation", own.pieces)
         prediction = self._with_those_in_a_row(replace(own, probabilities=mixed), index, depth)
-        return Step(prediction, earlier.probabilities, stays)
+        return TurnState(prediction, earlier.probabilities, continuation)
 
     def before(self, index: int, influence: float = 1.0, depth: int = 0) -> Prediction:
         """Predict who had the conversation before the turn at `index`."""
         model, turns = self.model, self.turns
         nobody = np.zeros(len(model.head.centroids))
-        found = Prediction(nobody if self.held is None else self.held, "", "conversation")
-        if self.held is not None or depth == MAX_LOOK_BACK:
+        found = Prediction(nobody if self.current is None else self.current, "", "conversation")
+        if self.current is not None or depth == MAX_LOOK_BACK:
             return found
         last_user = next((one for one in reversed(range(index)) if turns[one].by_user), None)
         if last_user is not None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from router_model.model.arrays import Floats, Integers
+from router_model.model.arrays import Floats, Integers, l2_normalised
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,3 @@ def class_centroids(embeddings: Floats, agents: Integers, agent_count: int) -> F
     means = np.zeros((agent_count, embeddings.shape[1]), embeddings.dtype)
     np.add.at(means, agents, embeddings)
     return l2_normalised(means)
-
-
-def l2_normalised(vectors: Floats) -> Floats:
-    unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return unit

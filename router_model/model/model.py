@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from router_model.model.arrays import Floats
 from router_model.model.confidence import (
     Confidence,
     Estimate,
+    MessageEstimate,
     Prediction,
     ScoredMessage,
     Scores,
@@ -21,18 +22,12 @@ from router_model.model.conversation import Conversation
 from router_model.model.encoder import Encoder, is_one_token
 from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon
-from router_model.model.preprocessing import (
-    Speller,
-    attachment_words,
-    without_boilerplate,
-)
+from router_model.model.preprocessing import Speller, attachment_words, without_boilerplate
 from router_model.model.tagger import Tagger
 from router_model.model.traffic import TrafficCalibration
 from router_model.schema.request import ContextValues, Turn
 from router_model.text.normalisation import normalise
 from router_model.text.scripts import NO_LETTERS, script_coverage, scripts_of, word_count
-
-__all__ = ["SHORT", "FastPath", "Model", "Prediction"]
 
 MAX_PARTS = 5
 SHORT = 30.0  # words. No text under this is too long to be like the logs.
@@ -66,12 +61,12 @@ class Model:
     traffic: TrafficCalibration | None = None  # None until it has met a sample of real traffic
 
     def predict(
-        self, turns: Sequence[Turn], held: Floats | None = None, context: ContextValues = ()
+        self, turns: Sequence[Turn], current: Floats | None = None, context: ContextValues = ()
     ) -> Prediction:
-        """`held` is each agent's probability of having the conversation, where a caller says."""
+        """`current` is each agent's probability of having the conversation, where a caller says."""
         known = self.context.known(context)
-        if len(turns) > 1 or held is not None or known:
-            return self._on_traffic(Conversation(self, turns, held, known).predict())
+        if len(turns) > 1 or current is not None or known:
+            return self._on_traffic(Conversation(self, turns, current, known).predict())
         message = self.read(turns[0])
         return self._on_traffic(
             self._if_easy(message) or self.of_message(self.with_encoder(message))
@@ -105,7 +100,7 @@ class Model:
 
     def with_encoder(self, message: ScoredMessage) -> ScoredMessage:
         views = list(map(self.encoded, message.views[:1]))
-        if views and not self.confidence.is_enough(views[0]):
+        if len(message.views) > 1 and not self.confidence.reads_whole(views[0]):
             views += map(self.encoded, message.views[1:])
         return ScoredMessage(message.tagged, views)
 
@@ -132,10 +127,8 @@ class Model:
 
     def encoded(self, scores: Scores) -> Scores:
         embedding = self.encoder.embed(scores.text)
-        similarity, follow_up = (
-            self.head.similarity(embedding),
-            float(self.head.follow_up @ embedding),
-        )
+        similarity = self.head.similarity(embedding)
+        follow_up = float(self.head.follow_up @ embedding)
         return scores._replace(embedding=embedding, similarity=similarity, follow_up=follow_up)
 
     def prepared(self, text: str) -> str:
@@ -167,11 +160,14 @@ class Model:
     def of_message(self, message: ScoredMessage, known: ContextValues = ()) -> Prediction:
         if not message.views:  # A client wrote the whole turn.
             return Prediction(np.zeros(len(self.head.centroids)), "", "encoder")
-        probabilities, view, _ = self.confidence.of_message(message)
-        scores, tagged = message.views[view], message.tagged
-        probabilities = self.in_context(probabilities, known, scores)
-        basis: Literal["words", "encoder"] = "words" if scores.embedding is None else "encoder"
-        return Prediction(probabilities, tagged.views[view].text, basis, tagged.pieces, scores)
+        return self.prediction(message, self.confidence.of_message(message), known)
+
+    def prediction(
+        self, message: ScoredMessage, estimate: MessageEstimate, known: ContextValues
+    ) -> Prediction:
+        scores, ask = message.views[estimate.view], message.tagged.views[estimate.view].text
+        probabilities = self.in_context(estimate.probabilities, known, scores)
+        return Prediction(probabilities, ask, scores.basis, message.tagged.pieces, scores)
 
     def _on_traffic(self, prediction: Prediction) -> Prediction:
         if self.traffic is None:

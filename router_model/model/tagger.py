@@ -10,7 +10,7 @@ from zlib import crc32
 
 import numpy as np
 
-from router_model.model.arrays import Floats, Integers
+from router_model.model.arrays import Floats, Integers, sigmoid
 from router_model.model.encoder import Graph
 from router_model.text.skimming import without_client_elements
 from router_model.text.units import GAP, LINE, PARAGRAPH, REFERENCES, Unit, lead_in, units_of
@@ -118,7 +118,7 @@ class Tagger:
             views,
             pieces,
             is_cut=not all(asks[0][0]),
-            no_ask=math.prod((1 - math.tanh(clause.logit / 2)) / 2 for clause in clauses),
+            no_ask=math.prod(sigmoid(-clause.logit) for clause in clauses),
             continues=sum(continues[place] for place in places) / len(places),
         )
 

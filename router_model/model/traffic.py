@@ -1,17 +1,10 @@
 """Platt scaling of a model's probabilities, fitted to a random sample of real traffic."""
 
-import math
 from dataclasses import dataclass
 
-from router_model.model.arrays import Floats
+from router_model.model.arrays import Floats, logit, sigmoid
 
-KEEPS_ORDER = 1e-6
-_SUREST = 1e-6  # a probability is taken to be at least this far from 0 and from 1
-
-
-def logit(probability: float) -> float:
-    clipped = min(max(probability, _SUREST), 1 - _SUREST)
-    return math.log(clipped / (1 - clipped))
+KEEPS_ORDER = 1e-6  # the least by which the first agent leads the second
 
 
 @dataclass(frozen=True)
@@ -20,7 +13,7 @@ class Scaling:
     intercept: float
 
     def __call__(self, probability: float) -> float:
-        return (1 + math.tanh((self.slope * logit(probability) + self.intercept) / 2)) / 2
+        return sigmoid(self.slope * logit(probability) + self.intercept)
 
 
 @dataclass(frozen=True)

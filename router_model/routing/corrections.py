@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
-from router_model.model.model import Prediction
+from router_model.model.confidence import Prediction
 from router_model.schema.identity import STORED_TURNS, find_correction, with_values
 from router_model.schema.request import ContextValues, RouteRequest, Turn, context_values
 

@@ -6,8 +6,8 @@ from collections.abc import Container
 import numpy as np
 
 from router_model.bundle.contents import Bundle
-from router_model.model.confidence import Scores
-from router_model.model.model import Model, Prediction
+from router_model.model.confidence import Prediction, Scores
+from router_model.model.model import Model
 from router_model.routing.decide import agents_ruled_out
 from router_model.rules.policy import RuleSet
 from router_model.schema.decision import (

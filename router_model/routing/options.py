@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from router_model.model.arrays import Floats
-from router_model.model.model import Model, Prediction
+from router_model.model.confidence import Prediction
+from router_model.model.model import Model
 from router_model.schema.request import ContextValues, Turn
 from router_model.text import choices
 from router_model.text.normalisation import normalise, words
@@ -39,7 +40,7 @@ class ReplyReader:
     model: Model
     classes: Sequence[str]  # the agent of each of the model's probabilities
     turns: Sequence[Turn]
-    held: Floats | None  # as `Model.predict` takes it
+    current: Floats | None  # as `Model.predict` takes it
     context: ContextValues
 
     def read(self, options: Sequence[str]) -> Prediction | None:
@@ -98,7 +99,7 @@ class ReplyReader:
 
     def _may_move(self, to: Prediction, offer: choices.Offer) -> bool:
         """A conversation with a subject leaves it only for a menu, and not for its own list."""
-        earlier = self.held if self.held is not None and self.held.any() else None
+        earlier = self.current if self.current is not None and self.current.any() else None
         asked = [index for index, turn in enumerate(self.turns[:-1]) if turn.by_user]
         if earlier is None and asked:
             before = self.turns[: asked[-1] + 1]

@@ -10,7 +10,7 @@ from router_model.bundle.contents import Agent, Bundle, Manifest
 from router_model.bundle.reader import read_bundle
 from router_model.errors import InputError
 from router_model.model.arrays import Floats
-from router_model.model.model import Prediction
+from router_model.model.confidence import Prediction
 from router_model.routing.changes import Regrouping
 from router_model.routing.corrections import corrected
 from router_model.routing.decide import Ranking, decide
@@ -31,7 +31,7 @@ class Router:
         self._classes = classes
         self._regrouping = Regrouping(classes, labels)
         # A split agent's name does not say which of its parts has a conversation.
-        self._holders = ["" if labels.successors(name) else name for name in classes]
+        self._unsplit = ["" if labels.successors(name) else name for name in classes]
         self._known_only_to_rules = bundle.policy.rules.agents.difference(classes)
         self._agents = tuple({agent.name: agent for agent in bundle.agents}.values())
 
@@ -131,21 +131,21 @@ class Router:
         return self._verdict(request, turns[-1].text if turns else "", prediction)
 
     def _predict(self, request: RouteRequest, turns: Sequence[Turn]) -> Prediction | None:
-        current = request.current_agent and self.policy.labels.current(request.current_agent)
-        held = held_by(current, self._holders, turns)
-        if held is not None and held.any() and request.ends_without_words():
-            return Prediction(held, "", "conversation")  # a tool's result, or an image
+        model, labels = self._bundle.model, self.policy.labels
+        agent = request.current_agent and labels.current(request.current_agent)
+        current = agent_prior(agent, self._unsplit, turns)
+        if current is not None and current.any() and request.ends_without_words():
+            return Prediction(current, "", "conversation")  # a tool's result, or an image
         if not turns:
             return None
         context = context_values(request.context, self._bundle.context_fields)
-        model, labels = self._bundle.model, self.policy.labels
         options = [labels.current(name) for name in request.options or ()]
         if self._known_only_to_rules.isdisjoint(options) and set(options).isdisjoint(self._classes):
             options = []  # they are no agents, but an agent's own choices, such as colours
-        prediction = ReplyReader(model, self._classes, turns, held, context).read(options)
+        prediction = ReplyReader(model, self._classes, turns, current, context).read(options)
         if prediction and len(turns) == 1:
             return prediction  # a correction of a bare "2" says nothing about these options
-        prediction = prediction or model.predict(turns, held, context)
+        prediction = prediction or model.predict(turns, current, context)
         return corrected(prediction, self._bundle, turns, request.current_agent, context)
 
     def _verdict(self, request: RouteRequest, text: str, prediction: Prediction | None) -> Verdict:
@@ -171,16 +171,16 @@ class Router:
         )
 
 
-def held_by(agent: str | None, names: Sequence[str], turns: Sequence[Turn]) -> Floats | None:
+def agent_prior(agent: str | None, names: Sequence[str], turns: Sequence[Turn]) -> Floats | None:
     """Return each agent's probability of having the conversation, if the caller's word settles it.
 
     The name of an agent that the model does not know says less than earlier turns do.
     """
     if agent is None or (agent not in names and len(turns) > 1):
         return None
-    held = np.array([name == agent for name in names], float)
-    held /= max(1.0, float(held.sum()))  # merged agents share it
-    return held
+    current = np.array([name == agent for name in names], float)
+    current /= max(1.0, float(current.sum()))  # merged agents share it
+    return current
 
 
 def _request(subject: object, **options: object) -> RouteRequest:

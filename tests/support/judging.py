@@ -8,7 +8,7 @@ import numpy as np
 
 from router_model.bundle.contents import Agent
 from router_model.config.document import document_from
-from router_model.model.model import Prediction
+from router_model.model.confidence import Prediction
 from router_model.rules.loading import parse_rules
 from router_model.rules.policy import Policy
 from router_model.schema.request import Turn
@@ -58,7 +58,7 @@ class FixedScores:
         self.probabilities_of = probabilities_of
         self.context = SimpleNamespace(values=context_fields)
 
-    def predict(self, turns, held=None, context=()):
+    def predict(self, turns, current=None, context=()):
         text = turns[-1].text
         return Prediction(np.array(self.probabilities_of(text, context), float), text, "encoder")
 

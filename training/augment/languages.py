@@ -35,10 +35,15 @@ def language_of(text: str) -> str:
     return "zh" if _CHINESE.search(text) else "en"
 
 
+def scripts_in_use(texts: Sequence[str]) -> list[str]:
+    """Each text counts for the script of most of its words."""
+    uses = Counter(Counter(scripts_of(text)).most_common(1)[0][0] for text in texts)
+    return sorted(script for script, count in uses.items() if count >= _IN_USE * len(texts))
+
+
 def languages_of(texts: Sequence[str]) -> list[str]:
     """Return whichever of English and Chinese the texts use, or English if they use neither."""
-    scripts = Counter(_main_script(text) for text in texts)
-    used = {script for script in _LANGUAGE_OF_SCRIPT if scripts[script] >= _IN_USE * len(texts)}
+    used = scripts_in_use(texts)
     return [code for script, code in _LANGUAGE_OF_SCRIPT.items() if script in used] or ["en"]
 
 
@@ -67,7 +72,3 @@ def english_dictionary() -> SpellChecker:
 
 def _letter_words(text: str) -> list[str]:
     return [word for word in words(text) if word.isalpha() and len(word) > 1]
-
-
-def _main_script(text: str) -> str:
-    return Counter(scripts_of(text)).most_common(1)[0][0]

@@ -1,11 +1,10 @@
 """Fitting the confidence's weights on held-out rows, one model after the other."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from router_model.model.arrays import Floats
+from router_model.model.arrays import Floats, logit
 from router_model.model.confidence import (
     FEATURES,
     Scores,
@@ -41,7 +40,7 @@ def calibrate(folds: Sequence[Fold], share: float) -> Calibration:
         fitted = fit_logit(found, mean, 1 + np.abs(mean) / 4, settings.PRIOR_ROWS)
         confidence = confidence.updated(model, **dict(zip(names, fitted.tolist(), strict=True)))
     # The fit assumes the default share. Another one multiplies the odds of being out of scope.
-    shift = _log_odds(max(share, _MIN_SHARE)) - _log_odds(settings.DEFAULT_OUT_OF_SCOPE_SHARE)
+    shift = logit(max(share, _MIN_SHARE)) - logit(settings.DEFAULT_OUT_OF_SCOPE_SHARE)
     for model in ("encoder_scope", "words_scope"):
         confidence = confidence.updated(model, bias=confidence.weights[model]["bias"] - shift)
     folds = [fold.calibrated(Calibration(confidence)) for fold in folds]
@@ -54,7 +53,7 @@ def texts_of(folds: Sequence[Fold]) -> list[ScoredText]:
 
 def choices(model: str, folds: Sequence[Fold], texts: Sequence[ScoredText]) -> Iterator[Choice]:
     """Yield one model's rows. Their features depend on the weights of the models before it."""
-    source, _, of_text = model.partition("_")
+    basis, _, of_text = model.partition("_")
     if not of_text:
         of_case = {"view": _view, "message": _message, "turn": _turn}.get(model, _conversation)
         yield from (
@@ -65,7 +64,7 @@ def choices(model: str, folds: Sequence[Fold], texts: Sequence[ScoredText]) -> I
         )
         return
     for text in texts:
-        for scores, weight in _variants(text, source):
+        for scores, weight in _variants(text, basis):
             if of_text == "ranking" and text.agent is not None and text.weight == 1:
                 # The logits are linear in the weights, so a feature is what its weight gives alone.
                 units = np.eye(len(FEATURES[model])).tolist()
@@ -78,9 +77,9 @@ def choices(model: str, folds: Sequence[Fold], texts: Sequence[ScoredText]) -> I
                 yield binary(of_first, holds, not holds, weight)
 
 
-def _variants(text: ScoredText, source: str) -> Iterator[tuple[Scores, float]]:
+def _variants(text: ScoredText, basis: str) -> Iterator[tuple[Scores, float]]:
     scores, share = text.scores, settings.NO_LEXICON_SHARE
-    if source == "encoder":
+    if basis == "encoder":
         yield scores, (1 - share) * text.weight
         yield scores._replace(lexicon_weight=0.0), share * text.weight
     elif scores.is_like_the_logs:
@@ -116,8 +115,8 @@ def _turn(fold: Fold, case: Case) -> Iterator[Choice]:
         estimate = fold.model.confidence.of_message(message)
         if fold.model.confidence.continuation(message, estimate) < 1:
             options = conversation.before(last).probabilities, estimate.probabilities
-            stays, moves = (_of_label(probabilities, case.agent) for probabilities in options)
-            yield binary(turn_features(message, estimate), stays, moves)
+            if_continued, if_new = (_of_label(option, case.agent) for option in options)
+            yield binary(turn_features(message, estimate), if_continued, if_new)
 
 
 def _conversation(fold: Fold, case: Case) -> Iterator[Choice]:
@@ -134,8 +133,9 @@ def _context_weights(folds: Sequence[Fold]) -> dict[str, tuple[float, ...]]:
     found = []
     for fold in folds:
         model = fold.model
-        for row, agent, held in fold.cases:
-            alone, known = model.predict(row.turns, held), model.context.known(row.context_values)
+        for row, agent, current in fold.cases:
+            alone = model.predict(row.turns, current)
+            known = model.context.known(row.context_values)
             if agent is not None and known and alone.scores and alone.scores.embedding is not None:
                 ratios = np.zeros((len(alone.probabilities), len(fields), 2))
                 for name, value in known:
@@ -149,7 +149,3 @@ def _context_weights(folds: Sequence[Fold]) -> dict[str, tuple[float, ...]]:
     zeros = np.zeros(2 * len(fields))
     weights = fit_logit(found, zeros, zeros + _CONTEXT_SPREAD, 0).clip(0).reshape(-1, 2).tolist()
     return dict(zip(fields, map(tuple, weights), strict=True))
-
-
-def _log_odds(probability: float) -> float:
-    return math.log(probability / (1 - probability))

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from router_model.model.arrays import Floats
-from router_model.model.confidence import Confidence, ScoredMessage, Scores
+from router_model.model.confidence import Confidence, Prediction, ScoredMessage, Scores
 from router_model.model.conversation import Conversation
-from router_model.model.model import Model, Prediction
-from router_model.routing.router import held_by
+from router_model.model.model import Model
+from router_model.routing.router import agent_prior
 from router_model.schema.request import Turn
 from router_model.text.normalisation import normalise, words
 from training import settings
@@ -56,11 +56,11 @@ class Case(NamedTuple):
 
     row: Row
     agent: int | None  # None: no agent should take it
-    held: Floats | None
+    current: Floats | None  # as `Model.predict` takes it
 
     @property
     def stands_alone(self) -> bool:
-        return len(self.row.turns) == 1 and self.held is None
+        return len(self.row.turns) == 1 and self.current is None
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Fold:
     def cases_of(rows: Sequence[Row], names: Sequence[str]) -> list[Case]:
         index = {name: index for index, name in enumerate(names)}
         return [
-            Case(row, index.get(row.agent), held_by(row.current_agent, names, row.turns))
+            Case(row, index.get(row.agent), agent_prior(row.current_agent, names, row.turns))
             for row in rows
         ]
 
@@ -98,8 +98,8 @@ class Fold:
         """Logged conversations seldom stray, and would teach that no later turn is off topic."""
         later = [case for case in self.cases if not case.stands_alone]
         strayed = (
-            Case(replace(row, turns=(*row.turns[:-1], Turn(text))), None, held)
-            for (row, _, held), text in zip(
+            Case(replace(row, turns=(*row.turns[:-1], Turn(text))), None, current)
+            for (row, _, current), text in zip(
                 later[:: settings.OFF_TOPIC_TURN], self.off_topic, strict=False
             )
         )
@@ -107,10 +107,10 @@ class Fold:
 
     def conversation(self, case: Case) -> Conversation:
         known = self.model.context.known(case.row.context_values)
-        return Conversation(self.model, case.row.turns, case.held, known)
+        return Conversation(self.model, case.row.turns, case.current, known)
 
     def predict(self, case: Case) -> Prediction:
-        return self.model.predict(case.row.turns, case.held, case.row.context_values)
+        return self.model.predict(case.row.turns, case.current, case.row.context_values)
 
 
 class ScoredText(NamedTuple):

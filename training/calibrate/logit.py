@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from router_model.model.arrays import Floats
-from router_model.model.confidence import softmax
+from router_model.model.arrays import Floats, softmax
 
 _FLOOR = 1e-3  # of a row's likelihood, which bounds the pull of one wrong label
 
@@ -37,11 +36,7 @@ def fit_logit(choices: Iterable[Choice], prior: Floats, spread: Floats, rows: fl
     offsets, weights = np.full(shape, -np.inf), np.array([choice.weight for choice in found])
     for row, choice in enumerate(found):
         own = row, slice(len(choice.outcomes))
-        features[own], outcomes[own], offsets[own] = (
-            choice.features,
-            choice.outcomes,
-            choice.offsets,
-        )
+        features[own], outcomes[own], _, offsets[own] = choice
     shares = softmax(features @ prior + offsets)
     centred = features - np.einsum("nk,nkd->nd", shares, features)[:, None]
     scaled = (centred * np.sqrt(weights[:, None] * shares)[..., None]).reshape(-1, len(prior))

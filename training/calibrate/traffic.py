@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from router_model.bundle.contents import DriftBaseline
-from router_model.model.arrays import Floats, Integers
+from router_model.model.arrays import Floats, Integers, logit
 from router_model.model.model import Model
-from router_model.model.traffic import Scaling, TrafficCalibration, logit
-from router_model.routing.router import held_by
+from router_model.model.traffic import Scaling, TrafficCalibration
+from router_model.routing.router import agent_prior
 from router_model.schema.identity import fingerprint
 from training.calibrate.threshold import WeightedSample
 from training.data.rows import Row
@@ -50,7 +50,7 @@ def answers_of(model: Model, names: Sequence[str], rows: Sequence[Row]) -> Answe
     unfitted, index = replace(model, traffic=None), {name: at for at, name in enumerate(names)}
     predictions = (
         unfitted.predict(
-            row.turns, held_by(row.current_agent, names, row.turns), row.context_values
+            row.turns, agent_prior(row.current_agent, names, row.turns), row.context_values
         )
         for row in rows
     )

@@ -11,7 +11,7 @@ from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.bundle.contents import Bundle
 from router_model.errors import InputError
 from router_model.intervals import ONE_SIDED, paired_difference, wilson, wilson_low
-from router_model.model.model import Prediction
+from router_model.model.confidence import Prediction
 from training.data.rows import Row
 from training.evaluate.baseline import tfidf_baseline
 from training.evaluate.criteria import Criteria

@@ -10,7 +10,7 @@ from router_model import Router
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
-from router_model.model.model import Prediction
+from router_model.model.confidence import Prediction
 from router_model.routing.decide import decide
 from router_model.schema.decision import Verdict
 from router_model.schema.identity import clipped

@@ -2,24 +2,20 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import onnx
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from router_model.errors import InputError
-from router_model.model.arrays import Floats
+from router_model.model.arrays import l2_normalised
 from router_model.model.encoder import Encoder
-from router_model.model.head import l2_normalised
 from training import settings
-from training.export import word_vectors
 from training.export.bert import add_bert, is_plain_bert
 from training.export.nodes import EMBEDDING, OPSET, STATES, WORDS, Nodes, quiet
-from training.export.vocabulary import Vocabulary
+from training.export.word_table import Vocabulary, WordTable, word_table
 from training.fit.backbone import Backbone, embed_all
 from training.options import Precision
 from training.progress import Progress
@@ -27,32 +23,9 @@ from training.progress import Progress
 _CHECKED = 100  # texts
 
 
-@dataclass(frozen=True)
-class WordTable:
-    """The start of the graph. Word vectors are frozen, so one table serves every export."""
-
-    tokenizer: Tokenizer
-    vectors: Floats | word_vectors.Packed
-    precision: Precision
-
-
-def word_table(backbone: Backbone, vocabulary: Vocabulary, precision: Precision) -> WordTable:
-    embeddings = backbone.transformer.get_input_embeddings()
-    ids = torch.tensor(vocabulary.rows or range(embeddings.num_embeddings), device=backbone.device)
-    table = embeddings(ids).detach().cpu().numpy()  # It is called, since some encoders scale it.
-    is_packed = precision == "int8" and vocabulary.rows
-    vectors = word_vectors.packed(table) if is_packed else table
-    return WordTable(vocabulary.tokenizer, vectors, precision)
-
-
 def export(backbone: Backbone, table: WordTable, file: Path) -> Encoder:
     nodes, precision = Nodes(), table.precision
-    if isinstance(table.vectors, word_vectors.Packed):
-        word_vectors.add_in_4_bits(nodes, table.vectors)
-    elif precision == "int8":
-        word_vectors.add_in_8_bits(nodes, table.vectors)
-    else:
-        nodes.add("Gather", table.vectors, "input_ids", output=WORDS)
+    table.add_to(nodes)
     if is_plain_bert(backbone.transformer):
         add_bert(nodes, backbone.transformer, precision)
     else:

@@ -30,15 +30,7 @@ FOLLOW_UP = -1
 UNLABELLED = -3
 
 _SAMPLE = 4000  # of the team's texts, where all would only cost time
-_ASIDES = (
-    "small_talk",
-    "small_talk",
-    "small_talk",
-    "closing",
-    "hand_off",
-    "hand_off",
-    "retraction",
-)
+_ASIDES = 3 * ["small_talk"] + ["closing"] + 2 * ["hand_off"] + ["retraction"]
 
 OwnTexts = dict[tuple[Turn, ...], str]  # by a row's turns
 Embed = Callable[[Sequence[str]], Floats]
@@ -92,12 +84,12 @@ def examples_of(
             without_boilerplate(normalise(text), boilerplate),
             index.get(row.agent, NO_AGENT),
             kind,
-            may_follow=not all(turn.by_user for turn in row.turns) if stays is None else stays,
+            may_follow=not all(turn.by_user for turn in row.turns) if same is None else same,
             original=text[:MAX_CHARACTERS],
             from_feedback=row.feedback_at is not None,
             context=row.context_values,
         )
-        for row, stays in zip(rows, _stays_with_agent(rows), strict=True)
+        for row, same in zip(rows, _same_agent_as_before(rows), strict=True)
         if (text := own[row.turns])
     }
     requests = Counter(example.agent for example in examples)
@@ -108,16 +100,16 @@ def examples_of(
     return list(distinct.values())
 
 
-def _stays_with_agent(rows: Sequence[Row]) -> list[bool | None]:
+def _same_agent_as_before(rows: Sequence[Row]) -> list[bool | None]:
     """Tell of each row whether its agent also had the turn before. None: the logs do not say."""
     labels = {(row.session_id, row.text): row.agent for row in rows if row.session_id}
 
-    def stays(row: Row) -> bool | None:
+    def is_same(row: Row) -> bool | None:
         asked = [turn.text for turn in row.turns[:-1] if turn.by_user]
         before = row.current_agent or (labels.get((row.session_id, asked[-1])) if asked else None)
         return None if before is None else before == row.agent
 
-    return list(map(stays, rows))
+    return list(map(is_same, rows))
 
 
 def sample_by_agent(examples: Examples, limit: int) -> list[Example]:

@@ -9,9 +9,10 @@ from datasets import Dataset
 from torch import Tensor, nn
 
 from router_model.agents.examples import Examples
-from router_model.model.arrays import Floats
+from router_model.model.agent_vectors import labels_of
+from router_model.model.arrays import Floats, l2_normalised
 from router_model.model.confidence import NO_AGENT_COSINE
-from router_model.model.head import l2_normalised
+from router_model.model.head import class_centroids
 from training import settings
 from training.fit.backbone import Backbone
 from training.fit.examples import FOLLOW_UP, UNLABELLED, Embed, sample_by_agent
@@ -31,9 +32,7 @@ def initial_vectors(examples: Examples, agent_count: int, embed: Embed) -> Float
     shown = [one for one in examples if one.is_positive or one.agent == FOLLOW_UP]
     sample = sample_by_agent(shown, max(8, min(60, 3000 // agent_count)))
     embeddings = embed([example.text for example in sample])
-    sums = np.zeros((agent_count + 1, embeddings.shape[1]), np.float32)
-    np.add.at(sums, [example.agent for example in sample], embeddings)
-    return l2_normalised(sums)
+    return class_centroids(embeddings, labels_of(sample), agent_count + 1)
 
 
 def fine_tune(

@@ -44,10 +44,10 @@ def build_head(
 def _without_mislabelled(sample: list[Example], cosines: Floats) -> list[Example]:
     """Each agent keeps at least its best example, and feedback always stays."""
     agents = labels_of(sample)
-    shortfall = cosines.max(1) - cosines[np.arange(len(agents)), agents]
+    gaps = cosines.max(1) - cosines[np.arange(len(agents)), agents]
     least = np.full(cosines.shape[1], np.inf)
-    np.minimum.at(least, agents, shortfall)
-    fitting = shortfall <= np.maximum(settings.MISLABEL_MARGIN, least[agents])
+    np.minimum.at(least, agents, gaps)
+    fitting = gaps <= np.maximum(settings.MISLABEL_MARGIN, least[agents])
     return [one for one, fits in zip(sample, fitting, strict=True) if fits or one.from_feedback]
 
 

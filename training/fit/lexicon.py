@@ -25,7 +25,6 @@ from training.augment.languages import english_dictionary
 from training.data.rows import Row
 from training.fit.examples import NO_AGENT
 
-_IN_USE = 0.05  # of the texts
 _KNOWN_SCRIPT = 1000  # tokens in the encoder's vocabulary
 
 
@@ -110,13 +109,6 @@ def real_words_near(vocabulary: Sequence[str], tokenizer: Tokenizer) -> list[str
     return sorted(
         word for word in real if CORRECTABLE.fullmatch(word) and not is_one_token(tokenizer, word)
     )
-
-
-def logged_scripts(examples: Examples) -> list[str]:
-    """List the scripts that are in real use among the team's own texts."""
-    own = [example.text for example in examples if example.is_positive]
-    uses = Counter(Counter(scripts_of(text)).most_common(1)[0][0] for text in own)
-    return sorted(script for script, count in uses.items() if count >= _IN_USE * len(own))
 
 
 def readable_scripts(examples: Examples, tokenizer: Tokenizer) -> list[str]:

@@ -18,11 +18,11 @@ from router_model.model.context import MISSING, ContextModel, value_key
 from router_model.model.encoder import CachingEncoder
 from router_model.model.model import Model
 from router_model.model.tagger import Tagger
-from training.augment.languages import languages_of, readable_languages
+from training.augment.languages import languages_of, readable_languages, scripts_in_use
 from training.data.inputs import TrainingData
 from training.data.rows import Row
-from training.export.graph import WordTable, export, trial_export
-from training.export.vocabulary import Vocabulary, trimmed
+from training.export.graph import export, trial_export
+from training.export.word_table import Vocabulary, WordTable, trimmed
 from training.fit import lexicon
 from training.fit.backbone import Backbone, backbone_for, embed_all, load_backbone
 from training.fit.batches import plan_batches, with_unlabelled
@@ -143,7 +143,7 @@ def build_model(
         confidence=prior(),
         trained_agents=len(setup.names),
         scripts=lexicon.readable_scripts(examples, tokenizer),
-        logged_scripts=lexicon.logged_scripts(examples),
+        logged_scripts=scripts_in_use([one.text for one in examples if one.is_positive]),
         vocabulary=vocabulary,
         real_words=lexicon.real_words_near(vocabulary, tokenizer),
         logged_length=lexicon.logged_length(examples),

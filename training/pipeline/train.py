@@ -13,7 +13,8 @@ from router_model.bundle.contents import Bundle, Exemplar
 from router_model.bundle.layout import GRAPH, StoredSettings
 from router_model.bundle.reader import read_bundle
 from router_model.bundle.writer import write_bundle
-from router_model.model.model import Model, Prediction
+from router_model.model.confidence import Prediction
+from router_model.model.model import Model
 from router_model.schema.identity import fingerprint
 from router_model.text.scripts import script_coverage, scripts_of
 from training.calibrate.confidence import calibrate

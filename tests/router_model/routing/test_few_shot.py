@@ -6,7 +6,8 @@ import pytest
 from router_model import Router
 from router_model.agents.capabilities import Capability
 from router_model.bundle.reader import read_bundle
-from router_model.model.head import Head, l2_normalised
+from router_model.model.arrays import l2_normalised
+from router_model.model.head import Head
 from router_model.model.lexicon import Lexicon, features
 from router_model.routing import few_shot
 from router_model.routing.overlay import Overlay

@@ -165,6 +165,6 @@ def test_a_terse_text_that_two_agents_words_contest_is_less_sure(stored_bundle):
     model = stored_bundle.model
     scores = model.encoded(model.by_words("invoice"))
     rival = np.where(np.arange(len(scores.lexical)) == scores.lexical.argmin(), 0.8, scores.lexical)
-    alone, contested = map(model.confidence.of_text, (scores, scores._replace(lexical=rival)))
-    assert contested.first == alone.first
-    assert contested.confidence < alone.confidence - 0.2
+    alone, with_rival = map(model.confidence.of_text, (scores, scores._replace(lexical=rival)))
+    assert with_rival.first == alone.first
+    assert with_rival.confidence < alone.confidence - 0.2

@@ -16,8 +16,8 @@ from transformers import (
 )
 
 from router_model.text.normalisation import normalise
-from training.export.graph import export, word_table
-from training.export.vocabulary import Vocabulary, trimmed
+from training.export.graph import export
+from training.export.word_table import Vocabulary, trimmed, word_table
 from training.fit.backbone import load_backbone
 from training.settings import MULTILINGUAL_ENCODER
 

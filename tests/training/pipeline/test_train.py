@@ -9,7 +9,7 @@ from tests.support import tiny
 from training.augment.languages import is_english
 from training.data.inputs import TrainingData
 from training.data.rows import Row
-from training.export import word_vectors
+from training.export import word_table
 from training.export.staging import staging
 from training.options import Options
 from training.pipeline.train import train
@@ -50,10 +50,8 @@ def test_the_seed_and_not_the_order_of_rows_decides_the_model(quick):
 
 
 def test_an_export_that_does_not_match_is_found_before_fine_tuning(quick, monkeypatch):
-    whole = word_vectors.add_in_8_bits
-    monkeypatch.setattr(
-        word_vectors, "add_in_8_bits", lambda nodes, table: whole(nodes, table[::-1])
-    )
+    whole = word_table.add_in_8_bits
+    monkeypatch.setattr(word_table, "add_in_8_bits", lambda nodes, table: whole(nodes, table[::-1]))
     bundle, warnings = quick(rows(20))
     assert bundle.manifest.precision == "fp32"
     assert any("fp32" in warning for warning in warnings)
