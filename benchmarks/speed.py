@@ -80,8 +80,12 @@ def main() -> None:
             "p99": np.quantile(times, 0.99),
             "accuracy": (agents == labels)[inside].mean(),
         } | ({} if inside.all() else {"auroc": roc_auc_score(inside, confidences)})
+    fast, full = (np.array([one[1] for one in answers[name]]) for name in list(routers)[:2])
+    if (by_words := fast != full).any():
+        figures["default"]["gap"] = np.abs(fast - full)[by_words].mean()
     columns = {"mean": ("mean ms", ".2f"), "median": ("median", ".2f"), "p99": ("99th", ".1f")}
     columns |= {"accuracy": ("top-1", ".2%"), "auroc": ("AUROC", ".2%")}
+    columns |= {"gap": ("fast path's confidence, mean gap to the encoder's", ".3f")}
     print(*markdown(figures, columns), sep="\n")
 
 
