@@ -9,9 +9,11 @@ from statistics import mean
 
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.cases import CASES, WORK, bundle_of, rows_of
+from benchmarks.cases import CASES, WORK, rows_of
 from benchmarks.rivals.environments import environment
+from training.augment.languages import is_english
 from training.evaluate.metrics import calibration_error, reliability
+from training.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,11 @@ class Rival:
     cases: tuple[str, ...]
 
 
-_CASES = ("reddit_help",)
+_LONG = "reddit_help", "reddit_titles", "github_issues", "dolly", "medical_zh"
+_SHORT = "clinc150", "clinc150_10shot", "massive_zh_2000"
 RIVALS = {
-    "semantic-router": Rival("with_semantic_router.py", _CASES),
-    "SetFit": Rival("with_setfit.py", _CASES),
+    "semantic-router": Rival("with_semantic_router.py", _LONG + _SHORT),
+    "SetFit": Rival("with_setfit.py", ("reddit_help",)),
 }
 _REQUIREMENTS = ("torch", "semantic-router>=1.1,<2", "setfit", "transformers<5")
 
@@ -31,16 +34,11 @@ _REQUIREMENTS = ("torch", "semantic-router>=1.1,<2", "setfit", "transformers<5")
 def rival_figures(rival: str, name: str, data: Path, *, reuse: bool) -> dict[str, float]:
     folder, answers = data / CASES[name].folder, WORK.resolve() / f"{rival}-{name}.json"
     if not (reuse and answers.exists()):
-        manifest = json.loads((bundle_of(name) / "manifest.json").read_text())
         script = Path(__file__).with_name(RIVALS[rival].script)
         files = [folder / CASES[name].source, folder / "test.jsonl"]
-        command = [
-            environment("rivals", _REQUIREMENTS),
-            script,
-            manifest["encoder"],
-            answers,
-            *files,
-        ]
+        english = is_english([row.text for row in rows_of(files[0])])
+        encoder = ENGLISH_ENCODER if english else MULTILINGUAL_ENCODER  # as `train` chooses
+        command = [environment("rivals", _REQUIREMENTS), script, encoder, answers, *files]
         subprocess.run(command, check=True, stdout=sys.stderr, cwd=WORK)
     return _scored(json.loads(answers.read_text())[0], folder / "test.jsonl")
 
