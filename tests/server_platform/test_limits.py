@@ -1,4 +1,4 @@
-"""No request harms its neighbours, on either server. `benchmarks/bodies` has the full sizes."""
+"""No request harms its neighbours, on either server."""
 
 import json
 import socket

@@ -1,4 +1,4 @@
-"""A hostile body is refused before it costs much. `benchmarks/reader.py` measures how soon."""
+"""A hostile body is refused before it costs much."""
 
 import gzip
 import json

@@ -1,1 +1,0 @@
-"""Large bodies and stalled uploads, against both servers."""

@@ -1,1 +1,0 @@
-"""A running service with a store: reloads, kills, throughput, failures and a million rows."""
