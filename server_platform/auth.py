@@ -35,13 +35,13 @@ class ApiKeys:
 
     def authenticate(self, request: HTTPConnection) -> Caller:
         """Reject a caller who needs a key and has none."""
-        caller = self._holder(request)
+        caller = self._identify(request)
         # A gateway that relays its own caller's request steps down to a routing key.
         if other := unquote(request.headers.get("x-reach-on-behalf-of", ""))[:_MAX_NAME]:
             return Caller(f"{caller.name}/{other}" if caller.name else other, is_admin=False)
         return caller
 
-    def _holder(self, request: HTTPConnection) -> Caller:
+    def _identify(self, request: HTTPConnection) -> Caller:
         if not self.required:
             # Everyone is an admin, but for a site that points its own name at 127.0.0.1.
             is_local = not self.loopback_only or is_loopback(request.url.hostname or "")

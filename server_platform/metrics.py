@@ -23,15 +23,12 @@ class Metrics:
         self._confidence = histogram(
             "reach_confidence", "Confidence of the first candidate.", buckets=_TENTHS
         )
-        self._unrecorded = counter("reach_unrecorded_decisions", "Dropped while the store failed.")
+        self.unrecorded = counter("reach_unrecorded_decisions", "Dropped while the store failed.")
         self._llm = counter("reach_llm_questions", "Questions for --llm.", ["outcome"])
         # Finding a series by its labels takes longer than counting in it.
         self._requests_series = lru_cache(_CACHED_SERIES)(requests.labels)
         self._seconds_series = lru_cache(_CACHED_SERIES)(seconds.labels)
         self._decisions_series = lru_cache(_CACHED_SERIES)(decisions.labels)
-
-    def count_unrecorded(self) -> None:
-        self._unrecorded.inc()
 
     def count_llm(self, outcome: str) -> None:
         self._llm.labels(outcome).inc()

@@ -88,7 +88,7 @@ class SqliteFile:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                self._require_intact()
+                self._guard.check()
                 connection = self._connect()
             try:
                 yield connection
@@ -102,17 +102,18 @@ class SqliteFile:
         """One transaction. It survives a killed process and, if `synced`, a power cut."""
         try:
             with self.reading() as connection:
-                self._require_intact()
+                self._guard.check()
                 with _transaction(connection, timeout_s, synced=synced):
                     yield connection
-                self._require_intact()
+                self._guard.check()
         except StoreUnavailable:
             self._write_failed = True
             raise
 
     def check(self) -> None:
         """Raise `StoreUnavailable` if a write would. It writes only after one has failed."""
-        self._require_intact()
+        with self._explaining_errors():
+            self._guard.check()
         if self._write_failed:
             with self.writing(synced=False) as connection:
                 (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -122,7 +123,7 @@ class SqliteFile:
     def clear_log(self) -> bool:
         """Empty the write-ahead log, where deleted text lingers. Return False if it was in use."""
         with suppress(StoreUnavailable), self.reading() as connection:
-            self._require_intact()
+            self._guard.check()
             connection.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_TIMEOUT_MS}")
             return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         return False
@@ -143,23 +144,13 @@ class SqliteFile:
         connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
         return connection
 
-    def _require_intact(self) -> None:
-        try:
-            fault = self._guard.fault()
-        except (OSError, sqlite3.DatabaseError) as error:
-            raise self._unavailable(str(error)) from error
-        if fault:
-            raise self._unavailable(f"{fault}, so the server needs a restart")
-
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise self._unavailable(str(error)) from error
-
-    def _unavailable(self, cause: str) -> StoreUnavailable:
-        return StoreUnavailable(f"The {self._kind.name} {self.path.name} cannot be used: {cause}.")
+            message = f"The {self._kind.name} {self.path.name} cannot be used: {error}."
+            raise StoreUnavailable(message) from error
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 _LOG_MAGIC = bytes.fromhex("377f06")  # how a write-ahead log begins
+_FAULT = "it or its log was {}, so the server needs a restart"
 
 
 class FileGuard:
@@ -24,15 +25,19 @@ class FileGuard:
         self._owners = {self._pragma("application_id"), self._owner_on_disk()}
         self._is_damaged = self._is_rescued = False
 
-    def fault(self) -> str | None:
-        """Say what has happened to the file, if anything. One that is moved back is well again."""
-        with self._lock:
-            if list(map(_identity, self.files)) != self._identities:
-                self._rescue()
-                return "it or its log was deleted, moved or replaced"
-            self._is_rescued = False
-            self._is_damaged = self._is_damaged or self._is_overwritten() or self._has_broken_log()
-            return "it or its log was cut short or overwritten" if self._is_damaged else None
+    def check(self) -> None:
+        """Raise if something has happened to the file. One that is moved back is well again."""
+        try:
+            with self._lock:
+                if list(map(_identity, self.files)) != self._identities:
+                    self._rescue()
+                    raise sqlite3.DatabaseError(_FAULT.format("deleted, moved or replaced"))
+                self._is_rescued = False
+                if self._is_damaged or self._is_overwritten() or self._has_broken_log():
+                    self._is_damaged = True
+                    raise sqlite3.DatabaseError(_FAULT.format("cut short or overwritten"))
+        except OSError as error:
+            raise sqlite3.DatabaseError(error) from error
 
     def close(self) -> None:
         with self._lock:

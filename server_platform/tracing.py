@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable
 from operator import attrgetter
 
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -22,14 +23,6 @@ def log_decision(request: Request, decision: Decision) -> None:
     request.scope["state"]["log_fields"].update(zip(_LOGGED, _logged_values(decision), strict=True))
 
 
-def _offered_trace_id(scope: Scope) -> str | None:
-    for name, value in scope["headers"]:
-        if name == b"x-trace-id":
-            offered: str = value.decode("latin-1").strip()
-            return offered if _USABLE_TRACE_ID.fullmatch(offered) else None
-    return None
-
-
 class TracingMiddleware:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
@@ -39,7 +32,8 @@ class TracingMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = time.perf_counter()
-        trace_id = _offered_trace_id(scope) or new_trace_id()
+        offered = Headers(scope=scope).get("x-trace-id", "").strip()
+        trace_id = offered if _USABLE_TRACE_ID.fullmatch(offered) else new_trace_id()
         fields = {"trace_id": trace_id, "method": scope["method"], "status": 500}
         scope.setdefault("state", {}).update(trace_id=trace_id, log_fields=fields)
 

@@ -1,10 +1,12 @@
-"""Starting and stopping the service's processes."""
+"""The service's processes, and the application that each of them runs."""
 
 import multiprocessing
 import os
 import signal
 import tempfile
 import threading
+from functools import cache, partial
+from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
@@ -15,25 +17,23 @@ from router_model.agents.capabilities import load_capabilities
 from router_model.bundle.reader import verify_bundle
 from router_model.cores import usable_cores
 from router_model.llm.client import Client
+from server_platform.errors import HANDLED_ERRORS, error_response
+from server_platform.limits import BodyBudgetMiddleware
 from server_platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
-from serving.app import create_app
+from server_platform.tracing import TracingMiddleware
+from serving.api.agents import add_agent_routes
+from serving.api.feedback import add_feedback_routes
+from serving.api.info import add_info_routes
+from serving.api.proxy import add_proxy_routes
+from serving.api.routing import add_routing_routes
+from serving.api.schemas import openapi_document
+from serving.api.typed_decisions import add_typed_decisions
+from serving.console.routes import add_console
+from serving.runtime.service import Service
 from serving.runtime.settings import Settings
 from serving.store.database import open_store
 
 _MAX_DEFAULT_WORKERS = 8  # each holds a copy of the model
-
-
-def app_from_environment() -> FastAPI:
-    """Create the application of one worker."""
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
-    return create_app(Settings.load())
-
-
-def _stop_after(parent: multiprocessing.process.BaseProcess) -> None:
-    """A worker that outlived a killed parent would keep the port from the next one."""
-    parent.join()
-    signal.raise_signal(signal.SIGTERM)
 
 
 def serve(settings: Settings) -> None:
@@ -63,7 +63,7 @@ def serve(settings: Settings) -> None:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
         uvicorn.run(
-            f"{__name__}:app_from_environment",
+            f"{__name__}:create_app",
             factory=True,
             host=settings.host,
             port=settings.port,
@@ -72,3 +72,39 @@ def serve(settings: Settings) -> None:
             timeout_worker_healthcheck=60,  # loading a large tokenizer holds the interpreter
             **SERVER_OPTIONS,
         )
+
+
+def create_app() -> FastAPI:
+    """Create the application of one worker, whose settings are in the environment."""
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
+    service = Service(Settings.load())
+    # FastAPI's own documentation pages load their scripts from other hosts, so they stay off.
+    app = FastAPI(
+        title="Agent-Reach Router",
+        version=version("reach-router"),
+        lifespan=lambda app: service.running(),
+        exception_handlers=dict.fromkeys(HANDLED_ERRORS, error_response),
+        # It would read the environment for each request, and could export a request's text.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        docs_url=None,
+        redoc_url=None,
+    )
+    add_routing_routes(app, service)
+    add_info_routes(app, service)
+    add_agent_routes(app, service)
+    add_proxy_routes(app, service)
+    add_typed_decisions(app, service)
+    add_feedback_routes(app, service)
+    add_console(app, service)
+    app.add_middleware(BodyBudgetMiddleware, max_bytes=service.settings.max_buffered_bytes)
+    app.add_middleware(TracingMiddleware, metrics=service.metrics)
+    describe = partial(openapi_document, app, needs_keys=service.keys.required)
+    app.openapi = cache(describe)  # type: ignore[method-assign]
+    return app
+
+
+def _stop_after(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker that outlived a killed parent would keep the port from the next one."""
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)

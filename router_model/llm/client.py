@@ -124,9 +124,9 @@ class Client:
             raise Unavailable(f"no answer in {self._timeout_s:g} s") from None
         except httpx.HTTPError as error:
             raise Unavailable(f"no answer ({type(error).__name__})", str(error)) from error
-        said = response.text.replace(self.endpoint.key or "<key>", "<key>")
+        answer = response.text.replace(self.endpoint.key or "<key>", "<key>")
         if not response.is_success:
-            raise _failure(response.status_code, response.headers, said)
+            raise _failure(response.status_code, response.headers, answer)
         try:
             choice = decode_json(response.content)["choices"][0]
             content, finish = choice["message"].get("content") or "", choice.get("finish_reason")
@@ -134,7 +134,7 @@ class Client:
                 content = "".join(part.get("text", "") for part in content)
             text = without_reasoning(content)
         except (RequestError, LookupError, TypeError, AttributeError):
-            raise NoAnswer("no chat completion", said) from None
+            raise NoAnswer("no chat completion", answer) from None
         if finish in ("length", "content_filter"):  # what came may be all reasoning, with no tag
             advice = "Raise --max-tokens." if finish == "length" else ""
             raise NoAnswer("a reply that was cut off", advice=advice)
@@ -146,25 +146,29 @@ class Client:
             sent = self._limit | ({"temperature": temperature} if self._takes_temperature else {})
             body = {"model": self.endpoint.model, **sent, **self.endpoint.extra_body}
             response = await self._http.post("chat/completions", json=body | {"messages": messages})
-            said = response.text if response.status_code in (400, 422) else ""
-            if "max_tokens" in sent and "max_tokens" in said and "max_completion_tokens" in said:
+            answer = response.text if response.status_code in (400, 422) else ""
+            if (
+                "max_tokens" in sent
+                and "max_tokens" in answer
+                and "max_completion_tokens" in answer
+            ):
                 self._limit = {"max_completion_tokens": int(sent["max_tokens"])}
-            elif "temperature" in sent and "temperature" in said:
+            elif "temperature" in sent and "temperature" in answer:
                 self._takes_temperature = False
             else:
                 return response
 
 
-def _failure(status: int, headers: Mapping[str, str], said: str) -> NoAnswer:
+def _failure(status: int, headers: Mapping[str, str], answer: str) -> NoAnswer:
     what, retry_after_s = f"HTTP {status}", _retry_after(headers)
     if status == 429 or (status == 503 and retry_after_s is not None):
-        limited = RateLimited(what, said)
+        limited = RateLimited(what, answer)
         limited.retry_after_s = retry_after_s
         return limited
     if status in (400, 413, 422):  # such as one request that is too long
-        return NoAnswer(what, said)
+        return NoAnswer(what, answer)
     is_passing = status >= 500 or status in (408, 409)
-    return (Unavailable if is_passing else Refused)(what, said, _ADVICE.get(status, ""))
+    return (Unavailable if is_passing else Refused)(what, answer, _ADVICE.get(status, ""))
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

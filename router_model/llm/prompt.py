@@ -57,8 +57,8 @@ class Prompt:
             for turn in turns[-_MAX_TURNS:]
         )
         before = [{speaker: text} for speaker, text in earlier]
-        holder = current_agent and clipped(current_agent, masked=self._masked)
-        return as_json({"current_agent": holder, "earlier_turns": before, "request": last[1]})
+        current = current_agent and clipped(current_agent, masked=self._masked)
+        return as_json({"current_agent": current, "earlier_turns": before, "request": last[1]})
 
     def cache_key(self, question: str, model: object) -> bytes:
         return digest((model, self._digest, [_by_user(question)]))

@@ -5,12 +5,10 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from functools import partial
 
 from fastapi import FastAPI, Request
 
 from router_model.agents.capabilities import OUT_OF_SCOPE
-from router_model.schema.request import validated
 from server_platform.auth import Caller
 from server_platform.errors import ApiError
 from server_platform.sqlite_file import LOCK_TIMEOUT_S, StoreUnavailable
@@ -38,7 +36,7 @@ def add_feedback_routes(app: FastAPI, service: Service) -> None:
     async def feedback(request: Request) -> Labelled:
         """Say which agent a request belongs to. The answer comes once the label is on disk."""
         caller = service.keys.authorize_write(request)
-        body = await service.read_json(request, partial(validated, Feedback))
+        body = await service.read_json(request, Feedback)
         if body.decision_id is None:
             stored = await asyncio.to_thread(lambda: service.recorder.stored(body.request()))
         elif labels.names_a_label(body.decision_id):  # easy to guess, so only for the console

@@ -7,10 +7,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from server_platform.sqlite_file import SqliteFile, StoreUnavailable
+from server_platform.sqlite_file import StoreUnavailable
 from serving.api.schemas import Agents, ModelInfo, Status, error_responses
-from serving.runtime.sample import measure
 from serving.runtime.service import Service
+from serving.store.sample import measure
 
 
 def add_info_routes(app: FastAPI, service: Service) -> None:
@@ -41,7 +41,9 @@ def add_info_routes(app: FastAPI, service: Service) -> None:
     async def prometheus(request: Request) -> Response:
         """Prometheus metrics of all workers."""
         service.keys.authenticate(request)
-        text = await asyncio.to_thread(lambda: service.metrics.render() + _of_sample(service))
+        text = await asyncio.to_thread(
+            lambda: service.metrics.render() + _precision_metrics(service)
+        )
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/healthz")
@@ -54,19 +56,15 @@ def add_info_routes(app: FastAPI, service: Service) -> None:
         """The model is loaded and warm, and the store's file takes writes."""
         if not service.settings.store:
             return Status(status="ready")
-        recorder = service.recorder
-        if not isinstance(recorder.store, SqliteFile):
-            # All replicas share the database, so a 503 would stop routing everywhere.
-            return Status(status="store_unavailable" if recorder.failure else "ready")
         try:
-            await asyncio.to_thread(recorder.store.check)
+            await asyncio.to_thread(service.recorder.store.check)
         except StoreUnavailable:
             response.status_code = 503
             return Status(status="store_unavailable")
-        return Status(status="ready")
+        return Status(status="store_unavailable" if service.recorder.failure else "ready")
 
 
-def _of_sample(service: Service) -> bytes:
+def _precision_metrics(service: Service) -> bytes:
     """They come from the store, so all workers agree. The other metrics outlive its failure."""
     if service.settings.store:
         with suppress(StoreUnavailable), service.recorder.store.reading() as connection:

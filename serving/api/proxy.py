@@ -33,7 +33,7 @@ _FIXED_OPTIONS = {"threshold": None, "explain": False, "split": False, "top_k": 
 
 
 @dataclass(frozen=True)
-class _Parsed:
+class _ProxiedRequest:
     request: RouteRequest
     degraded: str | None  # why the model cannot decide it
     target: str | None = None  # the agent that the body names
@@ -92,7 +92,7 @@ async def _read(request: Request, limit: int) -> tuple[bytearray | None, int]:
 
 
 def _decide(
-    service: Service, parsed: _Parsed, size: int, trace_id: str, defers: bool
+    service: Service, parsed: _ProxiedRequest, size: int, trace_id: str, defers: bool
 ) -> tuple[Decision | Question, str | None]:
     if not parsed.degraded:
         may_ask = not _trusted_target(service, parsed)
@@ -104,25 +104,25 @@ def _decide(
     return service.decide_by_rules(parsed.request, trace_id), parsed.degraded or "model_failed"
 
 
-def _trusted_target(service: Service, parsed: _Parsed) -> str | None:
+def _trusted_target(service: Service, parsed: _ProxiedRequest) -> str | None:
     if not (service.settings.trust_target and parsed.target):
         return None
     ruled_out = agents_ruled_out(parsed.request, service.live.router.policy)
     return None if parsed.target in ruled_out else parsed.target
 
 
-def _parse(body: bytearray | None, size: int, request: Request) -> _Parsed:
+def _parse(body: bytearray | None, size: int, request: Request) -> _ProxiedRequest:
     if body is None:
-        return _Parsed(_for_tenant(_NO_REQUEST, request.headers), "body_too_large")
+        return _ProxiedRequest(_for_tenant(_NO_REQUEST, request.headers), "body_too_large")
     try:
         fields = decode_json(inflated(body, size))
         route_request = RouteRequest.parse(fields).model_copy(update=_FIXED_OPTIONS)
     except RequestError:
-        return _Parsed(_for_tenant(_NO_REQUEST, request.headers), "unreadable_body")
+        return _ProxiedRequest(_for_tenant(_NO_REQUEST, request.headers), "unreadable_body")
     # The task's owner must get such a message, and no word in it says who that is.
     degraded = "a2a_task" if a2a_task_of(fields) else None
     target = envelope_target_of(fields)
-    return _Parsed(_for_tenant(route_request, request.headers), degraded, target)
+    return _ProxiedRequest(_for_tenant(route_request, request.headers), degraded, target)
 
 
 def _for_tenant(route_request: RouteRequest, headers: Headers) -> RouteRequest:

@@ -56,7 +56,7 @@ def _canonical_label(name: str) -> str:
     return OUT_OF_SCOPE if is_out_of_scope(name.strip()) else name.strip()
 
 
-Label = Annotated[str, Field(max_length=256), AfterValidator(_canonical_label)]
+AgentName = Annotated[str, Field(max_length=256), AfterValidator(_canonical_label)]
 DecisionId = Annotated[str, Field(max_length=64)]
 
 
@@ -67,7 +67,7 @@ class Feedback(BaseModel):
         json_schema_extra={"examples": [{"text": "查销售额", "agent": "data_query_agent"}]}
     )
 
-    agent: Label | None = None
+    agent: AgentName | None = None
     decision_id: DecisionId | None = None
     text: str | None = None
     messages: Messages | None = None
@@ -75,7 +75,9 @@ class Feedback(BaseModel):
     user_id: str | None = None
     context: dict[str, Any] | None = None
     current_agent: str | None = None
-    incumbent: Label | None = Field(None, description="The agent that your present router chose.")
+    incumbent: AgentName | None = Field(
+        None, description="The agent that your present router chose."
+    )
     labelled_by: Literal["person", "model"] = Field(
         "person", description="A language model's label never outranks a person's."
     )

@@ -25,14 +25,14 @@ else:
 _MODEL = "reach-router"
 
 
-class _Question(BaseModel):
+class _ChoiceQuestion(BaseModel):
     type: Literal["choice"]
     criteria: dict[str, Any] = Field(min_length=1, max_length=MAX_TOP_K)
 
 
 class _Body(BaseModel):
     state: str | dict[str, Any] | list[Any]
-    questions: dict[str, _Question] = Field(min_length=1, max_length=16)
+    questions: dict[str, _ChoiceQuestion] = Field(min_length=1, max_length=16)
 
 
 def add_typed_decisions(app: FastAPI, service: Service) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, is_out_of_scope
 from router_model.switching import Call, assess_switch
-from serving.console.labelling.view import Json, View, member
+from serving.console.view import Json, StoreView, member
 from serving.store.database import Row
 from serving.store.labels import Draw
 from serving.store.sample import ANSWER_IN_ANY_DRAW, fair_part
@@ -15,7 +15,7 @@ _MAX_CALLS = 20_000  # the lowest ids, which are a random sample that stays put
 _MAX_PAIRS = 8
 
 
-def switch(view: View) -> Json | None:
+def switch(view: StoreView) -> Json | None:
     """The comparison is of the calls up to the latest label, since labels say nothing of later."""
     if not (calls := _calls(view)):
         return None
@@ -36,26 +36,22 @@ def switch(view: View) -> Json | None:
     }
 
 
-def disagreement_cards(view: View, limit: int) -> list[Json]:
+def disagreement_cards(view: StoreView, limit: int) -> list[Json]:
     """A card does not say whose each answer is, which would sway the reviewer."""
     skipped, cards = set(view.skipped), []
     for row, call in _calls(view):
         if _disagree(call) and row["answer"] is None and row["shape"] not in skipped:
             for whole in view.rows("SELECT * FROM decisions WHERE id = ?", row["id"]):
                 agents = sorted({call.router, call.incumbent} - {OUT_OF_SCOPE})
-                card = {
-                    "kind": "disagreement",
-                    "members": [member(view, whole, row["decision_id"])],
-                }
-                cards.append(
-                    card | {"proposal": None, "candidates": [{"agent": one} for one in agents]}
-                )
+                shown = {"members": [member(view, whole, row["decision_id"])], "proposal": None}
+                choices = [{"agent": one} for one in agents]
+                cards.append({"kind": "disagreement", "candidates": choices} | shown)
         if len(cards) == limit:
             break
     return cards
 
 
-def _calls(view: View) -> list[tuple[Row, Call]]:
+def _calls(view: StoreView) -> list[tuple[Row, Call]]:
     """Return them in the order of the draw. A row that the model learned would flatter it."""
     rows = view.rows(
         "SELECT id, decision_id, at, imported, content, shape, agent, reason, candidates, "
@@ -71,14 +67,14 @@ def _calls(view: View) -> list[tuple[Row, Call]]:
     return [(row, _call(view, row)) for row in rows]
 
 
-def _call(view: View, row: Row) -> Call:
+def _call(view: StoreView, row: Row) -> Call:
     ranking = [] if row["reason"] == "out_of_scope" else json.loads(row["candidates"])
     first = (row["agent"], 1.0) if row["reason"] == "pinned" else next(iter(ranking), None)
     agent, confidence = first or (OUT_OF_SCOPE, 0.0)
     return Call(_named(view, agent), confidence, _named(view, row["incumbent"]))
 
 
-def _named(view: View, agent: str) -> str:
+def _named(view: StoreView, agent: str) -> str:
     today = view.names.current(agent)
     takes_the_rest = today == view.bundle.policy.rules.default_agent or is_out_of_scope(today)
     return OUT_OF_SCOPE if takes_the_rest else today

@@ -2,10 +2,10 @@
 
 import time
 from collections import Counter, defaultdict
-from typing import Any
 
 from router_model.bundle.contents import Bundle
-from serving.console.keywords import display_term, extract_terms
+from serving.console.search import display_term, extract_terms
+from serving.console.view import Json
 from serving.store.database import Connection
 
 _MAX_POINTS = 100
@@ -18,7 +18,7 @@ _MAX_LISTED = 12
 _MIN_USES = 3
 
 
-def traffic(connection: Connection, start: float) -> dict[str, Any]:
+def traffic(connection: Connection, start: float) -> Json:
     """The period starts on the nearest full minute."""
     now, since = int(time.time()), 60 * round(start / 60)
     (first,) = connection.execute(
@@ -57,7 +57,7 @@ def _fell_back(reason: str) -> bool:
     return reason not in ("confident", "pinned")
 
 
-def _by_agent(connection: Connection, since: int) -> list[dict[str, Any]]:
+def _by_agent(connection: Connection, since: int) -> list[Json]:
     """The totals are hourly, so the decisions before the first full hour are counted one by one."""
     hour = -(-since // 3600) * 3600
     rows = connection.execute(
@@ -72,11 +72,11 @@ def _by_agent(connection: Connection, since: int) -> list[dict[str, Any]]:
     return [dict(row) for row in rows]
 
 
-def drift(connection: Connection, totals: dict[str, Any], bundle: Bundle) -> dict[str, Any]:
+def drift(connection: Connection, totals: Json, bundle: Bundle) -> Json:
     """`totals` is what `traffic` returned for the period."""
-    reasons = Counter(totals["reasons"])
+    reasons: Counter[str] = Counter(totals["reasons"])
     with_text = reasons.total() - reasons["no_text"]
-    signals = _signals(totals, reasons, bundle) if with_text else []
+    signals = _signals(totals["summed_confidence"], reasons, with_text, bundle)
     shifts = _shifts(totals["agents"], bundle)
     # The share of traffic that would have to change agent to match the logs.
     moved = sum(abs(shift["now"] - shift["expected"]) for shift in shifts) / 2
@@ -91,13 +91,14 @@ def drift(connection: Connection, totals: dict[str, Any], bundle: Bundle) -> dic
     }
 
 
-def _signals(totals: dict[str, Any], reasons: Counter[str], bundle: Bundle) -> list[dict[str, Any]]:
-    if (expected := bundle.drift_baseline) is None:
+def _signals(
+    confidence: float, reasons: Counter[str], with_text: int, bundle: Bundle
+) -> list[Json]:
+    if (expected := bundle.drift_baseline) is None or not with_text:
         return []
-    with_text = reasons.total() - reasons["no_text"]
     open_to_model = max(1, with_text - reasons["pinned"])
     figures = [
-        ("confidence", totals["summed_confidence"] / with_text, expected.confidence, -1),
+        ("confidence", confidence / with_text, expected.confidence, -1),
         ("coverage", reasons["confident"] / open_to_model, expected.coverage, -1),
         ("out_of_scope", reasons["out_of_scope"] / open_to_model, expected.out_of_scope, 1),
     ]
@@ -107,12 +108,12 @@ def _signals(totals: dict[str, Any], reasons: Counter[str], bundle: Bundle) -> l
     ]
 
 
-def _shifts(agents: list[dict[str, Any]], bundle: Bundle) -> list[dict[str, Any]]:
+def _shifts(agents: list[Json], bundle: Bundle) -> list[Json]:
     """List the agents that had logs, with the largest change of share first."""
     routed = Counter({row["agent"]: row["by_model"] for row in agents})
     trained = {agent.name: agent.rows for agent in bundle.agents if agent.rows}
     now, then = sum(routed[name] for name in trained), sum(trained.values())
-    shifts: list[dict[str, Any]] = [
+    shifts: list[Json] = [
         {"agent": name, "now": routed[name] / now, "expected": rows / then}
         for name, rows in trained.items()
         if now
@@ -120,7 +121,7 @@ def _shifts(agents: list[dict[str, Any]], bundle: Bundle) -> list[dict[str, Any]
     return sorted(shifts, key=lambda shift: -abs(shift["now"] - shift["expected"]))
 
 
-def _new_words(connection: Connection, since: int, bundle: Bundle) -> list[dict[str, Any]]:
+def _new_words(connection: Connection, since: int, bundle: Bundle) -> list[Json]:
     recent = connection.execute(
         "SELECT shape, text FROM decisions WHERE at >= ? AND imported = 0 ORDER BY at DESC LIMIT ?",
         (since, _RECENT),

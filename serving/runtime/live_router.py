@@ -34,38 +34,12 @@ _ADDED_POLL_S = 0.3
 _TEXT_KEYS = "description", "good_at", "not_good_at", "data_sources", "scenarios", "examples"
 
 
-class _KeptVectors(agents.VectorCache):
-    """A store that fails only costs time."""
-
-    def __init__(self, store: Store) -> None:
-        super().__init__(store)
-        self._used: set[str] = set()
-
-    def __getitem__(self, key: str) -> bytes:
-        self._used.add(key)
-        try:
-            return super().__getitem__(key)
-        except StoreUnavailable:
-            raise KeyError(key) from None
-
-    def __setitem__(self, key: str, vectors: bytes) -> None:
-        with suppress(StoreUnavailable):
-            super().__setitem__(key, vectors)
-
-    def prune(self) -> None:
-        """Each model has its own. It leaves room for a shadow's, and for a rolling upgrade."""
-        with suppress(StoreUnavailable):
-            if len(stored := set(self)) > 3 * len(self._used):
-                for key in stored - self._used:
-                    del self[key]
-
-
 class LiveRouter:
     """A request takes `router` once, and so is decided by one model from start to end."""
 
-    def __init__(self, folder: Path, settings: Settings, agent_store: Store | None) -> None:
+    def __init__(self, folder: Path, settings: Settings, agent_store: Store) -> None:
         files, rules = [folder / name for name in (MANIFEST, *CONTENTS)], settings.rules
-        self._model = Watched(lambda: files, lambda: _warm_up(read_bundle(folder)))
+        self._model = Watched(lambda: files, lambda: _read_and_warm_up(folder))
         self._rules = Watched(
             lambda: [rules] if rules else [],
             lambda: load_rules(rules) if rules else None,
@@ -128,10 +102,10 @@ class LiveRouter:
     def refresh_added(self) -> None:
         """While the store fails, the added agents and the corrections stay as they are."""
         with self._lock, suppress(StoreUnavailable):
-            if self._store and (latest := agents.fingerprint(self._store)) != self._fingerprint:
+            if (latest := agents.fingerprint(self._store)) != self._fingerprint:
                 self._added, self._fingerprint = agents.load_all(self._store), latest
                 self._rebuild_router()
-            if self._store and (revision := state(self._store)["corrections"]) != self._revision:
+            if (revision := state(self._store)["corrections"]) != self._revision:
                 self._corrections, self._revision = corrections(self._store), revision
                 self._apply_corrections()
 
@@ -148,7 +122,7 @@ class LiveRouter:
 
     def _rebuild_overlay(self) -> None:
         bundle = self._model.value.overridden(self._rules.value, self._threshold)
-        self._vectors = _KeptVectors(self._store) if self._store else None
+        self._vectors = agents.VectorCache(self._store)
         self._overlay = Overlay(bundle, self._vectors)
         self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
@@ -157,7 +131,7 @@ class LiveRouter:
             logger.warning(warning)
 
     def _prune_vectors(self) -> None:
-        if self._vectors is not None and self._fingerprint:  # else the agents are not loaded yet
+        if self._fingerprint:  # else the agents are not loaded yet
             self._vectors.prune()
 
     def _rebuild_router(self) -> None:
@@ -180,8 +154,8 @@ def _files_in(path: Path | None) -> list[Path]:
         return []
 
 
-def _warm_up(bundle: Bundle) -> Bundle:
-    Router(bundle).route("warm up 预热")
+def _read_and_warm_up(folder: Path) -> Bundle:
+    Router(bundle := read_bundle(folder)).route("warm up 预热")
     return bundle
 
 

@@ -69,7 +69,7 @@ class LlmFallback:
         settings: Settings,
         live: LiveRouter,
         count: Callable[[str], None],
-        learn: Callable[[RouteRequest, Decision, str], None],
+        learn: Callable[[RouteRequest, Decision, str], None] | None,
     ) -> None:
         self._live, self._count, self._learn = live, count, learn
         self._timeout_s = settings.llm_timeout_ms / 1000
@@ -147,7 +147,7 @@ class LlmFallback:
         self._choices[question.key] = agent
         if len(self._choices) > _CACHED_CHOICES:
             self._choices.popitem(last=False)
-        if question.teaches(agent):
+        if self._learn and question.teaches(agent):
             learned = question.request, question.answered(agent), agent
             asyncio.get_running_loop().run_in_executor(None, self._learn, *learned)
         return agent

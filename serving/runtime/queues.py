@@ -1,4 +1,4 @@
-"""Bounded request queues with load shedding. Each kind of work has its own, and its own threads."""
+"""Bounded request queues with load shedding. Each kind of work has its own, and its own thread."""
 
 import asyncio
 import time
@@ -28,9 +28,9 @@ _Result = TypeVar("_Result")
 
 
 class RequestQueue:
-    def __init__(self, threads: int, max_wait_s: float, max_waiting: int) -> None:
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="route")
-        self._threads, self._max_wait_s, self._max_waiting = threads, max_wait_s, max_waiting
+    def __init__(self, max_wait_s: float, max_waiting: int) -> None:
+        self._pool = ThreadPoolExecutor(1, thread_name_prefix="route")
+        self._max_wait_s, self._max_waiting = max_wait_s, max_waiting
         self._shed_after_s = 1.4 * _OVERLOAD_SHARE * max_wait_s
         self._in_flight, self._work = 0, 0.0
         self._slowness = 1.0  # a moving average of time over work
@@ -46,7 +46,7 @@ class RequestQueue:
     ) -> _Result:
         """Raises `Overloaded` by the longest wait, unless the request was `accepted` before."""
         arrived = time.monotonic()
-        accepted = accepted or self._in_flight < self._threads  # it waits for no other request
+        accepted = accepted or not self._in_flight  # it waits for no other request
         if not (accepted or self._has_room(arrived)):
             raise Overloaded
 
@@ -80,10 +80,10 @@ class RequestQueue:
 
     def _has_room(self, now: float) -> bool:
         """A burst may queue for `max_wait_s`. After an overflow, a much shorter limit applies."""
-        waiting = self._in_flight - self._threads
+        waiting = self._in_flight - 1
         if waiting < _MIN_CAPACITY:
             return True
-        wait_s = self._work * self._slowness / self._threads
+        wait_s = self._work * self._slowness
         limit_s = self._max_wait_s * (_OVERLOAD_SHARE if now < self._overloaded_until else 1)
         if wait_s < limit_s and waiting < self._max_waiting:
             return True
@@ -93,10 +93,10 @@ class RequestQueue:
 
 class RequestQueues:
     def __init__(self, max_wait_s: float) -> None:
-        self.short = RequestQueue(1, max_wait_s, 2000)
-        self.medium = RequestQueue(1, max_wait_s, 1000)
-        self.explained = RequestQueue(1, max_wait_s, 256)
-        self.bulk = RequestQueue(1, _BULK_WAIT_FACTOR * max_wait_s, 256)
+        self.short = RequestQueue(max_wait_s, 2000)
+        self.medium = RequestQueue(max_wait_s, 1000)
+        self.explained = RequestQueue(max_wait_s, 256)
+        self.bulk = RequestQueue(_BULK_WAIT_FACTOR * max_wait_s, 256)
 
     async def run(
         self,

@@ -13,21 +13,14 @@ from server_platform.sqlite_file import StoreUnavailable
 from server_platform.write_batcher import WriteBatcher
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.settings import Settings
-from serving.store import agents, labels
+from serving.store import agents, decisions, labels
 from serving.store.database import Store, is_masked
-from serving.store.decisions import (
-    EXPIRY_BATCH,
-    DecisionRow,
-    decision_row,
-    expire,
-    forgotten_at,
-    insert,
-)
 from serving.store.embeddings import candidates_of, dispute
 from serving.store.stored_request import StoredRequest, to_stored
 
 _FLUSH_INTERVAL_S = 0.1
 _MAINTAIN_EVERY_S = 0.25
+_CHECK_EVERY_S = 1  # it saves the log of a file that was moved, which must not wait for a write
 _FLUSH_TIMEOUT_S = 0.5
 _EXPIRE_EVERY_S = 60
 _MAX_BUFFERED_CHARACTERS = 16 << 20
@@ -37,7 +30,7 @@ _QUEUE = "records"
 
 
 class _Record(NamedTuple):
-    row: DecisionRow
+    row: decisions.DecisionRow
     label: labels.Label | None = None  # a language model's, which is stored in the row's place
 
     def size(self) -> int:
@@ -70,7 +63,8 @@ class Recorder:
         self, request: RouteRequest, decision: Decision, label: labels.Label | None = None
     ) -> None:
         """The row is made here, so that its cost counts in the request's queue."""
-        row = decision_row(self.stored(request), decision, time.time(), masked=self.masked)
+        stored = self.stored(request)
+        row = decisions.decision_row(stored, decision, time.time(), masked=self.masked)
         if not self._batcher.put_later(_QUEUE, (row.decision_id, label), _Record(row, label)):
             self._on_drop()
 
@@ -85,6 +79,7 @@ class Recorder:
         with (
             periodically(_FLUSH_INTERVAL_S, self._batcher.flush),
             periodically(_MAINTAIN_EVERY_S, self._maintain),
+            periodically(_CHECK_EVERY_S, self.store.check),
         ):
             yield
         with suppress(StoreUnavailable):
@@ -98,9 +93,9 @@ class Recorder:
         for first in range(0, len(records), _ROWS_PER_TRANSACTION):
             some = records[first : first + _ROWS_PER_TRANSACTION]
             with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-                insert(connection, [row for row, label in some if not label])
+                decisions.insert(connection, [row for row, label in some if not label])
                 for row, label in some:
-                    if label and row.at > forgotten_at(connection, [row.request])[0]:
+                    if label and row.at > decisions.forgotten_at(connection, [row.request])[0]:
                         labels.add(connection, row.request, label, row.decision_id)
 
     def _maintain(self) -> None:
@@ -111,8 +106,8 @@ class Recorder:
             self._remembered = policy
         if time.monotonic() >= self._next_expiry:
             with self.store.writing(timeout_s=_FLUSH_TIMEOUT_S, synced=False) as connection:
-                deleted = expire(connection, time.time() - self._retention_s)
+                deleted = decisions.expire(connection, time.time() - self._retention_s)
             self._has_stale_log |= deleted > 0
-            if deleted < EXPIRY_BATCH:
+            if deleted < decisions.EXPIRY_BATCH:
                 self._next_expiry = time.monotonic() + min(_EXPIRE_EVERY_S, self._retention_s)
                 self._has_stale_log = self._has_stale_log and not self.store.clear_log()

@@ -5,21 +5,21 @@ import gc
 import math
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, NoReturn, TypeVar
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, TypeVar
 
 from fastapi import Request, Response
+from pydantic import BaseModel
 
 from router_model import Decision, Router, RouteRequest
 from router_model.routing.decide import without_model
 from router_model.schema.json_body import decode_json
+from router_model.schema.request import validated
 from server_platform.auth import ApiKeys
 from server_platform.errors import ApiError
 from server_platform.limits import read_body
 from server_platform.logs import background_access_log
 from server_platform.metrics import Metrics
-from server_platform.periodic import periodically
-from server_platform.sqlite_file import SqliteFile, StoreUnavailable
 from server_platform.startup import favour_the_event_loop
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.llm_fallback import LlmFallback, Question
@@ -27,36 +27,36 @@ from serving.runtime.queues import RequestQueues
 from serving.runtime.recorder import Recorder
 from serving.runtime.settings import Settings
 from serving.runtime.shadow import Shadow
-from serving.store.database import Store, open_store
+from serving.store.database import open_store
 
 DEFER_HEADER = "x-reach-defer-llm"
 
 _PARSED_AT_ONCE = 1 << 12  # bytes, on the event loop
 _TIMEOUT_HEADERS = b"x-reach-timeout-ms", b"x-envoy-expected-rq-timeout-ms"
 _USABLE_SHARE = 0.8  # of a caller's time limit, since the request and the answer also travel
-_FILE_CHECK_S = 1
 
 _Parsed = TypeVar("_Parsed")
+_Body = TypeVar("_Body", bound=BaseModel)
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        store = open_store(settings.store) if settings.store else None
-        self._agent_store = open_store(settings.scratch_store) if settings.scratch_store else store
-        self.live = LiveRouter(settings.model, settings, self._agent_store)
+        self.agent_store = store = open_store(str(settings.store or settings.scratch_store))
+        self.live = LiveRouter(settings.model, settings, store)
         self.keys = ApiKeys(settings.api_keys, settings.admin_keys, not settings.no_auth)
-        self.metrics = Metrics()
-        self.shadow: Shadow | None = None
-        self._recorder: Recorder | None = None
+        self.metrics = metrics = Metrics()
         self.queues = RequestQueues(settings.max_wait_ms / 1000)
-        if store:
-            self._recorder = Recorder(store, settings, self.live, self.metrics.count_unrecorded)
-            if settings.shadow:
-                self.shadow = Shadow(LiveRouter(settings.shadow, settings, store), store)
+        self._recorder: Recorder | None = None
+        self.shadow: Shadow | None = None
         self.llm: LlmFallback | None = None
+        if settings.store:
+            self._recorder = Recorder(store, settings, self.live, metrics.unrecorded.inc)
+        if settings.shadow:
+            self.shadow = Shadow(LiveRouter(settings.shadow, settings, store), store)
         if settings.llm:
-            self.llm = LlmFallback(settings, self.live, self.metrics.count_llm, self._learn)
+            learn = self._recorder.record_model_label if self._recorder else None
+            self.llm = LlmFallback(settings, self.live, metrics.count_llm, learn)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -67,8 +67,6 @@ class Service:
             if self._recorder:  # it closes the store, and so must end last
                 stack.enter_context(self._recorder.running())
             stack.enter_context(self.live.watching())
-            if self._recorder and isinstance(file := self._recorder.store, SqliteFile):
-                stack.enter_context(periodically(_FILE_CHECK_S, lambda: _look_after(file)))
             if self.shadow:
                 stack.enter_context(self.shadow.running())
             if self.llm:
@@ -77,18 +75,16 @@ class Service:
 
     @property
     def recorder(self) -> Recorder:
-        return self._recorder or _raise_no_store()
-
-    @property
-    def agent_store(self) -> Store:
-        return self._agent_store or _raise_no_store()
+        if self._recorder is None:
+            raise ApiError(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
+        return self._recorder
 
     async def read_body(self, request: Request) -> bytearray:
         return await read_body(request, self.settings.max_body_bytes)
 
-    async def read_json(self, request: Request, parse: Callable[[Any], _Parsed]) -> _Parsed:
+    async def read_json(self, request: Request, kind: type[_Body]) -> _Body:
         body = await self.read_body(request)
-        return await self.parsed(request, lambda: parse(parse_json(body)), len(body))
+        return await self.parsed(request, lambda: validated(kind, parse_json(body)), len(body))
 
     async def parsed(self, request: Request, parse: Callable[[], _Parsed], size: int) -> _Parsed:
         """A long body waits for its turn in a queue."""
@@ -138,10 +134,6 @@ class Service:
             self._recorder.record(request, decision)
         return decision
 
-    def _learn(self, request: RouteRequest, decision: Decision, agent: str) -> None:
-        if self._recorder:
-            self._recorder.record_model_label(request, decision, agent)
-
 
 def deadline_of(request: Request) -> float:
     """Return the time by which the caller needs its answer, if it says so."""
@@ -149,16 +141,6 @@ def deadline_of(request: Request) -> float:
         if name in _TIMEOUT_HEADERS and value.isdigit():
             return time.monotonic() + _USABLE_SHARE * float(value) / 1000
     return math.inf
-
-
-def _look_after(file: SqliteFile) -> None:
-    """A check saves the log of a file that was moved, which must not wait for the next write."""
-    with suppress(StoreUnavailable):
-        file.check()
-
-
-def _raise_no_store() -> NoReturn:
-    raise ApiError(409, "no_store", "This needs a store. Start `serve` with --store FILE.")
 
 
 def parse_json(body: bytearray) -> Any:

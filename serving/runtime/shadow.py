@@ -3,11 +3,10 @@
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from router_model import Decision, Router, RouteRequest
 from server_platform.periodic import periodically
-from server_platform.sqlite_file import StoreUnavailable
 from serving.runtime.live_router import LiveRouter
 from serving.store.database import Connection, Store
 
@@ -42,8 +41,7 @@ class Shadow:
             for request, decision in sample
         ]
         if pairs:
-            # The recorder reports a store that fails.
-            with suppress(StoreUnavailable), self._store.writing(synced=False) as connection:
+            with self._store.writing(synced=False) as connection:
                 record_comparisons(connection, router, pairs)
 
 

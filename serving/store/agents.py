@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 
 import yaml
 from pydantic import TypeAdapter
@@ -12,6 +13,7 @@ from router_model.agents.capabilities import Capability
 from router_model.agents.labels import Labels
 from router_model.bundle.contents import Agent
 from router_model.routing.overlay import MAX_ADDED
+from server_platform.sqlite_file import StoreUnavailable
 from serving.store.database import Connection, Store
 
 _CAPABILITY = TypeAdapter(Capability)
@@ -47,20 +49,22 @@ def load_all(store: Store) -> list[Capability]:
 
 
 class VectorCache(MutableMapping[str, bytes]):
-    """What the encoder made of added agents, so that no worker has to compute it again."""
+    """The embeddings of added agents, for all workers. A store that fails only costs time."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._used: set[str] = set()
 
     def __getitem__(self, key: str) -> bytes:
-        with self._store.reading() as connection:
+        self._used.add(key)
+        with suppress(StoreUnavailable), self._store.reading() as connection:
             query = "SELECT vectors FROM agent_vectors WHERE digest = ?"
-            if not (row := connection.execute(query, (key,)).fetchone()):
-                raise KeyError(key)
-        return bytes(row[0])
+            if row := connection.execute(query, (key,)).fetchone():
+                return bytes(row[0])
+        raise KeyError(key)
 
     def __setitem__(self, key: str, vectors: bytes) -> None:
-        with self._store.writing(synced=False) as connection:
+        with suppress(StoreUnavailable), self._store.writing(synced=False) as connection:
             query = "INSERT INTO agent_vectors VALUES (?, ?) ON CONFLICT DO NOTHING"
             connection.execute(query, (key, vectors))
 
@@ -74,6 +78,13 @@ class VectorCache(MutableMapping[str, bytes]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def prune(self) -> None:
+        """Each model has its own. It leaves room for a shadow's, and for a rolling upgrade."""
+        with suppress(StoreUnavailable):
+            if len(stored := set(self)) > 3 * len(self._used):
+                for key in stored - self._used:
+                    del self[key]
 
 
 def export(store: Store) -> str:

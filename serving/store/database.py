@@ -31,6 +31,9 @@ class Store(Protocol):
     ) -> AbstractContextManager[Connection]:
         """Open one transaction, with all other writers locked out."""
 
+    def check(self) -> None:
+        """Raise `StoreUnavailable` if this machine's own file takes no writes."""
+
     def clear_log(self) -> bool:
         """Rid the write-ahead log of deleted text, if it is ours. Return False if it is in use."""
 
@@ -39,6 +42,10 @@ class Store(Protocol):
 
 def placeholders(values: Sized) -> str:
     return ",".join("?" * len(values))
+
+
+def not_in(column: str, values: Sized) -> str:
+    return f"{column} NOT IN ({placeholders(values)})" if len(values) else "1 = 1"
 
 
 def rows_for(connection: Connection, query: str, keys: Sequence[Any]) -> Iterator[Row]:

@@ -14,17 +14,8 @@ from serving.store.stored_request import StoredRequest, stored_forms
 
 EXPIRY_BATCH = 1000  # so that feedback never waits long for the lock
 
-_ANSWER = (
-    "agent",
-    "source",
-    "reason",
-    "rule",
-    "confidence",
-    "candidates",
-    "model_version",
-    "worth",
-)
-_COLUMNS = ("decision_id", "at", "trace_id", *StoredRequest._fields, *_ANSWER, "imported")
+_ANSWER = ("agent", "source", "reason", "rule", "confidence", "candidates", "model_version")
+_COLUMNS = ("decision_id", "at", "trace_id", *StoredRequest._fields, *_ANSWER, "worth", "imported")
 _STORED_CANDIDATES = 3
 _PLAUSIBLE_MASS = 0.25
 _DELETION_TIMEOUT_S = 10
@@ -35,7 +26,8 @@ class DecisionRow(NamedTuple):
     at: float
     trace_id: str
     request: StoredRequest
-    answer: tuple[Any, ...]
+    answer: tuple[Any, ...]  # the columns of `_ANSWER`
+    priority: float  # for review, in the column `worth`
 
 
 def review_priority(confidences: Sequence[float]) -> float:
@@ -45,17 +37,15 @@ def review_priority(confidences: Sequence[float]) -> float:
 
 
 def decision_row(
-    stored: StoredRequest, decision: Decision, timestamp: float, *, masked: bool = False
+    stored: StoredRequest, decision: Decision, at: float, *, masked: bool = False
 ) -> DecisionRow:
     ranking = [(top.agent, top.confidence) for top in decision.candidates[:_STORED_CANDIDATES]]
     # A hexadecimal trace id may well hold a run of digits, and is no phone number.
     trace_id = mask(decision.trace_id) if masked and "@" in decision.trace_id else decision.trace_id
-    answer = (
-        *(decision.agent, decision.source, decision.reason, decision.rule, decision.confidence),
-        *(json.dumps(ranking), decision.model_version),
-        review_priority([confidence for _, confidence in ranking]),
-    )
-    return DecisionRow(decision.decision_id, timestamp, well_formed(trace_id), stored, answer)
+    fields = vars(decision) | {"candidates": json.dumps(ranking)}
+    answer = tuple(fields[name] for name in _ANSWER)
+    priority = review_priority([confidence for _, confidence in ranking])
+    return DecisionRow(decision.decision_id, at, well_formed(trace_id), stored, answer, priority)
 
 
 def insert(connection: Connection, rows: Sequence[DecisionRow], *, imported: bool = False) -> None:
@@ -65,11 +55,11 @@ def insert(connection: Connection, rows: Sequence[DecisionRow], *, imported: boo
     """
     gone = forgotten_at(connection, [row.request for row in rows])
     values = [
-        (*row[:3], *row.request, *row.answer, int(imported))
+        (*row[:3], *row.request, *row.answer, row.priority, int(imported))
         for row, at in zip(rows, gone, strict=True)
         if row.at > at
     ]
-    changes = ", ".join(f"{name} = excluded.{name}" for name in (*_ANSWER, "user_id"))
+    changes = ", ".join(f"{name} = excluded.{name}" for name in (*_ANSWER, "worth", "user_id"))
     end = f"ON CONFLICT (decision_id) DO UPDATE SET {changes}, "
     end += "incumbent = coalesce(excluded.incumbent, decisions.incumbent)"
     insert_rows(connection, f"INSERT INTO decisions ({','.join(_COLUMNS)})", values, end)

@@ -22,19 +22,14 @@ _BATCH = 200  # rows, so that a running service never waits long for the lock
 _LOCK_TIMEOUT_S = 30
 
 
+@dataclass(frozen=True)
 class LogRow(Protocol):
-    @property
-    def agent(self) -> str: ...
-    @property
-    def session_id(self) -> str: ...
-    @property
-    def by_model(self) -> bool: ...
-    @property
-    def by_caller(self) -> bool: ...
-    @property
-    def random_sample(self) -> bool: ...
-    @property
-    def feedback_at(self) -> datetime | None: ...
+    agent: str
+    session_id: str
+    by_model: bool
+    by_caller: bool
+    random_sample: bool
+    feedback_at: datetime | None
 
     def request(self) -> RouteRequest: ...
 
@@ -49,7 +44,7 @@ class Imported:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _ImportedRow:
     decision_id: str
     request: RouteRequest
     stored: StoredRequest
@@ -63,13 +58,15 @@ def import_rows(
     router, totals, masked = Router(bundle), Imported(), is_masked(store, asked=masked)
     with store.writing(timeout_s=_LOCK_TIMEOUT_S) as connection:
         agents.remember_names(connection, router)
-    entries = _entries(rows, masked, bundle.context_fields)
-    while batch := list(islice(entries, _BATCH)):
+    identified = _with_ids(rows, masked, bundle.context_fields)
+    while batch := list(islice(identified, _BATCH)):
         _import_batch(store, bundle, router, batch, totals)
         yield totals
 
 
-def _entries(rows: Iterable[LogRow], masked: bool, fields: Sequence[str]) -> Iterator[_Entry]:
+def _with_ids(
+    rows: Iterable[LogRow], masked: bool, fields: Sequence[str]
+) -> Iterator[_ImportedRow]:
     """An id follows from the request and from how often it came before.
 
     So a log that has grown, or gained labels, adds only what is new, and a frequent request keeps
@@ -84,7 +81,7 @@ def _entries(rows: Iterable[LogRow], masked: bool, fields: Sequence[str]) -> Ite
             stored = to_stored(request, masked=masked, fields=fields)
             key = digest(f"{stored.content} {stored.session_id}")
             [(times,)] = seen.execute(f"{count} RETURNING times", (key,))
-            yield _Entry(f"i-{digest(f'{key} {times}')}", request, stored, _label_of(row))
+            yield _ImportedRow(f"i-{digest(f'{key} {times}')}", request, stored, _label_of(row))
 
 
 def _label_of(row: LogRow) -> labels.Label | None:
@@ -98,63 +95,64 @@ def _label_of(row: LogRow) -> labels.Label | None:
 
 
 def _import_batch(
-    store: Store, bundle: Bundle, router: Router, batch: Sequence[_Entry], totals: Imported
+    store: Store, bundle: Bundle, router: Router, batch: Sequence[_ImportedRow], totals: Imported
 ) -> None:
     """A row is routed if the store lacks it, or holds another model's answer or other columns."""
     version = router.manifest.model_version
     with store.reading() as connection:
-        held = _held(connection, batch)
+        versions = _stored_versions(connection, batch)
         changed = [
-            entry
-            for entry in _remembered(connection, batch)
-            if held.get(entry.decision_id)
-            != (version, entry.stored.user_id, entry.stored.incumbent)
-            or _has_new_label(connection, entry)
+            row
+            for row in _not_forgotten(connection, batch)
+            if versions.get(row.decision_id) != (version, row.stored.user_id, row.stored.incumbent)
+            or _has_new_label(connection, row)
         ]
-    rows: dict[str, DecisionRow] = {}
+    decided: dict[str, DecisionRow] = {}
     embedded: dict[str | None, embeddings.Embedded] = {}
-    for entry in changed:
-        decision = replace(router.route(entry.request), decision_id=entry.decision_id)
-        rows[entry.decision_id] = decision_row(entry.stored, decision, time.time())
-        if entry.stored.shape not in embedded:
-            embedded[entry.stored.shape] = embeddings.embed(bundle, router, entry.stored, decision)
+    for row in changed:
+        decision = replace(router.route(row.request), decision_id=row.decision_id)
+        decided[row.decision_id] = decision_row(row.stored, decision, time.time())
+        if row.stored.shape not in embedded:
+            embedded[row.stored.shape] = embeddings.embed(bundle, router, row.stored, decision)
     with store.writing(timeout_s=_LOCK_TIMEOUT_S, synced=False) as connection:
         # Another import, or a deletion, may have come meanwhile.
-        held, kept = _held(connection, batch), _remembered(connection, batch)
-        changed = [entry for entry in kept if entry.decision_id in rows]
-        insert(connection, [rows[entry.decision_id] for entry in changed], imported=True)
-        for entry in changed:
-            if entry.label and _has_new_label(connection, entry):
-                labels.add(connection, entry.stored, entry.label, entry.decision_id)
-                totals.by_model += entry.label.by_model
-                totals.by_person += not entry.label.by_model
+        versions, kept = _stored_versions(connection, batch), _not_forgotten(connection, batch)
+        changed = [row for row in kept if row.decision_id in decided]
+        insert(connection, [decided[row.decision_id] for row in changed], imported=True)
+        for row in changed:
+            if row.label and _has_new_label(connection, row):
+                labels.add(connection, row.stored, row.label, row.decision_id)
+                totals.by_model += row.label.by_model
+                totals.by_person += not row.label.by_model
         embeddings.save(connection, router, list(embedded.values()))
     totals.rows += len(batch)
     totals.forgotten += len(batch) - len(kept)
-    totals.added += sum(entry.decision_id not in held for entry in changed)
+    totals.added += sum(row.decision_id not in versions for row in changed)
 
 
-def _held(connection: Connection, batch: Sequence[_Entry]) -> dict[str, tuple[str, ...]]:
+def _stored_versions(
+    connection: Connection, batch: Sequence[_ImportedRow]
+) -> dict[str, tuple[str, ...]]:
     query = "SELECT decision_id, model_version, user_id, incumbent FROM decisions"
-    ids = [entry.decision_id for entry in batch]
+    ids = [row.decision_id for row in batch]
     found = rows_for(connection, f"{query} WHERE decision_id IN ({{}})", ids)
     return {decision_id: tuple(rest) for decision_id, *rest in found}
 
 
-def _remembered(connection: Connection, batch: Sequence[_Entry]) -> list[_Entry]:
+def _not_forgotten(connection: Connection, batch: Sequence[_ImportedRow]) -> list[_ImportedRow]:
     """An exported log names a masked id by its digest, which must not be masked again."""
-    ids = (entry.request.model_dump(include={"session_id", "user_id"}) for entry in batch)
-    given = [entry.stored._replace(**own) for entry, own in zip(batch, ids, strict=True)]
+    ids = (row.request.model_dump(include={"session_id", "user_id"}) for row in batch)
+    given = [row.stored._replace(**own) for row, own in zip(batch, ids, strict=True)]
     times = (forgotten_at(connection, one) for one in (given, [one.stored for one in batch]))
-    return [entry for entry, *gone in zip(batch, *times, strict=True) if not any(gone)]
+    return [row for row, *gone in zip(batch, *times, strict=True) if not any(gone)]
 
 
-def _has_new_label(connection: Connection, entry: _Entry) -> bool:
-    if not (label := entry.label):
+def _has_new_label(connection: Connection, row: _ImportedRow) -> bool:
+    if not (label := row.label):
         return False
     latest = connection.execute(
         "SELECT agent, sampled FROM labels WHERE decision_id = ? AND by_model = ? AND imported = 1 "
         "ORDER BY id DESC LIMIT 1",
-        (entry.decision_id, int(label.by_model)),
+        (row.decision_id, int(label.by_model)),
     ).fetchone()
     return not latest or tuple(latest) != (label.agent, label.sampled)

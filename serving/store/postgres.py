@@ -79,6 +79,9 @@ class PostgresStore:
         with self.writing(timeout_s=30) as connection:
             migrate_postgres(connection.raw, create=create)
 
+    def check(self) -> None:
+        """All replicas share the database, so to fail their probes would stop all routing."""
+
     def clear_log(self) -> bool:
         return True
 

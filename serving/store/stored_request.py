@@ -45,11 +45,11 @@ class StoredRequest(NamedTuple):
         return cls(*(row[name] for name in cls._fields))
 
     def turns(self) -> list[Turn]:
-        said = [*(entry for entry in self._entries() if entry[1] is not None), (self.text, True)]
-        files = json.loads(self.attachments) if self.attachments else [()] * len(said)
+        spoken = [*(entry for entry in self._entries() if entry[1] is not None), (self.text, True)]
+        files = json.loads(self.attachments) if self.attachments else [()] * len(spoken)
         return [
             Turn(text, bool(by_user), tuple(names))
-            for (text, by_user), names in zip(said, files, strict=True)
+            for (text, by_user), names in zip(spoken, files, strict=True)
         ]
 
     def current_agent(self) -> str | None:

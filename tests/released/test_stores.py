@@ -13,8 +13,8 @@ from router_model import Router
 from router_model.bundle.reader import read_bundle
 from router_model.routing.corrections import with_corrections
 from router_model.schema.request import Turn
-from serving.console.labelling.search import search
-from serving.console.labelling.view import View
+from serving.console.search import search
+from serving.console.view import StoreView
 from serving.store.database import open_store
 from serving.store.decisions import forget
 from serving.store.importing import import_rows
@@ -44,7 +44,7 @@ def test_what_a_release_stored_can_be_labelled_corrected_and_forgotten(
     bundle = read_bundle(released_model)
     with copy_of(name, tmp_path) as location, closing(open_store(location)) as store:
         with store.reading() as connection:
-            waiting = search(View(connection, bundle), "error")["members"]
+            waiting = search(StoreView(connection, bundle), "error")["members"]
         assert [(one["text"], one["seen"]) for one in waiting] == [
             ("error 500", 2),
             ("error 403", 1),

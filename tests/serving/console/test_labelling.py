@@ -15,24 +15,22 @@ from router_model.bundle.reader import read_bundle
 from router_model.model.context import ContextModel
 from router_model.routing.corrections import with_corrections
 from router_model.schema.request import Turn
-from serving.console.labelling.given import given_labels, progress
-from serving.console.labelling.groups import groups
-from serving.console.labelling.pool import index_some
-from serving.console.labelling.review import review_queue
-from serving.console.labelling.saving import save, with_claims
-from serving.console.labelling.search import search, similar
-from serving.console.labelling.view import View
-from serving.console.shadow import disagreements
+from serving.console.groups import groups
+from serving.console.listings import disagreements, given_labels, progress
+from serving.console.pool import index_some
+from serving.console.review import review_queue
+from serving.console.saving import save, with_claims
+from serving.console.search import search, similar
 from serving.console.switch import disagreement_cards, switch
 from serving.console.traffic import traffic
-from serving.runtime.sample import LivePrecision, measure
+from serving.console.view import StoreView
 from serving.runtime.shadow import record_comparisons
 from serving.store import labels
 from serving.store.database import open_store
 from serving.store.decisions import decision_row, insert
 from serving.store.export import labelled_rows
 from serving.store.importing import import_rows
-from serving.store.sample import draw
+from serving.store.sample import LivePrecision, draw, measure
 from serving.store.stored_request import StoredRequest, to_stored
 from tests.support import tiny
 from training.data.rows import Row
@@ -63,7 +61,7 @@ def add_traffic(store, bundle, texts, at=None, **more):
 
 def ask(store, bundle, query, *arguments, skipped=()):
     with store.reading() as connection:
-        return query(View(connection, bundle, skipped), *arguments)
+        return query(StoreView(connection, bundle, skipped), *arguments)
 
 
 def give(store, members, agent, **more):
@@ -422,8 +420,10 @@ def test_the_shadow_lists_every_disagreement_and_no_confidence_of_another_agent(
     version = bundle.manifest.model_version
     with store.writing() as connection:
         record_comparisons(connection, shadow, list(pairs))
-        first = disagreements(View(connection, bundle), version, 2**62)
-        rest = disagreements(View(connection, bundle), version, first["requests"][-1]["position"])
+        first = disagreements(StoreView(connection, bundle), version, 2**62)
+        rest = disagreements(
+            StoreView(connection, bundle), version, first["requests"][-1]["position"]
+        )
     assert first["different_requests"] == 60
     assert [one["text"] for one in first["requests"] + rest["requests"]] == texts[::-1]
     assert rest["requests"][0]["shadow"] == {

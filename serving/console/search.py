@@ -4,14 +4,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from router_model.model.arrays import Floats
-from serving.console.keywords import extract_terms
-from serving.console.labelling.pool import pool_of
-from serving.console.labelling.suggestions import Suggester
-from serving.console.labelling.view import Json, View, card, members_of, request_member
+from router_model.text.normalisation import normalise, words
+from serving.console.pool import pool_of
+from serving.console.suggestions import Suggester
+from serving.console.view import Json, StoreView, card, members_of, request_member
 from serving.store.embeddings import unit_vectors
 
 _MAX_MATCHES = 20_000  # decisions, of which many may be the same request
@@ -22,20 +23,22 @@ _MAX_SCANNED = 200_000  # embeddings
 _CHUNK = 2000
 _SHORTLIST = 400  # nearest by embedding, which are then ranked by their words as well
 _LEXICAL_WEIGHT = 0.5
+_MAX_CHARACTERS = 300  # of a text, from which terms are taken
+_MIN_LETTERS = 3
 
 
 def has_words(query: str) -> tuple[str, list[str]]:
     """Return the SQL, and its values, for a text that holds every word of the query."""
-    words = [re.sub("[!%_]", r"!\g<0>", word) for word in query.split()[:_MAX_WORDS]] or [""]
-    sql = " AND ".join(["lower(text) LIKE lower(?) ESCAPE '!'"] * len(words))
-    return sql, [f"%{word}%" for word in words]
+    escaped = [re.sub("[!%_]", r"!\g<0>", word) for word in query.split()[:_MAX_WORDS]] or [""]
+    sql = " AND ".join(["lower(text) LIKE lower(?) ESCAPE '!'"] * len(escaped))
+    return sql, [f"%{word}%" for word in escaped]
 
 
-def search(view: View, query: str) -> Json:
+def search(view: StoreView, query: str) -> Json:
     """Return the newest requests that hold the query's words, as one card."""
-    (words, patterns), (waiting, values) = has_words(query), view.waiting("decisions")
+    (matches, patterns), (waiting, values) = has_words(query), view.waiting("decisions")
     rows = view.rows(
-        f"SELECT shape, content FROM decisions WHERE {words} AND {waiting} AND shape IS NOT NULL "
+        f"SELECT shape, content FROM decisions WHERE {matches} AND {waiting} AND shape IS NOT NULL "
         "ORDER BY id DESC LIMIT ?",
         *(*patterns, *values, _MAX_MATCHES),
     )
@@ -47,7 +50,7 @@ def search(view: View, query: str) -> Json:
     return found | {"has_more": len(requests) > _MAX_FOUND or len(rows) == _MAX_MATCHES}
 
 
-def similar(view: View, shapes: Sequence[str], query: str) -> list[Json]:
+def similar(view: StoreView, shapes: Sequence[str], query: str) -> list[Json]:
     """Return the requests most like these, or like the query if there are none.
 
     A fine-tuned encoder blurs subjects that no agent has, so shared words count too.
@@ -63,7 +66,7 @@ def similar(view: View, shapes: Sequence[str], query: str) -> list[Json]:
     return [listed[row] for row in np.argsort(-scores)[:_MAX_SIMILAR]]
 
 
-def _nearest(view: View, centre: Floats, ignored: set[str]) -> dict[str, float]:
+def _nearest(view: StoreView, centre: Floats, ignored: set[str]) -> dict[str, float]:
     settled, values = view.settled("labels")
     unlabelled, more = view.unlabelled("requests")
     done = f"SELECT shape FROM (SELECT DISTINCT shape FROM labels WHERE {settled}) AS done "
@@ -96,3 +99,16 @@ def _lexical_similarity(examples: Sequence[str], texts: Sequence[str]) -> Floats
         return shared and shared / (length * math.hypot(*(idf[term] for term in found)))
 
     return np.array(list(map(cosine, terms)))
+
+
+def extract_terms(text: str) -> set[str]:
+    """Return words and Chinese character bigrams, spelt as the lexicon names them."""
+    found = words(normalise(text[:_MAX_CHARACTERS]))
+    single = [len(word) == 1 and not word.isascii() for word in found]
+    pairs = zip(pairwise(found), pairwise(single), strict=True)
+    whole = {word for word in found if len(word) >= _MIN_LETTERS and word.isalpha()}
+    return whole | {" ".join(pair) for pair, both in pairs if all(both)}
+
+
+def display_term(term: str) -> str:
+    return term.replace(" ", "")

@@ -7,8 +7,8 @@ from them the router does. It is fitted anew for each query, so all workers agre
 import numpy as np
 
 from router_model.model.arrays import Floats
-from serving.console.labelling.pool import Pool, pool_of
-from serving.console.labelling.view import View
+from serving.console.pool import Pool, pool_of
+from serving.console.view import StoreView
 
 _NEWEST = 200  # labels, which always take part
 _OTHERS = 1300  # labels, shared out evenly among the agents
@@ -19,7 +19,7 @@ _SPLIT_SHARPNESS = 20.0  # of the softmax that shares a split agent's requests a
 
 
 class Suggester:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: StoreView) -> None:
         self._view = view
         self.labels = list(view.counts)
         self._column = {label: column for column, label in enumerate(self.labels)}

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from server_platform.sqlite_file import StoreUnavailable
 from serving.api.feedback import require_requests
-from serving.console.labelling.view import Json
+from serving.console.view import Json
 from serving.store import labels
 from serving.store.database import Connection, Store
 

@@ -1,7 +1,7 @@
 """The store as the router in service reads it, and its requests as the pages draw them."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from router_model.agents.labels import Labels
 from router_model.bundle.contents import Bundle
 from router_model.model.arrays import Floats
 from router_model.schema.request import context_values
-from serving.store.database import Connection, Row, placeholders, rows_for
+from serving.store.database import Connection, Row, not_in
 from serving.store.labels import Count, count_by_agent, reference_to
 from serving.store.stored_request import StoredRequest
 
@@ -22,7 +22,7 @@ _SHOWN_TURNS = 2  # before the last, until the reviewer asks for all
 
 
 @dataclass(frozen=True)
-class View:
+class StoreView:
     """Near duplicates share a shape, and so one embedding. Each still needs a label of its own."""
 
     connection: Connection
@@ -71,7 +71,7 @@ class View:
     def settled(self, labels: str) -> tuple[str, list[str]]:
         """Return the SQL, and its values, for a label that leaves a person nothing to do."""
         sql = f"{labels}.stands = 1 AND {labels}.by_model = 0"
-        return f"{sql} AND {_not_in(f'{labels}.agent', self.split)}", self.split
+        return f"{sql} AND {not_in(f'{labels}.agent', self.split)}", self.split
 
     def unlabelled(self, table: str) -> tuple[str, list[str]]:
         """Return the SQL, and its values, for a row whose request has no label by a person."""
@@ -83,10 +83,8 @@ class View:
     def waiting(self, table: str) -> tuple[str, list[str]]:
         """The same, but for what was skipped. An embedding waits while any of its requests does."""
         if table == "embeddings":
-            (unlabelled, own), (settled, values) = (
-                self.unlabelled("requests"),
-                self.settled("labels"),
-            )
+            unlabelled, own = self.unlabelled("requests")
+            settled, values = self.settled("labels")
             sql = (
                 f"(NOT EXISTS (SELECT 1 FROM labels WHERE shape = embeddings.shape AND {settled}) "
                 "OR EXISTS (SELECT 1 FROM requests WHERE shape = embeddings.shape "
@@ -95,20 +93,13 @@ class View:
             values = [*values, *own]
         else:
             sql, values = self.unlabelled(table)
-        return f"{sql} AND {_not_in(f'{table}.shape', self.skipped)}", [*values, *self.skipped]
+        return f"{sql} AND {not_in(f'{table}.shape', self.skipped)}", [*values, *self.skipped]
 
     def rows(self, query: str, *values: Any) -> list[Row]:
         return list(self.connection.execute(query, values).fetchall())
 
-    def rows_for(self, query: str, keys: Sequence[Any]) -> Iterator[Row]:
-        return rows_for(self.connection, query, keys)
 
-
-def _not_in(column: str, values: Sequence[str]) -> str:
-    return f"{column} NOT IN ({placeholders(values)})" if values else "1 = 1"
-
-
-def member(view: View, row: Row, reference: str) -> Json:
+def member(view: StoreView, row: Row, reference: str) -> Json:
     """`row` is a decision or a label."""
     stored = StoredRequest.from_row(row)
     *earlier, last = stored.turns()
@@ -126,13 +117,13 @@ def member(view: View, row: Row, reference: str) -> Json:
     }
 
 
-def labelled_member(view: View, label: Row) -> Json:
+def labelled_member(view: StoreView, label: Row) -> Json:
     given = {name: bool(label[name]) for name in ("by_model", "by_caller")}
     given |= {"label": label["agent"], "given_by": label["given_by"]}
     return member(view, label, reference_to(label["id"])) | given
 
 
-def members_of(view: View, shapes: Iterable[str], each: int = 1) -> dict[str, list[Json]]:
+def members_of(view: StoreView, shapes: Iterable[str], each: int = 1) -> dict[str, list[Json]]:
     """Return up to `each` requests of each shape that wait for a label. A shape may have none."""
     found = {}
     for shape in shapes:
@@ -146,7 +137,7 @@ def members_of(view: View, shapes: Iterable[str], each: int = 1) -> dict[str, li
     return found
 
 
-def request_member(view: View, shape: str, content: str) -> list[Json]:
+def request_member(view: StoreView, shape: str, content: str) -> list[Json]:
     """Show a request as its label, or else as its newest decision. A deleted one is not shown."""
     found: Json = {}
     for row in view.rows(

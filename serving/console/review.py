@@ -11,10 +11,10 @@ import numpy as np
 from router_model.model.arrays import Floats
 from router_model.model.lexicon import features
 from router_model.text.normalisation import normalise
-from serving.console.labelling.pool import Pool, pool_of, window
-from serving.console.labelling.suggestions import Suggester
-from serving.console.labelling.view import Json, View, card, labelled_member, member, members_of
-from serving.store.database import placeholders
+from serving.console.pool import Pool, pool_of, window
+from serving.console.suggestions import Suggester
+from serving.console.view import Json, StoreView, card, labelled_member, member, members_of
+from serving.store.database import not_in, placeholders, rows_for
 from serving.store.decisions import review_priority
 from serving.store.labels import CLASHES, standing
 from serving.store.sample import draw
@@ -34,7 +34,7 @@ _FAIR_SHARE = 0.75  # of the agents' mean count of labels. One with fewer is ser
 _LIKELY = 0.7  # the share at which a request will probably count for a starved agent
 
 
-def review_queue(view: View, limit: int, mode: Mode = "mixed") -> list[Json]:
+def review_queue(view: StoreView, limit: int, mode: Mode = "mixed") -> list[Json]:
     suggester = Suggester(view)
     if mode == "sample":
         return _sample(view, suggester, limit)
@@ -50,13 +50,13 @@ def review_queue(view: View, limit: int, mode: Mode = "mixed") -> list[Json]:
     return cards
 
 
-def _singles(view: View, suggester: Suggester, kind: str, members: list[Json]) -> list[Json]:
+def _singles(view: StoreView, suggester: Suggester, kind: str, members: list[Json]) -> list[Json]:
     pool = pool_of(view, (one["shape"] for one in members))
     shares = dict(zip(pool.shapes, suggester(pool), strict=True))
     return [card(kind, [one], shares[one["shape"]], suggester.labels) for one in members]
 
 
-def _sample(view: View, suggester: Suggester, limit: int) -> list[Json]:
+def _sample(view: StoreView, suggester: Suggester, limit: int) -> list[Json]:
     """The reviewer sees neither an earlier label nor where the request went, which would sway."""
     drawn = draw(view.connection, view.version, limit, view.skipped)
     return _singles(
@@ -64,14 +64,13 @@ def _sample(view: View, suggester: Suggester, limit: int) -> list[Json]:
     )
 
 
-def _clashing_labels(view: View, suggester: Suggester, limit: int) -> list[Json]:
+def _clashing_labels(view: StoreView, suggester: Suggester, limit: int) -> list[Json]:
     """A card has all labels of one request. Admins' conflicts come before callers' disputes."""
-    skipped = [*view.skipped, ""]
     cards: dict[tuple[str, str], Json] = {}
     for row in view.rows(
-        f"SELECT * FROM labels WHERE {CLASHES} AND shape NOT IN ({placeholders(skipped)}) "
+        f"SELECT * FROM labels WHERE {CLASHES} AND {not_in('shape', view.skipped)} "
         "ORDER BY by_caller, id DESC LIMIT ?",
-        *(*skipped, limit),
+        *(*view.skipped, limit),
     ):
         others = standing(view.connection, StoredRequest.from_row(row))
         labels = {one["id"]: labelled_member(view, one) for one in (*others, row)}
@@ -86,7 +85,7 @@ def _clashing_labels(view: View, suggester: Suggester, limit: int) -> list[Json]
     return list(cards.values())
 
 
-def _doubtful_labels(view: View, suggester: Suggester, limit: int) -> list[Json]:
+def _doubtful_labels(view: StoreView, suggester: Suggester, limit: int) -> list[Json]:
     """List a model's labels that the router disputes, and then those of agents that were split."""
     waiting, values = view.waiting("labels")
     select = f"SELECT * FROM labels WHERE stands = 1 AND {waiting}"
@@ -97,8 +96,8 @@ def _doubtful_labels(view: View, suggester: Suggester, limit: int) -> list[Json]
         # Any of them, even if a request of the same shape has its new label.
         rows = view.rows(
             f"SELECT * FROM labels WHERE stands = 1 AND agent IN ({placeholders(view.split)}) "
-            f"AND shape NOT IN ({placeholders([*view.skipped, ''])}) LIMIT ?",
-            *(*view.split, *view.skipped, "", limit - len(cards)),
+            f"AND {not_in('shape', view.skipped)} LIMIT ?",
+            *(*view.split, *view.skipped, limit - len(cards)),
         )
         cards += _singles(view, suggester, "split", [labelled_member(view, row) for row in rows])
     return cards
@@ -120,7 +119,9 @@ class _Duplicates:
         return shared >= _MIN_JACCARD * (sum(sizes) - shared)
 
 
-def _most_instructive(view: View, suggester: Suggester, limit: int, shown: set[str]) -> list[Json]:
+def _most_instructive(
+    view: StoreView, suggester: Suggester, limit: int, shown: set[str]
+) -> list[Json]:
     waiting, values = view.waiting("requests")
     query = f"SELECT shape FROM requests WHERE {waiting} ORDER BY priority DESC LIMIT ?"
     closest = [shape for (shape,) in view.rows(query, *values, max(limit, _CLOSEST_CALLS))]
@@ -147,10 +148,10 @@ def _most_instructive(view: View, suggester: Suggester, limit: int, shown: set[s
     return [card("uncertain", one.members, one.shares, suggester.labels) for one in best]
 
 
-def _priorities(view: View, pool: Pool, shares: Floats) -> Floats:
+def _priorities(view: StoreView, pool: Pool, shares: Floats) -> Floats:
     """Close calls come first. A frequent request counts up to double."""
     query = "SELECT shape, max(decisions) FROM requests WHERE shape IN ({}) GROUP BY shape"
-    seen = dict(map(tuple, view.rows_for(query, pool.shapes)))
+    seen = dict(map(tuple, rows_for(view.connection, query, pool.shapes)))
     repeats = np.array([seen.get(shape, 1) - 1 for shape in pool.shapes])
     top_two = -np.sort(-shares[:, :-1])[:, :2]
     priorities: Floats = np.array(list(map(review_priority, top_two.tolist())))
@@ -158,7 +159,7 @@ def _priorities(view: View, pool: Pool, shares: Floats) -> Floats:
     return priorities
 
 
-def _for_starved_agents(view: View, shares: Floats) -> Iterator[int]:
+def _for_starved_agents(view: StoreView, shares: Floats) -> Iterator[int]:
     """Close calls cluster on a few agents. Yield a likely request for each that falls behind."""
     counts = np.array([count.by_person for count in view.counts.values()][:-1])
     proposals = shares.argmax(axis=1)

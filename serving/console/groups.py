@@ -9,20 +9,21 @@ import numpy as np
 
 from router_model.agents.capabilities import OUT_OF_SCOPE
 from router_model.model.arrays import Floats, Integers
-from serving.console.keywords import extract_terms, keywords
-from serving.console.labelling.pool import pool_of, window
-from serving.console.labelling.suggestions import Suggester
-from serving.console.labelling.view import Json, View, card, members_of
+from serving.console.pool import pool_of, window
+from serving.console.search import display_term, extract_terms
+from serving.console.suggestions import Suggester
+from serving.console.view import Json, StoreView, card, members_of
 
 _MAX_SIZE = 30  # as many as a person can check at a glance
 _MIN_SIZE = 2
 _MIN_SIMILARITY = 0.6  # cosine, to the request in the middle
 _SHARE_WEIGHT = 0.5  # of the suggestion, beside that cosine, in choosing among neighbours
-_HEAD_START = 10  # labels that every agent is taken to have
+_KEYWORDS = 4
+_PSEUDO_COUNT = 10  # labels that every agent is taken to have
 _OUT_OF_SCOPE_AGENTS = 3  # it holds many subjects, so it gets the labels of this many agents
 
 
-def groups(view: View, limit: int, agent: str | None = None) -> list[Json]:
+def groups(view: StoreView, limit: int, agent: str | None = None) -> list[Json]:
     """Large groups come first, and those of agents with few labels. `agent` keeps only its own."""
     suggester, pool = Suggester(view), pool_of(view, window(view, agent))
     shares = suggester(pool)
@@ -32,7 +33,7 @@ def groups(view: View, limit: int, agent: str | None = None) -> list[Json]:
         own, labelled = np.flatnonzero(proposals == column), view.counts[label].by_person
         weight = _OUT_OF_SCOPE_AGENTS if label == OUT_OF_SCOPE else 1
         for members in clusters(pool.vectors[own], shares[own, column]):
-            yield len(members) / (_HEAD_START + labelled / weight), own[members]
+            yield len(members) / (_PSEUDO_COUNT + labelled / weight), own[members]
             labelled += len(members)
 
     each = (ranked(*pair) for pair in enumerate(suggester.labels) if agent in (None, pair[1]))
@@ -61,7 +62,12 @@ def clusters(vectors: Floats, shares: Floats) -> Iterator[Integers]:
 
 
 def _add_keywords(cards: list[Json]) -> None:
-    terms = [[extract_terms(member["text"]) for member in one["members"]] for one in cards]
-    overall = Counter(term for group in terms for found in group for term in found)
-    for one, own in zip(cards, terms, strict=True):
-        one["keywords"] = keywords(own, overall)
+    """Pick terms that are common in a group of requests, and rare outside it."""
+    counts = [
+        Counter(term for member in one["members"] for term in extract_terms(member["text"]))
+        for one in cards
+    ]
+    overall = sum(counts, Counter[str]())
+    for one, own in zip(cards, counts, strict=True):
+        ranked = sorted((-(count**2) / overall[term], term) for term, count in own.items())
+        one["keywords"] = [display_term(term) for _, term in ranked[:_KEYWORDS] if own[term] > 1]

@@ -10,8 +10,8 @@ import numpy as np
 from router_model import Router
 from router_model.bundle.contents import Bundle
 from router_model.model.arrays import Floats
-from serving.console.labelling.view import View
-from serving.store.database import Store
+from serving.console.view import StoreView
+from serving.store.database import Store, rows_for
 from serving.store.embeddings import (
     Candidates,
     Embedded,
@@ -37,10 +37,12 @@ class Pool:
     candidates: list[Candidates]  # the router's
 
 
-def pool_of(view: View, shapes: Iterable[str]) -> Pool:
+def pool_of(view: StoreView, shapes: Iterable[str]) -> Pool:
     shapes = list(dict.fromkeys(shapes))
     query = "SELECT shape, model_version, candidates, vector FROM embeddings WHERE shape IN ({})"
-    rows = {row[0]: row for row in view.rows_for(query, shapes) if row[1] == view.version}
+    rows = {
+        row[0]: row for row in rows_for(view.connection, query, shapes) if row[1] == view.version
+    }
     embedded = [index for index, shape in enumerate(shapes) if shape in rows]
     vectors = np.zeros((len(shapes), view.bundle.model.head.centroids.shape[1]), np.float32)
     if embedded:
@@ -49,20 +51,20 @@ def pool_of(view: View, shapes: Iterable[str]) -> Pool:
     candidates |= _as_decided(view, [shape for shape in shapes if shape not in rows])
     if view.split:  # its old label says more about a request than the router does
         query = "SELECT shape, agent FROM labels WHERE stands = 1 AND shape IN ({})"
-        for shape, agent in view.rows_for(query, shapes):
+        for shape, agent in rows_for(view.connection, query, shapes):
             if agent in view.split:
                 candidates[shape] = [(agent, 1.0)]
     return Pool(shapes, vectors, [candidates.get(shape, ()) for shape in shapes])
 
 
-def _as_decided(view: View, shapes: Sequence[str]) -> dict[str, Candidates]:
+def _as_decided(view: StoreView, shapes: Sequence[str]) -> dict[str, Candidates]:
     query = "SELECT shape, candidates, reason FROM decisions WHERE shape = ? "
     query += "ORDER BY content DESC, id DESC LIMIT 1"
     rows = (row for shape in shapes for row in view.rows(query, shape))
     return {shape: with_out_of_scope(json.loads(top), reason) for shape, top, reason in rows}
 
 
-def window(view: View, agent: str | None = None) -> list[str]:
+def window(view: StoreView, agent: str | None = None) -> list[str]:
     """Return embedded requests that wait for a label, mostly of `agent` if one is named.
 
     A shape is a hash, so the first in order are a fair sample, which moves on as they are labelled.
@@ -90,7 +92,7 @@ def window(view: View, agent: str | None = None) -> list[str]:
 def index_some(store: Store, bundle: Bundle) -> int:
     """Embed some live requests, and return how many are left. A page asks, and routing never."""
     with store.reading() as connection:
-        view = View(connection, bundle)
+        view = StoreView(connection, bundle)
         missing = {
             "labels": _missing(view, "labels", "stands = 1", []),
             "decisions": _missing(view, "decisions", *view.waiting("decisions")),
@@ -98,7 +100,9 @@ def index_some(store: Store, bundle: Bundle) -> int:
         requests = {
             row["shape"]: StoredRequest.from_row(row)
             for table, ids in missing.items()
-            for row in view.rows_for(f"SELECT * FROM {table} WHERE id IN ({{}})", ids[:_MAX_STEP])
+            for row in rows_for(
+                view.connection, f"SELECT * FROM {table} WHERE id IN ({{}})", ids[:_MAX_STEP]
+            )
         }
     if not requests:
         return 0
@@ -113,7 +117,7 @@ def index_some(store: Store, bundle: Bundle) -> int:
     return sum(map(len, missing.values())) - len(found)
 
 
-def _missing(view: View, table: str, condition: str, values: list[str]) -> list[int]:
+def _missing(view: StoreView, table: str, condition: str, values: list[str]) -> list[int]:
     newest = f"SELECT id, shape FROM {table} WHERE {condition} ORDER BY id DESC LIMIT ?"
     rows = view.rows(
         f"SELECT max(id) FROM ({newest}) AS newest WHERE shape IS NOT NULL AND NOT EXISTS "
