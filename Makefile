@@ -21,7 +21,7 @@ demo: $(VENV)/train-installed
 		printf '\n> %s\n' "$$text"; "$(BIN)/reach-router" route demo/model "$$text" || exit; done
 	@printf '\nThe service is starting at http://127.0.0.1:$(PORT), and Ctrl-C stops it. From another terminal:\n'
 	@printf '%s\n' "  curl http://127.0.0.1:$(PORT)/route -H 'Content-Type: application/json' -d '{\"text\": \"查销售额\"}'"
-	@printf 'The accuracy report is in MLflow:\n  .venv/bin/mlflow ui --backend-store-uri sqlite:///demo/mlflow.db\n\n'
+	@printf 'The accuracy report is in MLflow:\n  MLFLOW_DISABLE_TELEMETRY=true .venv/bin/mlflow ui --backend-store-uri sqlite:///demo/mlflow.db\n\n'
 	@"$(BIN)/reach-router" serve demo/model --port $(PORT)
 
 # mypy runs beside the tests at a low priority, in the time that they spend waiting.

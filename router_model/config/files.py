@@ -1,21 +1,19 @@
 """Finding users' files and reading them as text."""
 
+import codecs
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import filterfalse, islice
 from pathlib import Path
 
 import charset_normalizer
 
 from router_model.errors import InputError
 
-_CHUNK = 2 << 20
-_ENCODINGS = {
-    "utf_8": "UTF-8",
-    "utf_16": "UTF-16",
-    "gb2312": "GBK",
-    "gb18030": "GBK",
-    "cp1252": "Windows-1252",
-}
+_SAMPLE_LINES = 1000
+_MAX_CHAOS = 0.2  # the library's own limit, beyond which a decoding is no text
+_ENCODINGS = {"utf_8": "UTF-8", "gb18030": "GBK", "cp1252": "Windows-1252"}
 _SUPERSETS = {"UTF-8": "utf_8_sig", "GBK": "gb18030"}
 
 
@@ -67,24 +65,17 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def encoding_of(path: Path) -> str:
-    with readable(path):
-        matches = charset_normalizer.from_bytes(_encoding_sample(path), cp_isolation=[*_ENCODINGS])
-    # English with a little Chinese scores higher as Windows-1252, which fits any bytes.
-    # Text is hardly ever UTF-8 or GB2312, the common part of GBK, by chance.
-    possible = [name for match in matches for name in match.could_be_from_charset]
-    if not (found := [name for name in ("utf_8", "gb2312") if name in possible] or possible):
+    """Judge by the lines that are not ASCII, or English would outvote a little Chinese."""
+    with readable(path), path.open("rb") as file:
+        if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "UTF-16"  # whose lines cannot be split as bytes
+        sample = b"".join(islice(filterfalse(bytes.isascii, file), _SAMPLE_LINES))
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=[*_ENCODINGS], threshold=math.inf)
+    if any("utf_8" in match.could_be_from_charset for match in matches):
+        return "UTF-8"  # which text hardly ever is by chance, however odd its characters
+    if (best := matches.best()) is None or best.chaos >= _MAX_CHAOS:
         raise _not_text(path)
-    return _ENCODINGS[found[0]]
-
-
-def _encoding_sample(path: Path) -> bytes:
-    """Return whole lines from the first chunk of the file that is not plain ASCII."""
-    with path.open("rb") as file:
-        part = first = file.read(_CHUNK) + file.readline()
-        while part.isascii() and part:
-            part = file.read(_CHUNK) + file.readline()
-    part = part or first
-    return part.removesuffix(b"\n") if len(part) % 2 else part  # half a line end of UTF-16
+    return _ENCODINGS[best.encoding]
 
 
 def _not_text(path: Path) -> InputError:

@@ -18,9 +18,11 @@ def test_init_then_check(tmp_path):
     assert "already holds" in run("init", "space", cwd=tmp_path, status=2).stderr
 
 
-def test_evaluate_repeats_what_train_measured(tiny_workspace):
+def test_evaluate_repeats_what_train_measured(tiny_workspace, tiny_model, tmp_path):
+    shutil.copy(tiny_workspace / "mlflow.db", tmp_path)  # other tests read the original meanwhile
     trained = json.loads((tiny_workspace / "printed.json").read_text())
-    done = call("evaluate", "model", "--logs", "test.jsonl", "--json", cwd=tiny_workspace)
+    logs = tiny_workspace / "test.jsonl"
+    done = call("evaluate", tiny_model, "--logs", logs, "--json", cwd=tmp_path)
     measured = json.loads(done.stdout)
     # The baseline learns from the logs, which only `train` has.
     assert trained.pop("baseline_tfidf_accuracy") > 0
@@ -33,14 +35,14 @@ def test_route_keeps_the_order_and_needs_no_labels(tiny_model, tmp_path):
     tiny.write_rows(tmp_path / "in.jsonl", [{"text": text} for text in texts])
     lines = run("route", tiny_model, "--input", "in.jsonl", cwd=tmp_path).stdout.splitlines()
     assert [json.loads(line)["agent"] for line in lines] == ["天气", "general", "travel"]
-    shown = run("route", tiny_model, texts[0], "--explain", "--split", cwd=tmp_path).stdout
+    shown = call("route", tiny_model, texts[0], "--explain", "--split", cwd=tmp_path).stdout
     assert shown.startswith("天气  (by model")
     assert "nearest example" in shown
 
 
 def test_route_takes_a_current_agent_and_prints_the_ask(tiny_model, tmp_path):
     def routed(*arguments):
-        return run("route", tiny_model, *arguments, cwd=tmp_path).stdout.splitlines()
+        return call("route", tiny_model, *arguments, cwd=tmp_path).stdout.splitlines()
 
     assert routed("👍", "--current-agent", "travel")[0].startswith("travel  (by model")
     rows = [{"text": "👍", "current_agent": "billing"}, {"text": "👍"}]
@@ -60,17 +62,21 @@ def test_route_takes_a_current_agent_and_prints_the_ask(tiny_model, tmp_path):
         ("train --logs logs.jsonl --encoder ./absent --out model", "Cannot load the encoder"),
         ("train --logs logs.jsonl --target-precision 95 --out model", "between 0 and 1"),
         ("train --out model", "--logs"),
+        ("prepare --out all.jsonl", "--logs"),
         ("route . hello", "not a model bundle"),
         ("route model", "--input"),
         ("serve model --host 0.0.0.0", "REACH_API_KEYS"),
     ],
 )
-def test_a_mistake_is_one_message(tiny_model, tmp_path, arguments, message):
+def test_a_mistake_is_one_message(tiny_model, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     shutil.copytree(tiny_model, tmp_path / "model")
     tiny.write_rows(tmp_path / "logs.jsonl", tiny.rows(10))
     tiny.write_rows(tmp_path / "one.jsonl", tiny.rows(10)[:10])
     (tmp_path / "bad.yaml").write_text("rules: [{name: r}]")
-    done = run(*arguments.split(), cwd=tmp_path, status=2, HF_HUB_OFFLINE="1")
+    start = run if arguments.startswith("serve") else call  # a server sets up its process's logs
+    done = start(*arguments.split(), cwd=tmp_path, status=2)
+    assert "Traceback" not in done.stderr
     assert done.stdout == ""
     assert message in done.stderr.partition("error: ")[2]
     assert (tmp_path / "model/manifest.json").read_bytes() == (
@@ -78,8 +84,9 @@ def test_a_mistake_is_one_message(tiny_model, tmp_path, arguments, message):
     ).read_bytes()
 
 
-def test_dvc_repeats_only_what_changed(tiny_encoder, tmp_path):
-    run("init", ".", cwd=tmp_path)
+def test_dvc_repeats_only_what_changed(tiny_encoder, tiny_workspace, tmp_path):
+    call("init", ".", cwd=tmp_path)
+    shutil.copy(tiny_workspace / "mlflow.db", tmp_path)  # a new one takes seconds to migrate
     tiny.write_rows(tmp_path / "logs" / "requests.jsonl", tiny.rows(300))
     with (tmp_path / "params.yaml").open("a") as parameters:
         parameters.write(f"  encoder: {tiny_encoder}\n  no-fast-path: true\n")

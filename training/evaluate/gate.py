@@ -15,7 +15,7 @@ from training.data.splits import not_trained_on
 from training.evaluate.comparison import Comparison, compare
 from training.evaluate.criteria import Criteria
 from training.evaluate.evaluation import MIN_ROWS
-from training.evaluate.outcomes import Outcome, decided_again, distinct, quoted, wrong_rows
+from training.evaluate.outcomes import Outcome, decided_again, distinct, excerpt, wrong_rows
 from training.options import first_goal, goal_phrase
 from training.progress import Progress, rows_phrase
 
@@ -78,13 +78,9 @@ class GateResult:
 
 
 def run_gate(
-    old: Bundle | None,
-    new: Bundle,
-    rows: Sequence[Row],
-    progress: Progress,
-    criteria: Criteria | None = None,
+    old: Bundle | None, new: Bundle, rows: Sequence[Row], progress: Progress, criteria: Criteria
 ) -> GateResult:
-    criteria, models = criteria or Criteria(), [new] if old is None else [old, new]
+    models = [new] if old is None else [old, new]
     fair = criteria.select(rows, new).unseen_by(*models)
     if not fair.rows:
         raise InputError(
@@ -177,7 +173,7 @@ def _must_pass(new: Bundle, criteria: Criteria, notes: list[str]) -> list[Outcom
 
 def _must_pass_failures(failed: Sequence[Outcome]) -> Iterator[str]:
     for outcome in failed[:_NAMED]:
-        row, text = outcome.row, " ".join(quoted(outcome.row.text).split())[:80]
+        row, text = outcome.row, excerpt(outcome.row.text)
         agent = outcome.decision.agent or "no agent"
         yield f'{row.place}: "{text}" must go to {row.agent}, and goes to {agent}: {outcome.why}.'
     if len(failed) > _NAMED:

@@ -17,6 +17,7 @@ from router_model.schema.identity import clipped
 from training.data.rows import Row
 
 _QUOTED = 6000  # characters of a turn
+_EXCERPT = 80
 
 
 @dataclass(frozen=True)
@@ -172,3 +173,8 @@ def wrong_rows(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
 def quoted(text: str) -> str:
     """More people read a report than the logs."""
     return clipped(text, _QUOTED, masked=True)
+
+
+def excerpt(text: str) -> str:
+    """It is masked first, since a number or an address that is cut short would not be found."""
+    return " ".join(quoted(text).split())[:_EXCERPT]

@@ -8,6 +8,7 @@ import numpy as np
 from router_model.agents.examples import Examples
 from router_model.model.head import Head, class_centroids
 from training.calibrate.held_out import Fold
+from training.evaluate.outcomes import excerpt
 
 _SHOWN = 8
 _MIN_CONFUSIONS = 3
@@ -28,7 +29,7 @@ def overlap_warnings(
         found.setdefault(pair, texts)
     warnings = [
         f'"{names[first]}" and "{names[second]}" overlap: '
-        + ", ".join(f'"{" ".join(text.split())[:70]}"' for text in list(dict.fromkeys(texts))[:3])
+        + ", ".join(f'"{excerpt(text)}"' for text in list(dict.fromkeys(texts))[:3])
         + " could go to either. If they do one job, list one under the other's `aliases`."
         for (first, second), texts in list(found.items())[:_SHOWN]
     ]

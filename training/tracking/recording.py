@@ -73,7 +73,8 @@ def way_to_report(info: Any) -> str:
         server = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()
         return f"For the report, open {server.rstrip('/')}{page}"
     store = shlex.quote(store) if store == default_uri() else '"$MLFLOW_TRACKING_URI"'
-    command = f"mlflow ui --backend-store-uri {store}"
+    # That server is not our process, so it would report its use to MLflow's makers.
+    command = f"MLFLOW_DISABLE_TELEMETRY=true mlflow ui --backend-store-uri {store}"
     return f"For the report, run `{command}`, and open {_LOCAL_UI}{page}"
 
 

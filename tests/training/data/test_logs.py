@@ -163,6 +163,38 @@ def test_utf_8_is_not_taken_for_another_encoding(tmp_path):
     assert read(tmp_path / "log.jsonl") == rows
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("where is the informação on größe", "cp1252"),
+        ("book a room for Müller", "cp1252"),
+        ("會議室的投屏沒反應", "gbk"),
+        ("（╯°□°）╯︵ ┻━┻", "utf-8"),
+        ("？？？！！！", "utf-8"),
+        ("上一个 👍", "utf-16"),
+    ],
+)
+@pytest.mark.parametrize("english", [0, 150])
+def test_one_row_beyond_ascii_tells_the_encoding(tmp_path, text, encoding, english):
+    rows = [("please reset the password of my account", "it")] * english + [(text, "other")]
+    (tmp_path / "log.csv").write_bytes(table([("text", "agent"), *rows]).encode(encoding))
+    assert read(tmp_path / "log.csv") == rows
+
+
+def test_another_encoding_is_refused_and_not_garbled(tmp_path):
+    rows = [("text", "agent"), ("Где мой заказ?", "a"), ("Хочу вернуть товар", "b")]
+    (tmp_path / "log.csv").write_bytes(table(rows).encode("cp1251"))
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read(tmp_path / "log.csv")
+
+
+def test_cells_are_read_as_pandas_writes_lists_and_dicts(tmp_path):
+    cells = [{"role": "user", "content": "it's late"}], {"tenant": "north"}, "a"
+    (tmp_path / "log.csv").write_text(table([("messages", "context", "agent"), cells]))
+    (row,) = read_log([tmp_path], pytest.fail).rows
+    assert (row.text, row.context) == ("it's late", {"tenant": "north"})
+
+
 @pytest.mark.parametrize(("name", "line"), [("a.json", 9), ("a.jsonl", 7)])
 def test_lines_are_counted_through_values_that_span_several(tmp_path, name, line):
     row = {"text": "a", "agent": "b"}

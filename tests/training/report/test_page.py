@@ -2,9 +2,12 @@ import html
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from router_model.agents.examples import example_of
 from router_model.bundle.contents import Goal
 from router_model.bundle.reader import read_bundle
 from router_model.schema.request import Turn
@@ -23,6 +26,7 @@ from training.evaluate.evaluation import evaluate, evaluate_held_out
 from training.evaluate.gate import gate_on
 from training.evaluate.metrics import by_agent, coverage_curve
 from training.evaluate.outcomes import wrong_rows
+from training.report.overlap import overlap_warnings
 from training.report.page import Report
 
 TEST = new_rows(12, seed=11)
@@ -131,6 +135,16 @@ def test_private_numbers_are_masked_and_a_long_request_can_be_read_whole(model):
     for text in (words_of(report), str(wrong_rows(evaluation.outcomes))):
         assert not re.search("anna@|138123", text)
         assert f"{story}call <phone> on the invoice {story}" in text
+
+
+def test_a_warning_of_overlap_shows_no_part_of_a_private_number():
+    texts = [f"{'x' * length} 13812345678" for length in (62, 72)]
+    exemplars = [example_of(text, agent, "log") for agent, text in enumerate(texts)]
+    alike = np.full((2, 4), 0.5, np.float32)
+    head = SimpleNamespace(exemplars=alike, exemplar_agents=np.arange(2), centroids=alike)
+    (warning,) = overlap_warnings(["a", "b"], [], head, exemplars)
+    assert "<phone>" in warning
+    assert "138" not in warning
 
 
 def test_each_value_of_a_context_field_gets_its_own_accuracy(model):

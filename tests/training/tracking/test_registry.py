@@ -68,6 +68,7 @@ def test_evaluations_can_be_told_apart_and_link_to_their_reports(tiny_model, tmp
         names.append(recorded.info.run_name)
         assert recorded.data.params["threshold"] == str(threshold or 0.5)
         assert f"/runs/{result.run_id}/artifacts/report.html?" in result.way_to_report
+        assert "`MLFLOW_DISABLE_TELEMETRY=true mlflow ui " in result.way_to_report
         assert f"--backend-store-uri sqlite:///{tmp_path}/mlflow.db`" in result.way_to_report
     assert names[0] == names[1] != names[2]
     assert " on test.jsonl #" in names[0]

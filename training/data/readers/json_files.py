@@ -24,6 +24,7 @@ def _json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Yield every top-level value and its line. This reads JSON and JSON Lines alike.
 
     Lines are streamed until a value goes on past its line. The rest is then read at once.
+    ijson would stream that too, but its errors name no line and it refuses Python's NaN.
     """
     lines = read_lines(path)
     for line, text in enumerate(lines, 1):
