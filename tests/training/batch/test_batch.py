@@ -57,18 +57,21 @@ def test_a_value_that_spans_many_stretches_and_the_line_after_it(tmp_path):
         next(rows)
 
 
-def test_ray_gives_the_same_decisions_in_the_same_order(tiny_model, tmp_path):
+def test_ray_gives_the_same_decisions_in_the_same_order_up_to_a_bad_row(tiny_model, tmp_path):
     skip_if_quick()  # Ray starts a cluster
     (tmp_path / "archive").mkdir()
     for seed in range(2):
         tiny.write_rows(
             tmp_path / f"archive/{seed}.jsonl", [*tiny.rows(250, seed), {"text": "a\nb"}]
         )
+    (tmp_path / "archive/2.jsonl").write_text('{"text": "cut')
     (tmp_path / "rules.yaml").write_text("default_agent: given")
     options = ("route", tiny_model, "--input", "archive", "--rules", "rules.yaml")
 
     def decisions(*more):
-        lines = run(*options, *more, cwd=tmp_path).stdout.splitlines()
+        done = run(*options, *more, cwd=tmp_path, status=2)
+        assert "2.jsonl, line 1: not valid JSON" in done.stderr
+        lines = done.stdout.splitlines()
         return [json.loads(line) | {"decision_id": 0, "trace_id": 0} for line in lines]
 
     on_ray = decisions("--ray", "local")
