@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from router_model import InputError
-from server_platform.connections import LimitedHttpProtocol
+from server_platform.connections import MAX_SILENCE_S, LimitedHttpProtocol
 from server_platform.logs import LOG_CONFIG
 
 SERVER_OPTIONS: dict[str, Any] = {
@@ -15,6 +15,8 @@ SERVER_OPTIONS: dict[str, Any] = {
     "access_log": False,
     "server_header": False,
     "proxy_headers": False,  # nothing reads a caller's address
+    # Above the 5 s of httpx and others, which would else reuse a connection just as it closes.
+    "timeout_keep_alive": MAX_SILENCE_S,
     "timeout_graceful_shutdown": 30,
 }
 

@@ -20,7 +20,7 @@ from router_model.llm.client import Client
 from server_platform.errors import HANDLED_ERRORS, error_response
 from server_platform.limits import BodyBudgetMiddleware
 from server_platform.startup import SERVER_OPTIONS, exit_quietly_on_signals, listen
-from server_platform.tracing import TracingMiddleware
+from server_platform.telemetry import TracingMiddleware
 from serving.api.agents import add_agent_routes
 from serving.api.feedback import add_feedback_routes
 from serving.api.info import add_info_routes

@@ -18,7 +18,7 @@ from router_model.schema.json_body import decode_json
 if TYPE_CHECKING:  # `serve` starts sooner without it, and needs it only with --llm
     import httpx
 
-Messages = list[dict[str, str]]
+Chat = list[dict[str, str]]
 
 KEY_VARIABLE = "REACH_LLM_API_KEY"
 MAX_TOKENS = 2048  # by default, with the reasoning
@@ -113,7 +113,7 @@ class Client:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def reply(self, messages: Messages, temperature: float = 0) -> str:
+    async def reply(self, messages: Chat, temperature: float = 0) -> str:
         """Return the reply without its reasoning, or raise `NoAnswer`."""
         import httpx
 
@@ -140,7 +140,7 @@ class Client:
             raise NoAnswer("a reply that was cut off", advice=advice)
         return text
 
-    async def _post(self, messages: Messages, temperature: float) -> "httpx.Response":
+    async def _post(self, messages: Chat, temperature: float) -> "httpx.Response":
         """Reasoning models refuse a temperature, and have another name for the limit."""
         while True:
             sent = self._limit | ({"temperature": temperature} if self._takes_temperature else {})

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability
-from router_model.llm.client import Messages, NoAnswer
+from router_model.llm.client import Chat, NoAnswer
 from router_model.llm.replies import Names
 from router_model.schema.identity import clipped
 from router_model.schema.request import Turn
@@ -63,7 +63,7 @@ class Prompt:
     def cache_key(self, question: str, model: object) -> bytes:
         return digest((model, self._digest, [_by_user(question)]))
 
-    async def ask(self, question: str, reply_to: Callable[[Messages], Awaitable[str]]) -> str:
+    async def ask(self, question: str, reply_to: Callable[[Chat], Awaitable[str]]) -> str:
         """Return an offered agent's name or `out_of_scope`, or raise `NoAnswer`."""
         # The second try leaves out the failed reply, or the model would go on as it began.
         reminder = f"\n\nReply with exactly one of these names: {as_json(self._names)}"

@@ -18,7 +18,7 @@ from router_model.schema.dialects import a2a_task_of, envelope_target_of
 from router_model.schema.json_body import decode_json, inflated, inflated_size
 from server_platform.errors import ApiError, Overloaded
 from server_platform.limits import read_body
-from server_platform.tracing import log_decision
+from server_platform.telemetry import log_decision
 from serving.runtime.llm_fallback import Question
 from serving.runtime.service import DEFER_HEADER, Service, deadline_of
 

@@ -14,7 +14,7 @@ from router_model import Decision, RouteRequest
 from router_model.schema.request import validated
 from server_platform.connections import is_gone
 from server_platform.errors import HANDLED_ERRORS, ApiError, Overloaded, error_response
-from server_platform.tracing import log_decision
+from server_platform.telemetry import log_decision
 from serving.api.schemas import Batch, Decisions, add_post
 from serving.runtime.llm_fallback import Question
 from serving.runtime.service import DEFER_HEADER, Service, deadline_of, parse_json

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from router_model import Decision, Router, RouteRequest
 from router_model.agents.capabilities import OUT_OF_SCOPE, Capability
-from router_model.llm.client import Client, Messages, NoAnswer, RateLimited, Unavailable
+from router_model.llm.client import Chat, Client, NoAnswer, RateLimited, Unavailable
 from router_model.llm.prompt import Prompt
 from router_model.routing.corrections import is_corrected
 from router_model.routing.decide import agents_ruled_out
@@ -152,7 +152,7 @@ class LlmFallback:
             asyncio.get_running_loop().run_in_executor(None, self._learn, *learned)
         return agent
 
-    async def _reply(self, messages: Messages) -> str:
+    async def _reply(self, messages: Chat) -> str:
         if time.monotonic() < self._paused_until:  # and so does not wait for a slot
             raise _NotSent("breaker_open")
         async with self._slots:

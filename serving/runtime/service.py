@@ -19,8 +19,8 @@ from server_platform.auth import ApiKeys
 from server_platform.errors import ApiError
 from server_platform.limits import read_body
 from server_platform.logs import background_access_log
-from server_platform.metrics import Metrics
 from server_platform.startup import favour_the_event_loop
+from server_platform.telemetry import Metrics
 from serving.runtime.live_router import LiveRouter
 from serving.runtime.llm_fallback import LlmFallback, Question
 from serving.runtime.queues import RequestQueues

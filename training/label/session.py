@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import TypeVar
 
 from router_model.errors import InputError
-from router_model.llm.client import Client, Messages, NoAnswer, RateLimited, Refused, Unavailable
+from router_model.llm.client import Chat, Client, NoAnswer, RateLimited, Refused, Unavailable
 from training.label.cache import Cache
 from training.progress import Progress
 
@@ -32,7 +32,7 @@ class Session:
         self._resume_at = 0.0
         self._limited_since: float | None = None
 
-    async def reply(self, messages: Messages, temperature: float = 0) -> str:
+    async def reply(self, messages: Chat, temperature: float = 0) -> str:
         """Raises `NoAnswer` if this question failed, and `InputError` if every one would."""
         failures = 0
         while True:

@@ -19,8 +19,7 @@ from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
 from server_platform.errors import HANDLED_ERRORS
 from server_platform.limits import BodyBudgetMiddleware
-from server_platform.metrics import Metrics
-from server_platform.tracing import TracingMiddleware
+from server_platform.telemetry import Metrics, TracingMiddleware
 
 
 def create_app(gateway: Gateway) -> FastAPI:
