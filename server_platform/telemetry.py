@@ -12,7 +12,6 @@ from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from router_model import Decision
 from router_model.schema.decision import Decision, new_trace_id
 from server_platform.logs import log_access
 
