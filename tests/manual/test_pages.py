@@ -10,6 +10,7 @@ A page may have a set-up: `pages/reference/some_page.py` for `docs/reference/som
 import re
 import runpy
 import shutil
+import tomllib
 from pathlib import Path
 
 import httpx
@@ -83,6 +84,15 @@ def test_the_chinese_readme_has_the_same_commands():
         return [command.words for one in examples_of(page) for command in commands_of(one.code)]
 
     assert commands("README.zh.md") == commands("README.md") != []
+
+
+def test_the_manual_names_the_extras_and_the_torch_that_exist():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    section = (ROOT / "docs/reference/commands.md").read_text("utf-8").partition("## Installing")[2]
+    named = re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\|(.*?)\|", section)))
+    assert {*named} == {*extras} - {"fuzz"}  # which only the benchmarks use
+    assert re.search(r"torch==[\d.]+", section)[0] in extras["train"]
 
 
 @pytest.mark.parametrize(
