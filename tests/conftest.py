@@ -116,8 +116,19 @@ def tiny_router(tiny_model):
 
 
 @pytest.fixture(scope="session")
-def tiny_service(tiny_model):
-    with service(tiny_model, REACH_MAX_BODY_BYTES="200000", REACH_MAX_BATCH="50") as started:
+def fixed_model():
+    """A stored copy of one `tiny_model`, so that a server's test depends on no training run."""
+    return ROOT / "tests" / "support" / "fixed-model"
+
+
+@pytest.fixture(scope="session")
+def fixed_router(fixed_model):
+    return Router.load(fixed_model)
+
+
+@pytest.fixture(scope="session")
+def fixed_service(fixed_model):
+    with service(fixed_model, REACH_MAX_BODY_BYTES="200000", REACH_MAX_BATCH="50") as started:
         yield started
 
 

@@ -186,7 +186,7 @@ def running(name, scratch, ports):
 
 
 @pytest.fixture(scope="module", params=os.environ.get("GATEWAYS", "nginx").split())
-def proxy(request, tiny_model):
+def proxy(request, fixed_model):
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         scratch.chmod(0o755)  # nginx's workers are another user's
@@ -202,7 +202,7 @@ def proxy(request, tiny_model):
             "--llm-timeout-ms",
             "40000",
         )
-        router = stack.enter_context(service(tiny_model, *options, REACH_API_KEYS="k"))
+        router = stack.enter_context(service(fixed_model, *options, REACH_API_KEYS="k"))
         urls, seen = (
             {"8080": router.url, "8088": f"http://127.0.0.1:{free_port()}"},
             threading.Event(),

@@ -7,11 +7,10 @@ import socketserver
 import subprocess
 import threading
 
-import httpx
 import openai
 import pytest
 
-from tests.support.processes import ROOT, eventually, free_port
+from tests.support.processes import ROOT, eventually, free_port, http
 from tests.support.quick import skip_if_quick
 from tests.support.servers import listens
 
@@ -43,7 +42,7 @@ def test_a_task_is_sent_to_a_second_gateway_and_a_chat_is_not(tmp_path):
             client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="k")
             with pytest.raises(openai.InternalServerError):
                 client.chat.completions.create(model="auto", messages=[])
-            httpx.post(f"http://127.0.0.1:{port}/v1/agent/reach", json={})
+            http.post(f"http://127.0.0.1:{port}/v1/agent/reach", json={})
         finally:
             nginx.terminate()
             nginx.wait(60)

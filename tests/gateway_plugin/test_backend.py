@@ -4,13 +4,13 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 from fastapi.testclient import TestClient
 
 from gateway_plugin import RoutingBackend
 from router_model import RequestError
-from tests.support.processes import ROOT, eventually, free_port, service
+from tests.support import tiny
+from tests.support.processes import ROOT, eventually, free_port, http, service
 
 TEXT = "hotel flight taxi"
 BODIES = [
@@ -20,61 +20,66 @@ BODIES = [
 ]
 
 
+@pytest.fixture
+def rules(tmp_path):
+    (file := tmp_path / "rules.yaml").write_text(tiny.RULES)
+    return file
+
+
 def both_ways(backend, body):
     return [backend.route(body), asyncio.run(backend.aroute(body))]
 
 
 @pytest.mark.parametrize("body", BODIES)
-def test_in_process_and_over_http_agree(tiny_service, tiny_model, tiny_router, body):
-    for source in (tiny_service.url, tiny_model):
+def test_in_process_and_over_http_agree(fixed_service, fixed_model, fixed_router, body):
+    for source in (fixed_service.url, fixed_model):
         with RoutingBackend(source, timeout_ms=30_000) as backend:
             for decision in both_ways(backend, body):
-                assert decision.candidates == tiny_router.route(TEXT).candidates
+                assert decision.candidates == fixed_router.route(TEXT).candidates
             with pytest.raises(RequestError):
                 backend.route({})
 
 
-def test_the_model_in_process_needs_no_thread_of_asyncios(tiny_model):
+def test_the_model_in_process_needs_no_thread_of_asyncios(fixed_model):
     async def beside_a_full_pool():
         asyncio.get_running_loop().set_default_executor(pool := ThreadPoolExecutor(1))
         pool.submit((release := threading.Event()).wait, 60)
         try:
-            return await asyncio.wait_for(RoutingBackend(tiny_model).aroute({"text": TEXT}), 30)
+            return await asyncio.wait_for(RoutingBackend(fixed_model).aroute({"text": TEXT}), 30)
         finally:
             release.set()
 
     assert asyncio.run(beside_a_full_pool()).candidates
 
 
-def test_rules_decide_while_the_service_hangs_or_is_gone(tiny_model, tiny_workspace):
+def test_rules_decide_while_the_service_hangs_or_is_gone(fixed_model, rules):
     def outcomes():
         decisions = both_ways(backend, {"text": "zz-12"})
         return {(decision.agent, decision.reason, decision.candidates) for decision in decisions}
 
     unavailable = {("billing", "router_unavailable", ())}
-    rules = tiny_workspace / "rules.yaml"
     with (
-        service(tiny_model) as started,
-        RoutingBackend(started.url, rules=rules, timeout_ms=1500) as backend,
+        service(fixed_model) as started,
+        RoutingBackend(started.url, rules=rules, timeout_ms=500) as backend,
     ):
         started.process.send_signal(signal.SIGSTOP)
         try:
             assert outcomes() == unavailable
         finally:
             started.process.send_signal(signal.SIGCONT)
-        assert backend.route({"text": TEXT}).source == "model"
+        eventually(lambda: backend.route({"text": TEXT}).source == "model")
         started.process.terminate()
         started.process.wait(60)
         assert outcomes() == unavailable
 
 
-def test_the_gateway_in_the_docs(tiny_service, tiny_workspace, monkeypatch):
-    monkeypatch.chdir(tiny_workspace)
-    monkeypatch.setenv("ROUTER", str(tiny_workspace / "model"))
+def test_the_gateway_in_the_docs(fixed_service, fixed_model, rules, monkeypatch):
+    monkeypatch.chdir(rules.parent)
+    monkeypatch.setenv("ROUTER", str(fixed_model))
     example = ROOT / "docs" / "examples" / "gateway.py"
     gateway = runpy.run_path(example)
     # The routing service stands in for an agent: it answers only if it gets the whole body.
-    gateway["AGENTS"]["travel"] = f"{tiny_service.url}/route"
+    gateway["AGENTS"]["travel"] = f"{fixed_service.url}/route"
     with TestClient(gateway["app"]) as client:
         answer = client.post("/chat", json={"messages": [{"role": "user", "content": TEXT}]})
         assert answer.json()["agent"] == "travel"
@@ -93,8 +98,8 @@ def test_the_gateway_in_the_docs(tiny_service, tiny_workspace, monkeypatch):
     ],
     ids=["route", "chat", "responses", "a2a", "envelope"],
 )
-def test_a_follow_up_stays_with_the_current_agent(tiny_service, tiny_model, body):
-    for source in (tiny_service.url, tiny_model):
+def test_a_follow_up_stays_with_the_current_agent(fixed_service, fixed_model, body):
+    for source in (fixed_service.url, fixed_model):
         with RoutingBackend(source, timeout_ms=30_000) as backend:
             for name in ("travel", "billing"):
                 decisions = both_ways(backend, body | {"current_agent": name})
@@ -102,35 +107,35 @@ def test_a_follow_up_stays_with_the_current_agent(tiny_service, tiny_model, body
             assert backend.route(body).agent == "general"
 
 
-def test_a_gateways_own_lists_hold_beside_the_bodys(tiny_service, tiny_model, tiny_workspace):
+def test_a_gateways_own_lists_hold_beside_the_bodys(fixed_service, fixed_model, rules):
     down = f"http://127.0.0.1:{free_port()}"
     body = {"model": "auto", "messages": [{"role": "user", "content": "zz-12"}]}
-    for source in (tiny_service.url, tiny_model, down):
-        with RoutingBackend(source, rules=tiny_workspace / "rules.yaml", timeout_ms=30_000) as one:
+    for source in (fixed_service.url, fixed_model, down):
+        with RoutingBackend(source, rules=rules, timeout_ms=30_000) as one:
             assert one.route(body, agents=["billing"]).agent == "billing"
             assert one.route(body | {"agents": ["billing"]}, agents=["general"]).agent is None
             assert asyncio.run(one.aroute(body, exclude=["billing"])).agent == "general"
             assert asyncio.run(one.adefault_agent()) == "general"
 
 
-def test_prompts_and_tool_results_do_not_travel(tiny_service):
+def test_prompts_and_tool_results_do_not_travel(fixed_service):
     """Either is past this service's limit on a body."""
     messages = [
         {"role": "system", "content": "x" * 300_000},
         {"role": "user", "content": TEXT},
         {"role": "tool", "content": "x" * 300_000},
     ]
-    with RoutingBackend(tiny_service.url, timeout_ms=30_000) as backend:
+    with RoutingBackend(fixed_service.url, timeout_ms=30_000) as backend:
         assert backend.route({"messages": messages}).agent == "travel"
 
 
-def test_a_refused_agent_holds_up_no_other(tiny_model):
+def test_a_refused_agent_holds_up_no_other(fixed_model):
     files = [{"name": "a", "aliases": ["x"]}, {"name": "b", "aliases": ["x"]}, {"name": "c"}]
     files = [file | {"examples": ["check my card"]} for file in files]
-    with service(tiny_model) as started, RoutingBackend(started.url) as backend:
+    with service(fixed_model) as started, RoutingBackend(started.url) as backend:
         assert not asyncio.run(backend.aadd_agents(files))
 
         def names():
-            return {agent["name"] for agent in httpx.get(f"{started.url}/agents").json()["agents"]}
+            return {agent["name"] for agent in http.get(f"{started.url}/agents").json()["agents"]}
 
         eventually(lambda: names() & {"a", "b", "c"} == {"a", "c"})

@@ -29,8 +29,8 @@ def store(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def url(tiny_model, store):
-    with service(tiny_model, "--store", store) as started:
+def url(fixed_model, store):
+    with service(fixed_model, "--store", store) as started:
         yield started.url
 
 
@@ -129,8 +129,8 @@ def test_a_graphs_fallback_teaches_the_router(backend, store):
     }
 
 
-def test_a_graph_runs_on_with_no_store_and_with_no_router(tiny_model, caplog):
-    for source in (tiny_model, f"http://127.0.0.1:{free_port()}"):
+def test_a_graph_runs_on_with_no_store_and_with_no_router(fixed_model, caplog):
+    for source in (fixed_model, f"http://127.0.0.1:{free_port()}"):
         with RoutingBackend(source) as backend:
             edge = RouterEdge(backend, AGENTS, fallback="llm")
             graph = graph_with(edge, None, after=edge.with_feedback(lambda state: "billing"))

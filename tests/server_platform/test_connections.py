@@ -5,11 +5,13 @@ import select
 import socket
 import threading
 
+import httpx
 import pytest
 import uvicorn
 
 from server_platform import connections
 from server_platform.connections import LimitedHttpProtocol
+from server_platform.startup import SERVER_OPTIONS
 from tests.support.processes import eventually
 from tests.support.quick import skip_if_quick
 from tests.support.uploads import answer_of, connect, head
@@ -61,3 +63,7 @@ def test_an_answer_that_nobody_reads_is_dropped(server):
         connection.sendall(head("/large", 0))
         assert connection.recv(12) == b"HTTP/1.1 200"
         eventually(lambda: not server.server_state.connections, 60)
+
+
+def test_a_client_drops_an_idle_connection_well_before_the_server_does():
+    assert SERVER_OPTIONS["timeout_keep_alive"] >= 2 * httpx.Limits().keepalive_expiry

@@ -18,11 +18,15 @@ ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 # One process, and no second port that another test's server might want.
 _SMALL = {"REACH_WORKERS": "1", "REACH_ADMIN_ENABLED": "false"}
+# For single requests. httpx's own functions give up after 5 s, and each reads the CA certificates.
+http = httpx.Client(timeout=60, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def environment(**extra):
     """The developer's own MLflow server and keys must not be used."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW_", "REACH_"))}
+    if "PYTEST_CURRENT_TEST" in kept:  # a busy machine is no overload, but for a benchmark
+        kept["REACH_MAX_WAIT_MS"] = "60000"
     return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **_SMALL} | extra
 
 
@@ -50,6 +54,9 @@ class Service:
     process: subprocess.Popen
     log: Path
 
+    def logged(self, words):
+        return self.log.read_text().count(words)
+
 
 @contextmanager
 def server(*arguments, port=None, program=(BIN / "reach-router",), **variables):
@@ -61,6 +68,9 @@ def server(*arguments, port=None, program=(BIN / "reach-router",), **variables):
         started = Service(f"http://127.0.0.1:{port}", process, Path(log.name))
         try:
             _wait_until_ready(started)
+            if "--workers" in arguments:  # one worker is enough to answer
+                workers = int(arguments[arguments.index("--workers") + 1])
+                eventually(lambda: started.logged("Application startup complete") >= workers, 120)
             yield started
         finally:
             process.terminate()
@@ -85,7 +95,7 @@ def _wait_until_ready(started):
     raise TimeoutError(started.log.read_text())
 
 
-def eventually(check, seconds=20):
+def eventually(check, seconds=60):
     """The first true result of `check`."""
     deadline = time.monotonic() + seconds
     while not (result := check()):

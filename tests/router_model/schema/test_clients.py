@@ -226,12 +226,12 @@ def vendor():
 
 
 @pytest.fixture(scope="module")
-def ways_in(tiny_service, tiny_model):
+def ways_in(fixed_service, fixed_model):
     """Each gives the agent for a body, in bytes."""
     with (
-        httpx.Client(base_url=tiny_service.url, timeout=60) as client,
-        RoutingBackend(tiny_service.url, timeout_ms=60_000) as remote,
-        RoutingBackend(tiny_model) as local,
+        httpx.Client(base_url=fixed_service.url, timeout=60) as client,
+        RoutingBackend(fixed_service.url, timeout_ms=60_000) as remote,
+        RoutingBackend(fixed_model) as local,
     ):
         yield {
             "/route": lambda body: client.post("/route", content=body).json()["agent"],

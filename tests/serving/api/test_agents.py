@@ -18,9 +18,9 @@ from tests.support.wire import Raw
 FILE = "description: qqq xxx zzz\nexamples: [qqq zzz, xxx qqq]"
 
 
-def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
+def test_every_worker_sees_an_agent_added_and_deleted(fixed_model):
     with service(
-        tiny_model, "--workers", "2", REACH_API_KEYS="a", REACH_ADMIN_KEYS="root"
+        fixed_model, "--workers", "2", REACH_API_KEYS="a", REACH_ADMIN_KEYS="root"
     ) as started:
         headers = {"Authorization": "Bearer root", "Connection": "close"}
         client = httpx.Client(base_url=started.url, headers=headers, timeout=60)
@@ -75,11 +75,11 @@ def test_every_worker_sees_an_agent_added_and_deleted(tiny_model):
 
 
 @pytest.mark.parametrize("where", ["service", "in process"])
-def test_an_agent_that_brings_its_file_is_routable_at_once(tiny_model, tmp_path, where):
+def test_an_agent_that_brings_its_file_is_routable_at_once(fixed_model, tmp_path, where):
     store = tmp_path / "store.db"
-    with service(tiny_model, "--store", store) as router:
+    with service(fixed_model, "--store", store) as router:
         config = {
-            "router": router.url if where == "service" else str(tiny_model),
+            "router": router.url if where == "service" else str(fixed_model),
             "router_timeout_ms": 20_000,
         }
         with (
@@ -113,18 +113,18 @@ def test_an_added_agent_gets_its_examples_and_no_trained_agents_requests(stored_
 
 
 def test_added_agents_are_not_encoded_again_after_a_restart_or_new_rules(
-    tiny_model, store, tmp_path, monkeypatch
+    fixed_model, store, tmp_path, monkeypatch
 ):
     rules, encoded, embed = tmp_path / "rules.yaml", [], Encoder.embed
     rules.write_text("default_agent: first")
     monkeypatch.setattr(Encoder, "embed", lambda *call: encoded.append(call[1]) or embed(*call))
-    settings, kept = Settings.load(model=tiny_model, rules=rules), agents.VectorCache(store)
+    settings, kept = Settings.load(model=fixed_model, rules=rules), agents.VectorCache(store)
     kept.update({f"of an earlier model {number}": b"" for number in range(5)})
     agents.put(store, Capability("added", examples=("qqq zzz", "xxx qqq")))
     try:
-        first = LiveRouter(tiny_model, settings, store).router.route("zzz qqq")
+        first = LiveRouter(fixed_model, settings, store).router.route("zzz qqq")
         assert (encoded.count("xxx qqq"), len(kept)) == (1, 1)
-        live = LiveRouter(tiny_model, settings, store)
+        live = LiveRouter(fixed_model, settings, store)
         with live.watching():
             rules.write_text("default_agent: second")
             eventually(lambda: live.router.policy.rules.default_agent == "second")

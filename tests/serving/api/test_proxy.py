@@ -2,10 +2,9 @@ import gzip
 import json
 from urllib.parse import quote
 
-import httpx
 import pytest
 
-from tests.support.processes import service
+from tests.support.processes import http, service
 
 ASK = "rain snow wind"
 TURN = {"role": "user", "content": ASK}
@@ -44,9 +43,9 @@ ENVELOPE = {"task": {"id": "1", "input": {"messages": [TURN]}}, "route": {"targe
     ],
     ids=["chat", "responses", "items", "anthropic", "a2a", "a2a-rest", "threshold", "envelope"],
 )
-def test_each_kind_of_body(tiny_service, body):
-    url, own = f"{tiny_service.url}/gateway/v1/any", {"x-agent": "travel"}
-    headers = httpx.request("GET", url, content=json.dumps(body), headers=own).headers
+def test_each_kind_of_body(fixed_service, body):
+    url, own = f"{fixed_service.url}/gateway/v1/any", {"x-agent": "travel"}
+    headers = http.request("GET", url, content=json.dumps(body), headers=own).headers
     assert (headers["x-agent"], headers["x-agent-source"]) == (quote("天气"), "model")
     assert float(headers["x-agent-confidence"]) > 0.5
     assert not {"x-agent-degraded", "x-accel-redirect"} & headers.keys()
@@ -69,8 +68,8 @@ def test_each_kind_of_body(tiny_service, body):
     ],
     ids=["empty", "string", "cut", "large", "gzip-large", "gzip-false-size", "a2a-task"],
 )
-def test_the_rules_decide_what_the_model_cannot(tiny_service, body, agent, cause):
-    answer = httpx.post(f"{tiny_service.url}/gateway", content=body)
+def test_the_rules_decide_what_the_model_cannot(fixed_service, body, agent, cause):
+    answer = http.post(f"{fixed_service.url}/gateway", content=body)
     assert (answer.status_code, answer.headers["x-agent"], answer.headers["x-agent-degraded"]) == (
         200,
         agent,
@@ -78,23 +77,23 @@ def test_the_rules_decide_what_the_model_cannot(tiny_service, body, agent, cause
     )
 
 
-def test_a_key_of_its_own_and_a_trusted_target(tiny_model):
-    with service(tiny_model, "--trust-target", REACH_API_KEYS="k") as started:
+def test_a_key_of_its_own_and_a_trusted_target(fixed_model):
+    with service(fixed_model, "--trust-target", REACH_API_KEYS="k") as started:
         url, theirs = f"{started.url}/gateway", {"Authorization": "Bearer the-agents-key"}
-        assert httpx.post(url, json=ENVELOPE, headers=theirs).status_code == 401
-        headers = httpx.post(url, json=ENVELOPE, headers=theirs | {"X-Reach-Key": "k"}).headers
+        assert http.post(url, json=ENVELOPE, headers=theirs).status_code == 401
+        headers = http.post(url, json=ENVELOPE, headers=theirs | {"X-Reach-Key": "k"}).headers
         tenant = {"X-Reach-Key": "k", "X-Reach-Exclude": "travel"}
-        assert httpx.post(url, json=ENVELOPE, headers=tenant).headers["x-agent"] == quote("天气")
+        assert http.post(url, json=ENVELOPE, headers=tenant).headers["x-agent"] == quote("天气")
     assert (headers["x-agent"], headers["x-agent-source"]) == ("travel", "target")
 
 
-def test_a_follow_up_stays_with_the_current_agent(tiny_service):
+def test_a_follow_up_stays_with_the_current_agent(fixed_service):
     body = {
         "model": "m",
         "messages": [{"role": "user", "content": "👍"}],
         "current_agent": "travel",
     }
-    headers = httpx.post(f"{tiny_service.url}/gateway", json=body).headers
+    headers = http.post(f"{fixed_service.url}/gateway", json=body).headers
     assert (headers["x-agent"], headers["x-agent-source"]) == ("travel", "model")
 
 
@@ -118,7 +117,7 @@ WEATHER = quote("天气")
         ([], {"agents": ["travel"], "threshold": 0}, "-"),
     ],
 )
-def test_a_proxys_lists_and_the_bodys_both_hold(tiny_service, lines, own, agent):
+def test_a_proxys_lists_and_the_bodys_both_hold(fixed_service, lines, own, agent):
     body = {"model": "m", "messages": [TURN]} | own
-    answer = httpx.post(f"{tiny_service.url}/gateway", json=body, headers=lines)
+    answer = http.post(f"{fixed_service.url}/gateway", json=body, headers=lines)
     assert answer.headers["x-agent"] == agent

@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from tests.support import tiny
-from tests.support.processes import run, service
+from tests.support.processes import http, run, service
 
 _UNIQUE = ("decision_id", "trace_id")
 
@@ -15,15 +15,15 @@ def without_ids(answer):
 
 
 @pytest.fixture
-def client(tiny_service):
-    with httpx.Client(base_url=tiny_service.url, timeout=60) as opened:
+def client(fixed_service):
+    with httpx.Client(base_url=fixed_service.url, timeout=60) as opened:
         yield opened
 
 
-def test_alone_in_a_batch_and_in_the_library_agree(client, tiny_router):
+def test_alone_in_a_batch_and_in_the_library_agree(client, fixed_router):
     bodies = [{"text": line["text"]} for line in tiny.rows(6, seed=5)]
     bodies += [{"text": " "}, {"text": "zz-1"}, {"text": "x", "context": {"user": {"tier": "vip"}}}]
-    expected = [without_ids(tiny_router.route(body).to_dict()) for body in bodies]
+    expected = [without_ids(fixed_router.route(body).to_dict()) for body in bodies]
     batch = client.post("/route/batch", json={"requests": bodies}).json()["decisions"]
     assert list(map(without_ids, batch)) == expected
     assert [without_ids(client.post("/v1/route", json=body).json()) for body in bodies] == expected
@@ -64,11 +64,11 @@ def test_an_error_has_a_code_and_a_message(client, path, body, status):
     assert (answer.status_code, set(answer.json()["error"])) == (status, {"code", "message"})
 
 
-def test_what_the_service_says_of_itself(client, tiny_router):
+def test_what_the_service_says_of_itself(client, fixed_router):
     assert [agent["name"] for agent in client.get("/agents").json()["agents"]] == sorted(
         tiny.TOPICS
     )
-    assert client.get("/model").json()["model_version"] == tiny_router.manifest.model_version
+    assert client.get("/model").json()["model_version"] == fixed_router.manifest.model_version
     assert client.get("/healthz").status_code == 200
 
 
@@ -76,7 +76,7 @@ def test_a_converted_model_and_a_mistaken_rule_are_announced(released_model, cli
     rule = "rules: [{name: a, agent: travel, match: [{field: context.page, equals: x}]}]"
     (tmp_path / "rules.yaml").write_text(rule)
     with service(released_model, "--rules", tmp_path / "rules.yaml") as started:
-        model, log = httpx.get(f"{started.url}/model").json(), started.log.read_text()
+        model, log = http.get(f"{started.url}/model").json(), started.log.read_text()
     assert "converted from format 1. Training again" in model["converted"]
     assert log.count(model["converted"]) == 1
     assert "context.page" in model["warnings"][0]
@@ -84,7 +84,7 @@ def test_a_converted_model_and_a_mistaken_rule_are_announced(released_model, cli
     assert (fresh["converted"], fresh["context_fields"], fresh["warnings"]) == (None, [], [])
 
 
-def test_no_generated_request_causes_a_server_error(tiny_service, tmp_path):
+def test_no_generated_request_causes_a_server_error(fixed_service, tmp_path):
     checks = "not_a_server_error,response_schema_conformance,content_type_conformance"
     options = [
         "--checks",
@@ -97,35 +97,35 @@ def test_no_generated_request_causes_a_server_error(tiny_service, tmp_path):
         "examples,coverage,fuzzing",
     ]
     done = run(
-        "run", f"{tiny_service.url}/openapi.json", *options, program="schemathesis", cwd=tmp_path
+        "run", f"{fixed_service.url}/openapi.json", *options, program="schemathesis", cwd=tmp_path
     )
     assert "passed" in done.stdout
 
 
-def test_keys(tiny_model):
-    with service(tiny_model, REACH_API_KEYS="a,b", REACH_ADMIN_KEYS="root") as started:
+def test_keys(fixed_model):
+    with service(fixed_model, REACH_API_KEYS="a,b", REACH_ADMIN_KEYS="root") as started:
 
         def ask(key):
             body, headers = {"text": "rain", "explain": True}, {"Authorization": f"Bearer {key}"}
-            return httpx.post(f"{started.url}/route", json=body, headers=headers)
+            return http.post(f"{started.url}/route", json=body, headers=headers)
 
-        assert ask("wrong").status_code == httpx.get(f"{started.url}/agents").status_code == 401
+        assert ask("wrong").status_code == http.get(f"{started.url}/agents").status_code == 401
         assert ask("b").json()["explanation"]["nearest"][0]["text"] is None
         assert "rain" in ask("root").json()["explanation"]["nearest"][0]["text"]
 
 
-def test_workers_share_metrics_log_no_text_and_stop_cleanly(tiny_model):
-    with service(tiny_model, "--workers", "2", "--threshold", "1") as started:
+def test_workers_share_metrics_log_no_text_and_stop_cleanly(fixed_model):
+    with service(fixed_model, "--workers", "2", "--threshold", "1") as started:
 
         def ask(number):
             body, headers = {"text": "private rain"}, {"X-Trace-Id": f"t-{number}"}
-            return httpx.post(f"{started.url}/route", json=body, headers=headers, timeout=60)
+            return http.post(f"{started.url}/route", json=body, headers=headers)
 
         with ThreadPoolExecutor(4) as pool:
             answers = list(pool.map(ask, range(20)))
         assert answers[7].headers["x-trace-id"] == answers[7].json()["trace_id"] == "t-7"
         assert {answer.json()["source"] for answer in answers} == {"default"}
-        lines = httpx.get(f"{started.url}/metrics").text.splitlines()
+        lines = http.get(f"{started.url}/metrics").text.splitlines()
         assert (
             sum(
                 float(line.split()[-1])

@@ -8,8 +8,8 @@ ALL = ["billing", "travel", "天气"]
 
 
 @pytest.fixture(scope="module")
-def client(tiny_service):
-    with TypeSafeClient(api_key="none", base_url=tiny_service.url, timeout=60) as opened:
+def client(fixed_service):
+    with TypeSafeClient(api_key="none", base_url=fixed_service.url, timeout=60) as opened:
         yield opened
 
 
@@ -32,15 +32,15 @@ def answer(client, state, *names):
     ],
     ids=["text", "messages", "chat", "form", "compressed"],
 )
-def test_the_choice_and_the_confidence_are_the_routers(client, tiny_router, state, text):
-    given, first = answer(client, state, *ALL), tiny_router.route(text).candidates[0]
+def test_the_choice_and_the_confidence_are_the_routers(client, fixed_router, state, text):
+    given, first = answer(client, state, *ALL), fixed_router.route(text).candidates[0]
     assert (given.choice, given.confidence) == (first.agent, first.confidence)
     assert list(given.probabilities) == ALL
     assert sum(given.probabilities.values()) == pytest.approx(1)
 
 
-def test_a_missing_agents_share_raises_no_confidence(client, tiny_router):
-    _, second, third = tiny_router.route(TEXT).candidates
+def test_a_missing_agents_share_raises_no_confidence(client, fixed_router):
+    _, second, third = fixed_router.route(TEXT).candidates
     given = answer(client, TEXT, second.agent, third.agent)
     assert (given.choice, given.confidence) == (second.agent, second.confidence)
     assert answer(client, TEXT, second.agent, "out_of_scope").choice == "out_of_scope"

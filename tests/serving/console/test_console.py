@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.support import tiny
 from tests.support.browser import DESKTOP, PHONE, chromium, page_in, screenshot
 from tests.support.firefox import firefox_at
-from tests.support.processes import eventually, service
+from tests.support.processes import eventually, http, service
 
 expect.set_options(timeout=60_000)
 
@@ -39,10 +39,10 @@ PAGES = {  # and something that each shows
 
 
 @pytest.fixture(scope="module")
-def running(tiny_model, released_model, tmp_path_factory):
+def running(fixed_model, released_model, tmp_path_factory):
     store = tmp_path_factory.mktemp("console") / "store.db"
     options = ("--store", store, "--shadow", released_model)
-    with service(tiny_model, *options, REACH_ADMIN_KEYS="root") as started:
+    with service(fixed_model, *options, REACH_ADMIN_KEYS="root") as started:
         headers = {"Authorization": "Bearer root"}
         client = httpx.Client(base_url=started.url, headers=headers, timeout=60)
         mixed = [f"{a} {b}" for a in tiny.TOPICS["billing"][:4] for b in tiny.TOPICS["天气"][:4]]
@@ -53,6 +53,13 @@ def running(tiny_model, released_model, tmp_path_factory):
         eventually(lambda: client.get("/console/api/traffic").json()["decisions"] == len(requests))
         eventually(lambda: not client.post("/console/api/index").json()["left"], seconds=120)
         eventually(lambda: client.get("/console/api/shadow").json()["requests"])
+        with closing(sqlite3.connect(store, 60)) as connection, connection:
+            # Ids are random, and order the draws. These give every run the same cards.
+            connection.execute(
+                "UPDATE disagreements SET decision_id = (SELECT 'd-' || content || id "
+                "FROM decisions WHERE decision_id = disagreements.decision_id)"
+            )
+            connection.execute("UPDATE decisions SET decision_id = 'd-' || content || id")
         client.sent, client.store = len(requests), store
         yield client
 
@@ -363,16 +370,14 @@ def test_every_page_works_in_firefox(console):
             screenshot(tab, f"firefox-{name.split('/')[0]}")
 
 
-def test_drift_is_told_from_usual_traffic(tiny_model, tmp_path):
-    with service(tiny_model, "--store", tmp_path / "store.db") as started:
+def test_drift_is_told_from_usual_traffic(fixed_model, tmp_path):
+    with service(fixed_model, "--store", tmp_path / "store.db") as started:
 
         def verdict_after(texts, total):
-            httpx.post(
-                f"{started.url}/route/batch", json={"requests": [{"text": t} for t in texts]}
-            )
+            http.post(f"{started.url}/route/batch", json={"requests": [{"text": t} for t in texts]})
             page = f"{started.url}/console/api/traffic"
-            eventually(lambda: httpx.get(page).json()["decisions"] == total)
-            return httpx.get(page).json()["drift"]["verdict"]
+            eventually(lambda: http.get(page).json()["decisions"] == total)
+            return http.get(page).json()["drift"]["verdict"]
 
         usual = [line["text"] for line in tiny.rows(50, seed=8)]
         assert verdict_after(usual[:9], 9) == "too_few"

@@ -12,7 +12,7 @@ from tests.support import tiny
 from tests.support.processes import eventually, run, service
 
 
-def test_the_manual_leads_from_raw_logs_to_a_precision_target(tiny_model, tmp_path):
+def test_the_manual_leads_from_raw_logs_to_a_precision_target(fixed_model, tmp_path):
     examples = examples_of("docs/unlabelled.md")
     script = "".join(example.code for example in examples if example.language == "sh")
     (described,) = (example.code for example in examples if example.language == "yaml")
@@ -22,7 +22,7 @@ def test_the_manual_leads_from_raw_logs_to_a_precision_target(tiny_model, tmp_pa
         if name == "train":
             get_command(app).commands[name].make_context(name, options)
     truth = {line["text"]: line["agent"] for line in tiny.rows(60, seed=11)}
-    shutil.copytree(tiny_model, tmp_path / "model")
+    shutil.copytree(fixed_model, tmp_path / "model")
     for folder in ("logs", "agents"):
         (tmp_path / folder).mkdir()
     tiny.write_rows(tmp_path / "logs" / "raw.jsonl", [{"text": text} for text in truth])

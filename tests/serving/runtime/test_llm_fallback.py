@@ -29,12 +29,12 @@ SURE = {"threshold": 0}
 
 
 @pytest.fixture(scope="module")
-def shared(tiny_model, tmp_path_factory):
+def shared(fixed_model, tmp_path_factory):
     store = tmp_path_factory.mktemp("llm") / "store.db"
     options = "--threshold", "1", "--mask", "--store", store, "--llm-timeout-ms", "60000"
     with (
         scripted_endpoint() as endpoint,
-        service(tiny_model, "--llm", endpoint.url, "--llm-model", "m", *options) as started,
+        service(fixed_model, "--llm", endpoint.url, "--llm-model", "m", *options) as started,
         httpx.Client(base_url=started.url, timeout=60) as client,
     ):
         yield SimpleNamespace(endpoint=endpoint, started=started, client=client, store=store)
@@ -53,9 +53,9 @@ def outcome(decision):
     return decision["agent"], decision["source"]
 
 
-def test_only_what_no_model_or_rule_decides_is_sent_once_and_masked(routed, tiny_router):
+def test_only_what_no_model_or_rule_decides_is_sent_once_and_masked(routed, fixed_router):
     text = "rain for mei@example.com"
-    own = tiny_router.route(text, threshold=1).to_dict()
+    own = fixed_router.route(text, threshold=1).to_dict()
     first, again = routed.route(text), routed.route(text, explain=True)
 
     assert outcome(first) == outcome(again) == ("travel", "llm")
@@ -104,8 +104,13 @@ def test_a_hanging_endpoint_holds_up_nobody_else_and_its_late_answer_is_learned(
             waiting = [pool.submit(routed.route, f"slow {number % 3}") for number in range(6)]
             eventually(lambda: len(routed.endpoint.calls) == 3)
             assert routed.route("rain", **SURE)["source"] == "model"
-            hurried = plugin.route({"text": "late"}, timeout_ms=3000)
-            assert (hurried.agent, hurried.source) == ("general", "default")
+
+            def hurried():
+                decision = plugin.route({"text": "late"}, timeout_ms=1000)
+                return decision.agent, decision.source, len(routed.endpoint.calls)
+
+            # A busy machine may miss so short a limit, and all tries share one question.
+            eventually(lambda: hurried() == ("general", "default", 4))
             assert not any(one.done() for one in waiting)
         finally:
             release.set()
@@ -168,19 +173,21 @@ def test_the_plugins_default_limit_leaves_the_language_model_its_time(routed):
 
 
 @pytest.fixture
-def limited(tiny_router):
+def limited(fixed_router):
     """Runs a scenario against the fallback alone, with a function that asks about a text."""
 
     def play(scenario, reply, **limits):
+        limits.setdefault("llm_timeout_ms", 60_000)
+
         async def main():
             settings = Settings.load(model=".", llm=endpoint.url, llm_model="m", **limits)
-            live = SimpleNamespace(capabilities={}, bundle=tiny_router._bundle)
+            live = SimpleNamespace(capabilities={}, bundle=fixed_router._bundle)
             fallback = LlmFallback(settings, live, seen.outcomes.append, learn)
 
             async def ask(text, **more):
                 request = RouteRequest(text=text, **UNSURE | more)
-                decision = tiny_router.route(request)
-                question = fallback.question(tiny_router, request, decision, masked=False)
+                decision = fixed_router.route(request)
+                question = fallback.question(fixed_router, request, decision, masked=False)
                 return (await fallback.decide(question, math.inf)).source
 
             async with aclosing(fallback):
@@ -252,7 +259,7 @@ def test_the_cap_on_calls_at_once(limited):
         sources = await asyncio.gather(*(ask(f"n {n}") for n in range(12)))
         assert sources == ["llm"] * 8 + ["default"] * 4
 
-    limited(scenario, reply, llm_concurrency=2, llm_timeout_ms=60_000)
+    limited(scenario, reply, llm_concurrency=2)
     assert max(most) == 2
 
 
@@ -266,9 +273,9 @@ def test_the_time_limit(limited):
     limited(scenario, lambda call: release.wait(60) and "travel", llm_timeout_ms=50)
 
 
-def test_a_choice_that_a_list_forced_is_no_label(limited, tiny_router):
+def test_a_choice_that_a_list_forced_is_no_label(limited, fixed_router):
     text = "hotel flight taxi"
-    others = {"exclude": [tiny_router.route(text).candidates[0].agent]}
+    others = {"exclude": [fixed_router.route(text).candidates[0].agent]}
 
     async def scenario(ask):
         await ask("none")

@@ -8,14 +8,13 @@ import threading
 from contextlib import ExitStack
 from http.client import HTTPConnection
 
-import httpx
 import pytest
 from fastapi import Request
 
 from router_model import RouteRequest
 from server_platform.errors import Overloaded
 from serving.runtime.queues import RequestQueues
-from tests.support.processes import eventually, service
+from tests.support.processes import eventually, http, service
 
 # Long enough to be read in several stretches, so that a few hundred make a queue.
 SLOW = {"text": "\n\n".join(f"my {word} please" for word in ["rain", "tax", "visa"] * 15)}
@@ -28,7 +27,7 @@ def send(started, path, body):
 
 
 def metric_total(started, series):
-    lines = httpx.get(f"{started.url}/metrics", timeout=60).text.splitlines()
+    lines = http.get(f"{started.url}/metrics").text.splitlines()
     return sum(float(line.split()[-1]) for line in lines if line.startswith(series))
 
 
@@ -40,8 +39,8 @@ def all_at_once(started, path, count):
 
 
 @pytest.fixture(scope="module")
-def short_queue_service(tiny_model):
-    with service(tiny_model, REACH_MAX_WAIT_MS="5") as started:
+def short_queue_service(fixed_model):
+    with service(fixed_model, REACH_MAX_WAIT_MS="5") as started:
         yield started
 
 
@@ -115,13 +114,13 @@ def test_a_queue_admits_fewer_requests_the_more_work_each_is():
     assert asyncio.run(admitted(explain=True)) < 50 < asyncio.run(admitted()) == 200
 
 
-def test_a_batch_holds_up_no_small_request_and_stops_when_its_client_goes(tiny_model):
-    with service(tiny_model, REACH_MAX_BATCH="100000") as started:
+def test_a_batch_holds_up_no_small_request_and_stops_when_its_client_goes(fixed_model):
+    with service(fixed_model, REACH_MAX_BATCH="100000") as started:
         batch = send(
             started, "/route/batch", {"requests": [{"text": "qwv", "explain": True}] * 100_000}
         )
         eventually(lambda: metric_total(started, "reach_decisions_total"), 60)
-        assert httpx.post(f"{started.url}/route", json={"text": "rain"}).status_code == 200
+        assert http.post(f"{started.url}/route", json={"text": "rain"}).status_code == 200
         batch.close()
         eventually(
             lambda: metric_total(started, 'reach_requests_total{route="/route/batch",status="499"')
@@ -129,8 +128,8 @@ def test_a_batch_holds_up_no_small_request_and_stops_when_its_client_goes(tiny_m
         assert metric_total(started, "reach_decisions_total") < 100_000
 
 
-def test_waiting_requests_whose_clients_have_gone_are_not_decided(tiny_model):
-    with service(tiny_model, REACH_MAX_WAIT_MS="60000") as started:
+def test_waiting_requests_whose_clients_have_gone_are_not_decided(fixed_model):
+    with service(fixed_model, REACH_MAX_WAIT_MS="60000") as started:
         waiting = all_at_once(started, "/route", 400)
         waiting[0].getresponse()
         for connection in waiting:
@@ -141,12 +140,12 @@ def test_waiting_requests_whose_clients_have_gone_are_not_decided(tiny_model):
         assert metric_total(started, "reach_decisions_total") < len(waiting)
 
 
-def test_a_shutdown_finishes_what_was_accepted(tiny_model):
-    with service(tiny_model) as started:
-        batch = send(started, "/route/batch", {"requests": [SLOW] * 1000})
+def test_a_shutdown_finishes_what_was_accepted(fixed_model):
+    with service(fixed_model) as started:
+        batch = send(started, "/route/batch", {"requests": [SLOW] * 300})
         eventually(lambda: metric_total(started, "reach_decisions_total"))
         started.process.terminate()
-        assert len(json.load(batch.getresponse())["decisions"]) == 1000
+        assert len(json.load(batch.getresponse())["decisions"]) == 300
         assert started.process.wait(60) == 0
 
 

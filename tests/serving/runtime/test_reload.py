@@ -15,11 +15,11 @@ def client_of(started):
 
 
 def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
-    tiny_model, released_model, tmp_path
+    fixed_model, released_model, tmp_path
 ):
     folder, rules = shutil.copytree(released_model, tmp_path / "model"), tmp_path / "rules.yaml"
     rules.write_text("default_agent: first")
-    old, new = (Router.load(path).manifest.model_version for path in (released_model, tiny_model))
+    old, new = (Router.load(path).manifest.model_version for path in (released_model, fixed_model))
     stop = threading.Event()
     with (
         service(folder, "--workers", "2", "--rules", rules) as started,
@@ -43,11 +43,12 @@ def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
 
         traffic = pool.submit(load)
         try:
-            shutil.copytree(tiny_model, folder, dirs_exist_ok=True, ignore=lambda *_: ["head.npz"])
+            shutil.copytree(fixed_model, folder, dirs_exist_ok=True, ignore=lambda *_: ["head.npz"])
             complains_of("head.npz does not match")
             rules.write_text("default_agent: second")
+            eventually(lambda: started.logged(f"Loaded model {old}") == 4)  # twice in each worker
             settles_on(old, "second")
-            shutil.copy(tiny_model / "head.npz", folder)
+            shutil.copy(fixed_model / "head.npz", folder)
             settles_on(new, "second")
             rules.write_text("rules: [{agent: x}]")
             complains_of("rules.yaml, line 1")
@@ -60,12 +61,12 @@ def test_workers_reload_the_model_and_the_rules_and_keep_the_last_good_ones(
         traffic.result()
 
 
-def test_workers_follow_the_capability_files_and_end_with_their_parent(tiny_model, tmp_path):
+def test_workers_follow_the_capability_files_and_end_with_their_parent(fixed_model, tmp_path):
     (folder := tmp_path / "agents").mkdir()
     (folder / "billing.yaml").write_text("name: billing")
     file = folder / "travel.yaml"
     with (
-        service(tiny_model, "--workers", "2", "--agents", folder) as started,
+        service(fixed_model, "--workers", "2", "--agents", folder) as started,
         client_of(started) as client,
     ):
 
@@ -81,6 +82,7 @@ def test_workers_follow_the_capability_files_and_end_with_their_parent(tiny_mode
 
         settles_on("travel", "confident")
         file.write_text("name: travel\nenabled: false")
+        eventually(lambda: started.logged("capability files of 2 agents") == 2)  # both workers
         settles_on("general", "agent_unavailable")
         assert not client.put("/agents/travel", json={}).json()["enabled"]
         for broken, cause in [("", "describes no agent"), ("name: x\naliases: billing", "alias")]:
@@ -88,6 +90,7 @@ def test_workers_follow_the_capability_files_and_end_with_their_parent(tiny_mode
             eventually(lambda cause=cause: cause in error())
             settles_on("general", "agent_unavailable")
         file.write_text("name: trips\naliases: travel\n---\nname: new\nexamples: [qqq zzz]")
+        eventually(lambda: started.logged("capability files of 3 agents") == 2)
         settles_on("trips", "confident")
         assert error() == "None"
         assert client.put("/agents/travel", json={}).status_code == 409
@@ -102,7 +105,7 @@ def test_workers_follow_the_capability_files_and_end_with_their_parent(tiny_mode
         eventually(port_is_free)
 
 
-def test_a_broken_capability_file_stops_the_start_with_one_message(tiny_model, tmp_path):
+def test_a_broken_capability_file_stops_the_start_with_one_message(fixed_model, tmp_path):
     (tmp_path / "a.yaml").write_text("name: a\nenabled: perhaps")
-    done = run("serve", tiny_model, "--agents", "a.yaml", cwd=tmp_path, status=2)
+    done = run("serve", fixed_model, "--agents", "a.yaml", cwd=tmp_path, status=2)
     assert done.stderr == 'error: a.yaml, line 2: enabled must be true or false, not "perhaps".\n'

@@ -23,9 +23,9 @@ def database():
 
 
 @pytest.fixture(scope="module")
-def replicas(database, tiny_model, released_model):
+def replicas(database, fixed_model, released_model):
     options = ("--store", database.url, "--shadow", released_model)
-    with service(tiny_model, *options) as first, service(tiny_model, *options) as second:
+    with service(fixed_model, *options) as first, service(fixed_model, *options) as second:
         yield [httpx.Client(base_url=replica.url, timeout=60) for replica in (first, second)]
 
 
@@ -79,11 +79,13 @@ def test_the_pool_reuses_connections_fails_fast_in_an_outage_and_recovers(databa
         for _ in range(2):  # the first call finds a broken connection, the second finds none
             with pytest.raises(StoreUnavailable):
                 backend_pid()
-        started = time.monotonic()
-        for _ in range(5):
-            with pytest.raises(StoreUnavailable):
+
+        def is_brief():
+            with pytest.raises(StoreUnavailable) as raised:
                 backend_pid()
-        assert time.monotonic() - started < 5  # the pool's full timeout would take 10 s
+            return "after 0.10 sec" in str(raised.value.__cause__)  # the full timeout is 2 s
+
+        assert [is_brief() for _ in range(5)] == [True] * 5
     finally:
         database.start()
 
@@ -98,11 +100,11 @@ def test_the_pool_reuses_connections_fails_fast_in_an_outage_and_recovers(databa
 
 
 def test_totals_follow_a_repeated_batch_and_expiry_and_a_newer_format_is_refused(
-    database, tiny_router
+    database, fixed_router
 ):
     store, long_ago = open_store(database.url, create=True), time.time() - 20 * 86_400
     row = decision_row(
-        to_stored(RouteRequest(text="old"), masked=False), tiny_router.route("old"), long_ago
+        to_stored(RouteRequest(text="old"), masked=False), fixed_router.route("old"), long_ago
     )
     with store.writing() as connection:
 

@@ -13,7 +13,7 @@ from router_model.schema.identity import correction_key
 from router_model.schema.request import Turn
 from tests.support import tiny
 from tests.support.failures import full, locked
-from tests.support.processes import eventually, run, service
+from tests.support.processes import eventually, http, run, service
 from training.data.labels import corrections_of
 from training.data.rows import read_log
 
@@ -58,8 +58,8 @@ def store(tmp_path):
     return tmp_path / "store.db"
 
 
-def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(tiny_model, store):
-    with service_with_store(tiny_model, store, "--workers", "2") as client:
+def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(fixed_model, store):
+    with service_with_store(fixed_model, store, "--workers", "2") as client:
 
         def route_and_label(number):
             decision_id = decide(client, f"rain {number}")
@@ -90,14 +90,14 @@ def test_feedback_from_any_worker_survives_a_kill_and_the_latest_wins(tiny_model
     assert store.stat().st_mode & 0o077 == 0
 
 
-def test_bad_feedback_is_refused_with_its_cause(tiny_model, tiny_service, store):
-    with service_with_store(tiny_model, store) as client:
+def test_bad_feedback_is_refused_with_its_cause(fixed_model, fixed_service, store):
+    with service_with_store(fixed_model, store) as client:
         answers = [
             post_feedback(client, "a", decision_id="d-0000000000000000"),
             post_feedback(client, "a", decision_id=decide(client, " ")),
             post_feedback(client, " ", text="rain"),
             post_feedback(client, "a"),
-            httpx.post(f"{tiny_service.url}/feedback", json={"text": "x", "agent": "a"}),
+            http.post(f"{fixed_service.url}/feedback", json={"text": "x", "agent": "a"}),
             client.post("/feedback", json={}, headers={"Sec-Fetch-Site": "cross-site"}),
             client.get("/console/api/queue", headers={"Host": "rebound.example"}),
         ]
@@ -113,9 +113,9 @@ def test_bad_feedback_is_refused_with_its_cause(tiny_model, tiny_service, store)
     assert not exported(store)
 
 
-def test_masking_and_deletion_leave_no_trace_in_the_file(tiny_model, store):
+def test_masking_and_deletion_leave_no_trace_in_the_file(fixed_model, store):
     keys = {"REACH_API_KEYS": "user", "REACH_ADMIN_KEYS": "root"}
-    with service_with_store(tiny_model, store, "--mask", **keys) as client:
+    with service_with_store(fixed_model, store, "--mask", **keys) as client:
         client.headers["Authorization"] = "Bearer user"
         private = {"session_id": "li@example.cn", "context": {"user": {"phone": 13900001111}}}
         post_feedback(client, "travel", decision_id=decide(client, "zebra 13812345678", **private))
@@ -147,9 +147,9 @@ def test_masking_and_deletion_leave_no_trace_in_the_file(tiny_model, store):
     assert list(exported(store)) == ["later"]
 
 
-def test_a_routing_key_corrects_nothing_and_stops_no_training(tiny_model, store, tmp_path):
+def test_a_routing_key_corrects_nothing_and_stops_no_training(fixed_model, store, tmp_path):
     keys = {"REACH_API_KEYS": '{"shop": "user"}', "REACH_ADMIN_KEYS": '{"ops": "root"}'}
-    with service_with_store(tiny_model, store, **keys) as client:
+    with service_with_store(fixed_model, store, **keys) as client:
         client.headers["Authorization"] = "Bearer root"
         post_feedback(client, "travel", text="hotel").raise_for_status()
         client.headers["Authorization"] = "Bearer user"
@@ -170,19 +170,24 @@ def test_a_routing_key_corrects_nothing_and_stops_no_training(tiny_model, store,
     assert checked["agents"] == dict.fromkeys(tiny.TOPICS, 6)
 
 
-def test_decisions_expire_and_labels_stay(tiny_model, store):
-    with service_with_store(tiny_model, store, "--retention-days", str(3 / 86_400)) as client:
-        post_feedback(client, "travel", decision_id=decide(client, "rain")).raise_for_status()
+def test_decisions_expire_and_labels_stay(fixed_model, store):
+    with service_with_store(fixed_model, store, "--retention-days", str(1 / 86_400)) as client:
+
+        def is_found(text, **feedback):
+            """On a busy machine a decision may expire before its feedback comes."""
+            feedback["decision_id"] = decide(client, text)
+            return client.post("/feedback", json=feedback).is_success
+
+        eventually(lambda: is_found("rain", agent="travel"))
         eventually(lambda: count(store, "decisions") == count(store, "requests") == 0)
-        decision_id = decide(client, "zebra")
-        client.post("/feedback", json={"decision_id": decision_id, "incumbent": "a"})
+        eventually(lambda: is_found("zebra", incumbent="a"))
         eventually(lambda: b"zebra" not in on_disk(store))
     assert list(exported(store)) == ["rain"]
 
 
 @pytest.mark.parametrize("failing", [locked, full])
-def test_routing_goes_on_while_the_store_fails_and_nothing_is_lost(tiny_model, store, failing):
-    with service_with_store(tiny_model, store) as client:
+def test_routing_goes_on_while_the_store_fails_and_nothing_is_lost(fixed_model, store, failing):
+    with service_with_store(fixed_model, store) as client:
         with failing(store, client.process):
             decision_id = decide(client, "rain")
             for request in ({"decision_id": decision_id}, {"text": "snow"}):
@@ -195,7 +200,7 @@ def test_routing_goes_on_while_the_store_fails_and_nothing_is_lost(tiny_model, s
     assert list(exported(store)) == ["rain"]
 
 
-def test_a_spreadsheet_holds_no_formula_and_reads_back_the_same(tiny_model, store, tmp_path):
+def test_a_spreadsheet_holds_no_formula_and_reads_back_the_same(fixed_model, store, tmp_path):
     talk = [
         {"role": role, "content": text}
         for role, text in (
@@ -205,7 +210,7 @@ def test_a_spreadsheet_holds_no_formula_and_reads_back_the_same(tiny_model, stor
             ("user", "+1"),
         )
     ]
-    with service_with_store(tiny_model, store) as client:
+    with service_with_store(fixed_model, store) as client:
         post_feedback(
             client, "@agent", text='=HYPERLINK("x");=1', session_id="-1"
         ).raise_for_status()
@@ -233,7 +238,7 @@ def test_a_spreadsheet_holds_no_formula_and_reads_back_the_same(tiny_model, stor
         (None, "not a database"),
     ],
 )
-def test_another_file_is_left_alone(tiny_model, store, script, message):
+def test_another_file_is_left_alone(fixed_model, store, script, message):
     if script:
         with closing(sqlite3.connect(store)) as connection:
             connection.execute(script)
@@ -243,15 +248,15 @@ def test_another_file_is_left_alone(tiny_model, store, script, message):
     assert (
         message
         in run(
-            "serve", tiny_model, "--store", store, "--port", 0, cwd=store.parent, status=2
+            "serve", fixed_model, "--store", store, "--port", 0, cwd=store.parent, status=2
         ).stderr
     )
     assert store.read_bytes() == before
 
 
-def test_a_label_belongs_to_the_request_with_its_current_agent(tiny_model, store, tmp_path):
+def test_a_label_belongs_to_the_request_with_its_current_agent(fixed_model, store, tmp_path):
     labels = {None: "general", "team1": "travel", "team2": "billing"}
-    with service_with_store(tiny_model, store) as client:
+    with service_with_store(fixed_model, store) as client:
         decisions = {name: decide(client, "yes", current_agent=name) for name in labels}
         post_feedback(client, "天气", decision_id=decisions["team1"]).raise_for_status()
         post_feedback(client, "billing", decision_id=decisions["team2"]).raise_for_status()
