@@ -3,8 +3,8 @@
 import json
 from contextlib import suppress
 
+from agent_reach.gateway.broker.agents import parse_registration
 from agent_reach.gateway.broker.messages import parse_result, to_envelope
-from agent_reach.gateway.broker.registration import parse_registration
 from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.protocol.envelope import Envelope, as_header, text_of
 from agent_reach.protocol.errors import ReachError

@@ -1,14 +1,11 @@
 """An agent's HTTP call goes to the replica that issued its token, whichever one it reached."""
 
-from typing import Any
-
 import httpx
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agent_reach.gateway.api.requests import error_response
 from agent_reach.gateway.auth.agents import issuer_of
-from agent_reach.gateway.cluster.base import RpcRequest
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.protocol.errors import ReachError
 from server_platform.auth import bearer_token
@@ -27,24 +24,21 @@ class RelayMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         cluster = self._gateway.cluster
-        if not (cluster.peers and scope["type"] == "http" and scope["path"].startswith(_RELAYED)):
-            await self._app(scope, receive, send)
-            return
-        request = Request(scope, receive)
-        if (issuer := issuer_of(token := bearer_token(request))) not in cluster.peers:
+        may_relay = cluster.peers and scope["type"] == "http" and scope["path"].startswith(_RELAYED)
+        token = bearer_token(request := Request(scope, receive)) if may_relay else ""
+        if (issuer := issuer_of(token)) not in cluster.peers:
             await self._app(scope, receive, send)
             return
         try:
             body = await read_body(request, self._gateway.config.max_body_bytes)
             call = [request.method, scope["raw_path"].decode(), token, body.decode("latin-1")]
-            status, text = await cluster.call(issuer, "relay", call)
+            status, text = await cluster.call(issuer, "relay", *call)
             response = Response(text, status, media_type="application/json")
         except (ApiError, ReachError) as error:
             response = await error_response(request, error)
         await response(scope, receive, send)
 
-    async def _serve(self, request: RpcRequest) -> list[Any]:
-        method, path, token, body = request.payload
+    async def _serve(self, method: str, path: str, token: str, body: str) -> tuple[int, str]:
         content, headers = body.encode("latin-1"), {"Authorization": f"Bearer {token}"}
         response = await self._local.request(method, path, content=content, headers=headers)
-        return [response.status_code, response.text]
+        return response.status_code, response.text

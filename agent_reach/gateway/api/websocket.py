@@ -10,10 +10,9 @@ from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 from agent_reach.gateway.api.requests import require_key
 from agent_reach.gateway.api.websocket_limits import CLOSE_TIMEOUT_S
 from agent_reach.gateway.auth.agents import id_patterns_for
-from agent_reach.gateway.broker.agents import Registration
-from agent_reach.gateway.broker.connection import BROKER, Connection
+from agent_reach.gateway.broker.agents import Registration, parse_registration
+from agent_reach.gateway.broker.connection import BROKER, PeerConnection
 from agent_reach.gateway.broker.messages import LOCAL, response_payload, to_envelope
-from agent_reach.gateway.broker.registration import parse_registration
 from agent_reach.gateway.broker.registry import Entry
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.job import Job
@@ -40,10 +39,10 @@ _ALERT_REASONS = ("lost", "silent", "not_reading")
 def add_websocket(app: FastAPI, gateway: Gateway) -> None:
     @app.websocket("/ws")
     async def connect(socket: WebSocket) -> None:
-        connections = gateway.pool.connections
+        connections = gateway.broker.connections
         caller = _authorize(socket, gateway)
         await socket.accept()
-        connection = Connection()
+        connection = PeerConnection()
         connections[connection.id] = connection
         session = WebSocketSession(gateway, connection, bearer_token(socket), caller)
         reader = asyncio.create_task(_read(socket, session, connection))
@@ -63,7 +62,7 @@ def add_websocket(app: FastAPI, gateway: Gateway) -> None:
 def _authorize(socket: WebSocket, gateway: Gateway) -> Caller | None:
     """Returns None for an agent's key."""
     config = gateway.config
-    if len(gateway.pool.connections) >= config.max_connections:
+    if len(gateway.broker.connections) >= config.max_connections:
         raise ApiError(503, "broker_overloaded", "The broker has too many connections.")
     if id_patterns_for(bearer_token(socket), config):
         return None
@@ -74,7 +73,7 @@ def _authorize(socket: WebSocket, gateway: Gateway) -> Caller | None:
     return require_key(gateway, socket)
 
 
-async def _read(socket: WebSocket, session: "WebSocketSession", connection: Connection) -> None:
+async def _read(socket: WebSocket, session: "WebSocketSession", connection: PeerConnection) -> None:
     reason = "lost"
     try:
         while (message := await socket.receive())["type"] == "websocket.receive":
@@ -84,14 +83,14 @@ async def _read(socket: WebSocket, session: "WebSocketSession", connection: Conn
         connection.close(reason)
 
 
-async def _write(socket: WebSocket, connection: Connection) -> None:
+async def _write(socket: WebSocket, connection: PeerConnection) -> None:
     with suppress(WebSocketDisconnect, RuntimeError):  # the read loop records the reason
         await connection.write_loop(socket.send_text)
 
 
 class WebSocketSession:
     def __init__(
-        self, gateway: Gateway, connection: Connection, key: str, caller: Caller | None
+        self, gateway: Gateway, connection: PeerConnection, key: str, caller: Caller | None
     ) -> None:
         """`caller` is None for one of `agent_keys`."""
         self._gateway, self._connection = gateway, connection
@@ -152,7 +151,7 @@ class WebSocketSession:
         own_id, registration = registration.id, self._within_role(registration)
         fields = registration.model_dump(mode="json")
         entry = {"connection": self._connection.id, "registration": fields}
-        routable = await self._gateway.registrar.register(registration, entry, self._key)
+        routable = await self._gateway.broker.register(registration, entry, self._key)
         self._id, self._listed_id, self._entry = own_id, registration.id, entry
         self._connection.missed_pings = 0
         self._record_last_seen(self._entry)

@@ -1,17 +1,23 @@
-"""What an agent may do: which ids its key may register, and what its task's token may call."""
+"""What an agent may do: the ids that its key registers, its token's calls, and its suspension."""
 
 import hmac
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.job import Job, TaskToken
+from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.tables import SUSPENSIONS, Row, value_row
 from agent_reach.protocol.errors import ReachError
+from server_platform.sqlite_file import StoreUnavailable
 
 _PREFIX = "task-token-"
 _MAX_DEPTH = 8  # of agents that call agents
+_MAX_SUSPENDED = 100_000
 
 
 def issuer_of(token: str) -> str:
@@ -23,18 +29,19 @@ class TaskTokens:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._by_token: dict[str, TaskToken] = {}
-        cluster.handlers["token's user"] = lambda request: self.find_user(request.payload)
+        cluster.handlers["token's user"] = self._local_user
 
     def get(self, token: str) -> TaskToken | None:
         return self._by_token.get(token)
 
     async def find_user(self, token: str) -> list[str | None]:
         """Returns the user of the token's task in a list, which is empty if it is live nowhere."""
-        if found := self._by_token.get(token):
-            return [found.job.user_id]
         with suppress(ReachError):
             return list(await self._cluster.call(issuer_of(token), "token's user", token))
         return []
+
+    def _local_user(self, token: str) -> list[str | None]:
+        return [found.job.user_id] if (found := self.get(token)) else []
 
     @contextmanager
     def issue(self, task_token: TaskToken) -> Iterator[None]:
@@ -80,3 +87,35 @@ def check_call(job: Job) -> None:
         if not may_call(job, name):
             message = f'"{job.caller.agent}" may not call "{name}".'
             raise ReachError("CALL_PERMISSION_DENIED", message)
+
+
+class Suspensions:
+    def __init__(self, store: StateStore, cluster: Cluster) -> None:
+        self._store, self._cluster = store, cluster
+        self.agents: dict[str, dict[str, Any]] = {}  # who took each one out, and when
+        self._started = self._applied = 0  # refreshes
+        cluster.handlers["suspensions"] = self.refresh
+
+    async def update(self, agent: str, suspended: bool, by: str | None) -> bool:
+        """Returns whether this call is the one that made the change."""
+        if suspended:
+            changed = await self._store.swap(SUSPENSIONS, agent, None, value_row(agent, {"by": by}))
+        elif row := await self._store.get(SUSPENSIONS, agent):
+            changed = await self._store.swap(SUSPENSIONS, agent, row["value"], None)
+        else:
+            changed = False
+        with suppress(StoreUnavailable):  # the change is made, and the periodic refresh finds it
+            await self.refresh()
+        await self._cluster.call_peers("suspensions")
+        return changed
+
+    async def refresh(self) -> None:
+        turn = self._started = self._started + 1
+        rows = await self._store.newest(SUSPENSIONS, _MAX_SUSPENDED)
+        if turn > self._applied:  # a periodic read that began before a change must not undo it
+            self._applied, self.agents = turn, {row["id"]: _details_of(row) for row in rows}
+
+
+def _details_of(suspension: Row) -> dict[str, Any]:
+    value = json.loads(suspension["value"])  # before format 3 it was `true`
+    return (value if isinstance(value, dict) else {}) | {"at": suspension["at"]}

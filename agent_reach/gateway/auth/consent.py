@@ -16,8 +16,6 @@ from agent_reach.protocol.envelope import Name
 from agent_reach.protocol.errors import ReachError
 from server_platform.auth import Caller
 
-Call = dict[str, Any]
-
 
 class Grant(BaseModel):
     # A misspelt session_id must not widen a grant to every session.
@@ -79,7 +77,7 @@ class Resolution:
 @dataclass
 class _Waiting:
     grant: Grant
-    call: Call
+    call: Row
     resolution: asyncio.Future[Resolution] = field(default_factory=asyncio.Future)
 
     def end(self, resolution: Resolution) -> None:
@@ -94,13 +92,9 @@ class Approvals:
         self._grants, self._cluster = grants, cluster
         self._waiting: dict[str, _Waiting] = {}
         self._is_closed = False
-        cluster.handlers |= {
-            "approvals": lambda request: self._local_pending(),
-            "decide": lambda request: self._decide(*request.payload),
-            "revoked": lambda request: self._deny_revoked(request.payload),
-        }
+        cluster.handlers.update(approvals=self._pending, decide=self._decide, revoked=self._recheck)
 
-    async def wait(self, token: TaskToken, grant: Grant, call: Call) -> Resolution:
+    async def wait(self, token: TaskToken, grant: Grant, call: Row) -> Resolution:
         if self._is_closed:
             return Resolution("interrupted")
         waiting = self._waiting[call["id"]] = _Waiting(grant, call)
@@ -127,29 +121,26 @@ class Approvals:
         for waiting in self._waiting.values():
             waiting.end(Resolution("interrupted"))
 
-    async def pending(self) -> list[Call]:
-        remote = await self._cluster.broadcast("approvals", None)
-        return sorted(chain(await self._local_pending(), *remote), key=lambda call: call["at"])
+    async def pending(self) -> list[Row]:
+        calls = chain(*await self._cluster.call_all("approvals"))
+        return sorted(calls, key=lambda call: call["at"])
 
-    async def decide(self, call_id: str, user_id: str, approved: bool, by: Caller) -> Call:
+    async def decide(self, call_id: str, user_id: str, approved: bool, by: Caller) -> Row:
         """Returns the call. Only the first decision counts, on whichever replica it is made."""
         decision = call_id, user_id, approved, by.name, by.is_admin
-        if call := await self._decide(*decision):
-            return call
-        for call in filter(None, await self._cluster.broadcast("decide", decision)):
+        for call in filter(None, await self._cluster.call_all("decide", *decision)):
             return dict(call)
         raise ReachError("NOT_FOUND", "No such call is waiting for this user.")
 
     async def deny_revoked(self, by: str | None) -> None:
-        await self._deny_revoked(by)
-        await self._cluster.broadcast("revoked", by)
+        await self._cluster.call_all("revoked", by)
 
-    async def _local_pending(self) -> list[Call]:
+    def _pending(self) -> list[Row]:
         return [item.call for item in self._waiting.values() if not item.resolution.done()]
 
-    async def _decide(
+    def _decide(
         self, call_id: str, user_id: str, approved: bool, by: str | None, is_admin: bool
-    ) -> Call | None:
+    ) -> Row | None:
         waiting = self._waiting.get(call_id)
         if waiting is None or waiting.resolution.done() or waiting.grant.user_id != user_id:
             return None
@@ -158,7 +149,7 @@ class Approvals:
         waiting.end(Resolution("approved" if approved else "refused", by))
         return waiting.call
 
-    async def _deny_revoked(self, by: str | None) -> None:
+    async def _recheck(self, by: str | None) -> None:
         for waiting in list(self._waiting.values()):
             if not await self._grants.allows(waiting.grant, waiting.call["owner"]):
                 waiting.end(Resolution("revoked", by))

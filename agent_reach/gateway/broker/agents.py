@@ -2,18 +2,23 @@
 
 import random
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_json
 
 from agent_reach.gateway.config.schema import Weight, as_list
 from agent_reach.gateway.core.errors import CircuitBreaker, DeliveryError, out_of_service
-from agent_reach.protocol.envelope import Name, Strategy
+from agent_reach.protocol.envelope import Name, Strategy, validate
+from agent_reach.protocol.errors import ReachError
+from router_model import InputError
+from router_model.agents.capabilities import capability_from
 
 Group = tuple[str, str]  # "name" or "capability", and the name or capability itself
 Agents = Sequence["ConnectedAgent"]
 
+_MAX_BYTES = 1 << 17  # of a registration
 _SAMPLE_SIZE = 8  # in a large group, the best of so many random agents is nearly the best of all
 
 
@@ -45,6 +50,23 @@ class Registration(BaseModel):
             name in traits and any(value in as_list(traits[name]) for value in as_list(wanted))
             for name, wanted in required.items()
         )
+
+
+def parse_registration(fields: dict[str, Any]) -> Registration:
+    if len(to_json(fields)) > _MAX_BYTES:
+        raise ReachError("INVALID_ENVELOPE", f"A registration may have {_MAX_BYTES >> 10} KB.")
+    present = {name: value for name, value in fields.items() if value is not None}
+    file = present.pop("capability_file", None)
+    registration = validate(Registration, present)
+    if file is None:
+        return registration
+    try:
+        declared = capability_from(file, "capability_file", registration.id)
+    except InputError as error:
+        raise ReachError("INVALID_ENVELOPE", str(error)) from None
+    # Only the router's owner may give an agent another's names, and so its requests.
+    capability = asdict(replace(declared, aliases=(), replaces=()))
+    return registration.model_copy(update={"capability_file": capability})
 
 
 @dataclass(eq=False)

@@ -50,7 +50,7 @@ class _PendingRequest:
         self.timer = asyncio.get_running_loop().call_later(seconds, self.end, {"kind": "timeout"})
 
 
-class Connection:
+class PeerConnection:
     def __init__(self) -> None:
         self.id = os.urandom(8).hex()
         self.missed_pings = 0

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_reach.gateway.auth.suspensions import Suspensions
+from agent_reach.gateway.auth.agents import Suspensions
 from agent_reach.gateway.broker.agents import (
     Agents,
     ConnectedAgent,
@@ -34,16 +34,15 @@ class _Waiter:
 
 
 class AgentRegistry:
-    def __init__(self, cluster: Cluster, suspensions: Suspensions) -> None:
+    def __init__(
+        self, cluster: Cluster, suspensions: Suspensions, on_replaced: Callable[[str], None]
+    ) -> None:
+        """`on_replaced` gets the id of a connection that is no longer its agent's."""
         self.agents: dict[str, ConnectedAgent] = {}
-        self.on_replaced: Callable[[str], None] = lambda connection_id: None
         self.entries = ReplicatedMap(cluster, "agents", self._on_change, _is_same_process)
-        self.suspensions = suspensions
+        self._suspensions, self._on_replaced = suspensions, on_replaced
         self._groups: dict[Group, list[ConnectedAgent]] = {}
         self._waiting: defaultdict[Group, dict[_Waiter, None]] = defaultdict(dict)  # FIFO
-
-    def has(self, group: Group) -> bool:
-        return group in self._groups
 
     def members(self, group: Group) -> Agents:
         return self._groups.get(group, ())
@@ -63,7 +62,7 @@ class AgentRegistry:
         while True:
             left = since + wait_s - time.monotonic()
             try:
-                found = candidates(selector, self.members(group), self.suspensions.agents)
+                found = candidates(selector, self.members(group), self._suspensions.agents)
             except DeliveryError:
                 if (left := min(left, reconnect_deadline - time.time())) <= 0:
                     raise
@@ -81,7 +80,7 @@ class AgentRegistry:
         agent.running -= 1
         if not self._waiting or not agent.has_capacity or self.agents.get(agent.id) is not agent:
             return
-        if agent.breaker.is_open or agent.id in self.suspensions.agents:
+        if agent.breaker.is_open or agent.id in self._suspensions.agents:
             self._wake_waiters(agent)
             return
         firsts = (self._first_waiter(group, agent) for group in _groups_of(agent))
@@ -147,8 +146,8 @@ class AgentRegistry:
                 self._groups[group].remove(agent)
                 if not self._groups[group]:
                     del self._groups[group]
-        if held := self.entries.get(agent_id):
-            replica, entry = held
+        if found := self.entries.get(agent_id):
+            replica, entry = found
             registration = Registration.model_validate(entry["registration"])
             if agent and agent.connection_id == entry["connection"]:
                 agent.registration = registration
@@ -159,7 +158,7 @@ class AgentRegistry:
             for group in _groups_of(agent):
                 self._groups.setdefault(group, []).append(agent)
         if before and before is not self.agents.get(agent_id):
-            self.on_replaced(before.connection_id)
+            self._on_replaced(before.connection_id)
 
 
 def _groups_of(agent: ConnectedAgent) -> set[Group]:
@@ -172,7 +171,7 @@ def _wake(waiter: _Waiter) -> None:
         waiter.woken.set_result(None)
 
 
-def _is_same_process(held: Entry, claimed: Entry) -> bool:
-    instance = held["registration"]["instance"]
+def _is_same_process(current: Entry, claimed: Entry) -> bool:
+    instance = current["registration"]["instance"]
     same_instance = instance and instance == claimed["registration"]["instance"]
-    return bool(same_instance or held["connection"] == claimed["connection"])
+    return bool(same_instance or current["connection"] == claimed["connection"])

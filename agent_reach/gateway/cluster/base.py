@@ -1,26 +1,21 @@
 """The interface of a cluster. The base class is a cluster of one replica."""
 
 import asyncio
+import inspect
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from agent_reach.protocol.errors import ReachError
+
+OnEvent = Callable[[Any], None]
 
 
 class ReplicaGone(ReachError):
     def __init__(self, *, may_have_arrived: bool) -> None:
         super().__init__("AGENT_FAILED", "The replica that had this work has gone.")
         self.may_have_arrived = may_have_arrived
-
-
-@dataclass(frozen=True)
-class RpcRequest:
-    sender: str
-    payload: Any
-    emit: Callable[[Any], None]  # sends the caller an event ahead of the result
 
 
 class Holder(NamedTuple):
@@ -30,16 +25,14 @@ class Holder(NamedTuple):
     nonce: str  # this tells one claim from the same replica's next
     value: Any
 
-    @classmethod
-    def new(cls, replica: str, value: Any) -> "Holder":
-        return cls(replica, os.urandom(6).hex(), value)
-
 
 class Cluster:
+    """A call runs a replica's handler of that name, which may be async. Its arguments are JSON."""
+
     def __init__(self) -> None:
         self.id = os.urandom(6).hex()
         self.peers: set[str] = set()
-        self.handlers: dict[str, Callable[[RpcRequest], Awaitable[Any]]] = {}
+        self.handlers: dict[str, Callable[..., Any]] = {}
         self.on_join: list[Callable[[str], None]] = []  # these also run at each resync
         self.on_leave: list[Callable[[str], None]] = []
 
@@ -58,17 +51,32 @@ class Cluster:
     def unlock(self, name: str, claim: Holder) -> None:
         """Frees the lock soon, if it is still this claim's."""
 
-    def notify(self, replica: str, name: str, payload: Any) -> None:
+    def notify(self, replica: str, name: str, *arguments: Any) -> None:
         """Sends a one-way message. Messages to one replica may be lost, but keep their order."""
+        if replica == self.id:
+            self.handlers[name](*arguments)
 
     async def call(
-        self, replica: str, name: str, payload: Any, on_event: Callable[[Any], None] | None = None
+        self, replica: str, name: str, *arguments: Any, on_event: OnEvent | None = None
     ) -> Any:
-        """Returns the result of the replica's handler. Cancelling the call cancels the handler."""
-        raise ReplicaGone(may_have_arrived=False)
+        """Returns the result of the replica's handler. Cancelling the call cancels the handler.
 
-    async def broadcast(self, name: str, payload: Any) -> list[Any]:
-        """Calls every peer, and returns the results of those that answered."""
-        calls = [self.call(replica, name, payload) for replica in self.peers]
+        With `on_event`, the handler's last argument is a function that sends the caller events.
+        """
+        if replica != self.id:
+            raise ReplicaGone(may_have_arrived=False)
+        result = self.handlers[name](*arguments, *filter(None, [on_event]))
+        return await result if inspect.isawaitable(result) else result
+
+    async def call_peers(self, name: str, *arguments: Any) -> list[Any]:
+        """Returns the results of the peers that answered."""
+        calls = [self.call(replica, name, *arguments) for replica in self.peers]
         results = await asyncio.gather(*calls, return_exceptions=True) if calls else []
         return [result for result in results if not isinstance(result, BaseException)]
+
+    async def call_all(self, name: str, *arguments: Any) -> list[Any]:
+        """Calls this replica, whose failure is raised, and then its peers."""
+        return [
+            await self.call(self.id, name, *arguments),
+            *await self.call_peers(name, *arguments),
+        ]

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from pydantic_core import from_json, to_json
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from agent_reach.gateway.cluster.base import Cluster, Holder, ReplicaGone, RpcRequest
+from agent_reach.gateway.cluster.base import Cluster, Holder, OnEvent, ReplicaGone
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
@@ -36,11 +36,11 @@ _RENEW = (
 )
 # KEYS: the lock, the leases. ARGV: the claim, the nonce of the claim to evict, the time to live.
 _LOCK = """
-local held = redis.call('GET', KEYS[1])
-if held then
-  local replica, nonce = string.match(held, '^%["(%x+)","(%x+)"')
+local holder = redis.call('GET', KEYS[1])
+if holder then
+  local replica, nonce = string.match(holder, '^%["(%x+)","(%x+)"')
   local lease = tonumber(redis.call('ZSCORE', KEYS[2], replica) or 0)
-  if nonce ~= ARGV[2] and lease > tonumber(redis.call('TIME')[1]) then return held end
+  if nonce ~= ARGV[2] and lease > tonumber(redis.call('TIME')[1]) then return holder end
 end
 redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[3])
 """
@@ -61,7 +61,11 @@ def redis_errors() -> Iterator[None]:
 class _PendingCall:
     replica: str
     result: asyncio.Future[Any]
-    on_event: Callable[[Any], None] | None
+    on_event: OnEvent | None
+
+    def fail(self, error: Exception) -> None:
+        if not self.result.done():
+            self.result.set_exception(error)
 
 
 class RedisCluster(Cluster):
@@ -106,10 +110,10 @@ class RedisCluster(Cluster):
         values = to_json(claim), evict.nonce if evict else "", _LOCK_TTL_S
         try:
             with redis_errors():
-                held = await self.redis.eval(_LOCK, 2, f"reach:lock:{name}", _LEASES, *values)
+                holder = await self.redis.eval(_LOCK, 2, f"reach:lock:{name}", _LEASES, *values)
         except StoreUnavailable as error:
             raise ReachError("STORE_UNAVAILABLE", str(error)) from None
-        return Holder(*from_json(held)) if held else None
+        return Holder(*from_json(holder)) if holder else None
 
     def unlock(self, name: str, claim: Holder) -> None:
         async def delete() -> None:
@@ -118,17 +122,20 @@ class RedisCluster(Cluster):
 
         self._background.start(delete())
 
-    def notify(self, replica: str, name: str, payload: Any) -> None:
-        self._send(replica, "ask", 0, [name, payload])
+    def notify(self, replica: str, name: str, *arguments: Any) -> None:
+        if replica == self.id:
+            super().notify(replica, name, *arguments)
+        else:
+            self._send(replica, "ask", 0, [name, arguments, False])
 
     async def call(
-        self, replica: str, name: str, payload: Any, on_event: Callable[[Any], None] | None = None
+        self, replica: str, name: str, *arguments: Any, on_event: OnEvent | None = None
     ) -> Any:
         if replica not in self.peers:
-            raise ReplicaGone(may_have_arrived=False)
+            return await super().call(replica, name, *arguments, on_event=on_event)
         call_id = next(self._call_ids)
         pending = self._pending[call_id] = _PendingCall(replica, asyncio.Future(), on_event)
-        self._send(replica, "ask", call_id, [name, payload])
+        self._send(replica, "ask", call_id, [name, arguments, bool(on_event)])
         try:
             return await pending.result
         except asyncio.CancelledError:
@@ -154,7 +161,8 @@ class RedisCluster(Cluster):
             return
         for (replica, _, call_id), received in zip(sent, listeners, strict=True):
             if not received:
-                self._fail(self._pending.get(call_id), ReplicaGone(may_have_arrived=False))
+                if pending := self._pending.get(call_id):
+                    pending.fail(ReplicaGone(may_have_arrived=False))
                 self._last_seen[replica] = 0
 
     async def _listen(self) -> None:
@@ -204,11 +212,7 @@ class RedisCluster(Cluster):
     def _fail_calls_to(self, replica: str) -> None:
         for pending in self._pending.values():
             if pending.replica == replica:
-                self._fail(pending, ReplicaGone(may_have_arrived=True))
-
-    def _fail(self, pending: _PendingCall | None, error: Exception) -> None:
-        if pending and not pending.result.done():
-            pending.result.set_exception(error)
+                pending.fail(ReplicaGone(may_have_arrived=True))
 
     def _receive(self, sender: str, kind: str, call_id: int, body: Any) -> None:
         self._last_seen[sender] = time.monotonic()
@@ -230,12 +234,12 @@ class RedisCluster(Cluster):
             elif kind == "answer":
                 pending.result.set_result(body)
             elif kind == "failure":
-                self._fail(pending, ReachError(**body))
+                pending.fail(ReachError(**body))
 
-    async def _serve(self, sender: str, call_id: int, name: str, payload: Any) -> None:
-        request = RpcRequest(sender, payload, partial(self._send, sender, "event", call_id))
+    async def _serve(self, sender: str, call_id: int, name: str, args: Any, events: bool) -> None:
+        on_event = partial(self._send, sender, "event", call_id) if events else None
         try:
-            kind, body = "answer", await self.handlers[name](request)
+            kind, body = "answer", await self.call(self.id, name, *args, on_event=on_event)
         except Exception:
             logger.exception("Another replica's question failed")
             kind, body = "failure", {"code": "AGENT_FAILED", "message": "The gateway failed."}

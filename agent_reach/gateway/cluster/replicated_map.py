@@ -1,10 +1,11 @@
 """A map that all replicas see. Each entry belongs to one replica and disappears with it."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from agent_reach.gateway.cluster.base import Cluster, Holder, ReplicaGone, RpcRequest
+from agent_reach.gateway.cluster.base import Cluster, Holder, ReplicaGone
 
 
 class ReplicatedMap:
@@ -15,20 +16,20 @@ class ReplicatedMap:
         cluster: Cluster,
         name: str,
         on_change: Callable[[str], None] = lambda key: None,
-        is_replaceable: Callable[[Any, Any], bool] = lambda held, claimed: False,
+        is_replaceable: Callable[[Any, Any], bool] = lambda current, claimed: False,
     ) -> None:
-        """`is_replaceable` takes a held value and a claimed one, and says if the claim wins."""
+        """`is_replaceable(current, claimed)` says if a claim wins over the current value."""
         self._cluster, self._name = cluster, name
         self._on_change, self._is_replaceable = on_change, is_replaceable
         self._local: dict[str, Any] = {}
         self._remote: dict[str, tuple[str, Any]] = {}
         self._claims: dict[str, Holder] = {}  # this replica's, won or still undecided
-        cluster.handlers |= {
-            f"{name} set": self._on_set,
-            f"{name} all": self._on_sync,
-            f"{name} yields": self._on_yields,
-        }
-        cluster.on_join.append(lambda replica: cluster.notify(replica, f"{name} all", self._local))
+        cluster.handlers[f"{name} set"] = self._set_remote
+        cluster.handlers[f"{name} all"] = self._replace
+        cluster.handlers[f"{name} yields"] = self._yields
+        cluster.on_join.append(
+            lambda replica: cluster.notify(replica, f"{name} all", cluster.id, self._local)
+        )
         cluster.on_leave.append(lambda replica: self._replace(replica, {}))
 
     def get(self, key: str) -> tuple[str, Any] | None:
@@ -36,20 +37,21 @@ class ReplicatedMap:
         return (self._cluster.id, self._local[key]) if key in self._local else self._remote.get(key)
 
     def may_claim(self, key: str, value: Any) -> bool:
-        held = self.get(key)
-        return held is None or self._is_replaceable(held[1], value)
+        current = self.get(key)
+        return current is None or self._is_replaceable(current[1], value)
 
     async def claim(self, key: str, value: Any) -> bool:
         """Of simultaneous claims of a free key, exactly one succeeds."""
         if not self._yields(key, value):
             return False
-        claim = self._claims[key] = Holder.new(self._cluster.id, value)
+        claim = self._claims[key] = Holder(self._cluster.id, os.urandom(6).hex(), value)
         granted = False
         try:
             if await self._lock(key, claim) and self._claims.get(key) is claim:
                 self._local[key] = value
                 # A holder can still object, in case Redis has lost its lock.
-                granted = all(await self._cluster.broadcast(f"{self._name} set", [key, value]))
+                entry = self._cluster.id, key, value
+                granted = all(await self._cluster.call_peers(f"{self._name} set", *entry))
         finally:
             if not granted:
                 self.release(key, value)
@@ -64,7 +66,7 @@ class ReplicatedMap:
             del self._local[key]
             self._on_change(key)
             for replica in self._cluster.peers:
-                self._cluster.notify(replica, f"{self._name} set", [key, None])
+                self._cluster.notify(replica, f"{self._name} set", self._cluster.id, key, None)
 
     async def _lock(self, key: str, claim: Holder) -> bool:
         holder = None
@@ -78,33 +80,27 @@ class ReplicatedMap:
         if holder.replica == self._cluster.id or self._is_replaceable(holder.value, value):
             return True
         with suppress(ReplicaGone):
-            question = f"{self._name} yields"
-            return bool(await self._cluster.call(holder.replica, question, [key, value]))
+            return bool(
+                await self._cluster.call(holder.replica, f"{self._name} yields", key, value)
+            )
         return False
 
     def _yields(self, key: str, value: Any) -> bool:
-        held = self._claims[key].value if key in self._claims else self._local.get(key)
-        return held is None or self._is_replaceable(held, value)
+        current = self._claims[key].value if key in self._claims else self._local.get(key)
+        return current is None or self._is_replaceable(current, value)
 
-    async def _on_yields(self, request: RpcRequest) -> bool:
-        return self._yields(*request.payload)
-
-    async def _on_set(self, request: RpcRequest) -> bool:
-        key, value = request.payload
+    def _set_remote(self, sender: str, key: str, value: Any) -> bool:
         if value is None:
-            if self._remote.get(key, (None,))[0] == request.sender:
+            if self._remote.get(key, (None,))[0] == sender:
                 del self._remote[key]
         elif key in self._local and not self._is_replaceable(self._local[key], value):
             return False
         else:
             if self._local.pop(key, None) is not None:
                 self._claims.pop(key, None)
-            self._remote[key] = request.sender, value
+            self._remote[key] = sender, value
         self._on_change(key)
         return True
-
-    async def _on_sync(self, request: RpcRequest) -> None:
-        self._replace(request.sender, request.payload)
 
     def _replace(self, replica: str, entries: dict[str, Any]) -> None:
         before = {key: value for key, (holder, value) in self._remote.items() if holder == replica}

@@ -7,12 +7,9 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from math import inf
 
-from agent_reach.gateway.auth.agents import TaskTokens
+from agent_reach.gateway.auth.agents import Suspensions, TaskTokens
 from agent_reach.gateway.auth.consent import Approvals, Grants
-from agent_reach.gateway.auth.suspensions import Suspensions
-from agent_reach.gateway.broker.connection_pool import ConnectionPool
-from agent_reach.gateway.broker.registration import Registrar
-from agent_reach.gateway.broker.registry import AgentRegistry
+from agent_reach.gateway.broker.broker import Broker
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.config.schema import Config
@@ -59,21 +56,20 @@ class Gateway:
         self.approvals = Approvals(self.grants, cluster)
         self.suspensions = Suspensions(store, cluster)
 
-        self.registry = AgentRegistry(cluster, self.suspensions)
-        self.pool = ConnectionPool(cluster, self.registry, watched)
-        self.registrar = Registrar(self.registry, watched)
+        self.broker = Broker(cluster, self.suspensions, watched)
+        self.registry = self.broker.registry
         self._client = client = JsonClient(objects)
 
         self.health = UpstreamHealth(store)
         upstream = client, store, self.health, self.suspensions, url
         transports = [  # the first that serves an agent gets its tasks
-            WebSocketTransport(self.pool, store, objects),
+            WebSocketTransport(self.broker, store, objects),
             *(kind(*upstream) for kind in (A2aTransport, OpenAiTransport, HttpTransport)),
         ]
         delivery = Delivery(transports, self.tokens, tracer)
         self.workflows = Workflows(delivery, store, objects, tracer)
         dispatcher = Dispatcher(delivery, self.workflows, tracer, store)
-        self._webhooks = Webhooks(client, self.pool, store, watched)
+        self._webhooks = Webhooks(client, self.broker, store, watched)
         self.tasks = TaskService(dispatcher, tracer, store, cluster, self._webhooks, objects)
         self.task_search = TaskSearch(self.tasks, store, cluster)
         self.tools = ToolProxy(watched, self.grants, self.approvals, client, tracer, store)
@@ -92,9 +88,9 @@ class Gateway:
             (_FLUSH_S, self.store.flush),
             (_RECONCILE_S, self._reconcile),
             (_RECONCILE_S, self._check_store),
-            (_RECONCILE_S, self.registrar.sync_router),
+            (_RECONCILE_S, self.broker.sync_router),
             (_RECONCILE_S, self._expire),
-            (0, self.pool.heartbeat),
+            (0, self.broker.heartbeat),
         ]
         with background_access_log(), periodically(POLL_S, self.watched.reload):
             async with self.cluster.running():

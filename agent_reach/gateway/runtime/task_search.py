@@ -1,12 +1,11 @@
 """The search of tasks, both those in the store and those that run on any replica."""
 
-from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
-from agent_reach.gateway.cluster.base import Cluster, RpcRequest
+from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.runtime.tasks import TaskService
 from agent_reach.gateway.storage.base import Position, Query, StateStore
@@ -49,7 +48,7 @@ class TaskFilter:
 class TaskSearch:
     def __init__(self, tasks: TaskService, store: StateStore, cluster: Cluster) -> None:
         self._tasks, self._store, self._cluster = tasks, store, cluster
-        cluster.handlers["running tasks"] = self._serve
+        cluster.handlers["running tasks"] = self._running_here
 
     async def find(self, wanted: TaskFilter, limit: int) -> list[Found]:
         """Returns the newest matches first."""
@@ -69,25 +68,22 @@ class TaskSearch:
         """A task that is not async is in no list of the store until it ends."""
         query = wanted.query
         bounds = repr(query.before[0]), query.before[1]  # JSON has no infinity
-        question = dict(query.equal), query.text, *bounds, wanted.status, wanted.agent, limit
-        remote = chain(*await self._cluster.broadcast("running tasks", question))
-        found = [((at, task_id), task) for (at, task_id), task in remote]
-        return [*found, *islice(self._running_here(wanted), limit)]
+        wanted_fields = dict(query.equal), query.text, *bounds, wanted.status, wanted.agent
+        found = chain(*await self._cluster.call_all("running tasks", wanted_fields, limit))
+        return [((at, task_id), task) for (at, task_id), task in found]
 
-    async def _serve(self, request: RpcRequest) -> list[Found]:
-        equal, text, at, task_id, status, agent, limit = request.payload
-        wanted = TaskFilter(Query(equal, text, (float(at), task_id)), status, agent)
-        return list(islice(self._running_here(wanted), limit))
-
-    def _running_here(self, wanted: TaskFilter) -> Iterator[Found]:
-        in_range = replace(wanted.query, text="")
+    def _running_here(self, wanted_fields: Any, limit: int) -> list[Found]:
+        equal, text, at, task_id, status, agent = wanted_fields
+        in_range = Query(equal, before=(float(at), task_id))
+        wanted, found = TaskFilter(Query(text=text), status, agent), list[Found]()
         running = {(record.at, record.id): (record, job) for record, job in self._tasks.running()}
         for position in sorted(running, reverse=True):
             record, job = running[position]
-            if in_range.matches(TASKS, vars(record)):
+            if len(found) < limit and in_range.matches(TASKS, vars(record)):
                 routing = {"agent": None, "attempts": job.attempts, "skipped": job.skipped}
                 if wanted.accepts(task := {"routing": routing} | summary_of(record)):
-                    yield position, task
+                    found.append((position, task))
+        return found
 
 
 def summary_of(record: TaskRecord) -> Summary:

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable
 
-from agent_reach.gateway.broker.connection_pool import MAX_RECONNECT_S
+from agent_reach.gateway.broker.broker import MAX_RECONNECT_S
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.loader import Snapshot
 from agent_reach.gateway.core.job import Job
@@ -45,8 +45,7 @@ class TaskService:
         self._locks, self._capacity = SessionLocks(cluster), TaskCapacity()
         self._runner = TaskRunner(dispatcher, tracer, store, self._locks, webhooks)
         self._active: dict[str, ActiveTask] = {}
-        cluster.handlers["cancel"] = lambda request: self._cancel_local(request.payload)
-        cluster.handlers["stop user"] = lambda request: self.stop_user(request.payload)
+        cluster.handlers |= {"cancel": self._cancel_local, "stop user": self._stop_user}
 
     def running(self) -> list[tuple[TaskRecord, Job]]:
         return [(active.record, active.job) for active in self._active.values()]
@@ -93,9 +92,9 @@ class TaskService:
         """Returns whether this call is the one that cancelled the task."""
         if task_id in self._active:
             return await self._cancel_local(task_id)
-        return any(await self._cluster.broadcast("cancel", task_id))
+        return any(await self._cluster.call_peers("cancel", task_id))
 
-    async def stop_user(self, user_id: str) -> None:
+    async def _stop_user(self, user_id: str) -> None:
         """Ends this replica's work for a user who is being deleted."""
         theirs = [name for name, active in self._active.items() if active.job.user_id == user_id]
         await asyncio.gather(*map(self._cancel_local, theirs))

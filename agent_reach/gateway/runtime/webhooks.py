@@ -7,8 +7,8 @@ import aiohttp
 from pydantic_core import to_json
 from yarl import URL
 
+from agent_reach.gateway.broker.broker import Broker
 from agent_reach.gateway.broker.connection import BROKER, Request
-from agent_reach.gateway.broker.connection_pool import ConnectionPool
 from agent_reach.gateway.broker.messages import LOCAL, parse_callback, response_payload
 from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.config.schema import Config
@@ -48,9 +48,9 @@ def _is_allowed(address: str, config: Config) -> bool:
 
 class Webhooks:
     def __init__(
-        self, client: JsonClient, pool: ConnectionPool, store: StateStore, watched: WatchedConfig
+        self, client: JsonClient, broker: Broker, store: StateStore, watched: WatchedConfig
     ) -> None:
-        self._client, self._pool, self._store, self._watched = client, pool, store, watched
+        self._client, self._broker, self._store, self._watched = client, broker, store, watched
         self._sending = BackgroundJobs()
 
     def send(self, record: TaskRecord) -> None:
@@ -65,7 +65,7 @@ class Webhooks:
 
     async def _send(self, record: TaskRecord, url: str) -> None:
         if url.startswith(LOCAL):
-            sent = await send_callback(record, self._pool, self._client.objects)
+            sent = await send_callback(record, self._broker, self._client.objects)
         else:
             sent = await self._post(record, url)
         self._store.put_later(TASKS, record.row() | {"webhook": "delivered" if sent else "failed"})
@@ -89,7 +89,7 @@ class Webhooks:
         return False
 
 
-async def send_callback(record: TaskRecord, pool: ConnectionPool, objects: ObjectStore) -> bool:
+async def send_callback(record: TaskRecord, broker: Broker, objects: ObjectStore) -> bool:
     """Returns whether the caller has acknowledged the result."""
     source, name = parse_callback(record)
     payload = await response_payload(record, objects) | {"callback": name}
@@ -97,9 +97,9 @@ async def send_callback(record: TaskRecord, pool: ConnectionPool, objects: Objec
     frame = encode_call("TASK_RESPONSE", BROKER, payload, rpc_id, trace_id=record.trace_id)
     request = Request(rpc_id, frame, _ACK_TIMEOUT_S, _ACK_TIMEOUT_S, needs_slot=False)
     for attempt in range(_MAX_ATTEMPTS):
-        if (caller := await pool.registry.wait_for_agent(source, _MAX_OFFLINE_S)) is None:
+        if (caller := await broker.registry.wait_for_agent(source, _MAX_OFFLINE_S)) is None:
             break
-        outcome = await pool.request(caller, request, lambda event: None)
+        outcome = await broker.request(caller, request, lambda event: None)
         if outcome["kind"] == "answer" and outcome["type"] != "ERROR":
             return True
         await asyncio.sleep(2**attempt / 2)

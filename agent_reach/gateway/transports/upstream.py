@@ -12,7 +12,7 @@ from typing import Any
 
 import aiohttp
 
-from agent_reach.gateway.auth.suspensions import Suspensions
+from agent_reach.gateway.auth.agents import Suspensions
 from agent_reach.gateway.config.schema import AgentConfig, Instance
 from agent_reach.gateway.core.completions import Chunk, client_too_slow, text_chunk
 from agent_reach.gateway.core.errors import (

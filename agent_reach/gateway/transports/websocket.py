@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from agent_reach.gateway.broker.agents import ConnectedAgent, Group, Selector
+from agent_reach.gateway.broker.broker import Broker
 from agent_reach.gateway.broker.connection import BROKER, Outcome, Request
-from agent_reach.gateway.broker.connection_pool import ConnectionPool
 from agent_reach.gateway.broker.messages import parse_result
 from agent_reach.gateway.core.completions import text_chunk
 from agent_reach.gateway.core.job import Job, Result, TaskToken
@@ -28,15 +28,19 @@ _RENEW_AFFINITY_S = 3600
 
 
 class WebSocketTransport(Transport):
-    def __init__(self, pool: ConnectionPool, store: StateStore, objects: ObjectStore) -> None:
-        self._pool, self._registry, self._store, self._objects = pool, pool.registry, store, objects
+    def __init__(self, broker: Broker, store: StateStore, objects: ObjectStore) -> None:
+        self._broker, self._registry, self._store, self._objects = (
+            broker,
+            broker.registry,
+            store,
+            objects,
+        )
 
     def serves(self, job: Job, agent: str) -> bool:
         """A configured agent yields only to connected ones that offer the requested capability."""
-        offered = self._registry.has(("capability", agent))
-        return (
-            offered and agent == job.envelope.route.capability
-        ) or agent not in job.config.agents
+        is_requested = agent == job.envelope.route.capability
+        is_offered = is_requested and bool(self._registry.members(("capability", agent)))
+        return is_offered or agent not in job.config.agents
 
     def discovered(self) -> list[str]:
         return self._registry.names()
@@ -67,7 +71,7 @@ class WebSocketTransport(Transport):
             times = accept_s - queued_s, total_s - queued_s
 
             async def send(span: Span, token: TaskToken) -> Result:
-                token.accept = partial(self._pool.tell, chosen, "accept", task_id)
+                token.accept = partial(self._broker.tell, chosen, "accept", task_id)
                 frame = await self._frame(job, group, chosen, times[0], token.secret)
                 request = Request(task_id, frame, *times, needs_slot=True, idle_s=idle_s)
                 result = await self._send(token, chosen, request)
@@ -75,7 +79,7 @@ class WebSocketTransport(Transport):
                     move_session()
                 return result
 
-            yield Target(chosen.id, send, {}, partial(self._pool.stop, chosen, task_id))
+            yield Target(chosen.id, send, {}, partial(self._broker.stop, chosen, task_id))
 
     def _selector(
         self, job: Job, group: Group, strategy: Strategy, previous: str | None
@@ -96,7 +100,7 @@ class WebSocketTransport(Transport):
         """A name that the router chose may be a capability. One that the caller gave is not."""
         route = job.envelope.route
         is_explicit = agent == route.target_agent or agent in route.fallback_agents
-        if agent != route.capability and (is_explicit or self._registry.has(("name", agent))):
+        if agent != route.capability and (is_explicit or self._registry.members(("name", agent))):
             return "name", agent
         return "capability", agent
 
@@ -126,7 +130,7 @@ class WebSocketTransport(Transport):
             if job.stream and (text := delta_of(event[1].get("progress"))):
                 job.stream.write(agent.id, text_chunk(text))
 
-        outcome = await self._pool.request(agent, request, emit)
+        outcome = await self._broker.request(agent, request, emit)
         unsent, instance = outcome.get("unsent"), agent.registration.instance
         can_resume = instance and not job.stream
         while outcome["kind"] == "dropped" and outcome["may_return"] and can_resume:
@@ -137,7 +141,7 @@ class WebSocketTransport(Transport):
             request = request._replace(total_s=deadline - time.monotonic(), needs_slot=False)
             reconnected.running += 1  # it already has the task, so it needs no free slot
             with self._registry.releasing(reconnected) as agent:
-                outcome = await self._pool.request(agent, request, emit)
+                outcome = await self._broker.request(agent, request, emit)
             unsent = unsent and outcome.get("unsent")
         return outcome | {"unsent": unsent}
 

@@ -101,8 +101,7 @@ def _add_for_admins(api: APIRouter, gateway: Gateway) -> None:
     @api.delete("/users/{user_id:path}")
     async def forget(request: Request, user_id: str) -> Response:
         admin = require_admin(gateway, request)
-        await gateway.tasks.stop_user(user_id)
-        await gateway.cluster.broadcast("stop user", user_id)
+        await gateway.cluster.call_all("stop user", user_id)
         outcome = await delete_user(gateway.config, store, gateway.objects, user_id, admin)
         error = outcome["error"] and {"code": "ROUTER_FAILED", "message": outcome["error"]}
         return as_json(outcome | {"error": error}, 502 if error else 200)
@@ -147,7 +146,6 @@ async def _agents(gateway: Gateway) -> list[dict[str, Any]]:
             "replica": agent.replica,
         }
     suspended = gateway.suspensions.agents
-    found |= {name: {"status": "offline"} for name in suspended - found.keys()}
-    for name in suspended:
-        found[name]["suspension"] = gateway.suspensions.describe(name)
+    for name, details in suspended.items():
+        found.setdefault(name, {"status": "offline"})["suspension"] = details
     return [{"id": name, "suspended": name in suspended} | found[name] for name in sorted(found)]

@@ -180,9 +180,9 @@ def _errand_target(config: Config, model: str) -> dict[str, str]:
 def _target(gateway: Gateway, model: str) -> dict[str, str]:
     if model == AUTO:
         return {}
-    if model in gateway.config.agents or gateway.registry.has(("name", model)):
+    if model in gateway.config.agents or gateway.registry.members(("name", model)):
         return {"target_agent": model}
-    if gateway.registry.has(("capability", model)):
+    if gateway.registry.members(("capability", model)):
         return {"capability": model}
     message = f'There is no model "{model[:256]}". Use "{AUTO}", or a name from /v1/models.'
     raise ApiError(404, "model_not_found", message)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from websockets import InvalidStatus
 
-from agent_reach.gateway.broker.registration import parse_registration
+from agent_reach.gateway.broker.agents import parse_registration
 from tests.support.processes import eventually
 from tests.support.wire import Raw
 

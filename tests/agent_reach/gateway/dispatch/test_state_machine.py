@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from agent_reach.gateway.api.websocket import WebSocketSession
-from agent_reach.gateway.broker.connection import Connection
+from agent_reach.gateway.broker.connection import PeerConnection
 from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.runtime.gateway import Gateway
@@ -79,7 +79,7 @@ class Process:
     instance: str
     habit: str | None
     session: WebSocketSession | None = None
-    connection: Connection | None = None
+    connection: PeerConnection | None = None
     running: dict = field(default_factory=dict)  # the gateway that last sent each task
     results: dict = field(default_factory=dict)
     has_been_away: bool = False
@@ -149,8 +149,8 @@ class Dispatch(RuleBasedStateMachine):
     # The agents
 
     async def connect(self, process):
-        connection = process.connection = Connection()
-        self.gateway.pool.connections[connection.id] = connection
+        connection = process.connection = PeerConnection()
+        self.gateway.broker.connections[connection.id] = connection
         process.session = WebSocketSession(
             self.gateway, connection, "", Caller(None, is_admin=True)
         )
@@ -161,7 +161,7 @@ class Dispatch(RuleBasedStateMachine):
     def disconnect(self, process, reason):
         if connection := process.connection:
             connection.close(reason)
-            del self.gateway.pool.connections[connection.id]
+            del self.gateway.broker.connections[connection.id]
             process.session.end(reason)
             process.connection = process.session = None
 
