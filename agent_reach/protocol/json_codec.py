@@ -11,6 +11,11 @@ _HIGH, _LOW = rb"[dD][89abAB][0-9a-fA-F]{2}", rb"[dD][c-fC-F][0-9a-fA-F]{2}"
 _LONE_SURROGATE = re.compile(rb"\\u(?:%b(?!\\u%b)|(?<!\\u%b\\u)%b)" % (_HIGH, _LOW, _HIGH, _LOW))
 
 
+class InvalidJson(ReachError, ValueError):
+    def __init__(self, message: str) -> None:
+        super().__init__("INVALID_ENVELOPE", message)
+
+
 def decode_json(data: bytes | bytearray | str) -> Any:
     """Rejects NaN, numbers too large for a float, and more than 200 levels.
 
@@ -19,9 +24,9 @@ def decode_json(data: bytes | bytearray | str) -> Any:
     try:
         value = parse_json(data)
     except ValueError as error:
-        raise ReachError("INVALID_ENVELOPE", f"The body is not valid JSON: {error}.") from None
+        raise InvalidJson(f"The body is not valid JSON: {error}.") from None
     if has_infinity(value):
-        raise ReachError("INVALID_ENVELOPE", "The body has a number that is out of range.")
+        raise InvalidJson("The body has a number that is out of range.")
     return value
 
 

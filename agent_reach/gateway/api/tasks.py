@@ -1,43 +1,47 @@
-"""The routes of protocol 1.0, which submit, poll and cancel tasks."""
+"""The routes of protocol 1.0, which submit, poll and cancel tasks, and carry their large data."""
 
+import asyncio
 import json
 from typing import Any
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
 
 from agent_reach.gateway.api.requests import (
+    AnyKey,
+    OwnerScope,
     as_json,
-    decode_body,
     failure_response,
-    owner_scope,
+    read_json,
     require_key,
     require_key_or_token,
 )
-from agent_reach.gateway.auth.agents import check_call
+from agent_reach.gateway.auth.agents import check_call, id_patterns_for
 from agent_reach.gateway.core.job import Job, TaskToken
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
-from agent_reach.gateway.telemetry.events import record_action
+from agent_reach.gateway.storage.objects import reference
 from agent_reach.protocol.envelope import Envelope, as_header
 from agent_reach.protocol.errors import ReachError
-from server_platform.auth import Caller
-from server_platform.limits import read_body, weight_of
+from server_platform.auth import Caller, bearer_token
+from server_platform.errors import ApiError
 
 
 def add_tasks(app: FastAPI, gateway: Gateway) -> None:
     @app.post("/v1/agent/reach")
     async def reach(request: Request) -> Response:
-        caller = require_key_or_token(gateway, request)
-        body = await read_body(request, gateway.config.max_body_bytes)
-        job = _make_job(await decode_body(request, body), caller, gateway, request.state.trace_id)
-        job.size = weight_of(body)
+        caller = await require_key_or_token(request)
+        fields, size = await read_json(request)
+        job = _make_job(fields, caller, gateway, request.state.trace_id)
+        job.size = size
         log_fields = request.state.log_fields
-        log_fields.update(trace_id=as_header(job.trace_id), task_id=job.envelope.task.id)
-        request.state.task = job.trace_id, job.envelope.task.id
+        log_fields.update(trace_id=as_header(job.trace_id), task_id=job.task.id)
+        request.state.task = job.trace_id, job.task.id
         check_call(job)
-        check_callback(job.envelope.route.callback_url, gateway.config)
+        check_callback(job.route.callback_url, gateway.config)
         record = await gateway.tasks.submit(job)
         if record.mode == "async":
             accepted = as_json(record.to_dict(), 200 if record.ended_at else 202)
@@ -46,41 +50,68 @@ def add_tasks(app: FastAPI, gateway: Gateway) -> None:
         return _sync_response(await gateway.tasks.wait(record))
 
     @app.api_route("/v1/tasks/{task_id:path}", methods=["GET", "DELETE"])
-    async def task(request: Request, task_id: str) -> Response:
-        caller = require_key(gateway, request)
-
+    async def task(request: Request, task_id: str, caller: AnyKey, owner: OwnerScope) -> Response:
         async def find() -> TaskRecord:
             record = await gateway.tasks.find(task_id)
-            if record is None or owner_scope(caller) not in (None, record.owner):
+            if record is None or owner not in (None, record.owner):
                 raise ReachError("NOT_FOUND", "There is no such task. It may have expired.")
             return record
 
         record = await find()
         if request.method == "DELETE":
             if await gateway.tasks.cancel(task_id):
-                await record_action(
-                    gateway.store, caller, "cancel", task_id, trace_id=record.trace_id
+                await gateway.store.record_action(
+                    caller, "cancel", task_id, trace_id=record.trace_id
                 )
             record = await find()
         return as_json(record.to_dict())
 
+    async def authorize(request: Request) -> str | None:
+        """Any key or token will do, since an object's id is a secret. Returns a token's user."""
+        key = bearer_token(request)
+        for user_id in await gateway.tokens.find_user(key):
+            return user_id
+        if not id_patterns_for(key, gateway.config):
+            await require_key(request)
+        return None
+
+    @app.get("/v1/objects/{object_id}")
+    async def read(request: Request, object_id: str) -> Response:
+        await authorize(request)
+        chunks = await asyncio.to_thread(gateway.objects.read, object_id)
+        return StreamingResponse(chunks, media_type="application/json")
+
+    @app.post("/v1/objects")
+    async def write(request: Request) -> Response:
+        user_id = await authorize(request)
+        limit, size = gateway.config.max_output_bytes, 0
+        try:
+            async with gateway.objects.writing(user_id) as (object_id, write_chunk):
+                async for chunk in request.stream():
+                    if (size := size + len(chunk)) > limit:
+                        message = f"An object may have {limit:,} bytes."
+                        raise ApiError(413, "body_too_large", message)
+                    await asyncio.to_thread(write_chunk, chunk)
+            return as_json(reference(object_id, size), 201)
+        except ClientDisconnect:
+            raise ApiError(400, "incomplete_body", "The connection closed early.") from None
+        except OSError as error:
+            raise ReachError("STORE_UNAVAILABLE", "Large data could not be stored.") from error
+
 
 def _make_job(fields: Any, caller: Caller | TaskToken, gateway: Gateway, trace_id: str) -> Job:
-    envelope = Envelope.parse(fields)
-    if isinstance(caller, TaskToken):
-        # An agent acts for the user of its own task, within that task's time.
-        context = caller.job.envelope.task.context
-        identity = {"user_id": context.user_id, "session_id": context.session_id}
-        task = fields["task"] | {"context": (fields["task"].get("context") or {}) | identity}
-        route = (fields.get("route") or {}) | {"mode": "sync", "callback_url": None}
-        fields = fields | {"task": task, "route": route, "trace_id": caller.job.trace_id}
-        envelope = Envelope.parse(fields)
-    if not envelope.trace_id.strip():
-        envelope.trace_id = trace_id
-    fields = fields | {"trace_id": envelope.trace_id}
-    if isinstance(caller, TaskToken):
-        return Job(fields, envelope, caller.job.snapshot, caller, caller.job.owner)
-    return Job(fields, envelope, gateway.watched.value, owner=caller.name)
+    if isinstance(caller, Caller):
+        if not (job := Job(fields, gateway.watched.value, owner=caller.name)).trace_id.strip():
+            job.trace_id = trace_id
+        job.fields["trace_id"] = job.trace_id
+        return job
+    # An agent acts for the user of its own task, within that task's time.
+    Envelope.parse(fields)
+    identity = {"user_id": caller.job.user_id, "session_id": caller.job.task.context.session_id}
+    task = fields["task"] | {"context": (fields["task"].get("context") or {}) | identity}
+    route = (fields.get("route") or {}) | {"mode": "sync", "callback_url": None}
+    fields = fields | {"task": task, "route": route, "trace_id": caller.job.trace_id}
+    return Job(fields, caller.job.snapshot, caller, caller.job.owner)
 
 
 def _sync_response(record: TaskRecord) -> Response:

@@ -19,9 +19,7 @@ from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
 from agent_reach.gateway.storage.tables import SIGHTINGS, value_row
-from agent_reach.gateway.telemetry.events import alert
 from agent_reach.protocol import frames
-from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import Frame, encode_call, encode_error, encode_reply, read_frame
 from agent_reach.protocol.json_codec import has_infinity
@@ -40,7 +38,7 @@ def add_websocket(app: FastAPI, gateway: Gateway) -> None:
     @app.websocket("/ws")
     async def connect(socket: WebSocket) -> None:
         connections = gateway.broker.connections
-        caller = _authorize(socket, gateway)
+        caller = await _authorize(socket, gateway)
         await socket.accept()
         connection = PeerConnection()
         connections[connection.id] = connection
@@ -59,7 +57,7 @@ def add_websocket(app: FastAPI, gateway: Gateway) -> None:
             await asyncio.wait_for(socket.close(_POLICY_VIOLATION, reason), CLOSE_TIMEOUT_S)
 
 
-def _authorize(socket: WebSocket, gateway: Gateway) -> Caller | None:
+async def _authorize(socket: WebSocket, gateway: Gateway) -> Caller | None:
     """Returns None for an agent's key."""
     config = gateway.config
     if len(gateway.broker.connections) >= config.max_connections:
@@ -70,7 +68,7 @@ def _authorize(socket: WebSocket, gateway: Gateway) -> Caller | None:
     origin = socket.headers.get("origin")
     if origin and not config.has_keys and not is_loopback(urlsplit(origin).hostname or ""):
         raise ApiError(403, "forbidden", "A page of another site may not do this without a key.")
-    return require_key(gateway, socket)
+    return await require_key(socket)
 
 
 async def _read(socket: WebSocket, session: "WebSocketSession", connection: PeerConnection) -> None:
@@ -115,13 +113,12 @@ class WebSocketSession:
             self._gateway.registry.entries.release(self._listed_id, self._entry)
             self._record_last_seen(self._entry)
             if reason in _ALERT_REASONS:
-                alert(self._gateway.store, f"agent_{reason}", self._listed_id)
+                self._gateway.store.alert(f"agent_{reason}", self._listed_id)
 
     async def _handle(self, frame: Frame, data: str | bytes) -> None:
         if str(frame.envelope.get("version", frames.VERSION)) != frames.VERSION:
-            raise ReachError(
-                "UNSUPPORTED_VERSION", f'This route speaks protocol "{frames.VERSION}".'
-            )
+            message = f'This route speaks protocol "{frames.VERSION}".'
+            raise ReachError("UNSUPPORTED_VERSION", message)
         if frame.type == "PONG":
             return
         if frame.is_reply or frame.type in _RESPONSE_TYPES:
@@ -181,11 +178,11 @@ class WebSocketSession:
             raise ReachError("BROKER_OVERLOADED", "Too many of your tasks are running.")
         fields = to_envelope(frame, self._listed_id, config.timeout_ms, trusted=bool(self._caller))
         owner = self._caller.name if self._caller else f"agent:{self._id}"
-        job = Job(fields, Envelope.parse(fields), snapshot, owner=owner, source=self._id, size=size)
-        if not (job.envelope.route.callback_url or "").startswith(LOCAL):
-            check_callback(job.envelope.route.callback_url, config)
-        task_id = job.envelope.task.id
-        trace = {"trace_id": job.trace_id, "session_id": job.envelope.task.context.session_id}
+        job = Job(fields, snapshot, owner=owner, source=self._id, size=size)
+        if not (job.route.callback_url or "").startswith(LOCAL):
+            check_callback(job.route.callback_url, config)
+        task_id = job.task.id
+        trace = {"trace_id": job.trace_id, "session_id": job.task.context.session_id}
 
         def forward(kind: str, payload: dict[str, Any]) -> None:
             text = encode_call(kind, BROKER, payload | {"task_id": task_id}, **trace)
@@ -197,7 +194,7 @@ class WebSocketSession:
         self._running.start(self._run_task(bare, job))
 
     async def _run_task(self, frame: Frame, job: Job) -> None:
-        tasks, has_callback = self._gateway.tasks, job.envelope.route.callback_url
+        tasks, has_callback = self._gateway.tasks, job.route.callback_url
         try:
             record = await tasks.submit(job)
             if has_callback:

@@ -79,7 +79,7 @@ def may_call(job: Job, name: str) -> bool:
 def check_call(job: Job) -> None:
     if job.caller is None:
         return
-    route = job.envelope.route
+    route = job.route
     if len(job.callers) >= _MAX_DEPTH or route.target_agent in job.callers:
         chain = " > ".join([*job.callers, route.target_agent or "..."])
         raise ReachError("CALL_LOOP", f"These calls loop, or are over {_MAX_DEPTH} deep: {chain}.")

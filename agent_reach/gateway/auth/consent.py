@@ -102,7 +102,7 @@ class Approvals:
         token.awaited_tool = grant.tool
         try:
             if not token.ended:
-                if token.job.envelope.route.mode == "async":  # an agent that asks has begun
+                if token.job.route.mode == "async":  # an agent that asks has begun
                     token.accept()
                 await asyncio.wait([waiting.resolution])
         finally:
@@ -121,8 +121,8 @@ class Approvals:
         for waiting in self._waiting.values():
             waiting.end(Resolution("interrupted"))
 
-    async def pending(self) -> list[Row]:
-        calls = chain(*await self._cluster.call_all("approvals"))
+    async def pending(self, owner: str | None) -> list[Row]:
+        calls = chain(*await self._cluster.call_all("approvals", owner))
         return sorted(calls, key=lambda call: call["at"])
 
     async def decide(self, call_id: str, user_id: str, approved: bool, by: Caller) -> Row:
@@ -135,8 +135,9 @@ class Approvals:
     async def deny_revoked(self, by: str | None) -> None:
         await self._cluster.call_all("revoked", by)
 
-    def _pending(self) -> list[Row]:
-        return [item.call for item in self._waiting.values() if not item.resolution.done()]
+    def _pending(self, owner: str | None) -> list[Row]:
+        calls = (item.call for item in self._waiting.values() if not item.resolution.done())
+        return [call for call in calls if owner in (None, call["owner"])]
 
     def _decide(
         self, call_id: str, user_id: str, approved: bool, by: str | None, is_admin: bool

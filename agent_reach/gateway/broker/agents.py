@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
 from agent_reach.gateway.config.schema import Weight, as_list
-from agent_reach.gateway.core.errors import CircuitBreaker, DeliveryError, out_of_service
+from agent_reach.gateway.core.errors import CircuitBreaker, DeliveryError, OutOfService
 from agent_reach.protocol.envelope import Name, Strategy, validate
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
@@ -142,7 +142,7 @@ def _load(agent: ConnectedAgent) -> float:
 def _no_agent_error(selector: Selector, group: Agents, suspended: Collection[str]) -> DeliveryError:
     kind, name = selector.group
     if matching := list(filter(selector.matches, group)):
-        return out_of_service(taken_out=all(agent.id in suspended for agent in matching))
+        return OutOfService(taken_out=all(agent.id in suspended for agent in matching))
     code, message = "TRAIT_MISMATCH", "No such agent has the required traits."
     if all(agent.id in selector.excluded for agent in group):
         wanted = f'with the capability "{name}"' if kind == "capability" else f'"{name}"'

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from agent_reach.gateway.broker.connection import Outcome
 from agent_reach.gateway.core.errors import DeliveryError, parse_agent_error
-from agent_reach.gateway.core.job import Result
+from agent_reach.gateway.core.job import AgentOutput
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.protocol.envelope import VERSION, Name, new_id, validate
@@ -93,7 +93,7 @@ def parse_callback(record: TaskRecord) -> tuple[str, str]:
     return bytes.fromhex(source).decode(), name
 
 
-def parse_result(outcome: Outcome) -> Result:
+def parse_result(outcome: Outcome) -> AgentOutput:
     """A response with an output is a success, unless it says otherwise."""
     if outcome["kind"] == "timeout":
         raise DeliveryError("It did not answer in time.", "AGENT_TIMEOUT", started=True)

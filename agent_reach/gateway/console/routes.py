@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 
-from agent_reach.gateway.api.admin.listing import Listing
-from agent_reach.gateway.api.requests import as_json, require_admin
+from agent_reach.gateway.api.admin import Listing
+from agent_reach.gateway.api.requests import AdminKey, as_json
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.task_search import TaskFilter, summary_of
 from agent_reach.gateway.storage.base import Query
@@ -33,14 +33,12 @@ def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
         return RedirectResponse("console")
 
     @pages.get("/console/api/overview")
-    async def overview(request: Request) -> Response:
-        name, replicas = require_admin(gateway, request).name, 1 + len(gateway.cluster.peers)
-        reload_error = gateway.watched.error
-        return as_json({"operator": name, "replicas": replicas, "reload_error": reload_error})
+    async def overview(admin: AdminKey) -> Response:
+        replicas, error = 1 + len(gateway.cluster.peers), gateway.watched.error
+        return as_json({"operator": admin.name, "replicas": replicas, "reload_error": error})
 
     @pages.get("/console/api/trace")
-    async def trace(request: Request, id: str) -> Response:
-        require_admin(gateway, request)
+    async def trace(id: str, admin: AdminKey) -> Response:
         return as_json(await trace_view(gateway, id))
 
     app.include_router(pages)

@@ -26,11 +26,13 @@ class DeliveryError(ReachError):
         self.started = started  # False only if the agent has surely not begun the task
 
 
-class TakenOut(DeliveryError):
-    """A caller gets the code of an open breaker, and only the trace tells the two apart."""
+class OutOfService(DeliveryError):
+    """A caller gets the code of an open breaker, and only the trace tells the two causes apart."""
 
-    def __init__(self) -> None:
-        super().__init__("An operator has taken it out.", "CIRCUIT_BREAKER_OPEN", started=False)
+    def __init__(self, *, taken_out: bool) -> None:
+        message = "An operator has taken it out." if taken_out else "It has failed repeatedly."
+        super().__init__(message, "CIRCUIT_BREAKER_OPEN", started=False)
+        self.taken_out = taken_out
 
 
 def rate_limited(headers: Mapping[str, str], *, started: bool) -> DeliveryError:
@@ -81,9 +83,3 @@ class CircuitBreaker:
         if opens := self.failures >= settings.failures and not self.is_open:
             self.open_until = time.monotonic() + settings.open_ms / 1000
         return opens
-
-
-def out_of_service(*, taken_out: bool) -> DeliveryError:
-    if taken_out:
-        return TakenOut()
-    return DeliveryError("It has failed repeatedly.", "CIRCUIT_BREAKER_OPEN", started=False)

@@ -8,19 +8,17 @@ from math import inf
 from typing import Any
 
 from agent_reach.gateway.config.loader import Snapshot
-from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.completions import Stream
 from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 
-Result = tuple[Any, dict[str, Any]]  # an agent's output and metrics
+AgentOutput = tuple[Any, dict[str, Any]]  # an agent's output and metrics
 Listener = Callable[[str, dict[str, Any]], None]  # takes a message's type and payload
 
 
 @dataclass
 class Job:
     fields: dict[str, Any]  # the envelope as it was sent
-    envelope: Envelope
     snapshot: Snapshot  # a task keeps the configuration that it began with
     caller: "TaskToken | None" = None  # the calling agent's token, if an agent sent the task
     owner: str | None = None  # the name of the key that sent it
@@ -37,25 +35,17 @@ class Job:
     is_chat: bool = False  # a chat client waits for it, and cannot ask for it again
     stream: Stream | None = None  # it is there if that client wants the answer in pieces
 
+    def __post_init__(self) -> None:
+        """Raises `ReachError` if the fields are no envelope."""
+        self.envelope = Envelope.parse(self.fields)
+        self.task, self.route = self.envelope.task, self.envelope.route
+        self.config, self.trace_id = self.snapshot.config, self.envelope.trace_id
+        self.user_id = self.task.context.user_id
+        self.deadline = self.accepted + (self.task.context.expires_in or inf)
+
     def report(self, kind: str, payload: dict[str, Any]) -> None:
         for listener in self.listeners.values():
             listener(kind, payload)
-
-    @property
-    def config(self) -> Config:
-        return self.snapshot.config
-
-    @property
-    def trace_id(self) -> str:
-        return self.envelope.trace_id
-
-    @property
-    def user_id(self) -> str | None:
-        return self.envelope.task.context.user_id
-
-    @property
-    def deadline(self) -> float:
-        return self.accepted + (self.envelope.task.context.expires_in or inf)
 
     @property
     def has_expired(self) -> bool:
@@ -66,7 +56,7 @@ class Job:
 
         In a stream, the first limit holds for each piece.
         """
-        config, route, left_s = self.config, self.envelope.route, self.deadline - time.time()
+        config, route, left_s = self.config, self.route, self.deadline - time.time()
         if self.stream:
             piece_ms = route.timeout_ms or agent_ms or config.timeout_ms
             total_s = min(max(piece_ms, config.async_timeout_ms) / 1000, left_s)
@@ -75,6 +65,12 @@ class Job:
         total_ms = route.timeout_ms or agent_ms or max(default_ms, route.accept_timeout_ms or 0)
         total_s = min(total_ms / 1000, left_s)
         return min(total_s, (route.accept_timeout_ms or total_ms) / 1000), total_s
+
+    @property
+    def a2a_task_id(self) -> str | None:
+        """The A2A agent's task that this one continues."""
+        task_id = (self.task.context.model_extra or {}).get("a2a_task_id")
+        return task_id if isinstance(task_id, str) else None
 
     @property
     def callers(self) -> list[str]:
@@ -103,7 +99,7 @@ class TaskToken:
 
     def is_excused(self, error: ReachError) -> bool:
         """A caller's own limit, or a wait for approval, is no failure of the agent."""
-        config, route = self.job.config, self.job.envelope.route
+        config, route = self.job.config, self.job.route
         own_ms = listed.timeout_ms if (listed := config.agents.get(self.agent)) else None
         total_ms = own_ms or (
             config.async_timeout_ms if route.mode == "async" else config.timeout_ms

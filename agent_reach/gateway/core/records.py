@@ -40,7 +40,7 @@ class TaskRecord:
 
     @classmethod
     def of(cls, job: Job) -> "TaskRecord":
-        task, route = job.envelope.task, job.envelope.route
+        task, route = job.task, job.route
         identity = [task.type, task.input, task.context.user_id, route.target_agent]
         if job.source or route.capability or route.workflow:
             identity += [job.source, route.capability, route.workflow]

@@ -12,7 +12,7 @@ from agent_reach.gateway.config.schema import as_list
 from agent_reach.gateway.core.completions import tool_calls_of
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.storage.tables import AFFINITIES, value_row
+from agent_reach.gateway.storage.tables import A2A_TASKS, AFFINITIES, value_row
 from agent_reach.protocol.envelope import Name, text_of
 from server_platform.sqlite_file import StoreUnavailable
 
@@ -30,12 +30,16 @@ class CurrentAgents:
         agent, *options = await self._find(job, _session_key(job))
         return agent, options
 
+    async def find_a2a_agent(self, job: Job) -> str | None:
+        row = await self._store.get(A2A_TASKS, job.a2a_task_id) if job.a2a_task_id else None
+        return row["agent"] if row else None
+
     async def find_tool_caller(self, job: Job) -> str | None:
         """Returns the agent whose tool calls a chat's last messages answer.
 
         The router would choose by the user's words again, and miss an agent that stood in.
         """
-        messages = job.envelope.task.input["messages"] if job.is_chat else ()
+        messages = job.task.input["messages"] if job.is_chat else ()
         if not messages or messages[-1]["role"] != "tool":
             return None
         turn = next((item for item in reversed(messages) if item["role"] != "tool"), None)
@@ -70,7 +74,7 @@ class CurrentAgents:
 
 def _session_key(job: Job) -> str | None:
     """A call that an agent makes has its task's session, but is no turn of that conversation."""
-    context = job.envelope.task.context
+    context = job.task.context
     if job.caller or not context.session_id:
         return None
     return _digest({"user": context.user_id, "session": context.session_id})
@@ -80,7 +84,7 @@ def _tool_key(job: Job, calls: list[dict[str, Any]]) -> str | None:
     """Some models number their calls from zero, so an id alone does not tell chats apart."""
     if not calls:
         return None
-    task = job.envelope.task
+    task = job.task
     return _digest([task.context.user_id, text_of(task.input), calls[0].get("id")])
 
 

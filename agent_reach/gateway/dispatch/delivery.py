@@ -9,7 +9,7 @@ from typing import Any
 from agent_reach.gateway.auth.agents import TaskTokens
 from agent_reach.gateway.core.errors import FINAL_CODES, DeliveryError
 from agent_reach.gateway.core.job import Job, Reply, TaskToken
-from agent_reach.gateway.telemetry.tracing import Span, Tracer
+from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.gateway.transports.base import Target, Transport
 from agent_reach.protocol.envelope import RetryPolicy
 from agent_reach.protocol.errors import NotMine, ReachError
@@ -35,21 +35,15 @@ class _Unanswered:
 class Delivery:
     """This is the only caller of the transports."""
 
-    def __init__(self, transports: Sequence[Transport], tokens: TaskTokens, tracer: Tracer) -> None:
-        self._transports, self._tokens, self._tracer = transports, tokens, tracer
+    def __init__(self, transports: Sequence[Transport], tokens: TaskTokens) -> None:
+        self._transports, self._tokens = transports, tokens
 
     def discovered(self) -> list[str]:
         return [name for transport in self._transports for name in transport.discovered()]
 
-    async def owner_of(self, job: Job) -> str | None:
-        for transport in self._transports:
-            if owner := await transport.owner_of(job):
-                return owner
-        return None
-
     async def deliver(self, job: Job, agent: str, parent: Span) -> Reply:
         """A failure that the agent itself reports is final, and is not retried."""
-        policy, unanswered = job.envelope.route.retry_policy or _NO_RETRIES, _Unanswered()
+        policy, unanswered = job.route.retry_policy or _NO_RETRIES, _Unanswered()
         try:
             for retry in range(policy.max_retries):
                 try:
@@ -73,7 +67,7 @@ class Delivery:
                 target = await anext(targets)
             except ReachError as error:
                 job.skipped.append({"agent": agent, "error": error.to_dict()})
-                with self._tracer.span("skipped", job, parent.id, agent=agent):
+                with parent.child("skipped", agent=agent):
                     raise
             while True:
                 try:
@@ -90,7 +84,7 @@ class Delivery:
         attempt: dict[str, Any] = {"agent": agent, "status": "failed", "error": None}
         job.attempts.append(attempt)
         unanswered.move_to(target)
-        with self._tracer.span("agent", job, parent.id, agent=agent, **labels) as span:
+        with parent.child("agent", agent=agent, **labels) as span:
             try:
                 with self._tokens.issue(token := TaskToken(job, agent, span.id)):
                     output, metrics = await target.send(span, token)
@@ -122,4 +116,4 @@ def may_retry(job: Job, error: ReachError) -> bool:
     if job.stream and job.stream.agent:  # the client has a part of this agent's answer
         return False
     never_started = isinstance(error, NotMine) or not getattr(error, "started", True)
-    return never_started or job.envelope.route.idempotent
+    return never_started or job.route.idempotent

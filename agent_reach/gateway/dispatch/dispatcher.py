@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 from pydantic_core import to_json
 
@@ -12,39 +12,46 @@ from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.completions import completion_of
 from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.dispatch.current_agents import CurrentAgents
-from agent_reach.gateway.dispatch.delivery import Delivery
-from agent_reach.gateway.dispatch.failover import Answer, Failover
+from agent_reach.gateway.dispatch.delivery import Delivery, may_retry
 from agent_reach.gateway.dispatch.parts import merge_outputs, part_envelope, part_messages
-from agent_reach.gateway.dispatch.routing import Plan, route_job, route_request
+from agent_reach.gateway.dispatch.routing import Plan, default_agents, route_job, route_request
 from agent_reach.gateway.dispatch.workflows import Workflows
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import FEEDBACK
-from agent_reach.gateway.telemetry.tracing import Span, Tracer
-from agent_reach.protocol.envelope import Envelope, new_id, response_body
-from agent_reach.protocol.errors import ReachError
+from agent_reach.gateway.telemetry.tracing import Span
+from agent_reach.protocol.envelope import new_id, response_body
+from agent_reach.protocol.errors import NotMine, ReachError
 from router_model import Decision, RouteRequest
 from router_model.schema.decision import Part, Verdict
 from router_model.schema.identity import stored_turns
 from router_model.schema.request import Turn, messages_of
 
+Source = Literal["chosen", "next_candidate", "fallback_agents", "default"]
+
+
+@dataclass(frozen=True)
+class _Delivered:
+    agent: str  # the name that the router knows. The reply may name an instance
+    source: Source
+    reply: Reply
+
 
 class Dispatcher:
-    def __init__(self, delivery: Delivery, workflows: Workflows, tracer: Tracer, store: StateStore):
-        self._delivery, self._workflows = delivery, workflows
-        self._tracer, self._store = tracer, store
+    def __init__(self, delivery: Delivery, workflows: Workflows, store: StateStore) -> None:
+        self._delivery, self._workflows, self._store = delivery, workflows, store
         self._current_agents = CurrentAgents(store)
         self._feedback = BackgroundJobs()
 
     async def plan(self, job: Job, span: Span) -> Plan:
         """Chooses the agents or the workflow, and sets the task's mode."""
-        snapshot, route = job.snapshot, job.envelope.route
+        snapshot, route, sessions = job.snapshot, job.route, self._current_agents
         if route.workflow:
             plan = Plan(None, workflow=await self._workflows.pin(job))
             span.attributes["workflow"] = plan.workflow and plan.workflow.name
-        elif target := route.target_agent or route.capability or await self._delivery.owner_of(job):
+        elif target := route.target_agent or route.capability or await sessions.find_a2a_agent(job):
             plan = Plan(target)
             span.attributes["target"] = target
-        elif target := await self._current_agents.find_tool_caller(job):
+        elif target := await sessions.find_tool_caller(job):
             plan = Plan(target, is_routed=True)
             span.attributes["tool_caller"] = target
         else:
@@ -58,9 +65,7 @@ class Dispatcher:
 
     async def _route(self, job: Job, span: Span, *, split: bool) -> Plan:
         discovered = self._delivery.discovered()
-        return await route_job(
-            job, discovered, self._current_agents, self._tracer, span, split=split
-        )
+        return await route_job(job, discovered, self._current_agents, span, split=split)
 
     async def execute(self, job: Job, plan: Plan, span: Span) -> Reply:
         if plan.workflow:  # no one agent gave its answer
@@ -81,7 +86,7 @@ class Dispatcher:
 
     async def _run_parts(
         self, job: Job, planned: Sequence[Part], span: Span
-    ) -> tuple[list[Answer], Reply]:
+    ) -> tuple[list[_Delivered], Reply]:
         """Returns the answers of the parts that succeeded, and the merged reply."""
         texts = part_messages(route_request(job).turns()[-1].text, [part.text for part in planned])
         runs = (
@@ -98,13 +103,13 @@ class Dispatcher:
 
     async def _run_part(
         self, whole: Job, fields: dict[str, Any], part: Part, parent: Span
-    ) -> tuple[Answer | None, dict[str, Any]]:
+    ) -> tuple[_Delivered | None, dict[str, Any]]:
         # The part shares the whole task's list of attempts. Only the merged answer is streamed.
-        job = replace(whole, fields=fields, envelope=Envelope.parse(fields), stream=None)
+        job = replace(whole, fields=fields, stream=None)
         _set_routing(job, part)
-        job.envelope.route.mode = whole.envelope.route.mode
+        job.route.mode = whole.route.mode
         attributes = {name: getattr(part, name) for name in ("agent", "reason", "confidence")}
-        with self._tracer.span("part", job, parent.id, **attributes) as span:
+        with parent.child("part", **attributes) as span:
             try:
                 answer = await self._answer(job, part.agent, part, span, is_routed=True)
                 agent, result = answer.reply.agent, answer.reply.output
@@ -119,17 +124,43 @@ class Dispatcher:
 
     async def _answer(
         self, job: Job, first: str | None, verdict: Verdict | None, span: Span, is_routed: bool
-    ) -> Answer:
-        async def route() -> Verdict | None:
-            _set_routing(job, decision := (await self._route(job, span, split=False)).decision)
-            return decision
-
-        failover = Failover(job, self._delivery, self._tracer, span, verdict)
-        answer = await failover.run(first, route, is_routed=is_routed)
-        # A fallback agent takes anything, so its success says nothing of the right label.
-        if answer.source == "next_candidate":
-            self._record_hint(job, answer.agent, failover.verdict)
-        return answer
+    ) -> _Delivered:
+        """Offers the task to one agent after another, until one of them succeeds."""
+        errors: dict[str, ReachError] = {}  # by agent, in the order of the attempts
+        queue: list[tuple[str, Source]] = [(first, "chosen")] if first else []
+        queue += [(name, "fallback_agents") for name in job.route.fallback_agents]
+        may_default = first and is_routed  # a caller that names its agents gets no other
+        while queue:
+            agent, source = queue[0]
+            if errors:
+                previous, cause = next(reversed(errors.items()))
+                why = {"agent": agent, "source": source, "after": previous, "cause": cause.message}
+                with span.child("fallback", **why):
+                    pass
+            try:
+                reply = await self._delivery.deliver(job, agent, span)
+            except ReachError as error:
+                errors[agent] = error
+            else:
+                # A fallback agent takes anything, so its success says nothing of the right label.
+                if source == "next_candidate":
+                    self._record_hint(job, agent, verdict)
+                return _Delivered(agent, source, reply)
+            if not may_retry(job, errors[agent]):
+                break
+            if isinstance(errors[agent], NotMine):
+                verdict = verdict or (await self._route(job, span, split=False)).decision
+                _set_routing(job, verdict)
+                ranked = (option.agent for option in (verdict.candidates if verdict else ()))
+                if untried := [name for name in ranked if name not in errors]:
+                    queue.insert(0, (untried[0], "next_candidate"))
+            if may_default and all(name in errors for name, _ in queue):
+                queue, may_default = (
+                    [(name, "default") for name in await default_agents(job)],
+                    False,
+                )
+            queue = [(name, source) for name, source in queue if name not in errors]
+        raise _failure(errors)
 
     def _record_hint(self, job: Job, agent: str, verdict: Verdict | None) -> None:
         """No person has seen that the agent is the right one, so the label is a model's."""
@@ -161,3 +192,15 @@ def _set_routing(job: Job, verdict: Verdict | None) -> None:
             "decision_id": decision_id,
             "candidates": list(map(asdict, verdict.candidates)),
         }
+
+
+def _failure(errors: dict[str, ReachError]) -> ReachError:
+    """An agent's failure tells the caller more than a fallback agent's absence does."""
+    failure = ReachError("AGENT_NOT_FOUND", "No agent takes this request.")
+    for agent, error in errors.items():
+        if error.code not in ("AGENT_NOT_FOUND", "NOT_MINE"):
+            failure = ReachError(error.code, f'"{agent}": {error.message}', error.output)
+        elif failure.code == "AGENT_NOT_FOUND":
+            prefix = f'"{agent}": ' if isinstance(error, NotMine) else ""
+            failure = ReachError(failure.code, prefix + error.message)
+    return failure

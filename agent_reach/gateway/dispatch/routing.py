@@ -1,4 +1,4 @@
-"""The choice of a task's agent, by match rules, the router and the default."""
+"""The gateway's use of its router: the choice of a task's agent, and what else it passes on."""
 
 import asyncio
 import time
@@ -8,21 +8,30 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+from yarl import URL
 
 from agent_reach.gateway.auth.agents import may_call
+from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.workflow_schema import Definition
-from agent_reach.gateway.telemetry.tracing import Span, Tracer
+from agent_reach.gateway.telemetry.tracing import Span
+from agent_reach.protocol.errors import ReachError
 from router_model import Decision, RequestError, RouteRequest, RuleSet
 from router_model.routing.decide import without_model
 from router_model.rules.policy import Policy
 from router_model.schema.decision import Part
+from server_platform.auth import Caller
 
 _MAX_BYTES_ON_LOOP = 1 << 14
 _LARGE_BYTES = 1 << 20
 _MIN_ROUTING_MS = 1000  # a short limit on an attempt still leaves the router's own model its time
 _LARGE_TEXTS = ThreadPoolExecutor(1, thread_name_prefix="rules")  # more would starve the loop
+_TIMEOUT = aiohttp.ClientTimeout(total=60)
 
 
 @dataclass(frozen=True)
@@ -35,26 +44,19 @@ class Plan:
 
 
 async def route_job(
-    job: Job,
-    discovered: Iterable[str],
-    current_agents: CurrentAgents,
-    tracer: Tracer,
-    parent: Span,
-    *,
-    split: bool,
+    job: Job, discovered: Iterable[str], sessions: CurrentAgents, parent: Span, *, split: bool
 ) -> Plan:
     """The router is asked even where a match rule holds, since NOT_MINE needs its ranking."""
     snapshot, backend = job.snapshot, job.snapshot.backend
-    with tracer.span("route", job, parent.id) as span:
+    with parent.child("route") as span:
         reachable = dict.fromkeys((*snapshot.config.agents, *discovered))
         agents = [name for name in reachable if _is_allowed(job, name)]
-        holder, offered = await current_agents.find(job) if backend else (None, [])
-        job.current_agent = (
-            named if isinstance(named := job.fields.get("current_agent"), str) else None
-        )
+        last_agent, offered = await sessions.find(job) if backend else (None, [])
+        named = job.fields.get("current_agent")
+        job.current_agent = named if isinstance(named, str) else None
         request = route_request(job)
         if job.current_agent is None and len(request.turns()) == 1:
-            job.current_agent = holder
+            job.current_agent = last_agent
         changes = {
             "agents": agents,
             "split": split,
@@ -86,7 +88,7 @@ async def route_job(
 
 def _routing_limit_ms(job: Job) -> float:
     """The agent needs its share of the time, and a hurried caller waits for no language model."""
-    route = job.envelope.route
+    route = job.route
     attempt_ms = route.timeout_ms or route.accept_timeout_ms or inf
     return max(1, min(1000 * (job.deadline - time.time()) / 2, max(attempt_ms, _MIN_ROUTING_MS)))
 
@@ -113,10 +115,36 @@ def _is_allowed(job: Job, name: str) -> bool:
 
 def route_request(job: Job) -> RouteRequest:
     """An input that is not a conversation is still valid, and the rules route it."""
-    task, intent = job.fields["task"], job.envelope.route.intent
+    task, intent = job.fields["task"], job.route.intent
     body = {"task": task, "current_agent": job.current_agent, "user_id": job.user_id}
     body |= {"incumbent": job.envelope.incumbent, "options": job.envelope.options}
     with suppress(RequestError):
         if (request := RouteRequest.parse(body)).turns() or not intent:
             return request
     return RouteRequest.parse(body | {"task": task | {"input": intent}})
+
+
+def has_service(config: Config) -> bool:
+    """A bundle that routes in this process stores nothing."""
+    return "://" in (config.router or "")
+
+
+async def pass_on(config: Config, method: str, path: str, by: Caller, body: Any = None) -> Any:
+    """`router_key` may be an admin's, so a caller who is none says so."""
+    headers = {"Authorization": f"Bearer {config.router_key}"} if config.router_key else {}
+    if not by.is_admin:
+        headers["X-Reach-On-Behalf-Of"] = quote(by.name or "")
+    try:
+        url = URL(str(URL(config.router or "")).rstrip("/") + path, encoded=True)
+        async with aiohttp.request(
+            method, url, json=body, headers=headers, timeout=_TIMEOUT
+        ) as got:
+            if (fields := await got.json()) is not None and got.ok:
+                return fields
+            message = f"The routing service answered {got.status}: {fields['error']['message']}"
+    except (aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError):
+        raise ReachError("ROUTER_FAILED", "The routing service gave no usable answer.") from None
+    if got.status in (401, 403):
+        message += " Check router_key."
+    code = {404: "NOT_FOUND", 409: "INVALID_REQUEST", 422: "INVALID_REQUEST"}.get(got.status)
+    raise ReachError(code or "ROUTER_FAILED", message)

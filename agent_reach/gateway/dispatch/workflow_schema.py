@@ -34,7 +34,7 @@ _PATHS.parser = _ExactParser(env=_PATHS)
 del _PATHS.function_extensions["match"], _PATHS.function_extensions["search"]
 
 
-class Step(BaseModel):
+class StepDefinition(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     step_id: Annotated[str, Field(min_length=1, max_length=64)]
@@ -90,7 +90,7 @@ class Definition(BaseModel):
     description: str = ""
     version: int = 0  # each save raises it by one
     inputs: list[str] = []  # these keys of the initial data are declared, to catch misspelt steps
-    steps: Annotated[list[Step], Field(min_length=1, max_length=_MAX_STEPS)]
+    steps: Annotated[list[StepDefinition], Field(min_length=1, max_length=_MAX_STEPS)]
 
     @classmethod
     def parse(cls, fields: Any) -> Self:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +10,12 @@ from agent_reach.gateway.auth.agents import check_call
 from agent_reach.gateway.core.errors import FINAL_CODES, DeliveryError
 from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.dispatch.delivery import Delivery
-from agent_reach.gateway.dispatch.workflow_schema import Definition, Step
+from agent_reach.gateway.dispatch.workflow_schema import Definition, StepDefinition
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import WORKFLOWS, value_row
-from agent_reach.gateway.telemetry.tracing import Span, Tracer
-from agent_reach.protocol.envelope import Envelope, RetryPolicy
+from agent_reach.gateway.telemetry.tracing import Span
+from agent_reach.protocol.envelope import RetryPolicy
 from agent_reach.protocol.errors import ReachError
 
 _MAX_LISTED = 1000
@@ -24,10 +24,8 @@ Precondition = Callable[[dict[str, Any] | None], None]  # takes what is stored, 
 
 
 class Workflows:
-    def __init__(
-        self, delivery: Delivery, store: StateStore, objects: ObjectStore, tracer: Tracer
-    ) -> None:
-        self._delivery, self._store, self._objects, self._tracer = delivery, store, objects, tracer
+    def __init__(self, delivery: Delivery, store: StateStore, objects: ObjectStore) -> None:
+        self._delivery, self._store, self._objects = delivery, store, objects
 
     async def list_all(self) -> list[dict[str, Any]]:
         rows = await self._store.newest(WORKFLOWS, _MAX_LISTED)
@@ -58,14 +56,14 @@ class Workflows:
 
     async def pin(self, job: Job) -> Definition:
         """The task takes a copy, so it keeps this version through an edit and a restart."""
-        value = job.envelope.route.workflow
+        value = job.route.workflow
         fields = await self.get(value) if isinstance(value, str) else value
         job.fields = job.fields | {"route": job.fields["route"] | {"workflow": fields}}
         return Definition.parse(fields)
 
     async def run(self, job: Job, definition: Definition, span: Span) -> Reply:
         """The output maps each step to its own. The first step that fails cancels the others."""
-        initial = await self._resolve(job, job.envelope.task.input)
+        initial = await self._resolve(job, job.task.input)
         known = dict(initial) if isinstance(initial, dict) else {}
         if missing := [name for name in definition.inputs if name not in known]:
             raise ReachError("INVALID_WORKFLOW", f'The initial data has no "{missing[0]}".')
@@ -73,12 +71,12 @@ class Workflows:
         read = {name for step in definition.steps for name in step.reads}
         ended = {step.step_id: asyncio.Event() for step in definition.steps}
 
-        async def run_step(step: Step) -> None:
+        async def run_step(step: StepDefinition) -> None:
             for name in definition.needs[step.step_id]:
                 await ended[name].wait()
-            with self._tracer.span("step", job, span.id, step=step.step_id) as step_span:
+            with span.child("step", step=step.step_id) as step_span:
                 try:
-                    value = step.input_from(known) if step.input_map else job.envelope.task.input
+                    value = step.input_from(known) if step.input_map else job.task.input
                     outputs[step.step_id] = await self._call_step(job, step, value, step_span)
                 except ReachError as error:
                     message = f'Step "{step.step_id}": {error.message}'
@@ -90,13 +88,18 @@ class Workflows:
             ended[step.step_id].set()
 
         job.report("TASK_ACCEPTED", {})
-        await _run_all([run_step(step) for step in definition.steps])
+        try:
+            async with asyncio.TaskGroup() as group:
+                for step in definition.steps:
+                    group.create_task(run_step(step))
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
         return Reply("", outputs, {"workflow_version": definition.version})
 
     async def _resolve(self, job: Job, value: Any) -> Any:
         return await self._objects.resolve(value, job.config.max_body_bytes)
 
-    async def _call_step(self, parent: Job, step: Step, value: Any, span: Span) -> Any:
+    async def _call_step(self, parent: Job, step: StepDefinition, value: Any, span: Span) -> Any:
         """A failed step reruns under a new id, since the SDK caches the old id's result."""
         retries, failures = step.retry_limit, 0
         while True:
@@ -118,12 +121,12 @@ def _not_found(name: str) -> ReachError:
     return ReachError("WORKFLOW_NOT_FOUND", f'There is no workflow "{name[:256]}".')
 
 
-def _step_job(parent: Job, step: Step, value: Any, retries: int, failures: int) -> Job:
+def _step_job(parent: Job, step: StepDefinition, value: Any, retries: int, failures: int) -> Job:
     suffix = f".{failures}" if failures else ""
-    task_id = f"{parent.envelope.task.id[:180]}.{step.step_id}{suffix}"
+    task_id = f"{parent.task.id[:180]}.{step.step_id}{suffix}"
     route = {
         "capability": step.capability,
-        "mode": parent.envelope.route.mode,
+        "mode": parent.route.mode,
         "accept_timeout_ms": step.timeout_ms or parent.config.timeout_ms,
         "idempotent": step.retry_limit > 0,
         "retry_policy": {"max_retries": retries},
@@ -136,14 +139,4 @@ def _step_job(parent: Job, step: Step, value: Any, retries: int, failures: int) 
         if step.stream and kind == "TASK_PROGRESS":
             parent.report(kind, payload | {"step_id": step.step_id})
 
-    envelope = Envelope.parse(fields)
-    return replace(parent, fields=fields, envelope=envelope, attempts=[], listeners={"": forward})
-
-
-async def _run_all(work: list[Coroutine[Any, Any, None]]) -> None:
-    try:
-        async with asyncio.TaskGroup() as group:
-            for coroutine in work:
-                group.create_task(coroutine)
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+    return replace(parent, fields=fields, attempts=[], listeners={"": forward})

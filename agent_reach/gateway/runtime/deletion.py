@@ -7,12 +7,11 @@ from urllib.parse import quote
 
 from agent_reach.gateway.config.loader import load_config
 from agent_reach.gateway.config.schema import Config
-from agent_reach.gateway.runtime.routing_service import has_service, pass_on
+from agent_reach.gateway.dispatch.routing import has_service, pass_on
 from agent_reach.gateway.storage.backends import open_storage
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import OBJECTS, TABLES, TASKS
-from agent_reach.gateway.telemetry.events import record_action
 from agent_reach.protocol.errors import ReachError
 from server_platform.auth import Caller
 from server_platform.sqlite_file import StoreUnavailable
@@ -33,7 +32,7 @@ async def delete_user(
             raise StoreUnavailable("Large data could not be deleted.") from error
         await store.erase(table, rows)
         deleted[table.name] = len(rows)
-    await record_action(store, by, "delete_user", user_id, **deleted)
+    await store.record_action(by, "delete_user", user_id, **deleted)
     await store.clear_log()
     outcome = {"user_id": user_id, "deleted": deleted, "unfinished": unfinished, "error": None}
     if not has_service(config):

@@ -22,13 +22,9 @@ from agent_reach.gateway.runtime.tools import ToolProxy
 from agent_reach.gateway.runtime.webhooks import Webhooks
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
-from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
-from agent_reach.gateway.transports.a2a import A2aTransport
-from agent_reach.gateway.transports.health import UpstreamHealth
 from agent_reach.gateway.transports.json_client import JsonClient
-from agent_reach.gateway.transports.openai import OpenAiTransport
-from agent_reach.gateway.transports.upstream import HttpTransport
+from agent_reach.gateway.transports.upstream import UpstreamTransport
 from agent_reach.gateway.transports.websocket import WebSocketTransport
 from server_platform.auth import ApiKeys
 from server_platform.logs import background_access_log
@@ -60,15 +56,12 @@ class Gateway:
         self.registry = self.broker.registry
         self._client = client = JsonClient(objects)
 
-        self.health = UpstreamHealth(store)
-        upstream = client, store, self.health, self.suspensions, url
-        transports = [  # the first that serves an agent gets its tasks
-            WebSocketTransport(self.broker, store, objects),
-            *(kind(*upstream) for kind in (A2aTransport, OpenAiTransport, HttpTransport)),
-        ]
-        delivery = Delivery(transports, self.tokens, tracer)
-        self.workflows = Workflows(delivery, store, objects, tracer)
-        dispatcher = Dispatcher(delivery, self.workflows, tracer, store)
+        upstream = UpstreamTransport(client, store, self.suspensions, url)
+        self.health = upstream.health
+        transports = WebSocketTransport(self.broker, store, objects), upstream  # in order of rank
+        delivery = Delivery(transports, self.tokens)
+        self.workflows = Workflows(delivery, store, objects)
+        dispatcher = Dispatcher(delivery, self.workflows, store)
         self._webhooks = Webhooks(client, self.broker, store, watched)
         self.tasks = TaskService(dispatcher, tracer, store, cluster, self._webhooks, objects)
         self.task_search = TaskSearch(self.tasks, store, cluster)
@@ -117,7 +110,7 @@ class Gateway:
     async def _reconcile(self) -> None:
         self.registry.wake_all()
         if self.watched.error:
-            alert(self.store, "config_broken")
+            self.store.alert("config_broken")
         await self.suspensions.refresh()
         await self.tools.close_interrupted()
         await self.tasks.recover(self.watched.value)
@@ -127,7 +120,7 @@ class Gateway:
 
     async def _check_store(self) -> None:
         if self.store.batcher.failure or not await self.is_ready():
-            alert(self.store, "store_failed")
+            self.store.alert("store_failed")
 
     async def _expire(self) -> None:
         """A row outlives its retention by a tenth of that, and by ten minutes at most."""

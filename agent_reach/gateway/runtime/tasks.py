@@ -2,25 +2,29 @@
 
 import asyncio
 import json
+import logging
 import time
 from collections.abc import Callable
 
 from agent_reach.gateway.broker.broker import MAX_RECONNECT_S
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.loader import Snapshot
-from agent_reach.gateway.core.job import Job
+from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
-from agent_reach.gateway.runtime.admission import SessionLocks, TaskCapacity
-from agent_reach.gateway.runtime.task_runs import ActiveTask, TaskRunner
+from agent_reach.gateway.dispatch.routing import Plan
+from agent_reach.gateway.runtime.active_task import ActiveTask
+from agent_reach.gateway.runtime.admission import Admission
 from agent_reach.gateway.runtime.webhooks import Webhooks
-from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.base import ClaimLost, StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import TASKS
-from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.telemetry.tracing import Tracer
-from agent_reach.protocol.envelope import Envelope
+from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
+from server_platform.sqlite_file import StoreUnavailable
+
+logger = logging.getLogger(__name__)
 
 _GRACE_S = 5
 _DRAIN_POLL_S = 0.05
@@ -36,14 +40,10 @@ class TaskService:
         webhooks: Webhooks,
         objects: ObjectStore,
     ) -> None:
-        self._store, self._cluster, self._webhooks, self._objects = (
-            store,
-            cluster,
-            webhooks,
-            objects,
-        )
-        self._locks, self._capacity = SessionLocks(cluster), TaskCapacity()
-        self._runner = TaskRunner(dispatcher, tracer, store, self._locks, webhooks)
+        self._dispatcher, self._tracer, self._store = dispatcher, tracer, store
+        self._cluster, self._webhooks, self._objects = cluster, webhooks, objects
+        self._admission = Admission(cluster)
+        self._stopping = False  # then a stored task that is interrupted is left to another process
         self._active: dict[str, ActiveTask] = {}
         cluster.handlers |= {"cancel": self._cancel_local, "stop user": self._stop_user}
 
@@ -61,10 +61,10 @@ class TaskService:
         record = TaskRecord.of(job)
         self._objects.assign(job.user_id, job.fields)
         if (active := self._active.get(record.id)) is None:
-            if not self._capacity.has_room_for(job):
-                alert(self._store, "overloaded")
+            if not self._admission.has_room_for(job):
+                self._store.alert("overloaded")
                 raise ReachError("BROKER_OVERLOADED", "Too many tasks are running. Try again.")
-            self._locks.check(job)
+            self._admission.check_lock(job)
             active = self._start(ActiveTask(job, record))
         elif active.record.is_repeated_by(record):
             active.job.listeners |= job.listeners
@@ -83,7 +83,7 @@ class TaskService:
             await active.done.wait()
         while not record.ended_at:
             await asyncio.sleep(delay := min(2 * delay, 0.5))
-            if self._runner.stopping or (found := await self.find(record.id)) is None:
+            if self._stopping or (found := await self.find(record.id)) is None:
                 raise ReachError("STORE_UNAVAILABLE", "Its end is not known. Ask again.")
             record = found
         return record
@@ -101,7 +101,7 @@ class TaskService:
         await self._store.refuse_rows_of(user_id)
 
     async def recover(self, snapshot: Snapshot) -> None:
-        for row in [] if self._runner.stopping else await self._store.adopt(TASKS):
+        for row in [] if self._stopping else await self._store.adopt(TASKS):
             record = TaskRecord(**row)
             if record.ended_at:
                 self._webhooks.send(record)
@@ -109,12 +109,10 @@ class TaskService:
             while repeat := self._active.get(record.id):  # a duplicate is only looking it up
                 await repeat.done.wait()
             fields = json.loads(record.envelope or b"")
-            job = Job(
-                fields, Envelope.parse(fields), snapshot, owner=record.owner, accepted=record.at
-            )
+            job = Job(fields, snapshot, owner=record.owner, accepted=record.at)
             record.user_id = job.user_id  # format 3 did not store it
             job.reconnect_deadline = time.time() + MAX_RECONNECT_S
-            job.envelope.route.mode = "async" if record.mode == "async" else job.envelope.route.mode
+            job.route.mode = "async" if record.mode == "async" else job.route.mode
             record.retries += 1
             self._start(ActiveTask(job, record, restarted=True, stored=True))
 
@@ -131,7 +129,7 @@ class TaskService:
             if all(not active.work or active.job.trace_id in stalled for active in awaited):
                 break
             await asyncio.sleep(_DRAIN_POLL_S)
-        self._runner.stopping = True
+        self._stopping = True
         left = [active.work for active in self._active.values() if active.work and active.can_wait]
         for work in left:
             work.cancel()
@@ -141,7 +139,7 @@ class TaskService:
         """Stored tasks that outlast the grace period are left to another replica or start."""
         if running := [active.work for active in self._active.values() if active.work]:
             await asyncio.wait(running, timeout=_GRACE_S)
-            self._runner.stopping = True
+            self._stopping = True
             for active in self._active.values():
                 active.interrupt()
             await asyncio.wait(running)
@@ -158,16 +156,90 @@ class TaskService:
 
         def release(work: asyncio.Task[None]) -> None:
             del self._active[task_id]
-            self._capacity.release(job)
+            self._admission.count(job, -1)
             active.answerable.set()
             active.done.set()
             active.work = None
             active.wanted.cancel()  # its callback would keep the task in memory
 
         self._active[task_id] = active
-        self._capacity.take(job)
-        active.work = asyncio.create_task(self._runner.run(active))
+        self._admission.count(job, 1)
+        active.work = asyncio.create_task(self._run(active))
         active.work.add_done_callback(release)
         if job.caller:
             job.caller.children.add(active.wanted)
         return active
+
+    async def _run(self, active: ActiveTask) -> None:
+        record = active.record
+        try:
+            if active.restarted or await self._claim(active):
+                await self._dispatch(active)
+        except (
+            ClaimLost
+        ):  # this replica was taken for dead, so its callers wait for the other's end
+            logger.warning("Another replica has taken over the task %s", as_header(record.id))
+            record.state, record.ended_at, record.answer = "running", None, None
+
+    async def _dispatch(self, active: ActiveTask) -> None:
+        job, record, plan = active.job, active.record, Plan(None)
+        parent_id = job.caller.span_id if job.caller else None
+        result: Reply | ReachError
+        with self._tracer.span("task", job, parent_id, task_id=record.id) as span:
+            try:
+                active.check_may_run()
+                async with self._admission.session_lock(job):
+                    plan = await self._dispatcher.plan(job, span)
+                    await self._begin(active)
+                    result = await self._dispatcher.execute(job, plan, span)
+            except ReachError as error:
+                result = error
+            except asyncio.CancelledError:
+                if self._stopping and active.stored and not active.wanted.cancelled():
+                    raise
+                result = ReachError("TASK_CANCELLED", "The task was cancelled.")
+            except ClaimLost:
+                raise
+            except StoreUnavailable as error:
+                if not active.stored and record.state == "pending":
+                    active.store_error = error  # it was never accepted, so its id stays free
+                    return
+                result = ReachError("STORE_UNAVAILABLE", str(error))
+            except Exception:
+                logger.exception("A task failed inside the gateway")
+                result = ReachError("AGENT_FAILED", "The gateway failed.")
+            if isinstance(result, ReachError):
+                span.fail(result)
+            active.finish(plan, result)
+        if active.stored or record.webhook or active.is_durable:
+            await self._store.put_eventually(TASKS, record.row(), synced=job.source is None)
+        else:
+            self._store.put_later(TASKS, record.row())
+        if record.webhook:
+            self._webhooks.send(record)
+
+    async def _claim(self, active: ActiveTask) -> bool:
+        """Returns whether the id is new. If not, `active` gets the first record or an error."""
+        if self._store.shared:  # the claim stores the task, so that a peer can recover it
+            active.keep_envelope()
+            active.stored = True
+        try:
+            first = await self._store.claim(TASKS, active.record.row())
+        except StoreUnavailable as error:
+            active.store_error = error
+            return False
+        if first:
+            active.record = TaskRecord(**first)
+        return first is None
+
+    async def _begin(self, active: ActiveTask) -> None:
+        job, record = active.job, active.record
+        record.mode, record.started_at = job.route.mode or "sync", time.time()
+        if active.is_durable:
+            active.keep_envelope()
+            row = record.row() | {"state": "running"}
+            await self._store.put(TASKS, row, synced=job.source is None)
+            active.stored = True
+        record.state = "running"
+        if record.mode == "async":
+            active.answerable.set()

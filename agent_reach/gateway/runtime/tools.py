@@ -24,17 +24,24 @@ _USER_KEYS = ("user", "userid", "userids", "users")
 # An agent must hear "stop" before its call fails. Else its SDK keeps that failure as the task's
 # result, and gives it again when the task is delivered after the restart.
 _STOP_FIRST_S = 1
-# For each end of a wait other than approval: the call's outcome, and what its agent is told.
+# For each end of a wait other than approval: what the agent is told, and the call's outcome.
 _UNAPPROVED = {
-    "refused": ("denied", "The user did not approve this call."),
-    "revoked": ("denied", "The grant was revoked while this call waited for approval."),
-    "timed_out": ("timed_out", "Nobody decided on this call before its task's time ran out."),
-    "cancelled": ("cancelled", "The task ended while this call waited for approval."),
-    "interrupted": ("interrupted", "The gateway stopped while this call waited for approval."),
+    "refused": ("The user did not approve this call.", "denied"),
+    "revoked": ("The grant was revoked while this call waited for approval.", "denied"),
+    "timed_out": ("Nobody decided on this call before its task's time ran out.", "timed_out"),
+    "cancelled": ("The task ended while this call waited for approval.", "cancelled"),
+    "interrupted": ("The gateway stopped while this call waited for approval.", "interrupted"),
 }
 _MAX_BYTES = 1000  # of a call's body
 _MAX_ROWS = 20  # in each period
 _PERIOD_S = 3600
+
+
+class _Denied(ReachError):
+    def __init__(self, message: str, outcome: str = "denied") -> None:
+        is_gateways_fault = outcome == "interrupted"
+        super().__init__("TOOL_FAILED" if is_gateways_fault else "TOOL_PERMISSION_DENIED", message)
+        self.outcome = outcome
 
 
 class ToolProxy:
@@ -62,14 +69,14 @@ class ToolProxy:
             self._store.put_later(AUDIT, row | {"outcome": "interrupted"})
 
     async def call(self, token: TaskToken, name: str, body: Any) -> Any:
-        job, context = token.job, token.job.envelope.task.context
+        job, context = token.job, token.job.task.context
         permission = self.permissions(token).get(name)
         arguments = body.get("arguments", body) if isinstance(body, dict) else body
-        entry = {
+        entry: Row = {
             "id": new_id("call"),
             "at": time.time(),
             "trace_id": job.trace_id,
-            "task_id": job.envelope.task.id,
+            "task_id": job.task.id,
             "user_id": context.user_id,
             "session_id": context.session_id,
             "agent": token.agent,
@@ -77,35 +84,30 @@ class ToolProxy:
             "scope": permission and permission.scope,
             "arguments": arguments,
         }
-
         resolution: Resolution | None = None
 
         def row(outcome: str, result: Any = None) -> Row:
-            values: Row = {"arguments": to_json(arguments), "result": to_json(result)}
-            values |= {"owner": job.owner, "kept_since": entry["at"]}
-            return (
-                entry
-                | values
-                | {"outcome": outcome, "approval": resolution and to_json(resolution)}
-            )
+            approval = resolution and to_json(resolution)
+            texts = {"arguments": to_json(arguments), "result": to_json(result)}
+            state = {"outcome": outcome, "approval": approval, "kept_since": entry["at"]}
+            return entry | texts | state | {"owner": job.owner}
 
         with self._tracer.span("tool", job, token.span_id, tool=name[:256]) as span:
             try:
                 grant, approval_needed = await self._check(token, name, body, arguments)
                 if approval_needed:
                     await self._store.put(AUDIT, waiting := row("awaiting_approval"))
-                    shown = {
-                        "owner": job.owner,
-                        "sent_before": await self._sent_before(job, waiting),
-                    }
+                    earlier = await self._sent_before(job, waiting)
+                    shown = {"owner": job.owner, "sent_before": earlier}
                     resolution = await self._approvals.wait(token, grant, entry | shown)
                     span.attributes["approval"] = resolution.decision
-                    _require_approval(resolution)
+                    if resolution.decision != "approved":
+                        raise _Denied(*_UNAPPROVED[resolution.decision])
                 await self._store.put(AUDIT, row("started"))  # no call is made without its row
                 await self._check(token, name, body, arguments)  # a grant may have been revoked
                 result = await self._forward(name, entry, span)
             except ReachError as error:
-                outcome = _outcome_of(error, resolution)
+                outcome = error.outcome if isinstance(error, _Denied) else "failed"
                 await self._store.put_eventually(AUDIT, row(outcome, error.to_dict()))
                 if outcome == "interrupted":
                     await asyncio.sleep(_STOP_FIRST_S)
@@ -132,22 +134,22 @@ class ToolProxy:
         self, token: TaskToken, name: str, body: Any, arguments: Any
     ) -> tuple[Grant, bool]:
         """Returns the grant that allows the call, and whether the user must also approve it."""
-        context, permission = token.job.envelope.task.context, self.permissions(token).get(name)
+        context, permission = token.job.task.context, self.permissions(token).get(name)
         if permission is None or token.ended:
-            raise _denied(f'"{token.agent}" does not have the tool "{name[:256]}" for this task.')
+            raise _Denied(f'"{token.agent}" does not have the tool "{name[:256]}" for this task.')
         if not context.user_id:
-            raise _denied("The task has no user_id, so nobody can have granted this.")
+            raise _Denied("The task has no user_id, so nobody can have granted this.")
         names_user = isinstance(body, dict) and body is not arguments and "user_id" in body
         claimed = [body["user_id"]] if names_user else []
         if permission.scope == "user_self":
             claimed += _users_in(arguments)
         if any(str(user) != context.user_id for user in claimed):
-            raise _denied("The call names another user than the task's.")
+            raise _Denied("The call names another user than the task's.")
         grant = Grant.model_construct(
             user_id=context.user_id, agent=token.agent, tool=name, session_id=context.session_id
         )
         if not await self._grants.allows(grant, token.job.owner):
-            raise _denied(f'The user has not granted "{name}" to "{token.agent}".')
+            raise _Denied(f'The user has not granted "{name}" to "{token.agent}".')
         if name not in self._watched.value.config.tools:
             raise ReachError("TOOL_NOT_FOUND", f'The gateway has no endpoint for "{name}".')
         return grant, permission.require_approval
@@ -167,19 +169,6 @@ class ToolProxy:
         return result
 
 
-def _require_approval(resolution: Resolution) -> None:
-    if resolution.decision != "approved":
-        _, message = _UNAPPROVED[resolution.decision]
-        is_gateways_fault = resolution.decision == "interrupted"
-        raise ReachError("TOOL_FAILED", message) if is_gateways_fault else _denied(message)
-
-
-def _outcome_of(error: ReachError, resolution: Resolution | None) -> str:
-    if resolution and resolution.decision != "approved":
-        return _UNAPPROVED[resolution.decision][0]
-    return "denied" if error.code == "TOOL_PERMISSION_DENIED" else "failed"
-
-
 def _users_in(value: Any) -> Iterator[Any]:
     """Yields every value under a key such as user_id or userId, at any depth."""
     for key, inner in value.items() if isinstance(value, dict) else ():
@@ -192,10 +181,6 @@ def _users_in(value: Any) -> Iterator[Any]:
         yield from _users_in(item)
 
 
-def _denied(message: str) -> ReachError:
-    return ReachError("TOOL_PERMISSION_DENIED", message)
-
-
 class AnonymousCalls:
     """A period's first calls get a row each, and the last of those rows counts the rest."""
 
@@ -205,8 +190,7 @@ class AnonymousCalls:
         self._last: Row = {}
 
     def deny(self, tool: str, body: bytes | bytearray) -> ReachError:
-        message = "A tool call needs the token of a task that is still running."
-        error = ReachError("TOOL_PERMISSION_DENIED", message)
+        error = _Denied("A tool call needs the token of a task that is still running.")
         if time.monotonic() >= self._period_end:
             self._period_end, self._count = time.monotonic() + _PERIOD_S, 0
         self._count += 1

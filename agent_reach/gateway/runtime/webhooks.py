@@ -3,8 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-import aiohttp
-from pydantic_core import to_json
 from yarl import URL
 
 from agent_reach.gateway.broker.broker import Broker
@@ -13,18 +11,19 @@ from agent_reach.gateway.broker.messages import LOCAL, parse_callback, response_
 from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.background import BackgroundJobs
+from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.gateway.core.records import TaskRecord
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import TASKS
-from agent_reach.gateway.transports.json_client import JsonClient, proxy_for
+from agent_reach.gateway.transports.json_client import JsonClient
 from agent_reach.protocol.envelope import as_header
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import encode_call
 
 _DELAYS_S = (0, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300, 600)
 _MAX_PENDING = 20_000
-_TIMEOUT = aiohttp.ClientTimeout(total=10)
+_TIMEOUT_S = 10
 _MAX_OFFLINE_S = 86_400
 _MAX_ATTEMPTS = 8
 _ACK_TIMEOUT_S = 30
@@ -71,19 +70,14 @@ class Webhooks:
         self._store.put_later(TASKS, record.row() | {"webhook": "delivered" if sent else "failed"})
 
     async def _post(self, record: TaskRecord, url: str) -> bool:
+        headers = {"x-trace-id": as_header(record.trace_id)}
         for delay_s in _DELAYS_S:
             await asyncio.sleep(delay_s)
             if not _is_allowed(url, self._watched.value.config):
                 break
-            with suppress(aiohttp.ClientError, TimeoutError, ValueError):
-                async with self._client.session.post(
-                    url,
-                    data=to_json(record.to_dict()),
-                    headers={"x-trace-id": as_header(record.trace_id)},
-                    timeout=_TIMEOUT,
-                    proxy=proxy_for(url),
-                    allow_redirects=False,  # a redirect could lead to any host
-                ) as response:
+            with suppress(DeliveryError, TimeoutError, ValueError):
+                post = self._client.open(url, record.to_dict(), headers)
+                async with asyncio.timeout(_TIMEOUT_S), post as response:
                     if response.status < 300:
                         return True
         return False

@@ -10,8 +10,11 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
-from agent_reach.gateway.storage.tables import TABLES, Row, Table
-from agent_reach.protocol.envelope import MAX_SECONDS
+from pydantic_core import to_json
+
+from agent_reach.gateway.storage.tables import ACTIONS, ALERTS, TABLES, Row, Table, value_row
+from agent_reach.protocol.envelope import MAX_SECONDS, new_id
+from server_platform.auth import Caller
 from server_platform.sqlite_file import StoreUnavailable
 from server_platform.write_batcher import WriteBatcher
 
@@ -92,6 +95,16 @@ class StateStore(ABC):
         except StoreUnavailable:
             self.put_later(table, row)
 
+    def alert(self, kind: str, subject: str = "") -> None:
+        """Only the latest alert of each kind and subject is stored, so a storm stays one row."""
+        self.put_later(ALERTS, value_row(f"{kind} {subject}", {"kind": kind, "subject": subject}))
+
+    async def record_action(self, by: Caller, action: str, subject: str, **details: Any) -> None:
+        """It follows the change, so that a failing store cannot keep a task from being stopped."""
+        row = {"id": new_id("action"), "at": time.time(), "operator": by.name, "action": action}
+        row |= {"subject": subject, "trace_id": details.pop("trace_id", None)}
+        await self.put_eventually(ACTIONS, row | {"details": to_json(details)})
+
     async def get(self, table: Table, key: Any) -> Row | None:
         row = self.batcher.unwritten(table, key) or await self._load(table, key)
         return self.batcher.unwritten(table, key) or row
@@ -101,7 +114,8 @@ class StateStore(ABC):
         return await self.get(table, table.key_of(row))
 
     async def newest(self, table: Table, limit: int, query: Query | None = None) -> list[Row]:
-        """Returns the first rows of a search."""
+        """Returns the first rows of a search, with those that were still to be written."""
+        await self.flush()
         found: list[Row] = []
         async with aclosing(self.search(table, query or Query())) as rows:
             while len(found) < limit and (row := await anext(rows, None)):

@@ -3,6 +3,7 @@
 A row is JSON at `reach:TABLE:KEY`, listed by time in `reach:index:TABLE`. Grouped rows are the
 fields of one hash. `reach:open:TABLE:REPLICA` holds the keys of a replica's unfinished rows, and
 `reach:transient:TABLE` lists the rows that still have their texts, in a table whose rows stay.
+`reach:owners:TABLE` holds the replicas that have unfinished rows.
 """
 
 from collections import defaultdict
@@ -53,8 +54,20 @@ class RedisStore(StateStore):
         key = row["id"]
         if first := self.batcher.unwritten(table, key):
             return first
-        keys = _row_key(table, key), _open_key(table, self._cluster.id), _owners_key(table)
-        claim = (4, *keys, _index_key(table), to_json(row), key, self._cluster.id, row["at"])
+        keys = (
+            _key(table.name, key),
+            _key("open", table.name, self._cluster.id),
+            _key("owners", table.name),
+        )
+        claim = (
+            4,
+            *keys,
+            _key("index", table.name),
+            to_json(row),
+            key,
+            self._cluster.id,
+            row["at"],
+        )
         try:
             with redis_errors():
                 found = await self._redis.eval(redis_scripts.CLAIM, *claim)
@@ -75,18 +88,18 @@ class RedisStore(StateStore):
                 for row in table_rows:
                     self._queue_row(batch, table, row)
             if table.is_open:
-                batch.sadd(_owners_key(table), self._cluster.id)
+                batch.sadd(_key("owners", table.name), self._cluster.id)
             if "at" in table.columns:  # a group is listed by its oldest row
                 times = {_names(table, row)[0]: row["at"] for row in table_rows}
-                batch.zadd(_index_key(table), times, lt=table.grouped)
+                batch.zadd(_key("index", table.name), times, lt=table.grouped)
         with redis_errors():
             replies = await batch.execute()
         return {(table, key.decode()) for table, index in fenced.items() for key in replies[index]}
 
     def _queue_owned(self, batch: Any, table: Table, rows: list[Row]) -> None:
-        keys, values = [_open_key(table, self._cluster.id)], []
+        keys, values = [_key("open", table.name, self._cluster.id)], []
         for row in rows:
-            keys.append(_row_key(table, row["id"]))
+            keys.append(_key(table.name, row["id"]))
             values += [row["id"], to_json(row), self._ttl_ms if table.may_expire(row) else 0]
         batch.eval(redis_scripts.WRITE_OWNED, len(keys), *keys, *values)
 
@@ -94,26 +107,26 @@ class RedisStore(StateStore):
         name, field = _names(table, row)
         ttl_ms = self._ttl_ms if table.may_expire(row) and not table.erased(row) else None
         if table.grouped:
-            batch.hset(_row_key(table, name), field, to_json(row))
+            batch.hset(_key(table.name, name), field, to_json(row))
             if ttl_ms:
-                batch.pexpire(_row_key(table, name), ttl_ms)
+                batch.pexpire(_key(table.name, name), ttl_ms)
             return
-        batch.set(_row_key(table, name), to_json(row), px=ttl_ms)
+        batch.set(_key(table.name, name), to_json(row), px=ttl_ms)
         if table.remains and (since := row[table.expires_from or ""]):
-            batch.zadd(_transient_key(table), {name: since})
+            batch.zadd(_key("transient", table.name), {name: since})
         elif table.remains:
-            batch.zrem(_transient_key(table), name)
+            batch.zrem(_key("transient", table.name), name)
         if table.is_open:
             change = batch.sadd if table.is_open(row) else batch.srem
-            change(_open_key(table, self._cluster.id), name)
+            change(_key("open", table.name, self._cluster.id), name)
 
     async def _load(self, table: Table, key: Any) -> Row | None:
         with redis_errors():
-            found = await self._redis.get(_row_key(table, key))
+            found = await self._redis.get(_key(table.name, key))
         return _decode_row(table, found) if found else None
 
     async def swap(self, table: Table, key: str, expected: bytes | None, row: Row | None) -> bool:
-        keys = _row_key(table, key), _index_key(table)
+        keys = _key(table.name, key), _key("index", table.name)
         values = expected or "", to_json(row) if row else "", key, row["at"] if row else 0
         with redis_errors():
             return bool(await self._redis.eval(redis_scripts.SWAP, 2, *keys, *values))
@@ -122,9 +135,9 @@ class RedisStore(StateStore):
         batch = self._redis.pipeline()
         for name, field in (_names(table, row) for row in rows):
             if table.grouped:
-                batch.hdel(_row_key(table, name), field)
+                batch.hdel(_key(table.name, name), field)
             else:
-                batch.delete(_row_key(table, name)).zrem(_index_key(table), name)
+                batch.delete(_key(table.name, name)).zrem(_key("index", table.name), name)
         with redis_errors():
             await batch.execute()
 
@@ -136,7 +149,7 @@ class RedisStore(StateStore):
 
     async def group(self, table: Table, value: str) -> list[Row]:
         with redis_errors():
-            stored = await self._redis.hvals(_row_key(table, value))
+            stored = await self._redis.hvals(_key(table.name, value))
         return [_decode_row(table, row) for row in stored]
 
     async def search(self, table: Table, query: Query) -> AsyncGenerator[Row, None]:
@@ -153,7 +166,7 @@ class RedisStore(StateStore):
         seen = 0  # of the rows whose time is `latest`
         with redis_errors():
             while entries := await self._redis.zrevrangebyscore(
-                _index_key(table), latest, earliest, seen, PAGE_ROWS, withscores=True
+                _key("index", table.name), latest, earliest, seen, PAGE_ROWS, withscores=True
             ):
                 yield await self._rows(table, [name for name, _ in entries])
                 if len(entries) < PAGE_ROWS:
@@ -163,7 +176,7 @@ class RedisStore(StateStore):
                 latest = times[-1]
 
     async def _rows(self, table: Table, names: list[bytes]) -> list[Row]:
-        keys, batch = [_row_key(table, name.decode()) for name in names], self._redis.pipeline()
+        keys, batch = [_key(table.name, name.decode()) for name in names], self._redis.pipeline()
         for key in keys if table.grouped else ():
             batch.hvals(key)
         found = chain(*await batch.execute()) if table.grouped else await self._redis.mget(keys)
@@ -175,11 +188,15 @@ class RedisStore(StateStore):
             while self._unconfirmed:
                 await self._redis.eval(redis_scripts.UNCLAIM, *self._unconfirmed[0])
                 del self._unconfirmed[0]
-            for owner in map(bytes.decode, await self._redis.smembers(_owners_key(table))):
+            for owner in map(bytes.decode, await self._redis.smembers(_key("owners", table.name))):
                 if self._cluster.is_dead(owner) and owner not in adopting:
-                    adopting[owner] = await self._redis.smembers(_open_key(table, owner))
+                    adopting[owner] = await self._redis.smembers(_key("open", table.name, owner))
             for owner, wanted in adopting.items():
-                keys = _open_key(table, owner), _open_key(table, own), _owners_key(table)
+                keys = (
+                    _key("open", table.name, owner),
+                    _key("open", table.name, own),
+                    _key("owners", table.name),
+                )
                 names += await self._redis.eval(redis_scripts.ADOPT, 3, *keys, owner, own, *wanted)
             rows = await self._rows(table, list(set(names))) if names else []
         adopting.clear()
@@ -191,13 +208,16 @@ class RedisStore(StateStore):
 
     async def _expire(self, table: Table, cutoff: float) -> None:
         """Redis has expired most rows itself, but not if the retention was longer then."""
-        lists, since = (_index_key(table), _transient_key(table)), table.expires_from or ""
+        lists, since = (
+            (_key("index", table.name), _key("transient", table.name)),
+            table.expires_from or "",
+        )
         with redis_errors():
             names = await self._redis.zrangebyscore(lists[bool(table.remains)], -inf, cutoff)
             for page in (names[n : n + PAGE_ROWS] for n in range(0, len(names), PAGE_ROWS)):
                 closed = filter(table.may_expire, await self._rows(table, page))
                 await self.erase(table, [row for row in closed if (row[since] or 0) < cutoff])
-                await self._redis.eval(redis_scripts.UNLIST, 2, *lists, _row_key(table, ""), *page)
+                await self._redis.eval(redis_scripts.UNLIST, 2, *lists, _key(table.name, ""), *page)
 
 
 def _milliseconds(days: float) -> int:
@@ -217,21 +237,5 @@ def _decode_row(table: Table, stored: bytes) -> Row:
     return fields | {name: fields[name].encode() for name in JSON_COLUMNS if fields.get(name)}
 
 
-def _row_key(table: Table, name: str) -> str:
-    return f"reach:{table.name}:{name}"
-
-
-def _index_key(table: Table) -> str:
-    return f"reach:index:{table.name}"
-
-
-def _transient_key(table: Table) -> str:
-    return f"reach:transient:{table.name}"
-
-
-def _open_key(table: Table, replica: str) -> str:
-    return f"reach:open:{table.name}:{replica}"
-
-
-def _owners_key(table: Table) -> str:
-    return f"reach:owners:{table.name}"
+def _key(*parts: str) -> str:
+    return ":".join(["reach", *parts])

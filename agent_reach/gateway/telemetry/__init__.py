@@ -1,1 +1,1 @@
-"""Traces and alerts."""
+"""Traces, in the state and for an OpenTelemetry collector."""

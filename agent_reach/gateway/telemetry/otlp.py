@@ -25,7 +25,7 @@ class OtlpExporter:
             return SpanContext(int(span.w3c_trace_id, 16), int(span_id, 16), False, sampled)
 
         # A cause may quote an agent, and so a request. It stays in the gateway's own store.
-        attributes = span.attributes | {"trace_id": span.trace_id, "cause": None}
+        attributes = span.attributes | {"trace_id": span.job.trace_id, "cause": None}
         self._batches.on_end(
             ReadableSpan(
                 name=span.name,

@@ -8,14 +8,14 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import to_json
 
 from agent_reach.gateway.config.loader import Snapshot
-from agent_reach.gateway.core.errors import TakenOut
+from agent_reach.gateway.core.errors import OutOfService
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.storage.backends import open_storage
 from agent_reach.gateway.storage.base import StateStore
@@ -29,7 +29,8 @@ _HEX_TRACE_ID = re.compile(r"(?:tr-)?([0-9a-f]{32})")
 
 @dataclass
 class Span:
-    trace_id: str
+    tracer: "Tracer"
+    job: Job
     parent_id: str | None
     name: str
     attributes: dict[str, Any]  # only `cause`, which may quote an agent, can hold private text
@@ -41,16 +42,20 @@ class Span:
     @property
     def w3c_trace_id(self) -> str:
         """A trace id in another format is hashed into OpenTelemetry's."""
-        match = _HEX_TRACE_ID.fullmatch(self.trace_id)
-        return match[1] if match else hashlib.sha256(self.trace_id.encode()).hexdigest()[:32]
+        match = _HEX_TRACE_ID.fullmatch(trace_id := self.job.trace_id)
+        return match[1] if match else hashlib.sha256(trace_id.encode()).hexdigest()[:32]
+
+    def child(self, name: str, **attributes: Any) -> AbstractContextManager["Span"]:
+        return self.tracer.span(name, self.job, self.id, **attributes)
 
     def fail(self, error: ReachError) -> None:
-        self.error = "TAKEN_OUT" if isinstance(error, TakenOut) else error.code
+        is_taken_out = isinstance(error, OutOfService) and error.taken_out
+        self.error = "TAKEN_OUT" if is_taken_out else error.code
         self.attributes["cause"] = error.message
 
     def headers(self) -> dict[str, str]:
         return {
-            "x-trace-id": as_header(self.trace_id),
+            "x-trace-id": as_header(self.job.trace_id),
             "traceparent": f"00-{self.w3c_trace_id}-{self.id}-01",
         }
 
@@ -61,7 +66,7 @@ class Tracer:
 
     @contextmanager
     def span(self, name: str, job: Job, parent_id: str | None, **attributes: Any) -> Iterator[Span]:
-        span = Span(job.trace_id, parent_id, name, attributes)
+        span = Span(self, job, parent_id, name, attributes)
         try:
             yield span
         except ReachError as error:
@@ -93,6 +98,7 @@ async def timeline(
     store: StateStore, trace_id: str, owner: str | None = None
 ) -> list[dict[str, Any]]:
     """Callers choose their trace ids, so one trace may hold the spans of several owners."""
+    await store.flush()
     rows = [row for row in await store.group(SPANS, trace_id) if owner in (None, row["owner"])]
     rows.sort(key=lambda row: row["at"])
     known = {row["span_id"] for row in rows}

@@ -1,19 +1,20 @@
-"""The transport to A2A agents, version 0.3 or 1.0, over JSON-RPC."""
+"""A2A agents, version 0.3 or 1.0, over JSON-RPC."""
 
 import asyncio
 import json
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
-from agent_reach.gateway.core.job import Job, Result
+from agent_reach.gateway.core.job import AgentOutput, Job
+from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import A2A_TASKS
-from agent_reach.gateway.transports.upstream import Call, UpstreamTransport
+from agent_reach.gateway.transports.base import Attempt
+from agent_reach.gateway.transports.json_client import MALFORMED, JsonClient
 from agent_reach.protocol.envelope import new_id, text_of
 from agent_reach.protocol.errors import NotMine, ReachError
 from router_model import InputError
@@ -23,30 +24,18 @@ _CARD_PATH = "/.well-known/agent-card.json"
 _CARD_TTL_S = 60
 _MAX_POLL_S = 2
 _CANCEL_TIMEOUT_S = 5
-_MALFORMED = (LookupError, TypeError, AttributeError)  # JSON of the wrong shape raises these
 
 
-class A2aTransport(UpstreamTransport):
-    @cached_property
-    def _cards(self) -> dict[str, tuple[float, str, bool]]:
-        """Caches the expiry and the interface of each card."""
-        return {}
+class A2aClient:
+    def __init__(self, client: JsonClient, store: StateStore) -> None:
+        self._client, self._store = client, store
+        self._cards: dict[str, tuple[float, str, bool]] = {}  # each one's expiry and interface
+        self._cancellations = BackgroundJobs()
 
-    @cached_property
-    def _cancellations(self) -> BackgroundJobs:
-        return BackgroundJobs()
-
-    def serves(self, job: Job, agent: str) -> bool:
-        return agent in job.config.agents and bool(job.config.agents[agent].card)
-
-    async def owner_of(self, job: Job) -> str | None:
-        task_id = _continued_task_id(job)
-        row = await self._store.get(A2A_TASKS, task_id) if task_id else None
-        return row["agent"] if row else None
-
-    async def send(self, job: Job, call: Call) -> Result:
-        rpc_url, is_v03 = await self._interface(job, call.url)
-        headers = call.headers | {"A2A-Version": "0.3" if is_v03 else "1.0"}
+    async def send(self, attempt: Attempt) -> AgentOutput:
+        job = attempt.job
+        rpc_url, is_v03 = await self._interface(job, attempt.url)
+        headers = attempt.headers | {"A2A-Version": "0.3" if is_v03 else "1.0"}
 
         async def ask(method: str, params: dict[str, Any]) -> dict[str, Any]:
             body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -73,10 +62,10 @@ class A2aTransport(UpstreamTransport):
                     self._cancellations.start(_try(cancel))
                     raise
             if _state_of(result) in ("input_required", "auth_required"):
-                row = {"id": str(result["id"]), "at": time.time(), "agent": call.agent}
+                row = {"id": str(result["id"]), "at": time.time(), "agent": attempt.agent}
                 await self._store.put(A2A_TASKS, row)
             return _output(result), {}
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise DeliveryError("Its answer is not one of A2A.", started=True) from error
 
     async def _interface(self, job: Job, card: str) -> tuple[str, bool]:
@@ -84,7 +73,7 @@ class A2aTransport(UpstreamTransport):
         if card not in self._cards or self._cards[card][0] < time.monotonic():
             try:
                 self._cards[card] = (time.monotonic() + _CARD_TTL_S, *await self._read(job, card))
-            except (DeliveryError, InputError, ValueError, *_MALFORMED) as error:
+            except (DeliveryError, InputError, ValueError, *MALFORMED) as error:
                 message = "Its card cannot be read, or offers no JSON-RPC."
                 raise DeliveryError(message, started=False) from error
         return self._cards[card][1:]
@@ -104,24 +93,19 @@ class A2aTransport(UpstreamTransport):
 
 
 async def _try(cancel: Awaitable[object]) -> None:
-    with suppress(ReachError, TimeoutError, *_MALFORMED):
+    with suppress(ReachError, TimeoutError, *MALFORMED):
         await asyncio.wait_for(cancel, _CANCEL_TIMEOUT_S)
 
 
-def _continued_task_id(job: Job) -> str | None:
-    task_id = (job.envelope.task.context.model_extra or {}).get("a2a_task_id")
-    return task_id if isinstance(task_id, str) else None
-
-
 def _message(job: Job, is_v03: bool) -> dict[str, Any]:
-    task = job.envelope.task
+    task = job.task
     kind, content = ("text", text) if (text := text_of(task.input)) else ("data", task.input)
     message = {
         "messageId": new_id("m"),
         "role": "user" if is_v03 else "ROLE_USER",
         "parts": [{kind: content} | ({"kind": kind} if is_v03 else {})],
         "contextId": task.context.session_id,
-        "taskId": _continued_task_id(job),
+        "taskId": job.a2a_task_id,
         "metadata": {"trace_id": job.trace_id, "user_id": job.user_id, "routing": job.routing},
         "kind": "message" if is_v03 else None,
     }

@@ -5,7 +5,8 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agent_reach.gateway.core.job import Job, Result, TaskToken
+from agent_reach.gateway.core.completions import Chunk
+from agent_reach.gateway.core.job import AgentOutput, Job, TaskToken
 from agent_reach.gateway.telemetry.tracing import Span
 
 
@@ -14,9 +15,21 @@ class Target:
     """One instance of an agent, ready for one attempt."""
 
     agent: str
-    send: Callable[[Span, TaskToken], Awaitable[Result]]
+    send: Callable[[Span, TaskToken], Awaitable[AgentOutput]]
     attributes: dict[str, Any]  # for the attempt's span
     stop: Callable[[], None] = lambda: None  # tells it to stop, where hanging up does not
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One attempt at one instance of a configured agent, in any protocol."""
+
+    job: Job
+    agent: str
+    url: str
+    headers: dict[str, str]
+    timeout_s: float
+    emit: Callable[[Chunk], Awaitable[None]]  # sends a piece on, and waits for a slow client
 
 
 class Transport(ABC):
@@ -33,7 +46,3 @@ class Transport(ABC):
     def discovered(self) -> list[str]:
         """Returns the names that it reaches although the configuration does not list them."""
         return []
-
-    async def owner_of(self, job: Job) -> str | None:
-        """Returns the agent that must get this task, if it continues one that the agent holds."""
-        return None

@@ -10,7 +10,6 @@ from agent_reach.gateway.config.schema import AgentConfig, Config
 from agent_reach.gateway.core.errors import CircuitBreaker, DeliveryError
 from agent_reach.gateway.core.job import TaskToken
 from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.transports.json_client import proxy_for
 from agent_reach.protocol.errors import ReachError
 
@@ -51,13 +50,13 @@ class UpstreamHealth:
             self._silent.discard(url)
         elif error.code == "AGENT_TIMEOUT" and not token.awaited_tool:
             self._silent.add(url)
-            alert(self._store, "agent_timeout", agent)
+            self._store.alert("agent_timeout", agent)
         elif error.code == "AGENT_FAILED":
             self._failed_at[url] = time.monotonic()
-            alert(self._store, "agent_unreachable", agent)
+            self._store.alert("agent_unreachable", agent)
         settings = None if token.is_excused(error) else token.job.config.breaker_of(agent)
         if settings and self._breakers[agent, url].record_failure(error, settings):
-            alert(self._store, "breaker_open", agent)
+            self._store.alert("breaker_open", agent)
 
     async def statuses(self, config: Config) -> dict[str, str]:
         """Returns each configured agent's status, which is that of its best instance."""

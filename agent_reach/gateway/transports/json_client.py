@@ -15,7 +15,6 @@ from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.storage.objects import CHUNK_BYTES, ObjectStore, reference
 from agent_reach.gateway.transports.large_json import FieldSplitter, JsonChecker
-from agent_reach.protocol.envelope import EVENT_STREAM
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
 
@@ -26,6 +25,7 @@ _NOT_SENT = (
     aiohttp.ConnectionTimeoutError,
     aiohttp.ClientHttpProxyError,
 )
+MALFORMED = (LookupError, TypeError, AttributeError)  # JSON of the wrong shape raises these
 
 Headers = dict[str, str]
 Spill = tuple[str, Job]  # the field of a response that may be large, and the task that it is for
@@ -56,7 +56,7 @@ class JsonClient:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Posts the body, or sends a GET if there is none. Leaving the block ends the call."""
         method, data = ("GET", None) if body is None else ("POST", to_json(body))
-        try:
+        try:  # a redirect could lead to any host
             async with self.session.request(
                 method, url, data=data, headers=headers, allow_redirects=False, proxy=proxy_for(url)
             ) as response:
@@ -78,7 +78,7 @@ class JsonClient:
                     return await self._spill(response, head, *spill)
                 if len(head) > limit:
                     raise _TooLarge
-            return _decode(head or b"null")
+            return decode_json(head or b"null")
         except ValueError as error:
             raise _unreadable(response, error) from error
 
@@ -86,7 +86,7 @@ class JsonClient:
         """Yields the JSON of each server-sent event, and None for OpenAI's `[DONE]`."""
         try:
             async for data in sse_data(response.content.iter_any(), limit):
-                yield None if data == b"[DONE]" else _decode(data)
+                yield None if data == b"[DONE]" else decode_json(data)
         except ValueError as error:
             raise _unreadable(response, error) from error
 
@@ -103,7 +103,7 @@ class JsonClient:
                         raise _TooLarge
                     chunk = await response.content.read(CHUNK_BYTES)
                 checker.close()
-                fields = _decode(splitter.rest)
+                fields = decode_json(splitter.rest)
                 if not (splitter.size and isinstance(fields, dict)):
                     raise _TooLarge
         except aiohttp.ClientError:  # some of these are also OSError
@@ -122,20 +122,9 @@ def proxy_for(url: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def is_event_stream(response: aiohttp.ClientResponse) -> bool:
-    return response.content_type == EVENT_STREAM
-
-
 def _feed(chunk: bytes, checker: JsonChecker, splitter: FieldSplitter) -> None:
     checker.feed(chunk)
     splitter.feed(chunk)
-
-
-def _decode(data: bytes | bytearray) -> Any:
-    try:
-        return decode_json(data)
-    except ReachError as error:
-        raise ValueError(error.message) from None
 
 
 def _unreadable(response: aiohttp.ClientResponse, error: ValueError) -> DeliveryError:

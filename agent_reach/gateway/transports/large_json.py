@@ -1,6 +1,6 @@
 """JSON that is too large to hold in memory: its syntax is checked, and one field is taken out.
 
-ijson would hold each string whole, and a large output is often one string.
+ijson keeps each string whole, in twice its size, and a large output is often one string.
 """
 
 import codecs

@@ -1,6 +1,7 @@
-"""The transport to agents that are OpenAI-compatible chat endpoints."""
+"""Agents that are OpenAI-compatible chat endpoints."""
 
 import json
+from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
@@ -15,95 +16,91 @@ from agent_reach.gateway.core.completions import (
     is_chunk,
 )
 from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
-from agent_reach.gateway.core.job import Job, Result
-from agent_reach.gateway.transports.json_client import is_event_stream
-from agent_reach.gateway.transports.upstream import Call, UpstreamTransport
-from agent_reach.protocol.envelope import GATEWAY_HEADER, TOKEN_HEADER, text_of
+from agent_reach.gateway.core.job import AgentOutput, Job
+from agent_reach.gateway.transports.base import Attempt
+from agent_reach.gateway.transports.json_client import MALFORMED, JsonClient
+from agent_reach.protocol.envelope import EVENT_STREAM, GATEWAY_HEADER, TOKEN_HEADER, text_of
 from agent_reach.protocol.errors import ReachError
 
 _ROUTING_HEADER = "x-reach-routing"  # an endpoint may refuse a field that it does not know
 _PATH = "/chat/completions"
-_MALFORMED = (LookupError, TypeError, AttributeError)  # JSON of the wrong shape raises these
 _BAD_REQUEST = 400, 413, 422
 
 
-class OpenAiTransport(UpstreamTransport):
-    def serves(self, job: Job, agent: str) -> bool:
-        return agent in job.config.agents and job.config.agents[agent].protocol == "openai"
+async def send_chat(client: JsonClient, attempt: Attempt) -> AgentOutput:
+    """The output is the completion, with its text as `summary`."""
+    job, limit = attempt.job, attempt.job.config.max_body_bytes
+    body = _request(job, attempt.agent, await client.objects.resolve(job.task.input, limit))
+    async with client.open(_address(attempt.url), body, _headers(attempt)) as response:
+        try:
+            if response.status >= 300:
+                raise await _refusal(client, response, limit)
+            if response.content_type == EVENT_STREAM:
+                fields = await _relay(client.events(response, limit), attempt)
+            elif (fields := await client.read(response, limit)).get("error"):
+                raise _reported(fields["error"])
+            text = fields["choices"][0]["message"].get("content")
+        except MALFORMED as error:
+            raise DeliveryError("Its answer is no chat completion.", started=True) from error
+    return fields | {"summary": text if isinstance(text, str) else ""}, {}
 
-    async def send(self, job: Job, call: Call) -> Result:
-        """The output is the completion, with its text as `summary`."""
-        body, limit = await self._request(job, call.agent), job.config.max_body_bytes
-        async with self._client.open(_address(call.url), body, _headers(job, call)) as response:
-            try:
-                if response.status >= 300:
-                    raise await self._refusal(response, limit)
-                if is_event_stream(response):
-                    fields = await self._relay(response, job, call)
-                elif (fields := await self._client.read(response, limit)).get("error"):
-                    raise _reported(fields["error"])
-                text = fields["choices"][0]["message"].get("content")
-            except _MALFORMED as error:
-                raise DeliveryError("Its answer is no chat completion.", started=True) from error
-        return fields | {"summary": text if isinstance(text, str) else ""}, {}
 
-    async def _request(self, job: Job, agent: str) -> dict[str, Any]:
-        """Only a chat's input is passed on whole, since an endpoint may refuse unknown fields."""
-        task = job.envelope.task
-        given = await self._client.objects.resolve(task.input, job.config.max_body_bytes)
-        if not (isinstance(given, dict) and isinstance(given.get("messages"), list)):
-            text = text_of(given) or json.dumps(given, ensure_ascii=False)
-            given = {"messages": [{"role": "user", "content": text}]}
-        elif task.type != CHAT_TYPE:
-            given = {"messages": given["messages"]}
-        if not job.stream:
-            given = {name: value for name, value in given.items() if name != "stream_options"}
-        model = job.config.agents[agent].model or agent
-        return given | {"model": model, "stream": job.stream is not None}
+def _request(job: Job, agent: str, given: Any) -> Any:
+    """Only a chat's input is passed on whole, since an endpoint may refuse unknown fields."""
+    if not (isinstance(given, dict) and isinstance(given.get("messages"), list)):
+        text = text_of(given) or json.dumps(given, ensure_ascii=False)
+        given = {"messages": [{"role": "user", "content": text}]}
+    elif job.task.type != CHAT_TYPE:
+        given = {"messages": given["messages"]}
+    if not job.stream:
+        given = {name: value for name, value in given.items() if name != "stream_options"}
+    model = job.config.agents[agent].model or agent
+    return given | {"model": model, "stream": job.stream is not None}
 
-    async def _relay(self, response: aiohttp.ClientResponse, job: Job, call: Call) -> Any:
-        """Passes each piece on, and returns the completion that they make.
 
-        A first chunk often has only a role. It is held back, so that another agent can still
-        answer if this one dies before it says anything.
-        """
-        message, has_begun = StreamedMessage(job.config.max_inline_bytes), False
-        chunk: Chunk
-        async for chunk in self._client.events(response, job.config.max_body_bytes):
-            if chunk is None:
-                if has_begun and not message.finish_reason:
-                    await call.emit(finish_chunk(message.completion()))
-                return message.completion()
-            if not is_chunk(chunk):
-                raise DeliveryError("Its answer is no chat completion.", started=True)
-            if chunk.get("error"):
-                raise _reported(chunk["error"])
-            message.add(chunk)
-            if has_begun := has_begun or has_substance(chunk):
-                await call.emit(chunk)
-        if not message.finish_reason:
-            raise DeliveryError("Its answer broke off.", started=True)
-        return message.completion()
+async def _relay(chunks: AsyncIterator[Chunk | None], attempt: Attempt) -> Any:
+    """Passes each piece on, and returns the completion that they make.
 
-    async def _refusal(self, response: aiohttp.ClientResponse, limit: int) -> ReachError:
-        """Only a complaint about the request is quoted. Others may show a part of a key."""
-        status = response.status
-        if status == 429:
-            return rate_limited(response.headers, started=False)
-        if status in _BAD_REQUEST:
-            try:
-                fields = await self._client.read(response, limit)
-                error = fields.get("error") or fields
-            except (DeliveryError, AttributeError):
-                error = {}
-            details = error if isinstance(error, dict) else {"message": error}
-            message = details.get("message") or f"It refused the request, with status {status}."
-            names = (name for name in ("code", "param") if isinstance(details.get(name), str))
-            return ReachError("INVALID_REQUEST", sanitize(message), {n: details[n] for n in names})
-        hint = " Check its endpoint, model and api_key." if status in (401, 403, 404) else ""
-        code = "AGENT_BUSY" if status == 503 else "AGENT_FAILED"
-        started = status >= 500 and status != 503
-        return DeliveryError(f"It answered with status {status}.{hint}", code, started=started)
+    A first chunk often has only a role. It is held back, so that another agent can still
+    answer if this one dies before it says anything.
+    """
+    message, has_begun = StreamedMessage(attempt.job.config.max_inline_bytes), False
+    async for chunk in chunks:
+        if chunk is None:
+            if has_begun and not message.finish_reason:
+                await attempt.emit(finish_chunk(message.completion()))
+            return message.completion()
+        if not is_chunk(chunk):
+            raise DeliveryError("Its answer is no chat completion.", started=True)
+        if chunk.get("error"):
+            raise _reported(chunk["error"])
+        message.add(chunk)
+        if has_begun := has_begun or has_substance(chunk):
+            await attempt.emit(chunk)
+    if not message.finish_reason:
+        raise DeliveryError("Its answer broke off.", started=True)
+    return message.completion()
+
+
+async def _refusal(client: JsonClient, response: aiohttp.ClientResponse, limit: int) -> ReachError:
+    """Only a complaint about the request is quoted. Others may show a part of a key."""
+    status = response.status
+    if status == 429:
+        return rate_limited(response.headers, started=False)
+    if status in _BAD_REQUEST:
+        try:
+            fields = await client.read(response, limit)
+            error = fields.get("error") or fields
+        except (DeliveryError, AttributeError):
+            error = {}
+        details = error if isinstance(error, dict) else {"message": error}
+        message = details.get("message") or f"It refused the request, with status {status}."
+        names = (name for name in ("code", "param") if isinstance(details.get(name), str))
+        return ReachError("INVALID_REQUEST", sanitize(message), {n: details[n] for n in names})
+    hint = " Check its endpoint, model and api_key." if status in (401, 403, 404) else ""
+    code = "AGENT_BUSY" if status == 503 else "AGENT_FAILED"
+    started = status >= 500 and status != 503
+    return DeliveryError(f"It answered with status {status}.{hint}", code, started=started)
 
 
 def _address(endpoint: str) -> str:
@@ -112,13 +109,11 @@ def _address(endpoint: str) -> str:
     return str(url.with_path(url.path.rstrip("/").removesuffix(_PATH) + _PATH, keep_query=True))
 
 
-def _headers(job: Job, call: Call) -> dict[str, str]:
+def _headers(attempt: Attempt) -> dict[str, str]:
     """A model's provider gets no task token, unless the agent is given something to call."""
-    agent, headers = (
-        job.config.agents[call.agent],
-        call.headers | {_ROUTING_HEADER: json.dumps(job.routing)},
-    )
-    if not (agent.may_call or job.snapshot.tools.get(call.agent)):
+    job, agent = attempt.job, attempt.job.config.agents[attempt.agent]
+    headers = attempt.headers | {_ROUTING_HEADER: json.dumps(job.routing)}
+    if not (agent.may_call or job.snapshot.tools.get(attempt.agent)):
         del headers[TOKEN_HEADER], headers[GATEWAY_HEADER]
     return headers | ({"Authorization": f"Bearer {agent.key}"} if agent.key else {})
 

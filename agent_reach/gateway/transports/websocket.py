@@ -12,11 +12,10 @@ from agent_reach.gateway.broker.broker import Broker
 from agent_reach.gateway.broker.connection import BROKER, Outcome, Request
 from agent_reach.gateway.broker.messages import parse_result
 from agent_reach.gateway.core.completions import text_chunk
-from agent_reach.gateway.core.job import Job, Result, TaskToken
+from agent_reach.gateway.core.job import AgentOutput, Job, TaskToken
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import AFFINITIES, value_row
-from agent_reach.gateway.telemetry.events import alert
 from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.gateway.transports.base import Target, Transport
 from agent_reach.protocol.envelope import Strategy, delta_of
@@ -38,7 +37,7 @@ class WebSocketTransport(Transport):
 
     def serves(self, job: Job, agent: str) -> bool:
         """A configured agent yields only to connected ones that offer the requested capability."""
-        is_requested = agent == job.envelope.route.capability
+        is_requested = agent == job.route.capability
         is_offered = is_requested and bool(self._registry.members(("capability", agent)))
         return is_offered or agent not in job.config.agents
 
@@ -47,10 +46,10 @@ class WebSocketTransport(Transport):
 
     async def targets(self, job: Job, agent: str) -> AsyncGenerator[Target, None]:
         """Yields one agent of the group, whose slot is held until the attempt has ended."""
-        route, task_id, group = job.envelope.route, job.envelope.task.id, self._group(job, agent)
+        route, task_id, group = job.route, job.task.id, self._group(job, agent)
         accept_s, total_s = job.timeouts_s()
         strategy, start = route.strategy or job.config.strategy, time.monotonic()
-        session = job.envelope.task.context.session_id if strategy == "affinity" else None
+        session = job.task.context.session_id if strategy == "affinity" else None
         key = session and hashlib.sha256(json.dumps([session, *group]).encode()).hexdigest()[:32]
         affinity = await self._store.get(AFFINITIES, key) if key else None
         previous = json.loads(affinity["value"]) if affinity else None
@@ -70,7 +69,7 @@ class WebSocketTransport(Transport):
             idle_s = accept_s if job.stream else None
             times = accept_s - queued_s, total_s - queued_s
 
-            async def send(span: Span, token: TaskToken) -> Result:
+            async def send(span: Span, token: TaskToken) -> AgentOutput:
                 token.accept = partial(self._broker.tell, chosen, "accept", task_id)
                 frame = await self._frame(job, group, chosen, times[0], token.secret)
                 request = Request(task_id, frame, *times, needs_slot=True, idle_s=idle_s)
@@ -93,18 +92,18 @@ class WebSocketTransport(Transport):
         members = (agent.id for agent in self._registry.members(group))
         if timed_out and names.count(names[-1]) == 1 and names[-1] in members:
             preferred = names[-1]
-        excluded, traits = {*job.callers, *job.envelope.exclude}, job.envelope.route.required_traits
+        excluded, traits = {*job.callers, *job.envelope.exclude}, job.route.required_traits
         return Selector(group, traits, strategy, excluded, preferred, names)
 
     def _group(self, job: Job, agent: str) -> Group:
         """A name that the router chose may be a capability. One that the caller gave is not."""
-        route = job.envelope.route
+        route = job.route
         is_explicit = agent == route.target_agent or agent in route.fallback_agents
         if agent != route.capability and (is_explicit or self._registry.members(("name", agent))):
             return "name", agent
         return "capability", agent
 
-    async def _send(self, token: TaskToken, agent: ConnectedAgent, request: Request) -> Result:
+    async def _send(self, token: TaskToken, agent: ConnectedAgent, request: Request) -> AgentOutput:
         job = token.job
         try:
             outcome = await self._outcome(job, agent, request)
@@ -113,7 +112,7 @@ class WebSocketTransport(Transport):
         except ReachError as error:
             counts = getattr(error, "started", True) and not token.is_excused(error)
             if counts and agent.breaker.record_failure(error, job.config.breaker):
-                alert(self._store, "breaker_open", agent.id)
+                self._store.alert("breaker_open", agent.id)
             raise
         agent.breaker.record_success()
         return result
@@ -148,7 +147,7 @@ class WebSocketTransport(Transport):
     async def _frame(
         self, job: Job, group: Group, agent: ConnectedAgent, accept_s: float, token: str
     ) -> str:
-        task, (kind, name) = job.envelope.task, group
+        task, (kind, name) = job.task, group
         context = job.fields["task"].get("context") or {}
         payload = {
             "task_id": task.id,

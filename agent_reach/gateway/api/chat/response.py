@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from agent_reach.gateway.api.requests import as_json, failure_response, status_and_error
+from agent_reach.gateway.api.requests import API_ERRORS, as_json, failure_response, status_and_error
 from agent_reach.gateway.core.completions import Chunk, Completion, Stream, as_chunk, completion_of
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.runtime.gateway import Gateway
@@ -16,7 +16,6 @@ from agent_reach.protocol.envelope import EVENT_STREAM
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import reference_path
 from agent_reach.protocol.json_codec import encode_json
-from server_platform.errors import HANDLED_ERRORS
 
 AUTO = "auto"  # the model that is routed
 
@@ -26,7 +25,6 @@ _STREAM_HEADERS = [
     (b"x-accel-buffering", b"no"),  # or nginx would hold the pieces back
 ]
 _CLIENT_CLOSED = 499  # nginx's status, for the log alone
-CHAT_ERRORS = (ReachError, *HANDLED_ERRORS)
 
 
 class ChatResponse(Response):
@@ -53,7 +51,7 @@ class ChatResponse(Response):
             sending.cancel()
             leaving.cancel()
             if not result.done():
-                await self._gateway.tasks.cancel(self._job.envelope.task.id)
+                await self._gateway.tasks.cancel(self._job.task.id)
             await asyncio.gather(result, return_exceptions=True)
 
     async def _run_task(self) -> Completion:
@@ -75,7 +73,7 @@ class ChatResponse(Response):
         return completion_of(output) | head | {"routing": record["routing"]}
 
     def _head(self, kind: str, agent: str | None) -> dict[str, Any]:
-        task_id, created = self._job.envelope.task.id, int(self._job.accepted)
+        task_id, created = self._job.task.id, int(self._job.accepted)
         head = {"id": task_id, "object": kind, "created": created, "model": agent or AUTO}
         return head | {"decision_id": self._job.routing["decision_id"]}
 
@@ -88,9 +86,9 @@ class ChatResponse(Response):
                     await self._stream(await anext(batches), batches, send)
                 return
             response = as_json(await asyncio.shield(result))
-        except CHAT_ERRORS as error:
-            may_repeat = self._job.envelope.route.idempotent or not self._job.attempts
-            response = error_response(error, may_repeat=may_repeat)
+        except API_ERRORS as error:
+            may_repeat = self._job.route.idempotent or not self._job.attempts
+            response = chat_error(error, may_repeat=may_repeat)
         await response(scope, receive, send)
 
     async def _stream(self, first: bytes, rest: AsyncGenerator[bytes, None], send: Send) -> None:
@@ -105,7 +103,7 @@ class ChatResponse(Response):
                 async for data in rest:
                     await write(data)
                 end = b"data: [DONE]\n\n"
-            except CHAT_ERRORS as error:
+            except API_ERRORS as error:
                 end = _event(error_body(error))
             await write(end, more=False)
 
@@ -158,7 +156,7 @@ def error_body(exception: Exception) -> dict[str, Any]:
     return {"error": fields | (error.output or {} if error.code == "INVALID_REQUEST" else {})}
 
 
-def error_response(error: Exception, *, may_repeat: bool = True) -> Response:
+def chat_error(error: Exception, *, may_repeat: bool = True) -> Response:
     """The clients repeat a request that fails with 409 or 5xx, unless a header forbids it."""
     response = failure_response(error_body(error), *status_and_error(error))
     if not may_repeat:

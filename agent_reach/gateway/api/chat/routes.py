@@ -6,18 +6,16 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_reach.gateway.api.chat.response import AUTO, CHAT_ERRORS, ChatResponse, error_response
-from agent_reach.gateway.api.requests import as_json, decode_body, require_key
-from agent_reach.gateway.config.loader import Snapshot
+from agent_reach.gateway.api.chat.response import AUTO, ChatResponse
+from agent_reach.gateway.api.requests import AnyKey, as_json, read_json
 from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.completions import CHAT_TYPE, Stream
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.protocol.envelope import VERSION, Envelope, Name, new_id, text_of, validate
+from agent_reach.protocol.envelope import VERSION, Name, new_id, text_of, validate
 from agent_reach.protocol.errors import ReachError
 from router_model.schema.message import MAX_MESSAGES
 from server_platform.errors import ApiError
-from server_platform.limits import read_body, weight_of
 
 _CONSTRAINTS = ("agents", "exclude", "threshold", "current_agent", "options", "incumbent")
 _OWN_FIELDS = (*_CONSTRAINTS, "route", "context", "session_id")  # no agent gets them as input
@@ -58,13 +56,7 @@ class ChatRequest(BaseModel):
         return bool(self.stream_options and self.stream_options.include_usage)
 
 
-def chat_job(
-    chat: ChatRequest,
-    body: dict[str, Any],
-    target: dict[str, str],
-    snapshot: Snapshot,
-    trace_id: str,
-) -> Job:
+def _envelope(chat: ChatRequest, body: dict[str, Any], target: dict[str, str]) -> dict[str, Any]:
     """`target` holds the field of `route` that names the agent, and is empty for `auto`."""
     route = dict(chat.route or {})
     if unknown := [name for name in route if name not in _ROUTE_FIELDS]:
@@ -74,26 +66,12 @@ def chat_job(
         route["split"] = False
     given = {name: value for name, value in body.items() if name not in _OWN_FIELDS}
     if chat.metadata and "session_id" in chat.metadata:
-        rest = {
-            name: value for name, value in given.pop("metadata").items() if name != "session_id"
-        }
-        given |= {"metadata": rest} if rest else {}
-    fields = {
-        "protocol_version": VERSION,
-        "trace_id": trace_id,
-        "task": {
-            "id": new_id("chatcmpl"),
-            "type": CHAT_TYPE,
-            "input": given,
-            "context": _context(chat),
-        },
-        "route": route | target | {"mode": "sync"},
-    } | {name: body[name] for name in _CONSTRAINTS if name in body}
-    try:
-        envelope = Envelope.parse(fields)
-    except ReachError as error:
-        raise ReachError("INVALID_REQUEST", error.message) from None
-    return Job(fields, envelope, snapshot, is_chat=True, stream=Stream() if chat.stream else None)
+        del given["metadata"]
+        if rest := {name: value for name, value in chat.metadata.items() if name != "session_id"}:
+            given["metadata"] = rest
+    task = {"id": new_id("chatcmpl"), "type": CHAT_TYPE, "input": given, "context": _context(chat)}
+    fields = {"protocol_version": VERSION, "task": task, "route": route | target | {"mode": "sync"}}
+    return fields | {name: body[name] for name in _CONSTRAINTS if name in body}
 
 
 def is_errand(body: dict[str, Any]) -> bool:
@@ -126,34 +104,30 @@ def add_chat(app: FastAPI, gateway: Gateway) -> None:
 
     @app.get("/v1/models")
     @app.get("/v1/models/{name:path}")
-    async def models(request: Request) -> Response:
-        try:
-            require_key(gateway, request)
-            if name := request.path_params.get("name"):
-                _target(gateway, name)
-                return as_json(described(name))
-        except CHAT_ERRORS as error:
-            return error_response(error)
+    async def models(request: Request, caller: AnyKey) -> Response:
+        if name := request.path_params.get("name"):
+            _target(gateway, name)
+            return as_json(described(name))
         return as_json({"object": "list", "data": list(map(described, _models(gateway)))})
 
     @app.post("/v1/chat/completions")
-    async def completions(request: Request) -> Response:
+    async def completions(request: Request, caller: AnyKey) -> Response:
+        body, size = await read_json(request)
+        if not isinstance(body, dict):
+            raise ReachError("INVALID_REQUEST", "The body must be a JSON object.")
+        chat = validate(ChatRequest, body, "INVALID_REQUEST")
+        target = _target(gateway, chat.model)
+        if errand := is_errand(body):
+            target = _errand_target(gateway.config, chat.model)
+        fields = _envelope(chat, body, target) | {"trace_id": request.state.trace_id}
         try:
-            caller = require_key(gateway, request)
-            data = await read_body(request, gateway.config.max_body_bytes)
-            if not isinstance(body := await decode_body(request, data), dict):
-                raise ReachError("INVALID_REQUEST", "The body must be a JSON object.")
-            chat = validate(ChatRequest, body, "INVALID_REQUEST")
-            target, snapshot = _target(gateway, chat.model), gateway.watched.value
-            if errand := is_errand(body):
-                target = _errand_target(gateway.config, chat.model)
-            job = chat_job(chat, body, target, snapshot, request.state.trace_id)
-        except CHAT_ERRORS as error:
-            return error_response(error)
-        job.size, job.owner = weight_of(data), caller.name
+            job = Job(fields, gateway.watched.value, owner=caller.name, size=size)
+        except ReachError as error:
+            raise ReachError("INVALID_REQUEST", error.message) from None
+        job.is_chat, job.stream = True, Stream() if chat.stream else None
         if errand:  # it is no turn of the conversation
-            job.envelope.task.context.session_id = None
-        request.state.log_fields["task_id"] = job.envelope.task.id
+            job.task.context.session_id = None
+        request.state.log_fields["task_id"] = job.task.id
         return ChatResponse(
             gateway, job, wants_usage=chat.wants_usage, is_empty=errand and not target
         )

@@ -25,7 +25,6 @@ from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.storage.backends import open_storage
-from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import encode_call, read_frame
 from server_platform.auth import Caller
@@ -238,7 +237,7 @@ class Dispatch(RuleBasedStateMachine):
     # The callers and the operator
 
     async def call(self, gateway, fields):
-        job = Job(fields, Envelope.parse(fields), gateway.watched.value)
+        job = Job(fields, gateway.watched.value)
         with suppress(ReachError):
             record = await gateway.tasks.submit(job)
             if gateway is self.gateway:

@@ -1,36 +1,85 @@
 """The routes that list what has happened, take feedback, take agents out and delete users."""
 
 import json
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+import fastapi
+from fastapi import Depends, FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from agent_reach.gateway.api.admin.listing import ListingParameters
-from agent_reach.gateway.api.admin.workflows import add_workflows
 from agent_reach.gateway.api.requests import (
-    MAX_SMALL_BODY,
+    AdminKey,
+    AnyKey,
+    OwnerScope,
     as_json,
-    owner_scope,
+    read_model,
     require_admin,
-    require_key,
 )
+from agent_reach.gateway.dispatch.routing import has_service, pass_on
 from agent_reach.gateway.runtime.deletion import delete_user
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.gateway.runtime.routing_service import has_service, pass_on
 from agent_reach.gateway.runtime.task_search import TaskFilter
-from agent_reach.gateway.storage.tables import ACTIONS, ALERTS, FEEDBACK, SIGHTINGS
-from agent_reach.gateway.telemetry.events import record_action
+from agent_reach.gateway.storage.base import Position, Query, StateStore, position_of
+from agent_reach.gateway.storage.tables import (
+    ACTIONS,
+    ALERTS,
+    AUDIT,
+    FEEDBACK,
+    JSON_COLUMNS,
+    SIGHTINGS,
+    Table,
+)
 from agent_reach.gateway.telemetry.tracing import timeline
 from agent_reach.protocol.envelope import Name
-from agent_reach.protocol.json_codec import decode_json
-from router_model.schema.request import validated
 from server_platform.errors import ApiError
-from server_platform.limits import read_body
 
 _Status = Literal["pending", "running", "succeeded", "partly_failed", "failed", "cancelled"]
 _MAX_OFFLINE = 1000
 _MAX_FEEDBACK = 1_000_000
+
+
+@dataclass(frozen=True)
+class Listing:
+    query: Query
+    limit: int
+
+    def where(self, **equal: str | None) -> "Listing":
+        present = {name: value for name, value in equal.items() if value is not None}
+        return replace(self, query=replace(self.query, equal=present))
+
+    def page(self, name: str, found: Sequence[tuple[Position, Any]]) -> dict[str, Any]:
+        """`found` has one item more than the limit if there is a next page."""
+        cursor = "{!r}:{}".format(*found[self.limit - 1][0]) if found[self.limit :] else None
+        return {name: [item for _, item in found[: self.limit]], "next": cursor}
+
+    async def read(self, name: str, store: StateStore, table: Table) -> dict[str, Any]:
+        rows = await store.newest(table, self.limit + 1, self.query)
+        for row in rows:
+            row.update({key: json.loads(row[key]) for key in JSON_COLUMNS if row.get(key)})
+        return self.page(name, [(position_of(row), row) for row in rows])
+
+
+async def _listing(
+    q: Annotated[str, fastapi.Query(max_length=256)] = "",
+    before: float = inf,
+    cursor: str | None = None,
+    limit: Annotated[int, fastapi.Query(ge=1, le=1000)] = 100,
+) -> Listing:
+    bounds = [(inf, ""), (before, "")]  # NaN is never the least
+    if cursor:
+        at, _, row_id = cursor.partition(":")
+        try:
+            bounds.append((float(at), row_id))
+        except ValueError:
+            message = 'cursor: expected the "next" of an earlier page.'
+            raise ApiError(422, "invalid_request", message) from None
+    return Listing(Query(text=q, before=min(bounds)), limit)
+
+
+ListingParameters = Annotated[Listing, fastapi.Depends(_listing)]
 
 
 class _Label(BaseModel):
@@ -42,76 +91,72 @@ class _Label(BaseModel):
 
 
 def add_admin(app: FastAPI, gateway: Gateway) -> None:
-    async def authorize(request: Request) -> None:
-        require_admin(gateway, request)
-        await gateway.store.flush()  # the response must include the latest writes
+    store, for_admins = gateway.store, [Depends(require_admin)]
 
-    api = APIRouter(prefix="/v1", dependencies=[Depends(authorize)])
-    _add_for_any_key(app, gateway)
-    _add_for_admins(api, gateway)
-    add_workflows(api, gateway)
-    app.include_router(api)
-
-
-def _add_for_any_key(app: FastAPI, gateway: Gateway) -> None:
     @app.get("/v1/tasks")
     async def tasks(
-        request: Request,
+        owner: OwnerScope,
         listing: ListingParameters,
         status: _Status | None = None,
         agent: str | None = None,
         trace_id: str | None = None,
     ) -> Response:
-        owner = owner_scope(require_key(gateway, request))
         wanted = TaskFilter(listing.where(trace_id=trace_id, owner=owner).query, status, agent)
         found = await gateway.task_search.find(wanted, listing.limit + 1)
         return as_json(listing.page("tasks", found))
 
     @app.get("/v1/traces/{trace_id:path}")
-    async def trace(request: Request, trace_id: str) -> Response:
-        owner = owner_scope(require_key(gateway, request))
-        await gateway.store.flush()
-        return as_json({"spans": await timeline(gateway.store, trace_id, owner)})
+    async def trace(trace_id: str, owner: OwnerScope) -> Response:
+        return as_json({"spans": await timeline(store, trace_id, owner)})
+
+    @app.get("/v1/audit")
+    async def audit(
+        owner: OwnerScope,
+        listing: ListingParameters,
+        user_id: str | None = None,
+        trace_id: str | None = None,
+        agent: str | None = None,
+        tool: str | None = None,
+        outcome: str | None = None,
+    ) -> Response:
+        listing = listing.where(
+            user_id=user_id, trace_id=trace_id, agent=agent, tool=tool, outcome=outcome, owner=owner
+        )
+        return as_json(await listing.read("calls", store, AUDIT))
 
     @app.post("/v1/feedback")
-    async def label(request: Request) -> Response:
-        caller = require_key(gateway, request)
-        given = validated(_Label, decode_json(await read_body(request, MAX_SMALL_BODY)))
+    async def label(request: Request, caller: AnyKey) -> Response:
+        given = await read_model(request, _Label)
         if not has_service(gateway.config):
             message = "Feedback needs `router` to be the address of a service that has a store."
             raise ApiError(409, "no_store", message)
         body = given.model_dump(exclude_none=True)
         return as_json(await pass_on(gateway.config, "POST", "/feedback", caller, body))
 
-
-def _add_for_admins(api: APIRouter, gateway: Gateway) -> None:
-    store = gateway.store
-
-    @api.get("/agents")
+    @app.get("/v1/agents", dependencies=for_admins)
     async def agents() -> Response:
         return as_json({"agents": await _agents(gateway)})
 
-    @api.api_route("/suspensions/{agent:path}", methods=["PUT", "DELETE"])
-    async def suspend(request: Request, agent: str) -> Response:
-        admin, suspended = require_admin(gateway, request), request.method == "PUT"
+    @app.api_route("/v1/suspensions/{agent:path}", methods=["PUT", "DELETE"])
+    async def suspend(request: Request, agent: str, admin: AdminKey) -> Response:
+        suspended = request.method == "PUT"
         if await gateway.suspensions.update(agent, suspended, admin.name):
-            await record_action(store, admin, "take_out" if suspended else "put_back", agent)
+            await store.record_action(admin, "take_out" if suspended else "put_back", agent)
         return as_json({"id": agent, "suspended": suspended})
 
-    @api.delete("/users/{user_id:path}")
-    async def forget(request: Request, user_id: str) -> Response:
-        admin = require_admin(gateway, request)
+    @app.delete("/v1/users/{user_id:path}")
+    async def forget(user_id: str, admin: AdminKey) -> Response:
         await gateway.cluster.call_all("stop user", user_id)
         outcome = await delete_user(gateway.config, store, gateway.objects, user_id, admin)
         error = outcome["error"] and {"code": "ROUTER_FAILED", "message": outcome["error"]}
         return as_json(outcome | {"error": error}, 502 if error else 200)
 
-    @api.get("/alerts")
+    @app.get("/v1/alerts", dependencies=for_admins)
     async def alerts(listing: ListingParameters) -> Response:
         page = await listing.read("alerts", store, ALERTS)
         return as_json(page | {"alerts": [r["value"] | {"at": r["at"]} for r in page["alerts"]]})
 
-    @api.get("/actions")
+    @app.get("/v1/actions", dependencies=for_admins)
     async def actions(
         listing: ListingParameters,
         operator: str | None = None,
@@ -121,7 +166,7 @@ def _add_for_admins(api: APIRouter, gateway: Gateway) -> None:
         listing = listing.where(operator=operator, action=action, subject=subject)
         return as_json(await listing.read("actions", store, ACTIONS))
 
-    @api.get("/feedback")
+    @app.get("/v1/feedback", dependencies=for_admins)
     async def feedback() -> Response:
         rows = reversed(await store.newest(FEEDBACK, _MAX_FEEDBACK))
         lines = b"".join(row["row"] + b"\n" for row in rows)

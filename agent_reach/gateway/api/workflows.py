@@ -1,21 +1,21 @@
 """The routes that list, check, save and run workflows."""
 
 import hashlib
+from functools import partial
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_json
 
-from agent_reach.gateway.api.requests import as_json, decode_body, require_admin
+from agent_reach.gateway.api.requests import AdminKey, as_json, read_json, require_admin
 from agent_reach.gateway.core.job import Job
 from agent_reach.gateway.dispatch.workflow_schema import Definition
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.gateway.telemetry.events import record_action
-from agent_reach.protocol.envelope import VERSION, Envelope, Name, new_id, validate
+from agent_reach.protocol.envelope import VERSION, Name, new_id, validate
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import decode_json
-from server_platform.limits import read_body, weight_of
+from server_platform.limits import read_body
 
 _MAX_WORKFLOW_BYTES = 1 << 18
 
@@ -29,8 +29,9 @@ class _Run(BaseModel):
     user_id: Name | None = None
 
 
-def add_workflows(api: APIRouter, gateway: Gateway) -> None:
+def add_workflows(app: FastAPI, gateway: Gateway) -> None:
     workflows, store = gateway.workflows, gateway.store
+    api = APIRouter(prefix="/v1", dependencies=[Depends(require_admin)])
 
     async def read_definition(request: Request, **overrides: str) -> Definition:
         fields = decode_json(await read_body(request, _MAX_WORKFLOW_BYTES))
@@ -46,43 +47,39 @@ def add_workflows(api: APIRouter, gateway: Gateway) -> None:
         return as_json({"needs": (await read_definition(request)).needs})
 
     @api.post("/workflow-runs")
-    async def run(request: Request) -> Response:
+    async def run(request: Request, admin: AdminKey) -> Response:
         """This route starts an async task from a definition, and records who did."""
-        admin = require_admin(gateway, request)
-        body = await read_body(request, gateway.config.max_body_bytes)
-        given = validate(_Run, await decode_body(request, body))
+        body, size = await read_json(request)
+        given = validate(_Run, body)
         name = Definition.parse(given.workflow).name
         task = {"id": given.task_id, "input": given.input, "context": {"user_id": given.user_id}}
         fields = {"protocol_version": VERSION, "trace_id": new_id("tr"), "task": task}
         fields["route"] = {"workflow": given.workflow, "mode": "async"}
-        job = Job(fields, Envelope.parse(fields), gateway.watched.value, owner=admin.name)
-        job.size = weight_of(body)
+        job = Job(fields, gateway.watched.value, owner=admin.name, size=size)
         record = await gateway.tasks.submit(job)
         if record.trace_id == job.trace_id:  # else it is a repeat
-            await record_action(
-                store, admin, "run_workflow", name, trace_id=job.trace_id, user_id=given.user_id
+            await store.record_action(
+                admin, "run_workflow", name, trace_id=job.trace_id, user_id=given.user_id
             )
         return as_json(record.to_dict(), 202)
 
     @api.api_route("/workflows/{name:path}", methods=["GET", "PUT", "DELETE"])
-    async def workflow(request: Request, name: str) -> Response:
-        admin = require_admin(gateway, request)
-
-        def check(stored: dict[str, Any] | None) -> None:
-            _check_preconditions(request, stored)
-
+    async def workflow(request: Request, name: str, admin: AdminKey) -> Response:
+        check = partial(_check_preconditions, request)
         if request.method == "DELETE":
             await workflows.delete(name, check)
-            await record_action(store, admin, "delete_workflow", name)
+            await store.record_action(admin, "delete_workflow", name)
             return as_json({"deleted": name})
         if request.method == "PUT":
             fields = await workflows.save(await read_definition(request, name=name), check)
-            await record_action(store, admin, "save_workflow", name, version=fields["version"])
+            await store.record_action(admin, "save_workflow", name, version=fields["version"])
         else:
             fields = await workflows.get(name)
         response = as_json(fields)
         response.headers["ETag"] = _etag(fields)
         return response
+
+    app.include_router(api)
 
 
 def _etag(fields: dict[str, Any]) -> str:

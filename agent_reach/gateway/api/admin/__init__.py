@@ -1,1 +1,0 @@
-"""The admin routes, which the console uses too."""
