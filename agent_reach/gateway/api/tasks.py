@@ -14,8 +14,8 @@ from agent_reach.gateway.api.requests import (
     OwnerScope,
     as_json,
     failure_response,
+    owner_scope,
     read_json,
-    require_key,
     require_key_or_token,
 )
 from agent_reach.gateway.auth.agents import check_call, id_patterns_for
@@ -66,27 +66,27 @@ def add_tasks(app: FastAPI, gateway: Gateway) -> None:
             record = await find()
         return as_json(record.to_dict())
 
-    async def authorize(request: Request) -> str | None:
-        """Any key or token will do, since an object's id is a secret. Returns a token's user."""
+    async def scope_unless_agent(request: Request) -> str | None:
+        """An agent works for every key, so it reads any object whose id it is given."""
         key = bearer_token(request)
-        for user_id in await gateway.tokens.find_user(key):
-            return user_id
-        if not id_patterns_for(key, gateway.config):
-            await require_key(request)
-        return None
+        if id_patterns_for(key, gateway.config) or await gateway.tokens.sender_of(key):
+            return None
+        return await owner_scope(request)
 
     @app.get("/v1/objects/{object_id}")
     async def read(request: Request, object_id: str) -> Response:
-        await authorize(request)
+        if owner := await scope_unless_agent(request):
+            await gateway.objects.check_owner(object_id, owner)
         chunks = await asyncio.to_thread(gateway.objects.read, object_id)
         return StreamingResponse(chunks, media_type="application/json")
 
     @app.post("/v1/objects")
     async def write(request: Request) -> Response:
-        user_id = await authorize(request)
+        sender = await gateway.tokens.sender_of(bearer_token(request))
+        owner, user_id = sender or (await scope_unless_agent(request), None)
         limit, size = gateway.config.max_output_bytes, 0
         try:
-            async with gateway.objects.writing(user_id) as (object_id, write_chunk):
+            async with gateway.objects.writing(owner, user_id) as (object_id, write_chunk):
                 async for chunk in request.stream():
                     if (size := size + len(chunk)) > limit:
                         message = f"An object may have {limit:,} bytes."

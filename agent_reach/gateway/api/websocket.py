@@ -15,7 +15,7 @@ from agent_reach.gateway.broker.connection import BROKER, PeerConnection
 from agent_reach.gateway.broker.messages import LOCAL, response_payload, to_envelope
 from agent_reach.gateway.broker.registry import Entry
 from agent_reach.gateway.core.background import BackgroundJobs
-from agent_reach.gateway.core.job import Job
+from agent_reach.gateway.core.job import AGENT_OWNER, Job
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
 from agent_reach.gateway.storage.tables import SIGHTINGS, value_row
@@ -38,13 +38,36 @@ def add_websocket(app: FastAPI, gateway: Gateway) -> None:
     @app.websocket("/ws")
     async def connect(socket: WebSocket) -> None:
         connections = gateway.broker.connections
-        caller = await _authorize(socket, gateway)
+        if len(connections) >= gateway.config.max_connections:
+            raise ApiError(503, "broker_overloaded", "The broker has too many connections.")
+        config, caller = gateway.config, await _authorize(socket, gateway)
         await socket.accept()
         connection = PeerConnection()
         connections[connection.id] = connection
         session = WebSocketSession(gateway, connection, bearer_token(socket), caller)
-        reader = asyncio.create_task(_read(socket, session, connection))
-        writer = asyncio.create_task(_write(socket, connection))
+
+        async def read() -> None:
+            """A key that a new configuration takes away ends the connection at its next frame."""
+            nonlocal config
+            reason = "lost"
+            try:
+                while (message := await socket.receive())["type"] == "websocket.receive":
+                    if config is not gateway.config:
+                        config = gateway.config
+                        if await _authorize(socket, gateway) != caller:
+                            raise ApiError(403, "forbidden", "The key has another role now.")
+                    await session.receive(message.get("text") or message.get("bytes") or "")
+                reason = _CLOSE_REASONS.get(message.get("code", 0), "lost")
+            except ApiError:
+                reason = "key_changed"
+            finally:
+                connection.close(reason)
+
+        async def write() -> None:
+            with suppress(WebSocketDisconnect, RuntimeError):  # `read` records the reason
+                await connection.write_loop(socket.send_text)
+
+        reader, writer = asyncio.create_task(read()), asyncio.create_task(write())
         try:
             await asyncio.wait([connection.closed])
         finally:
@@ -60,8 +83,6 @@ def add_websocket(app: FastAPI, gateway: Gateway) -> None:
 async def _authorize(socket: WebSocket, gateway: Gateway) -> Caller | None:
     """Returns None for an agent's key."""
     config = gateway.config
-    if len(gateway.broker.connections) >= config.max_connections:
-        raise ApiError(503, "broker_overloaded", "The broker has too many connections.")
     if id_patterns_for(bearer_token(socket), config):
         return None
     # A browser lets any page open a WebSocket to any address.
@@ -69,21 +90,6 @@ async def _authorize(socket: WebSocket, gateway: Gateway) -> Caller | None:
     if origin and not config.has_keys and not is_loopback(urlsplit(origin).hostname or ""):
         raise ApiError(403, "forbidden", "A page of another site may not do this without a key.")
     return await require_key(socket)
-
-
-async def _read(socket: WebSocket, session: "WebSocketSession", connection: PeerConnection) -> None:
-    reason = "lost"
-    try:
-        while (message := await socket.receive())["type"] == "websocket.receive":
-            await session.receive(message.get("text") or message.get("bytes") or "")
-        reason = _CLOSE_REASONS.get(message.get("code", 0), "lost")
-    finally:
-        connection.close(reason)
-
-
-async def _write(socket: WebSocket, connection: PeerConnection) -> None:
-    with suppress(WebSocketDisconnect, RuntimeError):  # the read loop records the reason
-        await connection.write_loop(socket.send_text)
 
 
 class WebSocketSession:
@@ -177,7 +183,7 @@ class WebSocketSession:
         if len(self._running) >= config.max_tasks:
             raise ReachError("BROKER_OVERLOADED", "Too many of your tasks are running.")
         fields = to_envelope(frame, self._listed_id, config.timeout_ms, trusted=bool(self._caller))
-        owner = self._caller.name if self._caller else f"agent:{self._id}"
+        owner = self._caller.name if self._caller else AGENT_OWNER + self._id
         job = Job(fields, snapshot, owner=owner, source=self._id, size=size)
         if not (job.route.callback_url or "").startswith(LOCAL):
             check_callback(job.route.callback_url, config)

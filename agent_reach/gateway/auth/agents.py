@@ -29,19 +29,19 @@ class TaskTokens:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._by_token: dict[str, TaskToken] = {}
-        cluster.handlers["token's user"] = self._local_user
+        cluster.handlers["token's sender"] = self._local_sender
 
     def get(self, token: str) -> TaskToken | None:
         return self._by_token.get(token)
 
-    async def find_user(self, token: str) -> list[str | None]:
-        """Returns the user of the token's task in a list, which is empty if it is live nowhere."""
+    async def sender_of(self, token: str) -> Any:
+        """Returns the owner and the user of the token's task, or None if it is live nowhere."""
         with suppress(ReachError):
-            return list(await self._cluster.call(issuer_of(token), "token's user", token))
-        return []
+            return await self._cluster.call(issuer_of(token), "token's sender", token)
+        return None
 
-    def _local_user(self, token: str) -> list[str | None]:
-        return [found.job.user_id] if (found := self.get(token)) else []
+    def _local_sender(self, token: str) -> tuple[str | None, str | None] | None:
+        return (found.job.owner, found.job.user_id) if (found := self.get(token)) else None
 
     @contextmanager
     def issue(self, task_token: TaskToken) -> Iterator[None]:

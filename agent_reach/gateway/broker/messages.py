@@ -116,7 +116,7 @@ async def response_payload(record: TaskRecord, objects: ObjectStore) -> dict[str
     response = from_json(record.answer or b"")
     output, error = response["output"], response["error"]
     if len(record.answer or b"") > MAX_INLINE_BYTES:
-        output = await objects.offload(output, record.user_id)
+        output = await objects.offload(output, record)
     if error and error["code"] == "AGENT_TIMEOUT":
         error["code"] = "RESPONSE_TIMEOUT"
     return {

@@ -1,6 +1,8 @@
 """A task in flight, and the token that an agent holds while it works on one."""
 
 import asyncio
+import hashlib
+import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,8 +14,14 @@ from agent_reach.gateway.core.completions import Stream
 from agent_reach.protocol.envelope import Envelope
 from agent_reach.protocol.errors import ReachError
 
+AGENT_OWNER = "agent:"  # with its id, it owns the tasks that an agent's key sends
+
 AgentOutput = tuple[Any, dict[str, Any]]  # an agent's output and metrics
 Listener = Callable[[str, dict[str, Any]], None]  # takes a message's type and payload
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
 
 
 @dataclass
@@ -41,7 +49,22 @@ class Job:
         self.task, self.route = self.envelope.task, self.envelope.route
         self.config, self.trace_id = self.snapshot.config, self.envelope.trace_id
         self.user_id = self.task.context.user_id
+        self.strategy = self.route.strategy or self.config.strategy
         self.deadline = self.accepted + (self.task.context.expires_in or inf)
+
+    @property
+    def session_owner(self) -> str | None:
+        """Each key has its own sessions. Those of agents are one set, since their ids change."""
+        return AGENT_OWNER if (self.owner or "").startswith(AGENT_OWNER) else self.owner
+
+    @property
+    def reads_any_object(self) -> bool:
+        is_admins = self.owner in self.config.admin_keys and self.owner not in self.config.api_keys
+        return is_admins or self.session_owner in (None, AGENT_OWNER)
+
+    def subtask_id(self, name: str) -> str:
+        """An SDK answers a known id with its earlier result, so no caller may hit on this one."""
+        return f"{self.task.id[:160]}.{name}.{digest([self.trace_id, self.accepted])[:12]}"
 
     def report(self, kind: str, payload: dict[str, Any]) -> None:
         for listener in self.listeners.values():

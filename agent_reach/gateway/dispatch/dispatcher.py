@@ -11,12 +11,12 @@ from pydantic_core import to_json
 from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.completions import completion_of
 from agent_reach.gateway.core.job import Job, Reply
-from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.delivery import Delivery, may_retry
 from agent_reach.gateway.dispatch.parts import merge_outputs, part_envelope, part_messages
 from agent_reach.gateway.dispatch.routing import Plan, default_agents, route_job, route_request
 from agent_reach.gateway.dispatch.workflows import Workflows
 from agent_reach.gateway.storage.base import StateStore
+from agent_reach.gateway.storage.sessions import Sessions
 from agent_reach.gateway.storage.tables import FEEDBACK
 from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.protocol.envelope import new_id, response_body
@@ -39,19 +39,19 @@ class _Delivered:
 class Dispatcher:
     def __init__(self, delivery: Delivery, workflows: Workflows, store: StateStore) -> None:
         self._delivery, self._workflows, self._store = delivery, workflows, store
-        self._current_agents = CurrentAgents(store)
+        self._sessions = Sessions(store)
         self._feedback = BackgroundJobs()
 
     async def plan(self, job: Job, span: Span) -> Plan:
         """Chooses the agents or the workflow, and sets the task's mode."""
-        snapshot, route, sessions = job.snapshot, job.route, self._current_agents
+        snapshot, route, sessions = job.snapshot, job.route, self._sessions
         if route.workflow:
             plan = Plan(None, workflow=await self._workflows.pin(job))
             span.attributes["workflow"] = plan.workflow and plan.workflow.name
-        elif target := route.target_agent or route.capability or await sessions.find_a2a_agent(job):
+        elif target := route.target_agent or route.capability or await sessions.a2a_agent(job):
             plan = Plan(target)
             span.attributes["target"] = target
-        elif target := await sessions.find_tool_caller(job):
+        elif target := await sessions.tool_caller(job):
             plan = Plan(target, is_routed=True)
             span.attributes["tool_caller"] = target
         else:
@@ -65,12 +65,12 @@ class Dispatcher:
 
     async def _route(self, job: Job, span: Span, *, split: bool) -> Plan:
         discovered = self._delivery.discovered()
-        return await route_job(job, discovered, self._current_agents, span, split=split)
+        return await route_job(job, discovered, self._sessions, span, split=split)
 
     async def execute(self, job: Job, plan: Plan, span: Span) -> Reply:
         if plan.workflow:  # no one agent gave its answer
             reply = await self._workflows.run(job, plan.workflow, span)
-            self._current_agents.record(job, None)
+            self._sessions.set_current_agent(job, None)
             return reply
         _set_routing(job, plan.decision)
         if plan.parts:
@@ -78,10 +78,10 @@ class Dispatcher:
         else:
             answer = await self._answer(job, plan.agent, plan.decision, span, plan.is_routed)
             answers, reply = [answer], answer.reply
-            self._current_agents.record_tool_caller(job, answer.agent, reply.output)
+            self._sessions.set_tool_caller(job, answer.agent, reply.output)
         # The default agent only stands in, and the session returns to its agent when that is back.
-        if holders := [answer.agent for answer in answers if answer.source != "default"]:
-            self._current_agents.record(job, holders[-1], reply.output)
+        if agents := [answer.agent for answer in answers if answer.source != "default"]:
+            self._sessions.set_current_agent(job, agents[-1], reply.output)
         return reply
 
     async def _run_parts(
@@ -90,7 +90,7 @@ class Dispatcher:
         """Returns the answers of the parts that succeeded, and the merged reply."""
         texts = part_messages(route_request(job).turns()[-1].text, [part.text for part in planned])
         runs = (
-            self._run_part(job, part_envelope(job.fields, text, number), part, span)
+            self._run_part(job, text, job.subtask_id(str(number)), part, span)
             for number, (part, text) in enumerate(zip(planned, texts, strict=True), 1)
         )
         answers, parts = zip(*await asyncio.gather(*runs), strict=True)
@@ -102,10 +102,10 @@ class Dispatcher:
         return answered, Reply("", output, {"failed_parts": failed})
 
     async def _run_part(
-        self, whole: Job, fields: dict[str, Any], part: Part, parent: Span
+        self, whole: Job, text: str, task_id: str, part: Part, parent: Span
     ) -> tuple[_Delivered | None, dict[str, Any]]:
         # The part shares the whole task's list of attempts. Only the merged answer is streamed.
-        job = replace(whole, fields=fields, stream=None)
+        job = replace(whole, fields=part_envelope(whole.fields, text, task_id), stream=None)
         _set_routing(job, part)
         job.route.mode = whole.route.mode
         attributes = {name: getattr(part, name) for name in ("agent", "reason", "confidence")}

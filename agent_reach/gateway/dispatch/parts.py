@@ -39,7 +39,7 @@ def _is_connective(gap: str) -> bool:
     return len(words.encode()) <= _MAX_CONNECTIVE_BYTES and bool(_CONNECTIVE.fullmatch(words))
 
 
-def part_envelope(fields: dict[str, Any], text: str, number: int) -> dict[str, Any]:
+def part_envelope(fields: dict[str, Any], text: str, task_id: str) -> dict[str, Any]:
     """Returns the envelope with this text in place of the user's last words."""
     task = fields["task"]
     task_input = task["input"]
@@ -51,7 +51,7 @@ def part_envelope(fields: dict[str, Any], text: str, number: int) -> dict[str, A
         task_input = task_input | {"messages": messages}
     else:
         task_input = task_input | {"text": text}
-    return fields | {"task": task | {"id": f"{task['id'][:250]}.{number}", "input": task_input}}
+    return fields | {"task": task | {"id": task_id, "input": task_input}}
 
 
 def _last_with_words(messages: Any) -> int | None:

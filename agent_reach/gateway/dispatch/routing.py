@@ -17,8 +17,8 @@ from yarl import URL
 from agent_reach.gateway.auth.agents import may_call
 from agent_reach.gateway.config.schema import Config
 from agent_reach.gateway.core.job import Job
-from agent_reach.gateway.dispatch.current_agents import CurrentAgents
 from agent_reach.gateway.dispatch.workflow_schema import Definition
+from agent_reach.gateway.storage.sessions import Sessions
 from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.protocol.errors import ReachError
 from router_model import Decision, RequestError, RouteRequest, RuleSet
@@ -44,14 +44,14 @@ class Plan:
 
 
 async def route_job(
-    job: Job, discovered: Iterable[str], sessions: CurrentAgents, parent: Span, *, split: bool
+    job: Job, discovered: Iterable[str], sessions: Sessions, parent: Span, *, split: bool
 ) -> Plan:
     """The router is asked even where a match rule holds, since NOT_MINE needs its ranking."""
     snapshot, backend = job.snapshot, job.snapshot.backend
     with parent.child("route") as span:
         reachable = dict.fromkeys((*snapshot.config.agents, *discovered))
         agents = [name for name in reachable if _is_allowed(job, name)]
-        last_agent, offered = await sessions.find(job) if backend else (None, [])
+        last_agent, offered = await sessions.current_agent(job) if backend else (None, [])
         named = job.fields.get("current_agent")
         job.current_agent = named if isinstance(named, str) else None
         request = route_request(job)

@@ -63,7 +63,7 @@ class Workflows:
 
     async def run(self, job: Job, definition: Definition, span: Span) -> Reply:
         """The output maps each step to its own. The first step that fails cancels the others."""
-        initial = await self._resolve(job, job.task.input)
+        initial = await self._objects.resolve(job.task.input, job)
         known = dict(initial) if isinstance(initial, dict) else {}
         if missing := [name for name in definition.inputs if name not in known]:
             raise ReachError("INVALID_WORKFLOW", f'The initial data has no "{missing[0]}".')
@@ -83,7 +83,7 @@ class Workflows:
                     code = "AGENT_FAILED" if error.code == "NOT_MINE" else error.code
                     raise ReachError(code, message, outputs) from None
             if step.step_id in read:
-                known[step.step_id] = await self._resolve(job, outputs[step.step_id])
+                known[step.step_id] = await self._objects.resolve(outputs[step.step_id], job)
             job.report("TASK_PROGRESS", {"step_id": step.step_id, "done": True})
             ended[step.step_id].set()
 
@@ -96,11 +96,9 @@ class Workflows:
             raise failures.exceptions[0] from None
         return Reply("", outputs, {"workflow_version": definition.version})
 
-    async def _resolve(self, job: Job, value: Any) -> Any:
-        return await self._objects.resolve(value, job.config.max_body_bytes)
-
     async def _call_step(self, parent: Job, step: StepDefinition, value: Any, span: Span) -> Any:
         """A failed step reruns under a new id, since the SDK caches the old id's result."""
+        await self._objects.check_references(value, parent)
         retries, failures = step.retry_limit, 0
         while True:
             job = _step_job(parent, step, value, retries, failures)
@@ -122,8 +120,7 @@ def _not_found(name: str) -> ReachError:
 
 
 def _step_job(parent: Job, step: StepDefinition, value: Any, retries: int, failures: int) -> Job:
-    suffix = f".{failures}" if failures else ""
-    task_id = f"{parent.task.id[:180]}.{step.step_id}{suffix}"
+    task_id = parent.subtask_id(f"{step.step_id}.{failures}")
     route = {
         "capability": step.capability,
         "mode": parent.route.mode,

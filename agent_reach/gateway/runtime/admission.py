@@ -7,7 +7,7 @@ from typing import Literal
 
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.cluster.replicated_map import ReplicatedMap
-from agent_reach.gateway.core.job import Job
+from agent_reach.gateway.core.job import Job, digest
 from agent_reach.protocol.errors import ReachError
 
 _MAX_PER_TRACE = 200  # this limit ends a loop of agents that call the gateway with no token
@@ -58,7 +58,8 @@ class Admission:
 
 def _session_of(job: Job) -> str | None:
     """A call that an agent makes for its running task is part of that task, so no lock binds it."""
-    return None if job.caller else job.task.context.session_id
+    session = None if job.caller else job.task.context.session_id
+    return session and digest([job.session_owner, session])
 
 
 def _locked() -> ReachError:

@@ -59,7 +59,8 @@ class TaskService:
     async def submit(self, job: Job) -> TaskRecord:
         """A repeated task gets the first one's record, and is not run again."""
         record = TaskRecord.of(job)
-        self._objects.assign(job.user_id, job.fields)
+        await self._objects.check_references(job.fields, job)
+        await self._objects.assign(job.fields, job.owner, job.user_id)
         if (active := self._active.get(record.id)) is None:
             if not self._admission.has_room_for(job):
                 self._store.alert("overloaded")

@@ -12,7 +12,7 @@ from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
 from agent_reach.gateway.core.job import AgentOutput, Job
 from agent_reach.gateway.storage.base import StateStore
-from agent_reach.gateway.storage.tables import A2A_TASKS
+from agent_reach.gateway.storage.sessions import Sessions
 from agent_reach.gateway.transports.base import Attempt
 from agent_reach.gateway.transports.json_client import MALFORMED, JsonClient
 from agent_reach.protocol.envelope import new_id, text_of
@@ -28,12 +28,14 @@ _CANCEL_TIMEOUT_S = 5
 
 class A2aClient:
     def __init__(self, client: JsonClient, store: StateStore) -> None:
-        self._client, self._store = client, store
+        self._client, self._sessions = client, Sessions(store)
         self._cards: dict[str, tuple[float, str, bool]] = {}  # each one's expiry and interface
         self._cancellations = BackgroundJobs()
 
     async def send(self, attempt: Attempt) -> AgentOutput:
         job = attempt.job
+        if job.a2a_task_id and not await self._sessions.a2a_agent(job):
+            raise ReachError("NOT_FOUND", "No A2A task of this key waits under that a2a_task_id.")
         rpc_url, is_v03 = await self._interface(job, attempt.url)
         headers = attempt.headers | {"A2A-Version": "0.3" if is_v03 else "1.0"}
 
@@ -62,8 +64,7 @@ class A2aClient:
                     self._cancellations.start(_try(cancel))
                     raise
             if _state_of(result) in ("input_required", "auth_required"):
-                row = {"id": str(result["id"]), "at": time.time(), "agent": attempt.agent}
-                await self._store.put(A2A_TASKS, row)
+                await self._sessions.set_a2a_agent(job, str(result["id"]), attempt.agent)
             return _output(result), {}
         except MALFORMED as error:
             raise DeliveryError("Its answer is not one of A2A.", started=True) from error

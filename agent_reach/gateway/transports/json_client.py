@@ -95,7 +95,7 @@ class JsonClient:
     ) -> Any:
         checker = JsonChecker()
         try:
-            async with self.objects.writing(job.user_id) as (object_id, write):
+            async with self.objects.writing(job.owner, job.user_id) as (object_id, write):
                 splitter, chunk = FieldSplitter(name, write), bytes(head)
                 while chunk:
                     await asyncio.to_thread(_feed, chunk, checker, splitter)

@@ -30,7 +30,7 @@ _BAD_REQUEST = 400, 413, 422
 async def send_chat(client: JsonClient, attempt: Attempt) -> AgentOutput:
     """The output is the completion, with its text as `summary`."""
     job, limit = attempt.job, attempt.job.config.max_body_bytes
-    body = _request(job, attempt.agent, await client.objects.resolve(job.task.input, limit))
+    body = _request(job, attempt.agent, await client.objects.resolve(job.task.input, job))
     async with client.open(_address(attempt.url), body, _headers(attempt)) as response:
         try:
             if response.status >= 300:

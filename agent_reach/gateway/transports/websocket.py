@@ -1,7 +1,5 @@
 """The transport to agents that are connected to the broker."""
 
-import hashlib
-import json
 import time
 from collections.abc import AsyncGenerator
 from functools import partial
@@ -15,25 +13,20 @@ from agent_reach.gateway.core.completions import text_chunk
 from agent_reach.gateway.core.job import AgentOutput, Job, TaskToken
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
-from agent_reach.gateway.storage.tables import AFFINITIES, value_row
+from agent_reach.gateway.storage.sessions import Sessions
 from agent_reach.gateway.telemetry.tracing import Span
 from agent_reach.gateway.transports.base import Target, Transport
-from agent_reach.protocol.envelope import Strategy, delta_of
+from agent_reach.protocol.envelope import delta_of
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import encode_call
 
 _RECONNECT_S = 4  # covers an SDK's first attempt to connect again, and often its second
-_RENEW_AFFINITY_S = 3600
 
 
 class WebSocketTransport(Transport):
     def __init__(self, broker: Broker, store: StateStore, objects: ObjectStore) -> None:
-        self._broker, self._registry, self._store, self._objects = (
-            broker,
-            broker.registry,
-            store,
-            objects,
-        )
+        self._broker, self._registry = broker, broker.registry
+        self._store, self._objects, self._sessions = store, objects, Sessions(store)
 
     def serves(self, job: Job, agent: str) -> bool:
         """A configured agent yields only to connected ones that offer the requested capability."""
@@ -46,25 +39,15 @@ class WebSocketTransport(Transport):
 
     async def targets(self, job: Job, agent: str) -> AsyncGenerator[Target, None]:
         """Yields one agent of the group, whose slot is held until the attempt has ended."""
-        route, task_id, group = job.route, job.task.id, self._group(job, agent)
+        task_id, group, start = job.task.id, self._group(job, agent), time.monotonic()
         accept_s, total_s = job.timeouts_s()
-        strategy, start = route.strategy or job.config.strategy, time.monotonic()
-        session = job.task.context.session_id if strategy == "affinity" else None
-        key = session and hashlib.sha256(json.dumps([session, *group]).encode()).hexdigest()[:32]
-        affinity = await self._store.get(AFFINITIES, key) if key else None
-        previous = json.loads(affinity["value"]) if affinity else None
-        is_stale = not affinity or time.time() - affinity["at"] > _RENEW_AFFINITY_S
-        selector = self._selector(job, group, strategy, previous)
+        previous = await self._sessions.affinity(job, group)
+        selector = self._selector(job, group, previous)
         limits = accept_s, job.config.max_queued, job.reconnect_deadline
         with self._registry.releasing(await self._registry.acquire(selector, *limits)) as chosen:
-
-            def move_session() -> None:
-                if key and (is_stale or chosen.id != previous):
-                    self._store.put_later(AFFINITIES, value_row(key, chosen.id))
-
             # A session leaves an agent that has failed this task only for one that succeeds.
             if not (is_on_trial := previous in selector.avoided):
-                move_session()
+                self._sessions.set_affinity(job, group, chosen.id)
             queued_s = time.monotonic() - start
             idle_s = accept_s if job.stream else None
             times = accept_s - queued_s, total_s - queued_s
@@ -75,14 +58,12 @@ class WebSocketTransport(Transport):
                 request = Request(task_id, frame, *times, needs_slot=True, idle_s=idle_s)
                 result = await self._send(token, chosen, request)
                 if is_on_trial:
-                    move_session()
+                    self._sessions.set_affinity(job, group, chosen.id)
                 return result
 
             yield Target(chosen.id, send, {}, partial(self._broker.stop, chosen, task_id))
 
-    def _selector(
-        self, job: Job, group: Group, strategy: Strategy, previous: str | None
-    ) -> Selector:
+    def _selector(self, job: Job, group: Group, previous: str | None) -> Selector:
         """The session's agent is preferred, unless it has failed this task."""
         failed = [attempt for attempt in job.attempts if attempt["error"]]
         names = [attempt["agent"] for attempt in failed]
@@ -92,8 +73,8 @@ class WebSocketTransport(Transport):
         members = (agent.id for agent in self._registry.members(group))
         if timed_out and names.count(names[-1]) == 1 and names[-1] in members:
             preferred = names[-1]
-        excluded, traits = {*job.callers, *job.envelope.exclude}, job.route.required_traits
-        return Selector(group, traits, strategy, excluded, preferred, names)
+        excluded = {*job.callers, *job.envelope.exclude}
+        return Selector(group, job.route.required_traits, job.strategy, excluded, preferred, names)
 
     def _group(self, job: Job, agent: str) -> Group:
         """A name that the router chose may be a capability. One that the caller gave is not."""
@@ -107,7 +88,7 @@ class WebSocketTransport(Transport):
         job = token.job
         try:
             outcome = await self._outcome(job, agent, request)
-            self._objects.assign(job.user_id, outcome)
+            await self._objects.assign(outcome, job.owner, job.user_id)
             result = parse_result(outcome)
         except ReachError as error:
             counts = getattr(error, "started", True) and not token.is_excused(error)
@@ -153,8 +134,8 @@ class WebSocketTransport(Transport):
             "task_id": task.id,
             # A 1.0 caller or the router names an agent, which may have a handler of that name.
             "capability": name if name in agent.registration.capabilities else None,
-            "input_data": await self._objects.offload(task.input, job.user_id),
-            "context": await self._objects.offload(context, job.user_id),
+            "input_data": await self._objects.offload(task.input, job),
+            "context": await self._objects.offload(context, job),
             "routing": job.routing,
             "token": token,
         }

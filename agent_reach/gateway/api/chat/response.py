@@ -65,9 +65,9 @@ class ChatResponse(Response):
                 self._job.stream.close()
         if record["error"]:
             raise ReachError(**record["error"], output=record["output"])
-        limit = self._job.config.max_body_bytes
-        output = await self._gateway.objects.resolve(record["output"], limit)
+        output = await self._gateway.objects.resolve(record["output"], self._job)
         if reference_path(output):
+            limit = self._job.config.max_body_bytes
             raise ReachError("AGENT_FAILED", f"A chat's answer may have {limit:,} bytes.")
         head = self._head("chat.completion", record["routing"]["agent"])
         return completion_of(output) | head | {"routing": record["routing"]}

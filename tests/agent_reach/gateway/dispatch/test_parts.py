@@ -59,7 +59,7 @@ def test_a_part_replaces_the_last_words_and_keeps_the_other_messages(form):
     def task(task_id, text):
         return {"task": {"id": task_id, "input": {"messages": [form("hi"), form(text), *later]}}}
 
-    assert part_envelope(task("t", "this and that"), "that", 2) == task("t.2", "that")
+    assert part_envelope(task("t", "this and that"), "that", "t.2") == task("t.2", "that")
 
 
 def test_a_quoted_mail_reaches_the_agent_of_each_part(agents, tiny_router, tmp_path):
