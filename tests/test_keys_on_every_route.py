@@ -3,20 +3,23 @@
 A route that is not named here must refuse all but admins, so a new one cannot be forgotten.
 """
 
+import asyncio
 import json
 import re
 import sys
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from uuid import uuid4
 
 import httpx
 import pytest
-from websockets import InvalidStatus
+from websockets import ConnectionClosed, InvalidStatus
 
+from agent_reach import Agent
 from tests.support.processes import eventually, free_port, service
-from tests.support.reach import Caller, agents_app, gateway
+from tests.support.reach import Caller, agents_app, gateway, write_config
 from tests.support.threads import serving
-from tests.support.wire import Raw
+from tests.support.wire import Raw, message
 
 # The real command, which also writes down the routes of the application that it serves.
 LISTING = """
@@ -72,6 +75,7 @@ def servers(tiny_model, tmp_path_factory):
             "agents": {
                 "billing": {"endpoint": f"{url}/plain/billing", "tools": ["x"]},
                 "travel": {"endpoint": f"{url}/plain/travel"},
+                "large": {"endpoint": f"{url}/large"},
                 "Tooled": {
                     "endpoint": f"{url}/sdk/Tooled/run",
                     "tools": ["x", {"name": "write", "require_approval": True}],
@@ -86,6 +90,7 @@ def servers(tiny_model, tmp_path_factory):
         }
         options |= {"REACH_ADMIN_ENABLED": "1", "REACH_ADMIN_PORT": port, **program}
         started = stack.enter_context(gateway(folder, config, **options))
+        started.config = config
         started.router, started.seen = router, app.state.seen
         started.console = f"http://127.0.0.1:{port}"  # it serves the other routes too
         yield started
@@ -137,13 +142,15 @@ def test_every_route_of_the_service(servers):
 def test_every_route_of_the_gateway(servers, holders):
     shop, *_ = holders
     shop.post("/v1/grants", json={"user_id": "u", "agent": "billing", "tool": "x"})
-    held = shop.reach(context={"user_id": "u", "sleep": 600}, target_agent="billing", mode="async")
+    running = shop.reach(
+        context={"user_id": "u", "sleep": 600}, target_agent="billing", mode="async"
+    )
     token = eventually(lambda: servers.seen)[-1][2]["x-reach-token"]
     routes = json.loads((servers.folder / "gateway.json").read_text())
     assert ["WEBSOCKET", "/ws"] in routes
     secrets = {"token": token, "wrong": "${SHOP_KEY}"}
     assert walk(servers.console, routes, GATEWAY, secrets) == []
-    shop.delete(held.headers["Location"]).raise_for_status()
+    shop.delete(running.headers["Location"]).raise_for_status()
 
 
 def listed(client, what, **parameters):
@@ -211,6 +218,92 @@ def test_a_callers_key_cannot_be_an_agent_or_get_anothers_results(servers, holde
         agent.answer(agent.next())
         assert shop.next()["params"]["payload"]["output_data"] == agent.id
         assert other.is_quiet()
+
+
+def test_a_large_object_is_read_only_for_its_own_key(servers, holders):
+    shop, other, admin = holders
+    large, url = {"megabytes": 2, "status": "succeeded"}, servers.server.url
+
+    async def echoed():
+        agent = Agent(broker_url=url, token="agent")
+
+        @agent.register("echo")
+        async def echo(request):
+            return request.input_data
+
+        async with agent, Agent(broker_url=url, token="shop") as app:
+            result = await app.call("x" * 300_000, capability="echo")
+            assert result.output_data == "x" * 300_000
+            return shop.get(f"/v1/tasks/{result.task_id}").json()["output"]
+
+    for reference in (
+        shop.post("/v1/objects", json={"text": "private"}).json(),
+        shop.reach(context=large, target_agent="large").json()["output"],
+        asyncio.run(echoed()),  # an agent's key uploaded this one
+    ):
+        path = reference["$ref"]
+        step = {"step_id": "s", "capability": "travel", "input_map": {"$ref": "$.path"}}
+        flow = {"name": "w", "inputs": ["path"], "steps": [step]}
+
+        def statuses(client, path=path, flow=flow):
+            sent = client.reach(task={"input": {"file": {"$ref": path}}}, target_agent="travel")
+            mapped = client.reach(task={"input": {"path": path}}, workflow=flow)
+            return [answer.status_code for answer in (sent, mapped, client.get(path))]
+
+        assert list(map(statuses, (other, admin, shop))) == [[404] * 3, [200] * 3, [200] * 3]
+
+
+def test_an_agent_that_repeats_a_reference_does_not_hand_the_object_over(servers, holders):
+    shop, other, _ = holders
+    reference = shop.post("/v1/objects", json="private").json()
+    with Raw(servers.server.url, "agent") as agent, ThreadPoolExecutor() as pool:
+        agent.register()
+        body = {"model": agent.id, "messages": [{"role": "user", "content": "hi"}]}
+        chat = pool.submit(other.post, "/v1/chat/completions", json=body)
+        result = message("TASK_RESPONSE", {"output_data": reference})
+        agent.send(id=agent.next()["id"], result=result)
+        assert (chat.result().status_code, other.get(reference["$ref"]).status_code) == (404, 404)
+
+
+def test_two_keys_that_use_one_session_id_have_two_sessions(servers, holders):
+    (shop, other, _), session = holders, {"user_id": "ann", "session_id": uuid4().hex}
+
+    def current_agent(client):
+        answer = client.reach("👍", context=session).json()
+        _, route, *_ = listed(client, f"traces/{answer['trace_id']}")
+        return route["attributes"].get("current_agent")
+
+    shop.reach(context=session, target_agent="travel")
+    assert current_agent(other) is None
+    other.reach(context=session, target_agent="billing")
+    assert current_agent(shop) == "travel"
+
+    alone = {"context": session | {"sleep": 600}, "exclusive": True, "mode": "async"}
+    running = shop.reach(target_agent="travel", **alone)
+    beside = [client.reach(context=session, target_agent="travel") for client in (shop, other)]
+    shop.delete(running.headers["Location"])
+    assert [answer.status_code for answer in beside] == [409, 200]
+
+
+def test_a_steps_id_cannot_be_known_from_its_workflows(servers, holders):
+    """An SDK would answer that id with the step's result, whoever sent it."""
+    shop, *_ = holders
+    flow = {"name": "w", "steps": [{"step_id": "s", "capability": "travel"}]}
+    shop.reach(task={"id": "guessable"}, workflow=flow).raise_for_status()
+    assert re.fullmatch(r"guessable\.s\.0\.[0-9a-f]{12}", servers.seen[-1][1]["task"]["id"])
+
+
+def test_a_key_that_is_taken_away_loses_its_connection(servers):
+    keys = servers.config["api_keys"] | {"brief": "brief"}
+    write_config(servers.folder, servers.config | {"api_keys": keys})
+    eventually(lambda: servers.get("/v1/tasks", headers=bearer("brief")).is_success)
+    with Raw(servers.server.url, "brief") as brief, Raw(servers.server.url, "shop") as shop:
+        brief.register()
+        write_config(servers.folder, servers.config)
+        eventually(lambda: servers.get("/v1/tasks", headers=bearer("brief")).status_code == 401)
+        with suppress(ConnectionClosed):
+            brief.request("travel", kind="agent")
+        assert (brief.next(), shop.register().is_quiet()) == ("closed", True)
 
 
 def test_feedback_through_the_gateway_has_the_rights_of_its_own_key(servers, holders):

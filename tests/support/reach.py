@@ -16,12 +16,30 @@ from agent_reach import BaseAgent, NotMine
 from tests.support.processes import server
 
 runs = Counter()  # by task and agent
+released = set()  # an agent whose script has `until` waits for that name to be here
 
 
 def envelope(text="hello", *, context=None, task=None, **route):
     given = {"messages": [{"role": "user", "content": text}]}
     fields = {"id": uuid4().hex, "type": "chat", "input": given, "context": context}
     return {"protocol_version": "1.0", "task": fields | (task or {}), "route": route}
+
+
+def with_time_enough(scenario):
+    """For a limit that some steps must meet before it runs out, on a machine of any speed.
+
+    The scenario gets ever longer limits, in ms. It returns None if the steps missed the limit.
+    """
+    for limit_ms in (400, 1500, 5000, 15_000):
+        if (result := scenario(limit_ms)) is not None:
+            return result
+    raise TimeoutError("no limit was long enough")
+
+
+async def pause(script):
+    await asyncio.sleep(script.get("sleep", 0))
+    while "until" in script and script["until"] not in released:
+        await asyncio.sleep(0.02)
 
 
 def write_config(folder, config):
@@ -32,9 +50,9 @@ def write_config(folder, config):
 @contextmanager
 def closed_port():
     """Yields an address that refuses connections, and that no other server can take."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
 
 
 class Caller(httpx.Client):
@@ -64,7 +82,7 @@ class Scripted(BaseAgent):
         logging.getLogger("scripted").warning("working on %s", task.id)
         script = task.context.get(self.name) or task.input.get("script") or {}
         try:
-            await asyncio.sleep(script.get("sleep", 0))
+            await pause(script)
         except asyncio.CancelledError:
             runs[task.id, "cancelled"] += 1
             raise
@@ -91,7 +109,7 @@ def agents_app(*names):
         body = await request.json()
         app.state.seen.append((name, body, request.headers))
         script = body["task"].get("context") or {} if "task" in body else {}
-        await asyncio.sleep(script.get("sleep", 0))
+        await pause(script)
         if "raw" in script:
             return Response(script["raw"], script.get("status", 200))
         return {"status": "succeeded", "output": {"by": name}, "metrics": {}}

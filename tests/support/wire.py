@@ -92,8 +92,7 @@ class Wire:
         self._target = int(url.rpartition(":")[2])
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"ws://127.0.0.1:{self._listener.getsockname()[1]}"
-        self.swallows = False  # what the client sends
-        self.swallowed = 0  # bytes
+        self.loses_next_over = None  # bytes: the client's next write that is larger is lost
         self.connections = 0
         self._open, self._frozen = [], set()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -124,8 +123,8 @@ class Wire:
     def _carry(self, source, sink, outward):
         with suppress(OSError):
             while data := source.recv(1 << 16):
-                if outward and self.swallows:
-                    self.swallowed += len(data)
+                if outward and len(data) > (self.loses_next_over or len(data)):
+                    self.loses_next_over = None
                 elif source not in self._frozen:
                     sink.sendall(data)
             if source not in self._frozen:

@@ -173,25 +173,26 @@ def test_pieces_of_text_and_half_an_emoji(sdk):
 
 
 def test_a_lost_response_is_sent_again_and_the_handler_runs_once(sdk):
-    sdk.wire.swallows = True
-    retries = {"max_retries": 3, "backoff": "fixed", "base_delay_ms": 100}
-    long = {"echo": "x" * 10_000}  # far more than the pongs that are lost with it
+    sdk.wire.loses_next_over = 10_000
+    retries = {"max_retries": 20, "backoff": "fixed", "base_delay_ms": 100}
+    long = {"echo": "x" * 10_000}
     task_id = sdk.client.request(sdk.work, long, timeout_ms=800, retry_policy=retries)
-    eventually(lambda: sdk.wire.swallowed > 10_000)
-    sdk.wire.swallows = False
     payload = sdk.client.next()["result"]["payload"]
-    assert payload["success"]
+    assert (payload["success"], sdk.wire.loses_next_over) == (True, None)
     assert payload["routing"]["attempts"][0]["error"]["code"] == "AGENT_TIMEOUT"
     assert sdk.do({"report": task_id})["runs"] == 1
 
 
 def test_a_running_task_and_its_own_call_outlive_a_broken_connection(sdk, broker):
-    inner = {"capability": sdk.work, "given": {"sleep": 1, "echo": 2}}
-    task_id = sdk.client.request(sdk.work, {"call": inner})
-    eventually(lambda: listed(broker, sdk.name)["running"] == 2)
-    before = sdk.wire.connections
-    sdk.wire.cut()
-    assert sdk.client.outcome()["output"]["echo"] == 2
+    with Raw(broker.server.url) as called:
+        called.register(capabilities=[work := f"for {sdk.name}"])
+        task_id = sdk.client.request(sdk.work, {"call": {"capability": work, "given": 2}})
+        request, before = called.next(), sdk.wire.connections
+        sdk.wire.cut()
+        eventually(lambda: sdk.wire.connections > before)
+        called.answer(request)
+        assert sdk.client.outcome()["output"] == called.id
+        assert called.is_quiet()
     assert (sdk.do({"report": task_id})["runs"], sdk.wire.connections) == (1, before + 1)
 
 

@@ -7,6 +7,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support.processes import eventually
+from tests.support.reach import with_time_enough
 
 FIRST, SECOND = (f"key-{hashlib.sha256(key).hexdigest()[:10]}" for key in (b"key", b"second-key"))
 AS_SECOND = {"Authorization": "Bearer second-key"}
@@ -61,19 +62,28 @@ def test_odd_parameters(caller, query, status):
     ],
 )
 def test_the_audit_log_says_how_a_wait_ended_and_who_ended_it(caller, decision, outcome, by):
-    user, began = uuid4().hex, time.time()
-    grant = {"user_id": user, "agent": "Tooled", "tool": "write"}
-    caller.post("/v1/grants", json=grant)
-    context = {"user_id": user, "Tooled": {"tool": ["write", {"id": 1234567890123456789}]}}
-    limit = 3000 if decision == "timed_out" else None
-    task = caller.reach(context=context, target_agent="Tooled", mode="async", timeout_ms=limit)
-    (call,) = eventually(lambda: listed(caller, "audit", user_id=user))
-    if decision != "timed_out":
-        eventually(lambda: listed(caller, "approvals", user_id=user))
+    began = time.time()
+
+    def start(limit_ms=None):
+        user = uuid4().hex
+        grant = {"user_id": user, "agent": "Tooled", "tool": "write"}
+        caller.post("/v1/grants", json=grant)
+        context = {"user_id": user, "Tooled": {"tool": ["write", {"id": 1234567890123456789}]}}
+        route = {"target_agent": "Tooled", "mode": "async", "timeout_ms": limit_ms}
+        path = caller.reach(context=context, **route).headers["Location"]
+        if limit_ms is None:
+            eventually(lambda: listed(caller, "approvals", user_id=user))
+        else:
+            eventually(lambda: caller.get(path).json()["ended_at"])
+        is_late = limit_ms and "not approved" not in caller.get(path).text
+        return None if is_late else (user, grant, path)
+
+    user, grant, path = with_time_enough(start) if decision == "timed_out" else start()
+    (call,) = listed(caller, "audit", user_id=user)
     if decision == "revoked":
         caller.request("DELETE", "/v1/grants", json=grant, headers=AS_SECOND)
     elif decision == "cancelled":
-        caller.delete(task.headers["Location"])
+        caller.delete(path)
     elif by:
         answer = {"user_id": user, "approve": decision == "approved"}
         caller.post(f"/v1/approvals/{call['id']}", json=answer, headers=AS_SECOND)

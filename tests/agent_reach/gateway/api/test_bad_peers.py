@@ -18,7 +18,9 @@ from tests.support.wire import Raw, message
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
     with gateway(
-        tmp_path_factory.mktemp("broker"), {"heartbeat_ms": 700, "max_tasks": 100}, abruptly=True
+        tmp_path_factory.mktemp("broker"),
+        {"heartbeat_ms": 120_000, "max_tasks": 100},
+        abruptly=True,
     ) as caller:
         yield caller
 
@@ -79,14 +81,16 @@ def test_an_oversized_frame_closes_that_connection_alone(broker):
         assert good.is_quiet()
 
 
-def test_three_missed_pings_or_no_registration_end_a_connection(broker):
-    url = broker.server.url
-    with Raw(url, answers_pings=False) as mute, Raw(url) as idle, Raw(url) as alive:
-        mute.register(id="mute")
-        alive.register()
-        assert mute.next() == idle.next() == "closed"
-        assert alive.is_quiet()
-    assert ("agent_silent", "mute") in alerts(broker)
+def test_three_missed_pings_or_no_registration_end_a_connection(tmp_path):
+    with gateway(tmp_path, {"heartbeat_ms": 700}, abruptly=True) as broker:
+        url = broker.server.url
+        with Raw(url) as alive, Raw(url) as idle:
+            alive.register()
+            with Raw(url, answers_pings=False) as mute:
+                mute.register(id="mute")
+                assert mute.next() == idle.next() == "closed"
+            assert alive.is_quiet()
+        assert ("agent_silent", "mute") in alerts(broker)
 
 
 def test_a_peer_that_stops_reading_is_closed_with_bounded_memory(broker):
@@ -133,10 +137,10 @@ def upgraded(url):
         yield peer
 
 
-def test_pongs_do_not_pile_up_for_a_peer_that_does_not_read(tmp_path):
+def test_pongs_do_not_pile_up_for_a_peer_that_does_not_read(broker):
     pings = Frame(Opcode.PING, bytes(125)).serialize(mask=True) * 150_000
     last = Frame(Opcode.TEXT, call("PING").encode()).serialize(mask=True)
-    with gateway(tmp_path, {}) as caller, upgraded(caller.server.url) as peer:
+    with upgraded(broker.server.url) as peer:
         peer.sendall(pings + last)
         received = bytearray()
         while b"PONG" not in received[-1000:] and (data := peer.recv(1 << 20)):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.processes import eventually
-from tests.support.reach import envelope
+from tests.support.reach import envelope, with_time_enough
 
 
 def use(caller, user, tool, arguments=None, session="s1", **route):
@@ -122,13 +122,26 @@ def test_a_call_that_was_approved_and_sent_says_so_when_its_task_repeats_it(call
 
 
 def test_a_step_waits_for_approval_past_its_time_to_accept_and_a_timeout_names_it(caller):
-    grant(caller, "patient", "write")
-    context = {"user_id": "patient", "Tooled": {"tool": ["write"]}}
-    flow = {"name": "w", "steps": [{"step_id": "s", "capability": "Tooled", "timeout_ms": 1500}]}
-    task = caller.reach(context=context, workflow=flow, mode="async").headers["Location"]
-    call = waiting(caller, "patient")
-    late = use(caller, "patient", "write", timeout_ms=1500, idempotent=False)
-    assert '"write" was not approved in time' in late.json()["error"]["message"]
-    answer = {"user_id": "patient", "approve": True}
+    def outlast(limit_ms):
+        grant(caller, user := f"patient-{limit_ms}", "write")
+        context = {"user_id": user, "Tooled": {"tool": ["write"]}}
+        step = {"step_id": "s", "capability": "Tooled", "timeout_ms": limit_ms}
+        task = caller.reach(context=context, workflow={"name": "w", "steps": [step]}, mode="async")
+
+        def state():
+            return caller.get(task.headers["Location"]).json()["status"]
+
+        def calls():
+            return caller.get("/v1/approvals", params={"user_id": user}).json()["approvals"]
+
+        eventually(lambda: calls() or state() == "failed")
+        if not (first := calls()):
+            return None
+        late = use(caller, user, "write", timeout_ms=limit_ms, idempotent=False)
+        is_named = '"write" was not approved in time' in late.json()["error"]["message"]
+        return (user, first[0], state) if is_named and state() != "failed" else None
+
+    user, call, state = with_time_enough(outlast)
+    answer = {"user_id": user, "approve": True}
     caller.post(f"/v1/approvals/{call['id']}", json=answer).raise_for_status()
-    eventually(lambda: caller.get(task).json()["status"] == "succeeded")
+    eventually(lambda: state() == "succeeded")

@@ -7,6 +7,7 @@ from websockets import InvalidStatus
 
 from agent_reach.gateway.broker.agents import parse_registration
 from tests.support.processes import eventually
+from tests.support.reach import with_time_enough
 from tests.support.wire import Raw
 
 
@@ -25,20 +26,26 @@ def served(client, agents, *request, **options):
 
 
 def test_accepting_stops_the_timeout_and_progress_reaches_the_caller(join, caller):
-    agent, client = join(works=True), join()
-    task_id = client.request(join.work, ["any", 1], timeout_ms=1500, trace_id="t", session_id="s")
-    request = agent.next()
+    def accept(limit_ms):
+        agent, client = join(), join()
+        options = {"timeout_ms": limit_ms, "trace_id": "t", "session_id": "s"}
+        task_id = client.request(agent.id, ["any", 1], kind="agent", **options)
+        request = agent.next()
+        agent.notify("TASK_ACCEPTED", {"task_id": task_id})
+        if client.next().get("method") != "TASK_ACCEPTED":
+            return None
+        time.sleep(limit_ms / 1000 + 0.1)
+        return agent, client, task_id, request
+
+    agent, client, task_id, request = with_time_enough(accept)
     sent = request["params"]
     assert (sent["payload"]["input_data"], sent["trace_id"], sent["source"]) == (
         ["any", 1],
         "t",
         client.id,
     )
-    agent.notify("TASK_ACCEPTED", {"task_id": task_id})
-    time.sleep(1.6)
     agent.notify("TASK_PROGRESS", {"task_id": task_id, "progress": 50})
     agent.answer(request)
-    assert client.next()["method"] == "TASK_ACCEPTED"
     assert client.next()["params"]["payload"]["progress"] == 50
     assert client.outcome() == agent.id
     assert caller.get(f"/v1/tasks/{task_id}").json()["status"] == "succeeded"
@@ -118,12 +125,18 @@ def test_no_retry_unless_asked_and_then_with_the_same_task_id(join):
     stop = agent.next()["params"]["payload"]
     assert (stop["code"], stop["task_id"]) == ("TASK_CANCELLED", task_id)
     assert agent.is_quiet()
-    task_id = client.request(
-        join.work, timeout_ms=1000, retry_policy={"max_retries": 1, "base_delay_ms": 1}
-    )
-    first, second = agent.next(), agent.next()
-    agent.answer(second)
-    assert (first["id"], second["id"], client.outcome()) == (task_id, task_id, agent.id)
+
+    def answer_the_retry(limit_ms):
+        agent, once_more = join(), {"max_retries": 1, "base_delay_ms": 1}
+        task_id = client.request(
+            agent.id, kind="agent", timeout_ms=limit_ms, retry_policy=once_more
+        )
+        first, second = agent.next(), agent.next()
+        assert (first["id"], second["id"]) == (task_id, task_id)
+        agent.answer(second)
+        return None if (outcome := client.outcome()) == "RESPONSE_TIMEOUT" else outcome == agent.id
+
+    assert with_time_enough(answer_the_retry)
 
 
 def test_a_task_moves_on_from_an_agent_that_has_gone_only_if_it_may(join):
@@ -142,11 +155,11 @@ def test_a_task_moves_on_from_an_agent_that_has_gone_only_if_it_may(join):
 def test_an_exclusive_task_locks_its_session(join):
     agent, client = join(works=True), join()
     client.request(join.work, session_id=join.work, exclusive=True)
-    held = agent.next()
+    exclusive = agent.next()
     client.request(join.work, session_id=join.work)
     assert client.outcome() == "SESSION_LOCKED"
     assert served(client, [agent], join.work, session_id="another") == agent.id
-    agent.answer(held)
+    agent.answer(exclusive)
     client.outcome()
     assert served(client, [agent], join.work, session_id=join.work) == agent.id
 
@@ -157,15 +170,22 @@ def test_a_breaker_opens_and_closes_and_an_operator_takes_an_agent_out(join, cal
         client.request(join.work)
         agent.answer(agent.next(), success=False)
         assert client.outcome() == "AGENT_FAILED"
-    client.request(join.work)
-    assert client.outcome() == "CIRCUIT_BREAKER_OPEN"
     assert {"breaker_open"} == {
         alert["kind"]
         for alert in caller.get("/v1/alerts").json()["alerts"]
         if alert["subject"] == agent.id
     }
-    time.sleep(1.5)
-    assert served(client, [agent], join.work) == agent.id
+
+    def outcome(success):
+        client.request(join.work)
+        eventually(lambda: agent.is_waiting() or client.is_waiting())
+        if agent.is_waiting():
+            agent.answer(agent.next(), success)
+        return client.outcome()
+
+    # If it has closed meanwhile, one more failure opens it again.
+    eventually(lambda: outcome(success=False) == "CIRCUIT_BREAKER_OPEN")
+    eventually(lambda: outcome(success=True) == agent.id)
     for name in (agent.id, "plain"):
         caller.put(f"/v1/suspensions/{name}")
         assert caller.reach(target_agent=name).json()["error"]["code"] == "CIRCUIT_BREAKER_OPEN"

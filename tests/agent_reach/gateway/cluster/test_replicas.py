@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.processes import eventually, run
-from tests.support.reach import gateway
+from tests.support.reach import gateway, released
 from tests.support.servers import redis
 from tests.support.wire import Raw, message
 
@@ -31,6 +31,8 @@ def pair(agents, tmp_path_factory):
             id="far", capabilities=["c"], max_concurrency=1
         )
         client = stack.enter_context(Raw(here.server.url)).register()
+        for replica, peer in ((here, far), (there, client)):
+            eventually(lambda r=replica, p=peer: f'"{p.id}"' in r.get("/v1/agents").text)
         yield SimpleNamespace(redis=daemon, here=here, there=there, far=far, client=client)
 
 
@@ -130,13 +132,14 @@ def test_a_replica_that_was_taken_for_dead_cannot_end_its_task_a_second_time(pai
         record = replica.get("/v1/tasks/paused").json()
         return record["ended_at"] and record
 
-    slow = {"target_agent": "a", "context": {"sleep": 3}, "idempotent": False}
+    slow = {"target_agent": "a", "context": {"until": "paused"}, "idempotent": False}
     pair.there.reach(task={"id": "paused"}, mode="async", **slow)
     eventually(lambda: any("paused" in str(body) for _, body, _ in agents.seen))
     pair.there.server.process.send_signal(signal.SIGSTOP)
     try:
         first_end = eventually(lambda: ended(pair.here), 60)
     finally:
+        released.add("paused")
         pair.there.server.process.send_signal(signal.SIGCONT)
     assert "may or may not" in first_end["error"]["message"]
     eventually(lambda: ended(pair.there) == first_end)
@@ -167,12 +170,14 @@ def test_while_redis_is_down_errors_are_clear_and_then_all_is_well(pair):
 
 
 def test_the_survivor_takes_up_a_killed_replicas_tasks(pair):
-    slow = {"target_agent": "a", "mode": "async", "context": {"sleep": 2}}
+    slow = {"target_agent": "a", "mode": "async", "context": {"until": "replica killed"}}
     pair.there.reach(task={"id": "again"}, **slow)
     pair.there.reach(task={"id": "once"}, idempotent=False, **slow)
     pair.client.request("c")
     pair.far.next()
     pair.there.server.process.kill()
+    pair.there.server.process.wait()
+    released.add("replica killed")
     assert pair.client.outcome() == "AGENT_FAILED"
     eventually(lambda: pair.here.get("/v1/tasks/again").json()["status"] == "succeeded")
     assert "may or may not" in pair.here.get("/v1/tasks/once").json()["error"]["message"]

@@ -116,6 +116,8 @@ def test_both_protocols_share_a_session(caller, join, session):
 def test_a_session_outlives_a_restart_and_then_expires(config, session, tmp_path):
     with gateway(tmp_path, config) as first:
         agent_for(first, TRAVEL, session)
+    # With no keys, a session is stored as a release stored it.
+    config |= {"api_keys": ["key"]}
     with gateway(tmp_path, config) as second:
         assert agent_for(second, FOLLOW_UP, session) == "travel"
         write_config(tmp_path, config | {"retention_days": 0.1 / 86_400})

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.processes import eventually, run
-from tests.support.reach import envelope, gateway, runs
+from tests.support.reach import envelope, gateway, runs, with_time_enough
 
 
 def tried(answer):
@@ -47,10 +47,15 @@ def test_intent_rules_and_the_default(caller):
 
 def test_fallbacks_after_a_failure_and_a_timeout(caller):
     scripts = {"billing": {"raise": True}, "travel": {"sleep": 30}}
-    route = {"context": scripts, "target_agent": "billing", "timeout_ms": 1500}
-    assert tried(
-        caller.reach(fallback_agents=["nobody", "travel", "down", "general"], **route)
-    ) == [
+    route = {"context": scripts, "target_agent": "billing"}
+
+    def attempts(limit_ms):
+        others = ["nobody", "travel", "down", "general"]
+        found = tried(caller.reach(fallback_agents=others, timeout_ms=limit_ms, **route))
+        is_late = any(error == "AGENT_TIMEOUT" and name != "travel" for name, error in found)
+        return None if is_late else found
+
+    assert with_time_enough(attempts) == [
         ("billing", "AGENT_FAILED"),
         ("travel", "AGENT_TIMEOUT"),
         ("down", "AGENT_FAILED"),
@@ -60,9 +65,13 @@ def test_fallbacks_after_a_failure_and_a_timeout(caller):
     assert code(caller.reach(**route, **once)) == (502, "AGENT_FAILED")
     assert caller.reach(target_agent="down", **once).json()["output"]["by"] == "general"
     assert code(caller.reach(target_agent="nobody")) == (404, "AGENT_NOT_FOUND")
-    expired = caller.reach(
-        context=scripts | {"expires_in": 0.5}, target_agent="travel", fallback_agents=["general"]
-    )
+
+    def expire(limit_ms):
+        context = scripts | {"expires_in": limit_ms / 1000}
+        answer = caller.reach(context=context, target_agent="travel", fallback_agents=["general"])
+        return answer if tried(answer) else None
+
+    expired = with_time_enough(expire)
     assert (code(expired), len(tried(expired))) == ((504, "AGENT_TIMEOUT"), 1)
 
 

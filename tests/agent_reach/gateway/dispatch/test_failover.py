@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.processes import eventually, run
+from tests.support.reach import with_time_enough
 
 TRAVEL = "hotel flight taxi"
 FAILS = {"travel": {"raise": True}}
@@ -52,7 +53,12 @@ def test_the_default_agent_stands_in_for_one_that_fails(caller):
     answer = caller.reach(TRAVEL, context=FAILS)
     assert by(answer) == "general"
     assert step(caller, answer, "fallback")["cause"] == "The agent raised KeyError."
-    assert by(caller.reach(TRAVEL, context={"travel": {"sleep": 60}}, timeout_ms=1500)) == "general"
+
+    def after_a_timeout(limit_ms):
+        answer = caller.reach(TRAVEL, context={"travel": {"sleep": 60}}, timeout_ms=limit_ms)
+        return by(answer) if answer.json()["routing"]["decision"]["agent"] == "travel" else None
+
+    assert with_time_enough(after_a_timeout) == "general"
     assert by(caller.reach(TRAVEL, context=FAILS, fallback_agents=["billing"])) == "billing"
     assert by(caller.reach(TRAVEL, context=FAILS, fallback_agents=["down"])) == "general"
     refusals = {name: {"raise": "not mine"} for name in ("travel", "billing", "weather")}

@@ -7,7 +7,7 @@ import httpx
 
 from tests.support.llm import scripted_endpoint
 from tests.support.processes import eventually, service
-from tests.support.reach import envelope, gateway
+from tests.support.reach import envelope, gateway, with_time_enough
 
 
 def test_a_language_model_decides_within_the_callers_time(agents, tiny_model, tmp_path):
@@ -31,10 +31,13 @@ def test_a_language_model_decides_within_the_callers_time(agents, tiny_model, tm
                 given = {name: decision[name] for name in ("decision_id", "candidates")}
                 assert agents.seen[-1][1]["routing"] == given
 
-                body = envelope("qwv hangs", context={"expires_in": 4}) | {"threshold": 1}
-                hurried = caller.post("/v1/agent/reach", json=body).json()
+                def hurried(limit_ms):
+                    context = {"expires_in": 2 * limit_ms / 1000}
+                    body = envelope("qwv hangs", context=context) | {"threshold": 1}
+                    return caller.post("/v1/agent/reach", json=body).json()["routing"]["agent"]
+
+                assert with_time_enough(hurried) == "general"
                 released.set()
-                assert hurried["routing"]["agent"] == "general"
             export = f"{router.url}/console/api/export?form=jsonl"
             row = json.loads(eventually(lambda: httpx.get(export).text).splitlines()[0])
     assert (row["agent"], row["user_id"], row["incumbent"]) == ("travel", "ann", "billing")

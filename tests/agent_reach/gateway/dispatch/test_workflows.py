@@ -1,9 +1,11 @@
 import asyncio
-import time
+from uuid import uuid4
 
 import pytest
 
 from agent_reach import Agent, ReachError, TaskResult, Workflow, WorkflowStep
+from tests.support.processes import eventually
+from tests.support.reach import pause, released, with_time_enough
 
 
 def step(step_id, **more):
@@ -37,10 +39,10 @@ def with_agent(caller, scenario):
     @agent.register("flow.work")
     async def work(request):
         given = request.input_data
-        runs.append((request.task_id, time.monotonic()))
+        runs.append(given)
         if given.get("says"):
             await request.progress(given["says"])
-        await asyncio.sleep(given.get("sleep", 0))
+        await pause(given)
         return TaskResult(success=len(runs) > given.get("fails", 0), output_data=given)
 
     async def run():
@@ -52,18 +54,22 @@ def with_agent(caller, scenario):
 
 def test_independent_steps_overlap_and_outputs_feed_the_next(caller):
     async def scenario(workflow, runs):
-        flow, seen = workflow(), []
+        flow, seen, gate = workflow(), [], uuid4().hex
         for name in ("a", "b"):
-            given = {"sleep": 1, "ids": "$.users[*].id", "says": name}
+            given = {"until": gate, "ids": "$.users[*].id", "says": name}
             flow.add_step(WorkflowStep(name, "flow.work", given, stream=name == "a"))
         flow.add_step(
             step_id="c", capability="flow.work", input_map={"first": "$.a.ids[0]", "all": "$.b.ids"}
         )
         flow.add_step(step_id="listed", capability="billing", input_map={"text": "$.b.says"})
-        result = await flow.run("s", {"users": [{"id": 4}, {"id": 5}]}, on_progress=seen.append)
+        users = {"users": [{"id": 4}, {"id": 5}]}
+        running = asyncio.create_task(flow.run("s", users, on_progress=seen.append))
+        await asyncio.to_thread(eventually, lambda: len(runs) >= 2)
+        assert sorted(given.get("says") for given in runs) == ["a", "b"]
+        released.add(gate)
+        result = await running
         assert result.outputs["c"] == {"first": 4, "all": [4, 5]}
         assert result.outputs["listed"]["summary"] == "billing: b"
-        assert runs[1][1] - runs[0][1] < 1 <= runs[2][1] - runs[0][1]
         assert [(event["step_id"], event["progress"]) for event in seen if "progress" in event] == [
             ("a", "a")
         ]
@@ -73,18 +79,17 @@ def test_independent_steps_overlap_and_outputs_feed_the_next(caller):
 
 def test_retries_timeouts_and_what_a_failure_keeps(caller):
     async def scenario(workflow, runs):
-        flow = workflow().add_step(
-            step_id="a", capability="flow.work", input_map={"fails": 1}, retry_limit=1
-        )
-        flow.add_step(
-            step_id="b",
-            capability="flow.work",
-            input_map={"sleep": 9},
-            timeout_ms=300,
-            depends_on=["a"],
-        )
-        flow.add_step(step_id="c", capability="flow.work", depends_on=["b"])
-        result = await flow.run()
+        loop = asyncio.get_running_loop()
+
+        def run(limit_ms):
+            runs.clear()
+            flow = workflow().add_step(WorkflowStep("a", "flow.work", {"fails": 1}, retry_limit=1))
+            flow.add_step(WorkflowStep("b", "flow.work", {"sleep": 60}, limit_ms, depends_on=["a"]))
+            flow.add_step(step_id="c", capability="flow.work", depends_on=["b"])
+            result = asyncio.run_coroutine_threadsafe(flow.run(), loop).result()
+            return result if {"sleep": 60} in runs else None
+
+        result = await asyncio.to_thread(with_time_enough, run)
         assert (result.success, list(result.outputs), len(runs)) == (False, ["a"], 3)
         assert result.error.startswith('RESPONSE_TIMEOUT: Step "b"')
         lacking = workflow().add_step(
@@ -101,20 +106,20 @@ def test_a_run_keeps_the_version_that_it_began_with(caller):
     async def scenario(workflow, runs):
         def version(number):
             flow = workflow("edited").add_step(
-                step_id="a", capability="flow.work", input_map={"sleep": "$.sleep"}
+                step_id="a", capability="flow.work", input_map={"until": "$.until"}
             )
             return flow.add_step(
                 step_id="b", capability="flow.work", input_map={"v": number}, depends_on=["a"]
             )
 
-        assert await version(1).save(["sleep"]) == 1
-        running = asyncio.create_task(workflow("edited").run(initial_data={"sleep": 2}))
+        assert await version(1).save(["until"]) == 1
+        gate = {"until": uuid4().hex}
+        running = asyncio.create_task(workflow("edited").run(initial_data=gate))
         while not runs:
             await asyncio.sleep(0.02)
-        assert await version(2).save(["sleep"]) == 2
-        later = await asyncio.to_thread(
-            caller.reach, task={"input": {"sleep": 0}}, workflow="edited"
-        )
+        assert await version(2).save(["until"]) == 2
+        released.add(gate["until"])
+        later = await asyncio.to_thread(caller.reach, task={"input": gate}, workflow="edited")
         assert ((await running).outputs["b"], later.json()["output"]["b"]) == ({"v": 1}, {"v": 2})
 
     with_agent(caller, scenario)

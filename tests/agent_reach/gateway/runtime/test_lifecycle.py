@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from functools import partial
+from uuid import uuid4
 
 import httpx
 from fastapi import FastAPI, Request, Response
@@ -11,7 +12,7 @@ from openai import OpenAI
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.support.processes import environment, eventually, free_port, run
-from tests.support.reach import Caller, gateway, runs, write_config
+from tests.support.reach import Caller, gateway, released, runs, write_config
 from tests.support.threads import serving
 
 
@@ -24,7 +25,9 @@ def ended(caller, task_id):
 
 
 def test_a_rule_makes_a_task_async(caller):
-    accepted = caller.reach("plan a trip", task={"type": "slow"}, context={"travel": {"sleep": 1}})
+    script = {"until": uuid4().hex}
+    accepted = caller.reach("plan a trip", task={"type": "slow"}, context={"travel": script})
+    released.add(script["until"])
     assert (accepted.status_code, accepted.json()["status"]) == (202, "running")
     record = ended(caller, accepted.json()["task_id"])
     assert (record["status"], record["input_summary"], record["output_summary"]) == (
@@ -65,7 +68,7 @@ def test_tasks_and_webhooks_survive_a_kill(agents, tmp_path):
             "otlp_endpoint": url,
             "agents": {"a": {"endpoint": f"{agents.url}/plain/a", "mode": "async"}},
         }
-        slow = {"target_agent": "a", "context": {"sleep": 2}}
+        slow = {"target_agent": "a", "context": {"until": "gateway killed"}}
         with gateway(tmp_path, config) as first:
             elsewhere = first.reach(callback_url=f"{agents.url}/plain/hook", **slow)
             assert elsewhere.json()["error"]["code"] == "CALLBACK_NOT_ALLOWED"
@@ -76,6 +79,7 @@ def test_tasks_and_webhooks_survive_a_kill(agents, tmp_path):
             first.reach(task={"id": "again"}, callback_url=f"{url}/hook", **slow)
             first.reach(task={"id": "once"}, idempotent=False, **slow)
             first.server.process.kill()
+        released.add("gateway killed")
         named = {"OTEL_SERVICE_NAME": "desk", "OTEL_RESOURCE_ATTRIBUTES": "team=ops%20east"}
         with gateway(tmp_path, config, **named) as second:
             again, once = ended(second, "again"), ended(second, "once")

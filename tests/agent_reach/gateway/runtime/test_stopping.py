@@ -41,14 +41,14 @@ def test_tasks_that_wait_for_approval_are_taken_up_after_a_planned_stop(agents, 
                 first.post("/v1/grants", json={"user_id": "u", "agent": agent, "tool": tool})
             for agent in ("Tooled", "connected"):
                 first.reach(task={"id": agent}, context=context, target_agent=agent, mode="async")
-            held = pool.submit(first.reach, context=context, target_agent="Tooled")
+            unanswered = pool.submit(first.reach, context=context, target_agent="Tooled")
             eventually(lambda: waiting(first, 3))
             # This one needs the gateway again after the signal.
             busy = {"user_id": "u", "Tooled": {"sleep": 1, "tool": ["read"]}}
             first.reach(task={"id": "busy"}, context=busy, target_agent="Tooled", mode="async")
             first.server.process.terminate()
             assert first.server.process.wait(25) == 0
-            assert "The gateway stopped" in held.result().json()["error"]["message"]
+            assert "The gateway stopped" in unanswered.result().json()["error"]["message"]
 
             with gateway(tmp_path, config, port=port) as second:
                 for call in eventually(lambda: waiting(second, 2), 60):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 
 from a2a.helpers.proto_helpers import new_task_from_user_message, new_text_message, new_text_part
 from a2a.server.agent_execution import AgentExecutor
@@ -12,7 +13,7 @@ from a2a.types import AgentCard, AgentInterface
 from starlette.applications import Starlette
 
 from tests.support.processes import eventually
-from tests.support.reach import gateway
+from tests.support.reach import envelope, gateway, with_time_enough
 from tests.support.threads import serving
 
 
@@ -42,6 +43,12 @@ class Booker(AgentExecutor):
 
 
 class Handler(DefaultRequestHandler):
+    polls = 0
+
+    async def on_get_task(self, params, context):
+        self.polls += 1
+        return await super().on_get_task(params, context)
+
     async def on_message_send(self, params, context):
         """It answers a slow task at once, so that the gateway has to poll for it."""
         params.configuration.return_immediately = params.message.parts[0].text == "slow"
@@ -59,20 +66,30 @@ def test_both_versions(tmp_path):
         app.routes.extend(create_agent_card_routes(card))
         app.routes.extend(create_jsonrpc_routes(handler, "/rpc", enable_v0_3_compat=True))
         (tmp_path / "old.json").write_text(json.dumps({"name": "booker", "url": f"{url}/rpc"}))
-        with gateway(
-            tmp_path, {"agents": {"new": {"card": url}, "old": {"card": "old.json"}}}
-        ) as caller:
+        agents = {"new": {"card": url}, "old": {"card": "old.json"}}
+        with gateway(tmp_path, {"api_keys": ["key", "other"], "agents": agents}) as caller:
+
+            def time_out(agent, limit_ms):
+                """The gateway can cancel only a task whose id it has been told."""
+                handler.polls = 0
+                status = caller.reach("slow", target_agent=agent, timeout_ms=limit_ms).status_code
+                return status if handler.polls else None
+
             for agent in ("new", "old"):
                 assert (
                     caller.reach("你好", target_agent=agent).json()["output"]["summary"] == "hello"
                 )
                 assert caller.reach("fail", target_agent=agent).status_code == 502
                 before = Booker.cancelled
-                assert caller.reach("slow", target_agent=agent, timeout_ms=1500).status_code == 504
+                assert with_time_enough(partial(time_out, agent)) == 504
                 eventually(lambda before=before: Booker.cancelled > before)
                 asked = caller.reach("book", target_agent=agent).json()["output"]
                 assert (asked["summary"], asked["a2a_state"]) == ("When?", "input_required")
-                done = caller.reach("Friday", context={"a2a_task_id": asked["a2a_task_id"]}).json()
+                context = {"a2a_task_id": asked["a2a_task_id"]}
+                theirs = envelope("Monday", context=context, target_agent=agent)
+                stranger = {"json": theirs, "headers": {"Authorization": "Bearer other"}}
+                assert caller.post("/v1/agent/reach", **stranger).status_code == 404
+                done = caller.reach("Friday", context=context).json()
                 assert (done["routing"]["agent"], done["output"]["summary"]) == (
                     agent,
                     "Booked for Friday",

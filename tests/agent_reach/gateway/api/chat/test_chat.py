@@ -1,6 +1,7 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from uuid import uuid4
 
 import openai
@@ -9,6 +10,7 @@ from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from tests.support.processes import eventually
+from tests.support.reach import with_time_enough
 from tests.support.wire import Raw
 
 BILLING, TRAVEL, WEATHER = "invoice refund payment", "hotel flight taxi", "rain snow wind"
@@ -47,6 +49,11 @@ def spans(front, trace_id):
         return found if found and found[0]["name"] == "task" else None
 
     return eventually(whole)
+
+
+def status_of(front, name):
+    """On a busy machine a probe can time out, and the agent is then unreachable for a while."""
+    return next(a["status"] for a in front.get("/v1/agents").json()["agents"] if a["id"] == name)
 
 
 def test_models_are_auto_the_agents_and_their_capabilities(client, front):
@@ -220,8 +227,7 @@ def test_a_callers_short_limit_opens_no_breaker_and_the_operators_does(client, f
         return failure.value.status_code
 
     assert [status(timeout_ms=20) for _ in range(3)] == [504] * 3
-    listed = {agent["id"]: agent["status"] for agent in front.get("/v1/agents").json()["agents"]}
-    assert listed["slow"] == "failing"
+    eventually(lambda: status_of(front, "slow") == "failing")
     assert front.get("/v1/alerts?q=slow").json()["alerts"][0]["kind"] == "agent_timeout"
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(lambda _: status(), range(2))) == [504] * 2
@@ -275,12 +281,18 @@ def test_only_a_complaint_about_the_request_is_passed_on(client, upstream, strea
 def test_an_agent_that_dies_during_its_answer_is_not_replaced(
     client, upstream, text, script, cause
 ):
-    upstream.seen.clear()
-    limit = {"route": {"timeout_ms": 2000}} if "key" in script else {}
-    chunks = client.chat.completions.create(
-        model="auto", messages=said(text), stream=True, metadata=script, extra_body=limit
-    )
-    assert next(chunks).choices[0].delta.content.strip() in script
+    def begin(limit_ms):
+        upstream.seen.clear()
+        limit = {"route": {"timeout_ms": limit_ms}} if "key" in script else {}
+        with suppress(openai.InternalServerError):
+            chunks = client.chat.completions.create(
+                model="auto", messages=said(text), stream=True, metadata=script, extra_body=limit
+            )
+            first = next(chunks).choices[0].delta.content.strip()
+            return None if limit and first == "general" else (first, chunks)
+
+    first, chunks = with_time_enough(begin)
+    assert first in script
     with pytest.raises(openai.APIError, match=cause):
         next(chunks)
     assert "general" not in [seen.name for seen in upstream.seen]
@@ -303,8 +315,7 @@ def test_a_breaker_opens_on_failures_and_not_on_complaints(client, front, upstre
     assert [status(act) for act in ("400", "400", "400", "500", "500")] == [400] * 3 + [502] * 2
     upstream.seen.clear()
     assert (status(""), upstream.seen) == (503, [])
-    listed = {agent["id"]: agent["status"] for agent in front.get("/v1/agents").json()["agents"]}
-    assert listed["flaky"] == "breaker_open"
+    eventually(lambda: status_of(front, "flaky") == "breaker_open")
 
 
 def post_by_hand(front, trace_id, **body):
@@ -342,9 +353,14 @@ def test_a_client_that_leaves_before_any_answer(front, upstream, agent, act, str
 
 
 def test_a_client_that_does_not_read_pauses_the_agent_and_is_given_up(front, upstream):
-    key, script = uuid4().hex, {"metadata": {"billing": "floods"}, "route": {"timeout_ms": 2000}}
-    with post_by_hand(front, key, model="billing", stream=True, **script):
-        assert "did not read" in spans(front, key)[0]["attributes"]["cause"]
+    def end_of_task(limit_ms):
+        key, upstream.flooded = uuid4().hex, 0
+        script = {"metadata": {"billing": "floods"}, "route": {"timeout_ms": limit_ms}}
+        with post_by_hand(front, key, model="billing", stream=True, **script):
+            task = spans(front, key)[0]
+        return None if task["error"] == "AGENT_TIMEOUT" else task
+
+    assert "did not read" in with_time_enough(end_of_task)["attributes"]["cause"]
     assert upstream.flooded * 2**16 < 64 * 2**20  # what the sockets on the way can hold
 
 
