@@ -4,19 +4,17 @@ import asyncio
 import gc
 import logging.config
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
-from filelock import FileLock, Timeout
 
 from agent_reach.gateway.api.app import create_app
 from agent_reach.gateway.api.websocket_limits import WEBSOCKET_OPTIONS
 from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.console.routes import add_console
 from agent_reach.gateway.runtime.gateway import Gateway
-from agent_reach.gateway.storage.backends import open_storage, storage_location
+from agent_reach.gateway.storage.backends import open_storage
 from router_model import InputError
 from server_platform.logs import LOG_CONFIG
 from server_platform.startup import (
@@ -58,7 +56,7 @@ def run_gateway(
     origin = f"http://[{hostname}]" if ":" in hostname else f"http://{hostname}"
 
     async def serve() -> None:
-        async with open_storage(watched.value, create=True) as (store, cluster):
+        async with open_storage(watched.value, to_serve=True) as (store, cluster):
             app = create_app(gateway := Gateway(watched, store, cluster, f"{origin}:{port}"))
             add_console(app, gateway, console_port)
             logger.info("The gateway is at %s:%d", origin, port)
@@ -72,8 +70,7 @@ def run_gateway(
     favour_the_event_loop()
     exit_quietly_on_signals()
     loop_factory = uvicorn.Config("", log_config=None).get_loop_factory()
-    location = storage_location(watched.value)
-    with _exclusive_lock(location), asyncio.Runner(loop_factory=loop_factory) as loop:
+    with asyncio.Runner(loop_factory=loop_factory) as loop:
         loop.run(serve())
 
 
@@ -86,21 +83,6 @@ def _console_socket(host: str, requested: int | None, default: int) -> list[sock
             raise
         logger.warning("Port %d is taken, so there is no console. Set --admin-port.", default)
         return []
-
-
-@contextmanager
-def _exclusive_lock(storage: Path | str) -> Iterator[None]:
-    """Two gateways on one SQLite file would each recover the other's tasks."""
-    if isinstance(storage, str):
-        yield
-        return
-    try:
-        with FileLock(f"{storage}.lock", timeout=2):
-            yield
-    except Timeout:
-        raise InputError(
-            f"{storage}: another gateway is using it. Give each its own state, or use Redis."
-        ) from None
 
 
 def _tune_gc() -> None:

@@ -5,11 +5,12 @@ import inspect
 import logging
 import signal
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from agent_reach.background import BackgroundJobs
 from agent_reach.protocol.envelope import new_id
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import Frame, encode_error, encode_reply
@@ -60,7 +61,7 @@ class Agent:
         self._callbacks: dict[str, Callable[[TaskResult], Awaitable[None]]] = {}
         self._seen_callbacks: OrderedDict[str, None] = OrderedDict()
         self._progress_handlers: dict[str, OnProgress] = {}
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._background = BackgroundJobs()
 
     def register(self, capability: str) -> Callable[[_Handler], _Handler]:
         """Mark the async function that handles this capability."""
@@ -100,8 +101,8 @@ class Agent:
 
     async def __aenter__(self) -> Self:
         """Waits until the broker has taken the registration."""
-        self._connection_task = self._spawn(self._connection.stay_connected())
-        online = self._spawn(self._connection.online.wait())
+        self._connection_task = self._background.start(self._connection.stay_connected())
+        online = self._background.start(self._connection.online.wait())
         try:
             await asyncio.wait([self._connection_task, online], return_when=asyncio.FIRST_COMPLETED)
             if self._connection_task.done():
@@ -112,9 +113,7 @@ class Agent:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._background.stop()
 
     async def update(self, **changes: Any) -> None:
         """Change fields of the registration, such as `tags`, for new tasks."""
@@ -191,17 +190,19 @@ class Agent:
     def _on_frame(self, frame: Frame) -> None:
         task_id = frame.payload.get("task_id")
         if frame.type == "TASK_REQUEST":
-            self._spawn(self._runner.run(frame))
+            self._background.start(self._runner.run(frame))
         elif frame.type == "TASK_RESPONSE":
-            self._spawn(self._run_callback(frame))
+            self._background.start(self._run_callback(frame))
         elif frame.type == "TASK_PROGRESS" and task_id in self._progress_handlers:
             try:
                 if inspect.iscoroutine(work := self._progress_handlers[task_id](frame.payload)):
-                    self._spawn(work)
+                    self._background.start(work)
             except Exception:
                 logger.exception("on_progress failed")
         elif frame.type == "ERROR" and frame.payload.get("code") == "TASK_CANCELLED":
-            self._spawn(self._runner.cancel(task_id))  # in turn, after a request just before it
+            self._background.start(
+                self._runner.cancel(task_id)
+            )  # in turn, after a request just before it
 
     async def _run_callback(self, frame: Frame) -> None:
         """The broker resends a result until it is acknowledged."""
@@ -218,11 +219,6 @@ class Agent:
             self._seen_callbacks.pop(task_id, None)
             reply = encode_error(ReachError("AGENT_FAILED", "The callback failed."), frame.id)
         await self._connection.send(reply)
-
-    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-        return task
 
 
 def _read_capability_file(file: str | Path | Mapping[str, Any] | None) -> Any:

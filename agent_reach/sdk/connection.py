@@ -10,6 +10,7 @@ from typing import Any
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
 
+from agent_reach.background import settle
 from agent_reach.protocol import frames
 from agent_reach.protocol.envelope import new_id
 from agent_reach.protocol.errors import ReachError
@@ -131,8 +132,8 @@ class BrokerConnection:
                 self._missed_pings = 0
                 frame = read_frame(data)
                 if frame.is_reply:
-                    if (reply := self._replies.get(frame.id)) and not reply.done():
-                        reply.set_result(frame)
+                    if reply := self._replies.get(frame.id):
+                        settle(reply, frame)
                 elif frame.type == "PING":
                     await socket.send(encode_reply("PONG", self._registration["id"], {}, frame.id))
                 else:
@@ -153,5 +154,4 @@ class BrokerConnection:
         self._socket = None
         self.online.clear()
         for reply in self._replies.values():
-            if not reply.done():
-                reply.set_result(None)
+            settle(reply, None)

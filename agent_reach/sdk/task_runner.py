@@ -83,14 +83,15 @@ class TaskRunner:
         self.handlers: dict[str, Handler] = {}
         self._id, self._connection, self._gateway = agent_id, connection, gateway
         self._running: dict[str, tuple[TaskRequest, Any]] = {}
-        self._results: OrderedDict[str, tuple[float, int, dict[str, Any]]] = OrderedDict()
+        # Results are kept as JSON, so that a handler cannot change one later.
+        self._results: OrderedDict[str, tuple[float, bytes]] = OrderedDict()
         self._cache_bytes = 0
 
     async def run(self, frame: Frame) -> None:
         task_id = frame.payload["task_id"]
         self._evict()
         if task_id in self._results:
-            payload = self._results[task_id][2]
+            payload = parse_json(self._results[task_id][1])
         else:
             gateway = replace(self._gateway, token=frame.payload["token"])
             if repeated := self._running.get(task_id):
@@ -108,7 +109,8 @@ class TaskRunner:
                     del self._running[task_id]
             if not is_wanted:  # the handler caught its cancellation, so this is no whole result
                 return
-            self._cache(task_id, payload)
+            self._results[task_id] = time.monotonic(), (data := encode_json(payload))
+            self._cache_bytes += len(data) + _OVERHEAD_BYTES
         await self._connection.send(encode_reply("TASK_RESPONSE", self._id, payload, frame.id))
 
     async def cancel(self, task_id: Any) -> None:
@@ -146,18 +148,10 @@ class TaskRunner:
             raise ReachError("AGENT_FAILED", "The agent has no handler for this task.")
         return handler
 
-    def _cache(self, task_id: str, payload: dict[str, Any]) -> None:
-        """The cache holds a copy made through JSON, so that a handler cannot change it later."""
-        data = encode_json(payload)
-        size = len(data) + _OVERHEAD_BYTES
-        self._results[task_id] = time.monotonic(), size, parse_json(data)
-        self._cache_bytes += size
-
     def _evict(self) -> None:
         while self._results:
-            ended, size, _ = next(iter(self._results.values()))
-            is_old = time.monotonic() - ended > _CACHE_TTL_S
-            if not (is_old or self._cache_bytes > _MAX_CACHE_BYTES):
+            ended, data = next(iter(self._results.values()))
+            if time.monotonic() - ended <= _CACHE_TTL_S and self._cache_bytes <= _MAX_CACHE_BYTES:
                 break
             self._results.popitem(last=False)
-            self._cache_bytes -= size
+            self._cache_bytes -= len(data) + _OVERHEAD_BYTES

@@ -19,8 +19,7 @@ from agent_reach.gateway.api.requests import (
     require_key_or_token,
 )
 from agent_reach.gateway.auth.agents import check_call, id_patterns_for
-from agent_reach.gateway.core.job import Job, TaskToken
-from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.core.job import Job, TaskRecord, TaskToken
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback
 from agent_reach.gateway.storage.objects import reference

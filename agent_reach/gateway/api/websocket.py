@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 
+from agent_reach.background import BackgroundJobs
 from agent_reach.gateway.api.requests import require_key
 from agent_reach.gateway.api.websocket_limits import CLOSE_TIMEOUT_S
 from agent_reach.gateway.auth.agents import id_patterns_for
@@ -14,7 +15,6 @@ from agent_reach.gateway.broker.agents import Registration, parse_registration
 from agent_reach.gateway.broker.connection import BROKER, PeerConnection
 from agent_reach.gateway.broker.messages import LOCAL, response_payload, to_envelope
 from agent_reach.gateway.broker.registry import Entry
-from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.job import AGENT_OWNER, Job
 from agent_reach.gateway.runtime.gateway import Gateway
 from agent_reach.gateway.runtime.webhooks import check_callback

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from agent_reach.background import settle
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.core.job import TaskToken
 from agent_reach.gateway.storage.base import StateStore
@@ -80,10 +81,6 @@ class _Waiting:
     call: Row
     resolution: asyncio.Future[Resolution] = field(default_factory=asyncio.Future)
 
-    def end(self, resolution: Resolution) -> None:
-        if not self.resolution.done():
-            self.resolution.set_result(resolution)
-
 
 class Approvals:
     """They stay in this replica's memory, since each ends with the call that waits for it."""
@@ -119,7 +116,7 @@ class Approvals:
         """Ends every wait, since nobody can reach a gateway that is stopping."""
         self._is_closed = True
         for waiting in self._waiting.values():
-            waiting.end(Resolution("interrupted"))
+            settle(waiting.resolution, Resolution("interrupted"))
 
     async def pending(self, owner: str | None) -> list[Row]:
         calls = chain(*await self._cluster.call_all("approvals", owner))
@@ -147,10 +144,10 @@ class Approvals:
             return None
         if not is_admin and waiting.call["owner"] != by:
             return None
-        waiting.end(Resolution("approved" if approved else "refused", by))
+        settle(waiting.resolution, Resolution("approved" if approved else "refused", by))
         return waiting.call
 
     async def _recheck(self, by: str | None) -> None:
         for waiting in list(self._waiting.values()):
             if not await self._grants.allows(waiting.grant, waiting.call["owner"]):
-                waiting.end(Resolution("revoked", by))
+                settle(waiting.resolution, Resolution("revoked", by))

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
+from agent_reach.background import BackgroundJobs
 from agent_reach.gateway.auth.agents import Suspensions, id_patterns_for
 from agent_reach.gateway.broker.agents import ConnectedAgent, Registration, Selector
-from agent_reach.gateway.broker.connection import BROKER, Emit, Outcome, PeerConnection, Request
+from agent_reach.gateway.broker.connection import BROKER, Emit, Outcome, PeerConnection, PeerRequest
 from agent_reach.gateway.broker.registry import AgentRegistry, Entry
 from agent_reach.gateway.cluster.base import Cluster, ReplicaGone
 from agent_reach.gateway.config.loader import WatchedConfig
-from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import encode_call
@@ -68,7 +68,7 @@ class Broker:
         for connection in self.connections.values():
             connection.ping(frame)
 
-    async def request(self, agent: ConnectedAgent, request: Request, emit: Emit) -> Outcome:
+    async def request(self, agent: ConnectedAgent, request: PeerRequest, emit: Emit) -> Outcome:
         """The caller has taken one of the agent's slots, but only in its own replica's count."""
         request = request._replace(
             needs_slot=request.needs_slot and agent.replica != self._cluster.id
@@ -107,7 +107,7 @@ class Broker:
 
     async def _request(self, agent_id: str, connection_id: str, fields: Any, emit: Emit) -> Outcome:
         """Only an agent's own replica sees all its tasks, so it enforces the concurrency limit."""
-        request, max_queued = Request(*fields), self._watched.value.config.max_queued
+        request, max_queued = PeerRequest(*fields), self._watched.value.config.max_queued
         with ExitStack() as slot:
             if request.needs_slot:
                 selector = Selector(("name", agent_id), preferred=agent_id)

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from agent_reach.background import settle
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.frames import MISSED_PINGS, Frame, encode_call
 
@@ -23,7 +24,7 @@ Outcome = dict[str, Any]
 Emit = Callable[[list[Any]], None]  # takes a message's type and payload
 
 
-class Request(NamedTuple):
+class PeerRequest(NamedTuple):
     rpc_id: str
     frame: str
     accept_s: float
@@ -40,14 +41,11 @@ class _PendingRequest:
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     timer: asyncio.TimerHandle | None = None
 
-    def end(self, outcome: Outcome) -> None:
-        if not self.outcome.done():
-            self.outcome.set_result(outcome)
-
     def time_out_in(self, seconds: float) -> None:
         if self.timer:
             self.timer.cancel()
-        self.timer = asyncio.get_running_loop().call_later(seconds, self.end, {"kind": "timeout"})
+        loop = asyncio.get_running_loop()
+        self.timer = loop.call_later(seconds, settle, self.outcome, {"kind": "timeout"})
 
 
 class PeerConnection:
@@ -89,13 +87,13 @@ class PeerConnection:
             self.closed.set_result(reason)
             self._unsent.clear()
             for pending in self._pending.values():
-                pending.end({"kind": "dropped", "may_return": reason != "left"})
+                settle(pending.outcome, {"kind": "dropped", "may_return": reason != "left"})
 
-    async def request(self, request: Request, emit: Emit) -> Outcome:
+    async def request(self, request: PeerRequest, emit: Emit) -> Outcome:
         """The connection must be open."""
         key, accept_s, total_s = request.rpc_id, request.accept_s, request.total_s
         if earlier := self._pending.get(key):  # a replica that has died sent it
-            earlier.end({"kind": "timeout"})
+            settle(earlier.outcome, {"kind": "timeout"})
         pending = _PendingRequest(emit, time.monotonic() + total_s, request.idle_s or total_s)
         self._pending[key] = pending
         pending.time_out_in(min(accept_s, total_s))
@@ -128,4 +126,6 @@ class PeerConnection:
             self.accept(key)
             pending.emit([frame.type, frame.payload])
         else:
-            pending.end({"kind": "answer", "type": frame.type, "payload": frame.payload})
+            settle(
+                pending.outcome, {"kind": "answer", "type": frame.type, "payload": frame.payload}
+            )

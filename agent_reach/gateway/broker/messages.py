@@ -7,8 +7,7 @@ from pydantic_core import from_json
 
 from agent_reach.gateway.broker.connection import Outcome
 from agent_reach.gateway.core.errors import DeliveryError, parse_agent_error
-from agent_reach.gateway.core.job import AgentOutput
-from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.core.job import AgentOutput, TaskRecord
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.protocol.envelope import VERSION, Name, new_id, validate
 from agent_reach.protocol.errors import ReachError

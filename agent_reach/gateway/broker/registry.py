@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent_reach.background import settle
 from agent_reach.gateway.auth.agents import Suspensions
 from agent_reach.gateway.broker.agents import (
     Agents,
@@ -113,7 +114,7 @@ class AgentRegistry:
 
     async def _wait(self, group: Group, waiter: _Waiter, seconds: float) -> ConnectedAgent | None:
         self._waiting[group][waiter] = None
-        timer = asyncio.get_running_loop().call_later(seconds, _wake, waiter)
+        timer = asyncio.get_running_loop().call_later(seconds, settle, waiter.woken, None)
         try:
             return await waiter.woken
         except asyncio.CancelledError:
@@ -130,13 +131,13 @@ class AgentRegistry:
     def _wake_waiters(self, agent: ConnectedAgent) -> None:
         for group in {("name", agent.id), *_groups_of(agent)}:
             for waiter in self._waiting.get(group, ()):
-                _wake(waiter)
+                settle(waiter.woken, None)
 
     def wake_all(self) -> None:
         """Waiters must also notice changes that raise no event, such as a breaker that closes."""
         for waiters in self._waiting.values():
             for waiter in waiters:
-                _wake(waiter)
+                settle(waiter.woken, None)
 
     def _on_change(self, agent_id: str) -> None:
         before = agent = self.agents.pop(agent_id, None)
@@ -164,11 +165,6 @@ class AgentRegistry:
 def _groups_of(agent: ConnectedAgent) -> set[Group]:
     by_name = {("name", name) for name in agent.registration.names}
     return by_name | {("capability", name) for name in agent.registration.capabilities}
-
-
-def _wake(waiter: _Waiter) -> None:
-    if not waiter.woken.done():
-        waiter.woken.set_result(None)
 
 
 def _is_same_process(current: Entry, claimed: Entry) -> bool:

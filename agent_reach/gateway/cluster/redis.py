@@ -14,8 +14,8 @@ from pydantic_core import from_json, to_json
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
+from agent_reach.background import BackgroundJobs
 from agent_reach.gateway.cluster.base import Cluster, Holder, OnEvent, ReplicaGone
-from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.protocol.errors import ReachError
 from router_model import InputError
 from server_platform.periodic import periodically

@@ -1,1 +1,1 @@
-"""The types that every later layer uses: jobs, task records, errors and background jobs."""
+"""The types that every later layer uses: jobs, task records, completions and errors."""

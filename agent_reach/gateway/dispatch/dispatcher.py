@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from pydantic_core import to_json
 
-from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.completions import completion_of
 from agent_reach.gateway.core.job import Job, Reply
 from agent_reach.gateway.dispatch.delivery import Delivery, may_retry
@@ -40,7 +39,6 @@ class Dispatcher:
     def __init__(self, delivery: Delivery, workflows: Workflows, store: StateStore) -> None:
         self._delivery, self._workflows, self._store = delivery, workflows, store
         self._sessions = Sessions(store)
-        self._feedback = BackgroundJobs()
 
     async def plan(self, job: Job, span: Span) -> Plan:
         """Chooses the agents or the workflow, and sets the task's mode."""
@@ -64,8 +62,7 @@ class Dispatcher:
         return plan
 
     async def _route(self, job: Job, span: Span, *, split: bool) -> Plan:
-        discovered = self._delivery.discovered()
-        return await route_job(job, discovered, self._sessions, span, split=split)
+        return await route_job(job, self._delivery.discovered(), self._sessions, span, split=split)
 
     async def execute(self, job: Job, plan: Plan, span: Span) -> Reply:
         if plan.workflow:  # no one agent gave its answer
@@ -155,10 +152,8 @@ class Dispatcher:
                 if untried := [name for name in ranked if name not in errors]:
                     queue.insert(0, (untried[0], "next_candidate"))
             if may_default and all(name in errors for name, _ in queue):
-                queue, may_default = (
-                    [(name, "default") for name in await default_agents(job)],
-                    False,
-                )
+                queue = [(name, "default") for name in await default_agents(job)]
+                may_default = False
             queue = [(name, source) for name, source in queue if name not in errors]
         raise _failure(errors)
 
@@ -178,20 +173,16 @@ class Dispatcher:
         row = {"id": new_id("hint"), "at": time.time(), "user_id": job.user_id, "row": label}
         self._store.put_later(FEEDBACK, row)
         if backend := job.snapshot.backend:
-            subject = (
-                verdict.decision_id if isinstance(verdict, Decision) else RouteRequest.parse(fields)
-            )
-            self._feedback.start(backend.afeedback(subject, agent, labelled_by="model"))
+            decision_id = verdict.decision_id if isinstance(verdict, Decision) else None
+            backend.feedback(decision_id or RouteRequest.parse(fields), agent, labelled_by="model")
 
 
 def _set_routing(job: Job, verdict: Verdict | None) -> None:
     """A part has its own candidates, and the id of the whole request's decision."""
     if verdict:
         decision_id = getattr(verdict, "decision_id", job.routing["decision_id"])
-        job.routing = {
-            "decision_id": decision_id,
-            "candidates": list(map(asdict, verdict.candidates)),
-        }
+        candidates = list(map(asdict, verdict.candidates))
+        job.routing = {"decision_id": decision_id, "candidates": candidates}
 
 
 def _failure(errors: dict[str, ReachError]) -> ReachError:

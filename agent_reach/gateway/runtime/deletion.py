@@ -50,7 +50,7 @@ def forget_user(config: Path, user_id: str) -> dict[str, Any]:
     snapshot = load_config(config)
 
     async def delete() -> dict[str, Any]:
-        async with open_storage(snapshot, create=False) as (store, _):
+        async with open_storage(snapshot) as (store, _):
             objects = ObjectStore(snapshot.locate(snapshot.config.objects), store)
             return await delete_user(snapshot.config, store, objects, user_id, Caller(None, True))
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from agent_reach.gateway.cluster.base import Cluster
-from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.core.job import TaskRecord
 from agent_reach.gateway.runtime.tasks import TaskService
 from agent_reach.gateway.storage.base import Position, Query, StateStore
 from agent_reach.gateway.storage.tables import TASKS

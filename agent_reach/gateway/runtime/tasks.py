@@ -9,12 +9,10 @@ from collections.abc import Callable
 from agent_reach.gateway.broker.broker import MAX_RECONNECT_S
 from agent_reach.gateway.cluster.base import Cluster
 from agent_reach.gateway.config.loader import Snapshot
-from agent_reach.gateway.core.job import Job, Reply
-from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.core.job import Job, Reply, TaskRecord
 from agent_reach.gateway.dispatch.dispatcher import Dispatcher
 from agent_reach.gateway.dispatch.routing import Plan
-from agent_reach.gateway.runtime.active_task import ActiveTask
-from agent_reach.gateway.runtime.admission import Admission
+from agent_reach.gateway.runtime.active_tasks import ActiveTask, Admission
 from agent_reach.gateway.runtime.webhooks import Webhooks
 from agent_reach.gateway.storage.base import ClaimLost, StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
@@ -176,9 +174,8 @@ class TaskService:
         try:
             if active.restarted or await self._claim(active):
                 await self._dispatch(active)
-        except (
-            ClaimLost
-        ):  # this replica was taken for dead, so its callers wait for the other's end
+        except ClaimLost:
+            # This replica was taken for dead, so its callers wait for the end that the other gives.
             logger.warning("Another replica has taken over the task %s", as_header(record.id))
             record.state, record.ended_at, record.answer = "running", None, None
 

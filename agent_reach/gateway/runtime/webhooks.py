@@ -5,14 +5,14 @@ from contextlib import suppress
 
 from yarl import URL
 
+from agent_reach.background import BackgroundJobs
 from agent_reach.gateway.broker.broker import Broker
-from agent_reach.gateway.broker.connection import BROKER, Request
+from agent_reach.gateway.broker.connection import BROKER, PeerRequest
 from agent_reach.gateway.broker.messages import LOCAL, parse_callback, response_payload
 from agent_reach.gateway.config.loader import WatchedConfig
 from agent_reach.gateway.config.schema import Config
-from agent_reach.gateway.core.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError
-from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.core.job import TaskRecord
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
 from agent_reach.gateway.storage.tables import TASKS
@@ -89,7 +89,7 @@ async def send_callback(record: TaskRecord, broker: Broker, objects: ObjectStore
     payload = await response_payload(record, objects) | {"callback": name}
     rpc_id = f"callback {record.id}"
     frame = encode_call("TASK_RESPONSE", BROKER, payload, rpc_id, trace_id=record.trace_id)
-    request = Request(rpc_id, frame, _ACK_TIMEOUT_S, _ACK_TIMEOUT_S, needs_slot=False)
+    request = PeerRequest(rpc_id, frame, _ACK_TIMEOUT_S, _ACK_TIMEOUT_S, needs_slot=False)
     for attempt in range(_MAX_ATTEMPTS):
         if (caller := await broker.registry.wait_for_agent(source, _MAX_OFFLINE_S)) is None:
             break

@@ -12,8 +12,7 @@ from typing import Any
 import fsspec
 from pydantic_core import to_json
 
-from agent_reach.gateway.core.job import Job
-from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.core.job import Job, TaskRecord
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.tables import AFFINITIES, OBJECTS, value_row
 from agent_reach.protocol.errors import ReachError

@@ -127,7 +127,7 @@ def stored_timeline(snapshot: Snapshot, trace_id: str) -> list[dict[str, Any]]:
     """Reads a trace for the command line, whether or not the gateway is running."""
 
     async def read() -> list[dict[str, Any]]:
-        async with open_storage(snapshot, create=False) as (store, _):
+        async with open_storage(snapshot) as (store, _):
             return await timeline(store, trace_id)
 
     if not (spans := asyncio.run(read())):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agent_reach.gateway.core.background import BackgroundJobs
+from agent_reach.background import BackgroundJobs
 from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
 from agent_reach.gateway.core.job import AgentOutput, Job
 from agent_reach.gateway.storage.base import StateStore

@@ -7,7 +7,7 @@ from typing import Any
 
 from agent_reach.gateway.broker.agents import ConnectedAgent, Group, Selector
 from agent_reach.gateway.broker.broker import Broker
-from agent_reach.gateway.broker.connection import BROKER, Outcome, Request
+from agent_reach.gateway.broker.connection import BROKER, Outcome, PeerRequest
 from agent_reach.gateway.broker.messages import parse_result
 from agent_reach.gateway.core.completions import text_chunk
 from agent_reach.gateway.core.job import AgentOutput, Job, TaskToken
@@ -55,7 +55,7 @@ class WebSocketTransport(Transport):
             async def send(span: Span, token: TaskToken) -> AgentOutput:
                 token.accept = partial(self._broker.tell, chosen, "accept", task_id)
                 frame = await self._frame(job, group, chosen, times[0], token.secret)
-                request = Request(task_id, frame, *times, needs_slot=True, idle_s=idle_s)
+                request = PeerRequest(task_id, frame, *times, needs_slot=True, idle_s=idle_s)
                 result = await self._send(token, chosen, request)
                 if is_on_trial:
                     self._sessions.set_affinity(job, group, chosen.id)
@@ -84,7 +84,9 @@ class WebSocketTransport(Transport):
             return "name", agent
         return "capability", agent
 
-    async def _send(self, token: TaskToken, agent: ConnectedAgent, request: Request) -> AgentOutput:
+    async def _send(
+        self, token: TaskToken, agent: ConnectedAgent, request: PeerRequest
+    ) -> AgentOutput:
         job = token.job
         try:
             outcome = await self._outcome(job, agent, request)
@@ -98,7 +100,7 @@ class WebSocketTransport(Transport):
         agent.breaker.record_success()
         return result
 
-    async def _outcome(self, job: Job, agent: ConnectedAgent, request: Request) -> Outcome:
+    async def _outcome(self, job: Job, agent: ConnectedAgent, request: PeerRequest) -> Outcome:
         """A process that reconnects gets the request again. It knows the task, so it runs once.
 
         A stream is not taken up again, since the pieces of the meantime are lost.

@@ -102,7 +102,7 @@ class Dispatch(RuleBasedStateMachine):
         path = write_config(self.folder, CONFIG | {"state": self.state})
         watched = WatchedConfig(path, "127.0.0.1", no_auth=False)
         self.stack = AsyncExitStack()
-        storage = await self.stack.enter_async_context(open_storage(watched.value, create=True))
+        storage = await self.stack.enter_async_context(open_storage(watched.value, to_serve=True))
         self.gateway = Gateway(watched, *storage, "")
         await self.stack.enter_async_context(self.gateway.running())
 

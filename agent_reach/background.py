@@ -1,4 +1,4 @@
-"""Background jobs on the event loop."""
+"""Background work on the event loop, in the gateway and the SDK."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -19,6 +19,14 @@ class BackgroundJobs:
         task.add_done_callback(self._running.discard)
         return task
 
-    def stop(self) -> None:
+    def stop(self) -> asyncio.Future[Any]:
+        """Returns a future that is done when all have ended."""
         for task in self._running:
             task.cancel()
+        return asyncio.gather(*self._running, return_exceptions=True)
+
+
+def settle(future: asyncio.Future[Any], result: Any) -> None:
+    """Of several ends, such as an answer and a timeout, the first one counts."""
+    if not future.done():
+        future.set_result(result)

@@ -1,12 +1,17 @@
-"""A task that runs in this process, with its record and what it takes to cancel or recover it."""
+"""The tasks that run in this process: the state of each, their limits, and session locks."""
 
 import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pydantic_core import to_json
 
-from agent_reach.gateway.core.job import Job, Reply
-from agent_reach.gateway.core.records import TaskRecord
+from agent_reach.gateway.cluster.base import Cluster
+from agent_reach.gateway.cluster.replicated_map import ReplicatedMap
+from agent_reach.gateway.core.job import Job, Reply, TaskRecord, digest
 from agent_reach.gateway.dispatch.routing import Plan
 from agent_reach.protocol.errors import ReachError
 from server_platform.logs import log_access
@@ -14,6 +19,9 @@ from server_platform.sqlite_file import StoreUnavailable
 
 _MAX_RESTARTS = 5  # a task that brings the gateway down must not do so for ever
 _INTERRUPTED = "The gateway stopped while an agent had this task, which may or may not be done."
+_MAX_PER_TRACE = 200  # this limit ends a loop of agents that call the gateway with no token
+_MAX_BYTES = 512 << 20  # the total size of the running tasks' requests
+_HEAVY_BYTES = 1 << 20  # larger tasks share a lower limit too
 
 
 @dataclass
@@ -80,3 +88,54 @@ class ActiveTask:
         if record.mode == "async":  # the request's own log line was written when it was accepted
             fields = {"trace_id": job.trace_id, "task_id": record.id}
             log_access("task", fields | {"agent": agent, "state": record.state})
+
+
+class Admission:
+    def __init__(self, cluster: Cluster) -> None:
+        self._locks = ReplicatedMap(cluster, "locks")  # a task's id, by session
+        self._per_trace: Counter[str] = Counter()
+        self._tasks = self._bytes = self._heavy_bytes = 0
+
+    def has_room_for(self, job: Job) -> bool:
+        return not (
+            self._tasks >= job.config.max_tasks
+            or self._per_trace[job.trace_id] >= _MAX_PER_TRACE
+            or self._bytes > _MAX_BYTES
+            or (job.size > _HEAVY_BYTES and self._heavy_bytes > 2 * job.config.max_buffered_bytes)
+        )
+
+    def count(self, job: Job, change: Literal[1, -1]) -> None:
+        """Counts a task that starts, or one that has ended."""
+        self._tasks += change
+        self._bytes += change * job.size
+        self._heavy_bytes += change * job.size if job.size > _HEAVY_BYTES else 0
+        self._per_trace[job.trace_id] += change
+        if not self._per_trace[job.trace_id]:
+            del self._per_trace[job.trace_id]
+
+    def check_lock(self, job: Job) -> None:
+        lock = self._locks.get(session) if (session := _session_of(job)) else None
+        if lock and lock[1] != job.task.id:
+            raise _locked()
+
+    @asynccontextmanager
+    async def session_lock(self, job: Job) -> AsyncIterator[None]:
+        if not (job.route.exclusive and (session := _session_of(job))):
+            yield
+            return
+        if not await self._locks.claim(session, job.task.id):
+            raise _locked()
+        try:
+            yield
+        finally:
+            self._locks.release(session, job.task.id)
+
+
+def _session_of(job: Job) -> str | None:
+    """A call that an agent makes for its running task is part of that task, so no lock binds it."""
+    session = None if job.caller else job.task.context.session_id
+    return session and digest([job.session_owner, session])
+
+
+def _locked() -> ReachError:
+    return ReachError("SESSION_LOCKED", "An exclusive task of this session is running.")
