@@ -1,1 +1,0 @@
-"""The broker, alone and as replicas."""

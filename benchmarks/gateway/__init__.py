@@ -1,1 +1,0 @@
-"""The Agent-Reach gateway, with real processes all round."""
