@@ -12,12 +12,10 @@ from agent_reach.protocol.errors import ReachError
 CHAT_TYPE = "chat_completion"  # the type of a task whose input is a chat request
 
 _TEXT_FIELDS = ("summary", "text", "content")
-_MAX_TOOL_CALLS = 1000
-
-Completion = dict[str, Any]
 _HIGH_WATER_BYTES = 1 << 16  # an agent that can be paused is paused here
 _MAX_BYTES = 8 << 20
 
+Completion = dict[str, Any]
 Chunk = dict[str, Any]  # the fields of OpenAI's `chat.completion.chunk`
 
 
@@ -29,10 +27,10 @@ def completion_of(output: Any) -> Completion:
         return {name: value for name, value in fields.items() if name != "summary"}
     text = next((fields[name] for name in _TEXT_FIELDS if isinstance(fields.get(name), str)), None)
     if calls := _objects(fields.get("tool_calls")):
-        return _completion({"content": text, "tool_calls": calls}, "tool_calls")
+        return completion_with({"content": text, "tool_calls": calls}, "tool_calls")
     if text is None:
         text = "" if output is None else json.dumps(output, ensure_ascii=False)
-    return _completion({"content": text}, "stop")
+    return completion_with({"content": text}, "stop")
 
 
 def tool_calls_of(output: Any) -> list[dict[str, Any]]:
@@ -57,76 +55,9 @@ def as_chunk(completion: Completion, *, text_was_sent: bool) -> Chunk:
     return {"choices": choices}
 
 
-def finish_chunk(completion: Completion) -> Chunk:
-    reason = completion["choices"][0]["finish_reason"]
-    return {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
-
-
-def is_chunk(value: Any) -> bool:
-    """Checks the part of a chunk's shape that the gateway itself relies on."""
-    choices = value.get("choices") or [] if isinstance(value, dict) else None
-    return isinstance(choices, list) and all(
-        isinstance(choice, dict)
-        and isinstance(choice.get("index"), int | None)
-        and isinstance(choice.get("delta"), dict | None)
-        for choice in choices
-    )
-
-
-def has_substance(chunk: Chunk) -> bool:
-    """Returns whether the chunk has more than a role."""
-    return any(
-        choice.get("finish_reason") or any(_delta(choice)[k] for k in _delta(choice) if k != "role")
-        for choice in chunk.get("choices") or ()
-    )
-
-
-class StreamedMessage:
-    """The first choice of a stream, put together. Text past `max_chars` is not kept."""
-
-    def __init__(self, max_chars: int) -> None:
-        self.finish_reason: str | None = None
-        self._room = max_chars
-        self._texts: list[str] = []
-        self._calls: dict[Any, tuple[Any, Any, list[str]]] = {}  # an id, a name and arguments
-        self._usage: Any = None
-
-    def add(self, chunk: Chunk) -> None:
-        self._usage = chunk.get("usage") or self._usage
-        for choice in chunk.get("choices") or ():
-            delta = _delta(choice)
-            if choice.get("index"):
-                continue
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason
-            self._keep(self._texts, delta.get("content"))
-            for call in delta.get("tool_calls") or ():
-                function, key = call.get("function") or {}, call.get("index", call.get("id"))
-                if len(self._calls) < _MAX_TOOL_CALLS:
-                    entry = self._calls.setdefault(key, (call.get("id"), function.get("name"), []))
-                    self._keep(entry[2], function.get("arguments"))
-
-    def _keep(self, pieces: list[str], piece: Any) -> None:
-        if piece and isinstance(piece, str) and self._room > 0:
-            pieces.append(piece[: self._room])
-            self._room -= len(piece)
-
-    def completion(self) -> Completion:
-        message: dict[str, Any] = {"content": "".join(self._texts)}
-        for call_id, name, arguments in self._calls.values():
-            function = {"name": name, "arguments": "".join(arguments)}
-            call = {"id": call_id, "type": "function", "function": function}
-            message.setdefault("tool_calls", []).append(call)
-        reason = self.finish_reason or ("tool_calls" if self._calls else "stop")
-        return _completion(message, reason) | {"usage": self._usage}
-
-
-def _completion(message: dict[str, Any], reason: str) -> Completion:
+def completion_with(message: dict[str, Any], reason: str) -> Completion:
     choice = {"index": 0, "message": {"role": "assistant"} | message, "finish_reason": reason}
     return {"choices": [choice]}
-
-
-def _delta(choice: dict[str, Any]) -> dict[str, Any]:
-    return choice.get("delta") or {}
 
 
 def _is_choice(value: Any) -> bool:
@@ -137,8 +68,8 @@ def _objects(value: Any) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def text_chunk(text: str) -> Chunk:
-    return {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": None}]}
+def chunk_of(delta: dict[str, str], finish_reason: str | None = None) -> Chunk:
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
 
 
 class Stream:

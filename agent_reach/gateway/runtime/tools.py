@@ -32,8 +32,8 @@ _UNAPPROVED = {
     "cancelled": ("The task ended while this call waited for approval.", "cancelled"),
     "interrupted": ("The gateway stopped while this call waited for approval.", "interrupted"),
 }
-_MAX_BYTES = 1000  # of a call's body
-_MAX_ROWS = 20  # in each period
+# Of calls with no valid token, so many rows are kept in each period, and so much of each body.
+_MAX_ROWS, _MAX_BYTES = 20, 1000
 _PERIOD_S = 3600
 
 

@@ -10,10 +10,9 @@ from yarl import URL
 from agent_reach.gateway.core.completions import (
     CHAT_TYPE,
     Chunk,
-    StreamedMessage,
-    finish_chunk,
-    has_substance,
-    is_chunk,
+    Completion,
+    chunk_of,
+    completion_with,
 )
 from agent_reach.gateway.core.errors import DeliveryError, rate_limited, sanitize
 from agent_reach.gateway.core.job import AgentOutput, Job
@@ -25,6 +24,7 @@ from agent_reach.protocol.errors import ReachError
 _ROUTING_HEADER = "x-reach-routing"  # an endpoint may refuse a field that it does not know
 _PATH = "/chat/completions"
 _BAD_REQUEST = 400, 413, 422
+_MAX_TOOL_CALLS = 1000
 
 
 async def send_chat(client: JsonClient, attempt: Attempt) -> AgentOutput:
@@ -64,18 +64,19 @@ async def _relay(chunks: AsyncIterator[Chunk | None], attempt: Attempt) -> Any:
     A first chunk often has only a role. It is held back, so that another agent can still
     answer if this one dies before it says anything.
     """
-    message, has_begun = StreamedMessage(attempt.job.config.max_inline_bytes), False
+    message, has_begun = _StreamedMessage(attempt.job.config.max_inline_bytes), False
     async for chunk in chunks:
         if chunk is None:
+            completion = message.completion()
             if has_begun and not message.finish_reason:
-                await attempt.emit(finish_chunk(message.completion()))
-            return message.completion()
-        if not is_chunk(chunk):
+                await attempt.emit(chunk_of({}, completion["choices"][0]["finish_reason"]))
+            return completion
+        if not _is_chunk(chunk):
             raise DeliveryError("Its answer is no chat completion.", started=True)
         if chunk.get("error"):
             raise _reported(chunk["error"])
         message.add(chunk)
-        if has_begun := has_begun or has_substance(chunk):
+        if has_begun := has_begun or _has_substance(chunk):
             await attempt.emit(chunk)
     if not message.finish_reason:
         raise DeliveryError("Its answer broke off.", started=True)
@@ -121,3 +122,65 @@ def _headers(attempt: Attempt) -> dict[str, str]:
 def _reported(error: Any) -> ReachError:
     message = error.get("message") if isinstance(error, dict) else error
     return ReachError("AGENT_FAILED", sanitize(message))
+
+
+def _is_chunk(value: Any) -> bool:
+    """Checks the part of a chunk's shape that the gateway itself relies on."""
+    choices = value.get("choices") or [] if isinstance(value, dict) else None
+    return isinstance(choices, list) and all(
+        isinstance(choice, dict)
+        and isinstance(choice.get("index"), int | None)
+        and isinstance(choice.get("delta"), dict | None)
+        for choice in choices
+    )
+
+
+def _has_substance(chunk: Chunk) -> bool:
+    """Returns whether the chunk has more than a role."""
+    return any(
+        choice.get("finish_reason") or any(_delta(choice)[k] for k in _delta(choice) if k != "role")
+        for choice in chunk.get("choices") or ()
+    )
+
+
+class _StreamedMessage:
+    """The first choice of a stream, put together. Text past `max_chars` is not kept."""
+
+    def __init__(self, max_chars: int) -> None:
+        self.finish_reason: str | None = None
+        self._room = max_chars
+        self._texts: list[str] = []
+        self._calls: dict[Any, tuple[Any, Any, list[str]]] = {}  # an id, a name and arguments
+        self._usage: Any = None
+
+    def add(self, chunk: Chunk) -> None:
+        self._usage = chunk.get("usage") or self._usage
+        for choice in chunk.get("choices") or ():
+            delta = _delta(choice)
+            if choice.get("index"):
+                continue
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            self._keep(self._texts, delta.get("content"))
+            for call in delta.get("tool_calls") or ():
+                function, key = call.get("function") or {}, call.get("index", call.get("id"))
+                if len(self._calls) < _MAX_TOOL_CALLS:
+                    entry = self._calls.setdefault(key, (call.get("id"), function.get("name"), []))
+                    self._keep(entry[2], function.get("arguments"))
+
+    def _keep(self, pieces: list[str], piece: Any) -> None:
+        if piece and isinstance(piece, str) and self._room > 0:
+            pieces.append(piece[: self._room])
+            self._room -= len(piece)
+
+    def completion(self) -> Completion:
+        message: dict[str, Any] = {"content": "".join(self._texts)}
+        for call_id, name, arguments in self._calls.values():
+            function = {"name": name, "arguments": "".join(arguments)}
+            call = {"id": call_id, "type": "function", "function": function}
+            message.setdefault("tool_calls", []).append(call)
+        reason = self.finish_reason or ("tool_calls" if self._calls else "stop")
+        return completion_with(message, reason) | {"usage": self._usage}
+
+
+def _delta(choice: dict[str, Any]) -> dict[str, Any]:
+    return choice.get("delta") or {}

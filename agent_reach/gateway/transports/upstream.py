@@ -10,7 +10,7 @@ from typing import Any
 
 from agent_reach.gateway.auth.agents import Suspensions
 from agent_reach.gateway.config.schema import AgentConfig, Instance
-from agent_reach.gateway.core.completions import Chunk, client_too_slow, text_chunk
+from agent_reach.gateway.core.completions import Chunk, chunk_of, client_too_slow
 from agent_reach.gateway.core.errors import (
     DeliveryError,
     OutOfService,
@@ -151,5 +151,5 @@ async def _relay(events: AsyncIterator[Any], attempt: Attempt) -> Any:
         if (text := delta_of(event)) is None:
             return event
         if text:
-            await attempt.emit(text_chunk(text))
+            await attempt.emit(chunk_of({"content": text}))
     raise DeliveryError("Its answer broke off.", started=True)

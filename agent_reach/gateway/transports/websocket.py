@@ -9,7 +9,7 @@ from agent_reach.gateway.broker.agents import ConnectedAgent, Group, Selector
 from agent_reach.gateway.broker.broker import Broker
 from agent_reach.gateway.broker.connection import BROKER, Outcome, PeerRequest
 from agent_reach.gateway.broker.messages import parse_result
-from agent_reach.gateway.core.completions import text_chunk
+from agent_reach.gateway.core.completions import chunk_of
 from agent_reach.gateway.core.job import AgentOutput, Job, TaskToken
 from agent_reach.gateway.storage.base import StateStore
 from agent_reach.gateway.storage.objects import ObjectStore
@@ -110,7 +110,7 @@ class WebSocketTransport(Transport):
         def emit(event: list[Any]) -> None:
             job.report(event[0], event[1] | {"agent": agent.id})
             if job.stream and (text := delta_of(event[1].get("progress"))):
-                job.stream.write(agent.id, text_chunk(text))
+                job.stream.write(agent.id, chunk_of({"content": text}))
 
         outcome = await self._broker.request(agent, request, emit)
         unsent, instance = outcome.get("unsent"), agent.registration.instance
