@@ -126,11 +126,11 @@ def add_admin(app: FastAPI, gateway: Gateway) -> None:
 
     @app.post("/v1/feedback")
     async def label(request: Request, caller: AnyKey) -> Response:
-        given = await read_model(request, _Label)
+        fields = await read_model(request, _Label)
         if not has_service(gateway.config):
             message = "Feedback needs `router` to be the address of a service that has a store."
             raise ApiError(409, "no_store", message)
-        body = given.model_dump(exclude_none=True)
+        body = fields.model_dump(exclude_none=True)
         return as_json(await pass_on(gateway.config, "POST", "/feedback", caller, body))
 
     @app.get("/v1/agents", dependencies=for_admins)

@@ -65,7 +65,7 @@ def create_app(gateway: Gateway) -> FastAPI:
     for kind in API_ERRORS:
         app.add_exception_handler(kind, _handle_error)
     app.add_middleware(TracingMiddleware, metrics=metrics)
-    app.add_middleware(RelayMiddleware, gateway=gateway)
+    app.add_middleware(RelayMiddleware, gateway=gateway, whole_app=app)
     app.add_middleware(BodyBudgetMiddleware, max_bytes=gateway.config.max_buffered_bytes)
     return app
 
@@ -83,10 +83,10 @@ async def _handle_error(request: HTTPConnection, error: Exception) -> Response:
 class RelayMiddleware:
     """An agent's HTTP call goes to the replica that issued its token, whichever one it reached."""
 
-    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+    def __init__(self, app: ASGIApp, gateway: Gateway, whole_app: FastAPI) -> None:
         self._app, self._gateway = app, gateway
-        inner = httpx.ASGITransport(BodyBudgetMiddleware(app, gateway.config.max_buffered_bytes))
-        self._local = httpx.AsyncClient(transport=inner, base_url="http://relay")
+        transport = httpx.ASGITransport(whole_app)
+        self._local = httpx.AsyncClient(transport=transport, base_url="http://relay")
         gateway.cluster.handlers["relay"] = self._serve
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -50,16 +50,16 @@ def add_workflows(app: FastAPI, gateway: Gateway) -> None:
     async def run(request: Request, admin: AdminKey) -> Response:
         """This route starts an async task from a definition, and records who did."""
         body, size = await read_json(request)
-        given = validate(_Run, body)
-        name = Definition.parse(given.workflow).name
-        task = {"id": given.task_id, "input": given.input, "context": {"user_id": given.user_id}}
+        wanted = validate(_Run, body)
+        name = Definition.parse(wanted.workflow).name
+        task = {"id": wanted.task_id, "input": wanted.input, "context": {"user_id": wanted.user_id}}
         fields = {"protocol_version": VERSION, "trace_id": new_id("tr"), "task": task}
-        fields["route"] = {"workflow": given.workflow, "mode": "async"}
+        fields["route"] = {"workflow": wanted.workflow, "mode": "async"}
         job = Job(fields, gateway.watched.value, owner=admin.name, size=size)
         record = await gateway.tasks.submit(job)
         if record.trace_id == job.trace_id:  # else it is a repeat
             await store.record_action(
-                admin, "run_workflow", name, trace_id=job.trace_id, user_id=given.user_id
+                admin, "run_workflow", name, trace_id=job.trace_id, user_id=wanted.user_id
             )
         return as_json(record.to_dict(), 202)
 

@@ -23,7 +23,8 @@ _MARGIN_S = 60  # an action is recorded after its effect, and the clocks of repl
 def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
     async def require_console_port(request: Request) -> None:
         if request.scope["server"][1] != port:
-            raise ReachError("NOT_FOUND", "The console is not on this port.")
+            where = f"The console is on port {port}." if port else "The console is turned off."
+            raise ReachError("NOT_FOUND", where)
 
     pages = APIRouter(dependencies=[Depends(require_console_port)])
     add_static_files(pages, __package__)

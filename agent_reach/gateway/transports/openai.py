@@ -45,17 +45,17 @@ async def send_chat(client: JsonClient, attempt: Attempt) -> AgentOutput:
     return fields | {"summary": text if isinstance(text, str) else ""}, {}
 
 
-def _request(job: Job, agent: str, given: Any) -> Any:
+def _request(job: Job, agent: str, body: Any) -> Any:
     """Only a chat's input is passed on whole, since an endpoint may refuse unknown fields."""
-    if not (isinstance(given, dict) and isinstance(given.get("messages"), list)):
-        text = text_of(given) or json.dumps(given, ensure_ascii=False)
-        given = {"messages": [{"role": "user", "content": text}]}
+    if not (isinstance(body, dict) and isinstance(body.get("messages"), list)):
+        text = text_of(body) or json.dumps(body, ensure_ascii=False)
+        body = {"messages": [{"role": "user", "content": text}]}
     elif job.task.type != CHAT_TYPE:
-        given = {"messages": given["messages"]}
+        body = {"messages": body["messages"]}
     if not job.stream:
-        given = {name: value for name, value in given.items() if name != "stream_options"}
+        body = {name: value for name, value in body.items() if name != "stream_options"}
     model = job.config.agents[agent].model or agent
-    return given | {"model": model, "stream": job.stream is not None}
+    return body | {"model": model, "stream": job.stream is not None}
 
 
 async def _relay(chunks: AsyncIterator[Chunk | None], attempt: Attempt) -> Any:

@@ -64,12 +64,17 @@ def _envelope(chat: ChatRequest, body: dict[str, Any], target: dict[str, str]) -
         raise ReachError("INVALID_REQUEST", message)
     if (chat.n or 1) > 1 or any(map(body.get, _UNSPLITTABLE)):
         route["split"] = False
-    given = {name: value for name, value in body.items() if name not in _OWN_FIELDS}
+    task_input = {name: value for name, value in body.items() if name not in _OWN_FIELDS}
     if chat.metadata and "session_id" in chat.metadata:
-        del given["metadata"]
+        del task_input["metadata"]
         if rest := {name: value for name, value in chat.metadata.items() if name != "session_id"}:
-            given["metadata"] = rest
-    task = {"id": new_id("chatcmpl"), "type": CHAT_TYPE, "input": given, "context": _context(chat)}
+            task_input["metadata"] = rest
+    task = {
+        "id": new_id("chatcmpl"),
+        "type": CHAT_TYPE,
+        "input": task_input,
+        "context": _context(chat),
+    }
     fields = {"protocol_version": VERSION, "task": task, "route": route | target | {"mode": "sync"}}
     return fields | {name: body[name] for name in _CONSTRAINTS if name in body}
 

@@ -57,7 +57,8 @@ def test_tokens_approvals_and_cancelling_work_through_either(pair):
     task_id = pair.client.request("c", payload={"context": {"user_id": "u"}})
     token = {"Authorization": f"Bearer {pair.far.next()['params']['payload']['token']}"}
     with ThreadPoolExecutor() as pool:
-        used = pool.submit(pair.there.post, "/v1/tools/t", json={}, headers=token)
+        large = {"text": "x" * 300_000}
+        used = pool.submit(pair.there.post, "/v1/tools/t", json=large, headers=token)
         (waiting,) = eventually(lambda: pair.there.get("/v1/approvals").json()["approvals"])
         pair.there.post(f"/v1/approvals/{waiting['id']}", json={"user_id": "u", "approve": True})
         assert used.result().json()["output"]["output"] == {"by": "t"}
