@@ -7,10 +7,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 from urllib.parse import quote
 
+from agent_reach.protocol.envelope import new_id
 from agent_reach.protocol.errors import ReachError
 from agent_reach.protocol.json_codec import encode_json
 from agent_reach.sdk.agent import Agent, OnProgress
 from agent_reach.sdk.client import gateway_client
+from agent_reach.sdk.task_runner import TaskResult
 
 _CONNECT_TIMEOUT_S = 10
 
@@ -73,7 +75,7 @@ class Workflow:
         through: Agent | None = None,
     ) -> WorkflowResult:
         """A step's failure is a result. `through` is a connected agent, which saves connecting."""
-        data = dict(initial_data or {})
+        data, trace_id = dict(initial_data or {}), new_id("tr")
         async with AsyncExitStack() as stack:
             caller = through or await self._connect(stack)
             try:
@@ -83,13 +85,15 @@ class Workflow:
                     session_id=session_id,
                     context=context,
                     on_progress=on_progress,
+                    trace_id=trace_id,
                 )
             except ReachError as error:
                 if error.output is None:  # no step has run
                     raise
-                return WorkflowResult(False, await _step_outputs(caller, error.output), str(error))
-            outputs = await _step_outputs(caller, result.output_data)
-        return WorkflowResult(result.success, outputs, result.error, result.trace_id)
+                result = TaskResult(False, error.output, str(error))
+            steps = await caller.resolve(result.output_data or {})
+            outputs = {step: await caller.resolve(output) for step, output in steps.items()}
+        return WorkflowResult(result.success, outputs, result.error, trace_id)
 
     async def _connect(self, stack: AsyncExitStack) -> Agent:
         try:
@@ -98,8 +102,3 @@ class Workflow:
                 return await stack.enter_async_context(caller)
         except TimeoutError:
             raise ReachError("BROKER_UNREACHABLE", "There is no connection to it.") from None
-
-
-async def _step_outputs(caller: Agent, outputs: Any) -> dict[str, Any]:
-    steps = await caller.resolve(outputs or {})
-    return {step: await caller.resolve(output) for step, output in steps.items()}

@@ -1,5 +1,6 @@
 // A workflow written in code. The gateway checks it and runs it.
 
+import { randomUUID } from "node:crypto";
 import type { Agent, CallOptions } from "./agent.js";
 import { ReachError } from "./errors.js";
 
@@ -47,12 +48,13 @@ export class Workflow {
   /** A step's failure is a result. */
   async run({ initialData = {}, ...options }: RunOptions = {}): Promise<WorkflowResult> {
     const workflow = this.steps.length ? this.#definition(Object.keys(initialData)) : this.name;
+    const traceId = `tr-${randomUUID().replaceAll("-", "")}`;
     try {
-      const { success, outputData, error, traceId } = await this.through.call(initialData, { ...options, workflow });
+      const { success, outputData, error } = await this.through.call(initialData, { ...options, workflow, traceId });
       return { success, outputs: await this.#stepOutputs(outputData), error, traceId };
     } catch (error) {
       if (!(error instanceof ReachError && error.output)) throw error; // no step has run
-      return { success: false, outputs: await this.#stepOutputs(error.output), error: `${error.code}: ${error.message}` };
+      return { success: false, outputs: await this.#stepOutputs(error.output), error: `${error.code}: ${error.message}`, traceId };
     }
   }
 

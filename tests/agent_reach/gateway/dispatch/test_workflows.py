@@ -92,6 +92,8 @@ def test_retries_timeouts_and_what_a_failure_keeps(caller):
         result = await asyncio.to_thread(with_time_enough, run)
         assert (result.success, list(result.outputs), len(runs)) == (False, ["a"], 3)
         assert result.error.startswith('RESPONSE_TIMEOUT: Step "b"')
+        trace = caller.get(f"/v1/traces/{result.trace_id}").json()["spans"]
+        assert trace[0]["error"] == "AGENT_TIMEOUT"
         lacking = workflow().add_step(
             step_id="a", capability="flow.work", input_map={"x": "$.t.absent"}
         )
