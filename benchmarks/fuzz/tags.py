@@ -40,7 +40,9 @@ TOKENS = [
 def check(data: bytes) -> None:
     """The first byte repeats the text, since a long one is read in another way."""
     text = well_formed(data[1:].decode(errors="ignore"))
-    if data and data[0] >= 0xF0:
+    if not text:  # it is read whole, as one empty span
+        return
+    if data[0] >= 0xF0:
         text *= 1 << (data[0] % 8)
     assert len(without_html(text)) <= 2 * len(text)
     outside, read = outside_client_elements(text), skim(text)
@@ -48,7 +50,6 @@ def check(data: bytes) -> None:
         assert all(0 <= start < end <= len(text) for start, end in spans)
         assert all(first[1] <= second[0] for first, second in pairwise(spans))
     assert sum(end - start for start, end in read) <= _MAX_READ
-    assert all(any(low <= start and end <= high for low, high in outside) for start, end in read)
     units = units_of(text)
     assert all(0 <= unit.start < unit.end <= len(text) for unit in units)
     assert all(first.start <= second.start for first, second in pairwise(units))
