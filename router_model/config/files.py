@@ -67,8 +67,9 @@ def read_lines(path: Path) -> Iterator[str]:
 def encoding_of(path: Path) -> str:
     """Judge by the lines that are not ASCII, or English would outvote a little Chinese."""
     with readable(path), path.open("rb") as file:
-        if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "UTF-16"  # whose lines cannot be split as bytes
+        start = file.peek()[:2]
+        if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or b"\0" in start:
+            return "UTF-16"  # whose lines cannot be split as bytes. With no mark, it is refused.
         sample = b"".join(islice(filterfalse(bytes.isascii, file), _SAMPLE_LINES))
     matches = charset_normalizer.from_bytes(sample, cp_isolation=[*_ENCODINGS], threshold=math.inf)
     if any("utf_8" in match.could_be_from_charset for match in matches):

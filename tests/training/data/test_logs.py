@@ -181,9 +181,12 @@ def test_one_row_beyond_ascii_tells_the_encoding(tmp_path, text, encoding, engli
     assert read(tmp_path / "log.csv") == rows
 
 
-def test_another_encoding_is_refused_and_not_garbled(tmp_path):
-    rows = [("text", "agent"), ("Где мой заказ?", "a"), ("Хочу вернуть товар", "b")]
-    (tmp_path / "log.csv").write_bytes(table(rows).encode("cp1251"))
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Где мой заказ? Хочу вернуть товар", "cp1251"), ("hi", "utf-16-le"), ("hi", "utf-16-be")],
+)
+def test_another_encoding_is_refused_and_not_garbled(tmp_path, text, encoding):
+    (tmp_path / "log.csv").write_bytes(table([("text", "agent"), (text, "a")]).encode(encoding))
     with pytest.raises(InputError, match="Save it as UTF-8"):
         read(tmp_path / "log.csv")
 
