@@ -1,7 +1,7 @@
 """Agents that are added to a trained model from their capability files, with no training."""
 
 from collections import defaultdict
-from collections.abc import Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -30,6 +30,8 @@ _MAX_CHARACTERS = 500
 # are no examples to measure that on, this bias makes up for it.
 _CLASS_BIAS = 0.15
 
+_Cache = Callable[[str, Callable[[], bytes]], bytes]
+
 
 class _Learned(NamedTuple):
     head: Head  # of this one agent
@@ -40,7 +42,7 @@ class _Learned(NamedTuple):
 class Overlay:
     """It remembers each file's vectors, so that one more agent costs only its own texts."""
 
-    def __init__(self, bundle: Bundle, cache: MutableMapping[str, bytes] | None = None) -> None:
+    def __init__(self, bundle: Bundle, cache: _Cache = lambda key, compute: compute()) -> None:
         """`cache` keeps each file's embeddings beyond this object's life."""
         self._bundle, self._cache = bundle, cache
         self._known: dict[Capability, _Learned] = {}
@@ -119,10 +121,8 @@ class Overlay:
     def _embedded(self, examples: Examples) -> Floats:
         texts = [normalise(example.original[:_MAX_CHARACTERS]) for example in examples]
         key = digest("\n".join([self._bundle.manifest.checksums[layout.GRAPH], *texts]))
-        cache = {} if self._cache is None else self._cache
-        if (stored := cache.get(key)) is None:
-            vectors = list(map(self._bundle.model.encoder.embed, texts))
-            cache[key] = stored = np.array(vectors, np.float32).tobytes()
+        embed = self._bundle.model.encoder.embed
+        stored = self._cache(key, lambda: np.array([*map(embed, texts)], np.float32).tobytes())
         return np.frombuffer(stored, np.float32).reshape(len(texts), -1)
 
 

@@ -1,4 +1,4 @@
-"""What the console lists page by page: labels, decisions, and the shadow's disagreements."""
+"""What the console counts and lists: labels, decisions, and the shadow's disagreements."""
 
 import json
 from typing import Any, Literal

@@ -123,7 +123,7 @@ class LiveRouter:
     def _rebuild_overlay(self) -> None:
         bundle = self._model.value.overridden(self._rules.value, self._threshold)
         self._vectors = agents.VectorCache(self._store)
-        self._overlay = Overlay(bundle, self._vectors)
+        self._overlay = Overlay(bundle, self._vectors.get)
         self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
         logger.info("Loaded model %s, with %d rules", version, len(rules))

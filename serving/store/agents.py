@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable
 from contextlib import suppress
 
 import yaml
@@ -48,43 +48,34 @@ def load_all(store: Store) -> list[Capability]:
     return [_CAPABILITY.validate_json(text) for (text,) in rows]
 
 
-class VectorCache(MutableMapping[str, bytes]):
+class VectorCache:
     """The embeddings of added agents, for all workers. A store that fails only costs time."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._used: set[str] = set()
 
-    def __getitem__(self, key: str) -> bytes:
+    def get(self, key: str, compute: Callable[[], bytes]) -> bytes:
         self._used.add(key)
         with suppress(StoreUnavailable), self._store.reading() as connection:
             query = "SELECT vectors FROM agent_vectors WHERE digest = ?"
             if row := connection.execute(query, (key,)).fetchone():
                 return bytes(row[0])
-        raise KeyError(key)
-
-    def __setitem__(self, key: str, vectors: bytes) -> None:
+        vectors = compute()
         with suppress(StoreUnavailable), self._store.writing(synced=False) as connection:
             query = "INSERT INTO agent_vectors VALUES (?, ?) ON CONFLICT DO NOTHING"
             connection.execute(query, (key, vectors))
-
-    def __delitem__(self, key: str) -> None:
-        with self._store.writing(synced=False) as connection:
-            connection.execute("DELETE FROM agent_vectors WHERE digest = ?", (key,))
-
-    def __iter__(self) -> Iterator[str]:
-        with self._store.reading() as connection:
-            return iter([key for (key,) in connection.execute("SELECT digest FROM agent_vectors")])
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return vectors
 
     def prune(self) -> None:
         """Each model has its own. It leaves room for a shadow's, and for a rolling upgrade."""
         with suppress(StoreUnavailable):
-            if len(stored := set(self)) > 3 * len(self._used):
-                for key in stored - self._used:
-                    del self[key]
+            with self._store.reading() as connection:
+                stored = {key for (key,) in connection.execute("SELECT digest FROM agent_vectors")}
+            if len(stored) > 3 * len(self._used):
+                with self._store.writing(synced=False) as connection:
+                    query = "DELETE FROM agent_vectors WHERE digest = ?"
+                    connection.executemany(query, list(zip(stored - self._used)))
 
 
 def export(store: Store) -> str:

@@ -22,14 +22,19 @@ _BATCH = 200  # rows, so that a running service never waits long for the lock
 _LOCK_TIMEOUT_S = 30
 
 
-@dataclass(frozen=True)
 class LogRow(Protocol):
-    agent: str
-    session_id: str
-    by_model: bool
-    by_caller: bool
-    random_sample: bool
-    feedback_at: datetime | None
+    @property
+    def agent(self) -> str: ...
+    @property
+    def session_id(self) -> str: ...
+    @property
+    def by_model(self) -> bool: ...
+    @property
+    def by_caller(self) -> bool: ...
+    @property
+    def random_sample(self) -> bool: ...
+    @property
+    def feedback_at(self) -> datetime | None: ...
 
     def request(self) -> RouteRequest: ...
 

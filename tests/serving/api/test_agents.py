@@ -118,12 +118,15 @@ def test_added_agents_are_not_encoded_again_after_a_restart_or_new_rules(
     rules, encoded, embed = tmp_path / "rules.yaml", [], Encoder.embed
     rules.write_text("default_agent: first")
     monkeypatch.setattr(Encoder, "embed", lambda *call: encoded.append(call[1]) or embed(*call))
-    settings, kept = Settings.load(model=fixed_model, rules=rules), agents.VectorCache(store)
-    kept.update({f"of an earlier model {number}": b"" for number in range(5)})
+    settings = Settings.load(model=fixed_model, rules=rules)
+    for number in range(5):
+        agents.VectorCache(store).get(f"of an earlier model {number}", bytes)
     agents.put(store, Capability("added", examples=("qqq zzz", "xxx qqq")))
     try:
         first = LiveRouter(fixed_model, settings, store).router.route("zzz qqq")
-        assert (encoded.count("xxx qqq"), len(kept)) == (1, 1)
+        with store.reading() as connection:
+            (kept,) = connection.execute("SELECT count(*) FROM agent_vectors").fetchone()
+        assert (encoded.count("xxx qqq"), kept) == (1, 1)
         live = LiveRouter(fixed_model, settings, store)
         with live.watching():
             rules.write_text("default_agent: second")

@@ -182,11 +182,13 @@ def test_a_batch_that_comes_again_is_stored_once(store, bundle):
             assert traffic(connection, 0)["decisions"] == 1
 
 
-def test_the_vector_cache_is_a_mapping(store):
+def test_the_vector_cache_keeps_what_is_in_use(store):
+    for key in "abcd":
+        VectorCache(store).get(key, lambda: b"\0\1")
     cache = VectorCache(store)
-    cache["a"] = cache["b"] = b"\0\1"
-    del cache["a"]
-    assert (dict(cache), cache.get("a")) == ({"b": b"\0\1"}, None)
+    assert cache.get("b", lambda: b"anew") == b"\0\1"
+    cache.prune()
+    assert [cache.get(key, lambda: b"anew") for key in "ab"] == [b"anew", b"\0\1"]
 
 
 def test_the_commands_keep_the_marks_of_rows_and_mask(released_model, tmp_path):
