@@ -45,13 +45,13 @@ def calibrated(tmp_path):
     return calibrate
 
 
-def test_the_confidence_becomes_true_of_other_rows_and_the_ranking_stays(tiny_model, tmp_path):
+def test_the_confidence_becomes_true_of_other_rows_and_the_ranking_stays(fixed_model, tmp_path):
     sample = tiny.write_rows(tmp_path / "sample.jsonl", traffic(5))
-    done = run("calibrate", tiny_model, "--logs", sample, "--out", "new", "--json", cwd=tmp_path)
+    done = run("calibrate", fixed_model, "--logs", sample, "--out", "new", "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["out_of_scope_share"] == pytest.approx(0.4, abs=0.02)
     before, after = (
         [router.route(row["text"]) for row in traffic(6)]
-        for router in map(Router.load, (tiny_model, tmp_path / "new"))
+        for router in map(Router.load, (fixed_model, tmp_path / "new"))
     )
     assert mean(decision.confidence for decision in before) > 0.9
     assert mean(decision.confidence for decision in after) == pytest.approx(0.6, abs=0.05)
@@ -61,29 +61,29 @@ def test_the_confidence_becomes_true_of_other_rows_and_the_ranking_stays(tiny_mo
         assert sum(one.confidence for one in new.candidates) <= 1
 
 
-def test_only_rows_that_are_marked_as_random_count(tiny_model, calibrated):
+def test_only_rows_that_are_marked_as_random_count(fixed_model, calibrated):
     drawn = [row | {"sample": "random"} for row in tiny.rows(20, seed=7)]
-    figures, said, *_ = calibrated(tiny_model, drawn + traffic(5))
+    figures, said, *_ = calibrated(fixed_model, drawn + traffic(5))
     assert figures["out_of_scope_share"] == 0
     assert "Left out 150 rows outside the random sample" in said
 
 
-def test_the_training_rows_are_refused(tiny_model, calibrated, tmp_path):
+def test_the_training_rows_are_refused(fixed_model, calibrated, tmp_path):
     with pytest.raises(InputError, match="needs 30 rows that the model was not trained on"):
-        calibrated(tiny_model, tiny.rows(120))
+        calibrated(fixed_model, tiny.rows(120))
     assert not (tmp_path / "new").exists()
 
 
-def test_the_samples_rows_judge_no_more_but_calibrate_again(tiny_model, calibrated, tmp_path):
-    first, _, bundle, rows = calibrated(tiny_model, traffic(5))
+def test_the_samples_rows_judge_no_more_but_calibrate_again(fixed_model, calibrated, tmp_path):
+    first, _, bundle, rows = calibrated(fixed_model, traffic(5))
     assert not not_trained_on(rows, bundle)
     again, _, same, _ = calibrated(tmp_path / "new", traffic(5))
     assert again["confidence_before"] == first["confidence_after"]
     assert same.manifest.model_version == bundle.manifest.model_version
 
 
-def test_a_goal_is_stored_and_inherited_until_it_is_dropped(tiny_model, calibrated, tmp_path):
-    figures, said, *_ = calibrated(tiny_model, traffic(5), target_precision=0.9)
+def test_a_goal_is_stored_and_inherited_until_it_is_dropped(fixed_model, calibrated, tmp_path):
+    figures, said, *_ = calibrated(fixed_model, traffic(5), target_precision=0.9)
     assert "cannot support a precision of 90.0%" in said
     assert figures["coverage"] == 0
     figures, _, bundle, _ = calibrated(tmp_path / "new", tiny.rows(40, seed=8))
@@ -92,8 +92,8 @@ def test_a_goal_is_stored_and_inherited_until_it_is_dropped(tiny_model, calibrat
     assert (bundle.goal, figures["threshold"]) == (Goal(), 0.5)
 
 
-def test_an_unknown_label_is_named(tiny_model, calibrated):
-    _, said, *_ = calibrated(tiny_model, [*traffic(5), {"text": "my visa", "agent": "travle"}])
+def test_an_unknown_label_is_named(fixed_model, calibrated):
+    _, said, *_ = calibrated(fixed_model, [*traffic(5), {"text": "my visa", "agent": "travle"}])
     assert '"travle"' in said
 
 

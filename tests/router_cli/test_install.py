@@ -10,7 +10,7 @@ from tests.support.processes import ROOT, run
 
 
 @pytest.mark.usefixtures("downloads")
-def test_a_plain_install_routes_and_says_how_to_train(tiny_model, tmp_path):
+def test_a_plain_install_routes_and_says_how_to_train(fixed_model, tmp_path):
     subprocess.run([sys.executable, "-m", "build", "-w", "-o", tmp_path, ROOT], check=True)
     wheel = next(tmp_path.glob("*.whl"))
     with zipfile.ZipFile(wheel) as archive:
@@ -27,7 +27,7 @@ def test_a_plain_install_routes_and_says_how_to_train(tiny_model, tmp_path):
     plain = {"program": tmp_path / "plain/bin/reach-router", "cwd": tmp_path}
     run("init", "space", **plain)
     assert "logs: logs" in (tmp_path / "space/params.yaml").read_text()
-    assert run("route", tiny_model, "hotel fligth taxi", **plain).stdout.startswith("travel")
+    assert run("route", fixed_model, "hotel fligth taxi", **plain).stdout.startswith("travel")
     assert "reach-router[gateway]" in run("gateway", status=2, **plain).stderr
     refused = run("route", "models:/reach-router@champion", "hotel", status=2, **plain)
     assert "reach-router[registry]" in refused.stderr

@@ -19,8 +19,8 @@ INVOICE, FLIGHT, BOTH = "refund invoice tax", "flight hotel taxi", "invoice flig
 
 
 @pytest.fixture(scope="module")
-def bundle(tiny_model):
-    return read_bundle(tiny_model)
+def bundle(fixed_model):
+    return read_bundle(fixed_model)
 
 
 def changed(bundle, *files):

@@ -70,8 +70,8 @@ def test_added_words_join_the_lexicon_and_a_full_row_keeps_its_strongest():
 
 
 @pytest.mark.parametrize("examples", [("👍", "🙂"), ("qqq", "QQQ", "qqq"), ("q" * 5000, "?")])
-def test_odd_examples_leave_the_other_agents_alone(tiny_model, examples):
-    router = Router(Overlay(read_bundle(tiny_model)).over([Capability("odd", examples=examples)]))
+def test_odd_examples_leave_the_other_agents_alone(fixed_model, examples):
+    router = Router(Overlay(read_bundle(fixed_model)).over([Capability("odd", examples=examples)]))
     decision = router.route("flight hotel taxi", top_k=4, explain=True)
     assert decision.agent == "travel"
     assert 0.5 < sum(one.confidence for one in decision.candidates) <= 1

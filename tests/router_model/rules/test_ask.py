@@ -9,14 +9,14 @@ TAGGED = "<system-reminder>The refund page is open.</system-reminder>\nhotel fli
 
 
 @pytest.fixture(params=["with the model", "with a released model", "without a model"])
-def rule_that_fires(request, tiny_model, released_model, tmp_path):
+def rule_that_fires(request, fixed_model, released_model, tmp_path):
     def fired(field, text):
         file = tmp_path / "rules.yaml"
         match = f"{{field: {field}, word: refund}}"
         file.write_text(f"rules: [{{name: pin, agent: desk, pinned: true, match: {match}}}]")
         if request.param == "without a model":
             return without_model(RouteRequest(text=text), Policy(load_rules(file)), "trace").rule
-        model = tiny_model if request.param == "with the model" else released_model
+        model = fixed_model if request.param == "with the model" else released_model
         return Router.load(model, rules=file).route(text).rule
 
     return fired

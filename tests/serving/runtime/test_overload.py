@@ -142,10 +142,10 @@ def test_waiting_requests_whose_clients_have_gone_are_not_decided(fixed_model):
 
 def test_a_shutdown_finishes_what_was_accepted(fixed_model):
     with service(fixed_model) as started:
-        batch = send(started, "/route/batch", {"requests": [SLOW] * 300})
+        batch = send(started, "/route/batch", {"requests": [SLOW] * 1000})
         eventually(lambda: metric_total(started, "reach_decisions_total"))
         started.process.terminate()
-        assert len(json.load(batch.getresponse())["decisions"]) == 300
+        assert len(json.load(batch.getresponse())["decisions"]) == 1000
         assert started.process.wait(60) == 0
 
 

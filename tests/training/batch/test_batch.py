@@ -11,14 +11,16 @@ from tests.support.quick import skip_if_quick
 from training.data.rows import read_requests
 
 
-def test_workers_keep_the_order_and_print_all_before_a_bad_row(tiny_model, tiny_router, tmp_path):
+def test_workers_keep_the_order_and_print_all_before_a_bad_row(fixed_model, fixed_router, tmp_path):
     rows = [row | {"id": number} for number, row in enumerate(tiny.rows(600, seed=3))]
     with tiny.write_rows(tmp_path / "rows.jsonl", rows).open("a") as file:
         file.write('{"text": "cut\n{"text": "after"}\n')
-    done = run("route", tiny_model, "--input", "rows.jsonl", "--workers", 2, cwd=tmp_path, status=2)
+    done = run(
+        "route", fixed_model, "--input", "rows.jsonl", "--workers", 2, cwd=tmp_path, status=2
+    )
     assert "line 1801: not valid JSON" in done.stderr
     printed = [(one["id"], one["confidence"]) for one in map(json.loads, done.stdout.splitlines())]
-    assert printed == [(row["id"], tiny_router.route(row["text"]).confidence) for row in rows]
+    assert printed == [(row["id"], fixed_router.route(row["text"]).confidence) for row in rows]
 
 
 @pytest.mark.parametrize(("name", "line"), [("a.jsonl", '{"text": "%s"}\n'), ("a.csv", "%s\n")])
@@ -57,7 +59,7 @@ def test_a_value_that_spans_many_stretches_and_the_line_after_it(tmp_path):
         next(rows)
 
 
-def test_ray_gives_the_same_decisions_in_the_same_order_up_to_a_bad_row(tiny_model, tmp_path):
+def test_ray_gives_the_same_decisions_in_the_same_order_up_to_a_bad_row(fixed_model, tmp_path):
     skip_if_quick()  # Ray starts a cluster
     (tmp_path / "archive").mkdir()
     for seed in range(2):
@@ -66,7 +68,7 @@ def test_ray_gives_the_same_decisions_in_the_same_order_up_to_a_bad_row(tiny_mod
         )
     (tmp_path / "archive/2.jsonl").write_text('{"text": "cut')
     (tmp_path / "rules.yaml").write_text("default_agent: given")
-    options = ("route", tiny_model, "--input", "archive", "--rules", "rules.yaml")
+    options = ("route", fixed_model, "--input", "archive", "--rules", "rules.yaml")
 
     def decisions(*more):
         done = run(*options, *more, cwd=tmp_path, status=2)

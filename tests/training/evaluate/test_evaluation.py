@@ -17,8 +17,8 @@ LOGS, TEST = rows(120, seed=0), new_rows(12, seed=11)
 
 
 @pytest.fixture(scope="module")
-def model(tiny_model):
-    return by_topic(read_bundle(tiny_model))
+def model(fixed_model):
+    return by_topic(read_bundle(fixed_model))
 
 
 def fold_of(bundle, given, training=()):

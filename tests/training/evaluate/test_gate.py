@@ -30,8 +30,8 @@ TEST = new_rows(30, seed=11)
 
 
 @pytest.fixture(scope="module")
-def model(tiny_model):
-    return by_topic(read_bundle(tiny_model))
+def model(fixed_model):
+    return by_topic(read_bundle(fixed_model))
 
 
 @pytest.fixture(scope="module")

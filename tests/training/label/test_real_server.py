@@ -25,7 +25,7 @@ agents:
 """
 
 
-def test_a_real_model_labels_a_row_and_decides_a_request(downloads, label, tiny_model, tmp_path):
+def test_a_real_model_labels_a_row_and_decides_a_request(downloads, label, fixed_model, tmp_path):
     (tmp_path / "agents.yaml").write_text(AGENTS)
     port, text = free_port(), "Will it rain tomorrow?"
     command = [sys.executable, "-c", SERVE, MODEL, str(port)]
@@ -35,7 +35,7 @@ def test_a_real_model_labels_a_row_and_decides_a_request(downloads, label, tiny_
             llm = "--llm", f"http://127.0.0.1:{port}/v1", "--llm-model", MODEL
             rows, _ = label([text], *llm)
             patient = "--agents", "agents.yaml", "--llm-timeout-ms", "300000"
-            with service(tiny_model, *llm, *patient) as router:
+            with service(fixed_model, *llm, *patient) as router:
                 body = {"text": text, "threshold": 1, "agents": ["weather", "billing"]}
                 decision = httpx.post(f"{router.url}/route", json=body, timeout=300).json()
         finally:

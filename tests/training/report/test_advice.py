@@ -13,8 +13,8 @@ TEST = rows(30, seed=11)
 
 
 @pytest.fixture(scope="module")
-def model(tiny_model):
-    return by_topic(read_bundle(tiny_model))
+def model(fixed_model):
+    return by_topic(read_bundle(fixed_model))
 
 
 def advised(bundle, given, **goal):

@@ -33,8 +33,8 @@ TEST = new_rows(12, seed=11)
 
 
 @pytest.fixture(scope="module")
-def model(tiny_model):
-    return by_topic(read_bundle(tiny_model))
+def model(fixed_model):
+    return by_topic(read_bundle(fixed_model))
 
 
 def report_on(bundle, given):

@@ -34,7 +34,7 @@ def own_store(tiny_workspace, tmp_path, monkeypatch):
 
 
 def test_a_goal_outlives_a_model_that_lacks_it_and_a_service_follows_with_no_link(
-    tiny_model, released_model, monkeypatch
+    fixed_model, released_model, monkeypatch
 ):
     monkeypatch.delattr(os, "symlink")
     with registry(), mlflow.start_run(experiment_id=experiment()):
@@ -50,9 +50,9 @@ def test_a_goal_outlives_a_model_that_lacks_it_and_a_service_follows_with_no_lin
 
         assert serves(released_model) == "travel"
         costly = Criteria(goal=Goal(misroute_cost=2), tolerance=0.5)
-        assert promote(tiny_model, TEST, costly, FILES, Progress()).champion == "2"
+        assert promote(fixed_model, TEST, costly, FILES, Progress()).champion == "2"
         assert current_champion()[1].goal == Goal(0.9, 2)
-        assert eventually(lambda: serves(tiny_model)) == "travel"
+        assert eventually(lambda: serves(fixed_model)) == "travel"
         with registry() as models:
             models.roll_back()
         assert current_champion()[1].goal == Goal(0.9)
@@ -60,8 +60,8 @@ def test_a_goal_outlives_a_model_that_lacks_it_and_a_service_follows_with_no_lin
         assert all((released_model / file.name).exists() for file in folder.iterdir())
 
 
-def test_evaluations_can_be_told_apart_and_link_to_their_reports(tiny_model, tmp_path):
-    bundle, names = read_bundle(tiny_model), []
+def test_evaluations_can_be_told_apart_and_link_to_their_reports(fixed_model, tmp_path):
+    bundle, names = read_bundle(fixed_model), []
     for given, threshold in ((TEST[:2], None), (TEST[:2], 0.97), (TEST[2:4], None)):
         result = evaluation_run(bundle, given, Criteria(threshold=threshold), FILES, Progress())
         recorded = mlflow.get_run(result.run_id)
@@ -76,15 +76,15 @@ def test_evaluations_can_be_told_apart_and_link_to_their_reports(tiny_model, tmp
 
 
 def test_a_calibrated_copy_has_figures_and_a_source_and_rollback_passes_a_deleted_version(
-    tiny_model, tmp_path
+    fixed_model, tmp_path
 ):
     with registry() as models, pytest.raises(InputError, match="no earlier champion"):
         models.roll_back()
-    source, client = read_bundle(tiny_model), mlflow.MlflowClient()
+    source, client = read_bundle(fixed_model), mlflow.MlflowClient()
     for seed in (5, 6):
         out = tmp_path / str(seed)
-        recalibrate(tiny_model, source, rows(15, seed), Options(), out, Progress())
-    for model in (tiny_model, tmp_path / "5", tmp_path / "6"):
+        recalibrate(fixed_model, source, rows(15, seed), Options(), out, Progress())
+    for model in (fixed_model, tmp_path / "5", tmp_path / "6"):
         promoted = promote(model, TEST, Criteria(), FILES, Progress())
     copy = client.get_model_version(models.name, promoted.champion)
     assert (str(copy.version), copy.tags["weights_from"]) == ("3", f"models:/{models.name}/1")

@@ -32,12 +32,12 @@ def mlflow_server(tmp_path_factory):
         yield f"http://127.0.0.1:{port}"
 
 
-def test_the_weekly_loop(tiny_encoder, tiny_model, mlflow_server, tmp_path):
+def test_the_weekly_loop(tiny_encoder, fixed_model, mlflow_server, tmp_path):
     folder, store = tmp_path, {"MLFLOW_TRACKING_URI": mlflow_server}
     run = partial(call, cwd=folder, **store)
     tiny.write_rows(folder / "logs.jsonl", tiny.rows(300) + tiny.rows(1, seed=2) * 20)
     tiny.write_rows(folder / "test.jsonl", tiny.rows(30, seed=11))
-    shutil.copytree(tiny_model, folder / "first")
+    shutil.copytree(fixed_model, folder / "first")
     goal = ("--target-precision", "0.9", "--misroute-cost", "3")
     promoted = run("promote", "first", "--logs", "test.jsonl", *goal)
     assert "Version 1 is" in promoted.stdout
