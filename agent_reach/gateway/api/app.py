@@ -1,7 +1,5 @@
 """The FastAPI application: its health routes, its errors, and the relay between replicas."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx
@@ -35,14 +33,10 @@ _RELAYED = ("/v1/tools", "/v1/agent/reach")
 
 
 def create_app(gateway: Gateway) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with gateway.running():
-            yield
-
     # FastAPI's own telemetry could export a request's text.
     quiet: Any = dict.fromkeys(("tracing", "metrics", "logs"), False)
-    app, metrics = FastAPI(lifespan=lifespan, openapi_url=None, telemetry=quiet), Metrics()
+    app = FastAPI(lifespan=lambda _: gateway.running(), openapi_url=None, telemetry=quiet)
+    metrics = Metrics()
     app.state.gateway, app.state.large_bodies = gateway, LargeBodyGate()
     for add_routes in (add_tasks, add_chat, add_websocket, add_tools, add_admin, add_workflows):
         add_routes(app, gateway)

@@ -70,9 +70,8 @@ class Broker:
 
     async def request(self, agent: ConnectedAgent, request: PeerRequest, emit: Emit) -> Outcome:
         """The caller has taken one of the agent's slots, but only in its own replica's count."""
-        request = request._replace(
-            needs_slot=request.needs_slot and agent.replica != self._cluster.id
-        )
+        if agent.replica == self._cluster.id:
+            request = request._replace(needs_slot=False)
         try:
             outcome: Outcome = await self._cluster.call(
                 agent.replica, "request", agent.id, agent.connection_id, request, on_event=emit

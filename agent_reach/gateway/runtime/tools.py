@@ -124,7 +124,8 @@ class ToolProxy:
         """A task that is delivered again repeats its calls, and the tool may already have acted."""
         while job.caller:
             job = job.caller.job
-        same = {name: call[name] for name in ("trace_id", "user_id", "tool", "arguments")}
+        names = "trace_id", "user_id", "tool", "arguments", "owner"
+        same = {name: call[name] for name in names if call[name]}
         for row in await self._store.newest(AUDIT, PAGE_ROWS, Query(same, since=job.accepted)):
             if row["approval"] and json.loads(row["approval"])["decision"] == "approved":
                 return {name: row[name] for name in ("id", "at", "outcome")}

@@ -63,9 +63,7 @@ class SqliteStore(StateStore):
         return await asyncio.wrap_future(self._writer.submit(run)) if runs else 0
 
     async def _write(self, rows: dict[Table, list[Row]], synced: bool) -> Lost:
-        values = {
-            t: list(map(itemgetter(*t.columns), table_rows)) for t, table_rows in rows.items()
-        }
+        values = {table: list(map(itemgetter(*table.columns), rows[table])) for table in rows}
 
         def run() -> None:
             with self._file.writing(synced=synced) as connection:

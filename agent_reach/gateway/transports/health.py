@@ -25,34 +25,32 @@ class UpstreamHealth:
 
     def __init__(self, store: StateStore) -> None:
         self._store = store
-        self._failed_at: dict[str, float] = {}  # by URL, until the instance answers again
-        self._silent: set[str] = set()  # the URLs whose last task timed out
+        # The URLs whose last task failed to arrive or timed out, and until when each is tried last.
+        self._failing: dict[str, float] = {}
         self._breakers: defaultdict[tuple[str, str], CircuitBreaker] = defaultdict(CircuitBreaker)
         self._unreachable: set[_Address] = set()
         self._next_probe = 0.0
 
     def is_ejected(self, url: str) -> bool:
-        return url in self._failed_at and time.monotonic() - self._failed_at[url] < _EJECTION_S
+        return time.monotonic() < self._failing.get(url, 0)
 
     def is_open(self, agent: str, url: str) -> bool:
         return self._breakers[agent, url].is_open
 
     def record_success(self, agent: str, url: str) -> None:
-        self._failed_at.pop(url, None)
-        self._silent.discard(url)
+        self._failing.pop(url, None)
         self._breakers[agent, url].record_success()
 
     def record_failure(self, token: TaskToken, url: str, error: ReachError) -> None:
         """An operator sees every timeout, even one that the breaker does not count."""
         agent = token.agent
         if not isinstance(error, DeliveryError):
-            self._failed_at.pop(url, None)
-            self._silent.discard(url)
+            self._failing.pop(url, None)
         elif error.code == "AGENT_TIMEOUT" and not token.awaited_tool:
-            self._silent.add(url)
+            self._failing.setdefault(url, 0)
             self._store.alert("agent_timeout", agent)
         elif error.code == "AGENT_FAILED":
-            self._failed_at[url] = time.monotonic()
+            self._failing[url] = time.monotonic() + _EJECTION_S
             self._store.alert("agent_unreachable", agent)
         settings = None if token.is_excused(error) else token.job.config.breaker_of(agent)
         if settings and self._breakers[agent, url].record_failure(error, settings):
@@ -74,7 +72,7 @@ class UpstreamHealth:
             return "unreachable"
         if not (urls := [url for url in urls if not self.is_open(name, url)]):
             return "breaker_open"
-        return "failing" if self._silent.union(self._failed_at).issuperset(urls) else "listed"
+        return "failing" if self._failing.keys() >= set(urls) else "listed"
 
 
 def _address(url: str) -> _Address:
