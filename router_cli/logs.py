@@ -20,8 +20,9 @@ def init(folder: Annotated[Path, Argument(help="Where to put it.")]) -> None:
     else:  # an editable install, which reads the checkout
         create_workspace(folder, package.parent / "data", package.parent)
     print_text(
-        f"Made {folder}. In it, run:\n  reach-router train --logs logs --agents agents "
-        "--rules rules.yaml --test test --out model"
+        f"The example is in {folder.resolve()}. There, run:\n"
+        "  reach-router train --logs logs --agents agents --rules rules.yaml --test test "
+        "--out model"
     )
 
 

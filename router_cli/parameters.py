@@ -45,7 +45,7 @@ class Logs:
 
     logs: _Logs
     # A shell turns `--logs *.csv` into one option and many bare arguments.
-    more: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None
+    more: Annotated[list[Path] | None, Argument(hidden=True, metavar="LOGS")] = None
     fields: Fields = None
     labelled_by: Annotated[
         Literal["person", "model"],

@@ -26,6 +26,9 @@ def route(
         str | None,
         Option(help="Who has the conversation now. With --input, for rows that name nobody."),
     ] = None,
+    context: Annotated[
+        str | None, Option(help="""The request's context, as '{"tenant": "bank"}'.""")
+    ] = None,
     rules: shared.Rules = None,
     threshold: shared.Threshold = None,
     fields: shared.Fields = None,
@@ -40,12 +43,14 @@ def route(
     """Decide one request, or every row of a file."""
     from router_model import InputError, RouteRequest
     from training.batch import RouteJob, route_locally, route_on_ray
-    from training.data.readers.records import ReadOptions
+    from training.data.readers.records import ReadOptions, decoded
     from training.data.rows import read_requests
     from training.tracking.sources import on_disk
 
     if (text is None) == (requests is None):
         raise InputError("Give either the request's text, or a file of requests with --input.")
+    if context and requests:
+        raise InputError("--context is for one request. Give a file's rows their own.")
     with on_disk(model) as folder:
         job = RouteJob(folder, rules, threshold, top_k, explain, split, current_agent)
         if requests:
@@ -53,7 +58,8 @@ def route(
             lines = route_on_ray(job, rows, ray) if ray else route_locally(job, rows, workers)
             print_with_progress(lines)
             return
-        decision = job.decide(job.router(), RouteRequest.parse({"text": text}))
+        body = {"text": text, "context": decoded(context)}
+        decision = job.decide(job.router(), RouteRequest.parse(body))
     if as_json:
         print_json(decision.to_dict())
     else:
@@ -123,7 +129,8 @@ def serve(
 
 def _print_decision(decision: "Decision") -> None:
     source = f'rule "{decision.rule}"' if decision.rule else decision.source
-    print_text(f"{decision.agent or 'no agent'}  (by {source}: {decision.reason})")
+    cause = f"by {source}: {decision.reason}" if decision.agent else decision.reason
+    print_text(f"{decision.agent or 'no agent'}  ({cause})")
     if decision.candidates:
         ranking = [(top.agent, f"{top.confidence:.3f}") for top in decision.candidates]
         print_table(("candidate", "confidence"), ranking)
@@ -145,7 +152,8 @@ def _print_explanation(explanation: "Explanation") -> None:
         print_text("Words that mattered: " + ", ".join(item.word for item in explanation.words))
     if explanation.nearest:
         nearest = [
-            (row.text or "", row.agent, f"{row.similarity:.2f}") for row in explanation.nearest
+            (row.text or "(a logged request)", row.agent, f"{row.similarity:.2f}")
+            for row in explanation.nearest
         ]
         print_table(("nearest example", "agent", "similarity"), nearest)
     if explanation.rules:

@@ -51,10 +51,11 @@ def import_(
     if totals.forgotten:
         terminal.warn(f"Left out {totals.forgotten:,} rows of sessions or users that were deleted.")
     known = totals.rows - totals.added - totals.forgotten
+    page = "switch" if options.by_model else "groups"
     print_text(
         f"Imported requests: {totals.added:,}. In the store already: {known:,}."
         f"\nNew labels by people: {totals.by_person:,}. By a model: {totals.by_model:,}."
-        "\nTo label, run `reach-router serve` with this model and store, and open /console#groups."
+        f"\nTo label, run `reach-router serve` with this model and store, and open /console#{page}."
     )
 
 

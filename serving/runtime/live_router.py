@@ -126,7 +126,7 @@ class LiveRouter:
         self._overlay = Overlay(bundle, self._vectors.get)
         self._rebuild_router()
         version, rules = bundle.manifest.model_version, bundle.policy.rules.rules
-        logger.info("Loaded model %s, with %d rules", version, len(rules))
+        logger.info("Loaded model %s. Rules: %d", version, len(rules))
         for warning in filter(None, (self.conversion, *bundle.policy.rules.warnings)):
             logger.warning(warning)
 

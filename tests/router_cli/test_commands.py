@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import pytest
 
@@ -38,6 +39,13 @@ def test_route_keeps_the_order_and_needs_no_labels(tiny_model, tmp_path):
     shown = call("route", tiny_model, texts[0], "--explain", "--split", cwd=tmp_path).stdout
     assert shown.startswith("天气  (by model")
     assert "nearest example" in shown
+
+
+def test_route_takes_the_context_of_one_request(fixed_model, tmp_path):
+    route = partial(call, "route", fixed_model, "hotel flight taxi", "--context", cwd=tmp_path)
+    assert route('{"user": {"tier": "vip"}}').stdout.startswith('concierge  (by rule "vip"')
+    assert route('{"user": {"tier": "basic"}}').stdout.startswith("travel")
+    assert "context" in route("tier=vip", status=2).stderr
 
 
 def test_route_takes_a_current_agent_and_prints_the_ask(tiny_model, tmp_path):

@@ -39,7 +39,8 @@ def fit_fast_path(folds: Sequence[Fold], threshold: float) -> FittedFastPath | N
     for fold in folds:
         for case in fold.cases:
             message = fold.model.read(case.row.turns[-1])
-            if case.stands_alone and message.views and message.views[0].is_like_the_logs:
+            is_plain = case.stands_alone and not fold.conversation(case).context
+            if is_plain and message.views and message.views[0].is_like_the_logs:
                 fast = fold.model.of_message(message).probabilities
                 full = fold.model.of_message(fold.model.with_encoder(message)).probabilities
                 changed = fast.argmax() != full.argmax()

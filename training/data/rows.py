@@ -60,6 +60,12 @@ class Row:
     def key(self) -> str:
         return request_key(in_context(self.turns, self.current_agent, self.context_values))
 
+    @property
+    def is_fair_judge(self) -> bool:
+        """A person labelled it, and did not pick it because two routers disagreed on it."""
+        is_picked = self.feedback_at and self.incumbent and not self.random_sample
+        return not (self.by_model or is_picked)
+
     def with_context(self, fields: Sequence[str]) -> "Row":
         """Return the row as a model sees it that reads these fields, of its context or columns."""
         if not fields:

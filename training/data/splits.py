@@ -44,7 +44,7 @@ def cross_fit(rows: Sequence[Row]) -> list[Split]:
     found = identities(rows)
     folds = assign_folds(rows, found)
     judges = [not row.by_model for row in rows]
-    if sum(judges) < ENOUGH_BY_PEOPLE:
+    if sum(row.is_fair_judge for row in rows) < ENOUGH_BY_PEOPLE:
         judges = [True] * len(rows)
     elif FOLDS * sum(judges) <= len(rows):
         # People labelled no more than a fold's worth, so one model can be scored on all of it.

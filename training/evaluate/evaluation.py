@@ -98,7 +98,9 @@ def evaluate_held_out(bundle: Bundle, folds: Sequence[HeldOut]) -> Evaluation:
     outcomes = [one for one in outcomes if bundle.policy.labels.is_available(one.row.agent)]
     by_people = [outcome for outcome in outcomes if not outcome.row.by_model]
     guessed = [outcome for outcome in outcomes if outcome.row.by_model]
-    outcomes = guessed if len(by_people) < min(MIN_ROWS, len(guessed)) else by_people
+    judges = sum(outcome.row.is_fair_judge for outcome in outcomes)
+    is_agreement = judges < MIN_ROWS and len(guessed) > min(len(by_people), MIN_ROWS - 1)
+    outcomes = guessed if is_agreement else by_people
     timed = outcomes_of(bundle, [outcome.row for outcome in outcomes[:_TIMED_ROWS]])
     times = cycle([outcome.milliseconds for outcome in timed])
     outcomes = [replace(outcome, milliseconds=next(times)) for outcome in outcomes]

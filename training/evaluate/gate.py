@@ -46,7 +46,7 @@ class GateResult:
         if len(self.outcomes) < MIN_ROWS and not (self.missing_agents or self.must_pass_failures):
             return "Too few rows to judge the model."
         if (found := self.comparison) is None:
-            return "There was no champion to compare with."
+            return "No model has been promoted yet, so there was none to compare with."
         if found.old_version == found.new_version:
             return "The models are the same."
         if self.failed_checks:

@@ -54,11 +54,21 @@ def _confused(folds: Sequence[Fold]) -> Iterator[tuple[_Pair, list[str]]]:
 
 
 def _alike(head: Head, exemplars: Examples) -> Iterator[tuple[_Pair, list[str]]]:
-    """Yield the pairs whose exemplars lie together after training, which needs no held-out rows."""
+    """Yield the pairs whose exemplars lie together after training, which needs no held-out rows.
+
+    Agents that never share a context, as two tenants' do not, are told apart by it.
+    """
+    contexts = defaultdict(set)
+    for exemplar in exemplars:
+        if exemplar.kind == "log":
+            contexts[exemplar.agent].add(exemplar.context)
     means = class_centroids(head.exemplars, head.exemplar_agents, len(head.centroids))
     cosines = np.triu(means @ means.T, 1)
-    pairs = [(int(first), int(second)) for first, second in np.argwhere(cosines >= _ALIKE)]
+    pairs = [(int(row), int(column)) for row, column in np.argwhere(cosines >= _ALIKE)]
     for pair in sorted(pairs, key=lambda pair: -cosines[pair]):
+        first, second = (contexts[agent] for agent in pair)
+        if first and second and first.isdisjoint(second):
+            continue
         own = np.flatnonzero(np.isin(head.exemplar_agents, pair))
         torn = own[np.argsort(-(head.exemplars[own] @ means[list(pair)].T).min(axis=1))]
         yield pair, [exemplars[index].original for index in torn]

@@ -52,7 +52,7 @@ class Report:
     @property
     def headline(self) -> str:
         if not self.evaluation.serves_the_gate:
-            return "No verdict: the gate needs people's labels that were kept out of training."
+            return "No verdict on going live: that needs test rows, labelled by people."
         if self.gate is None:
             return "No verdict: MLflow did not answer."
         if (found := self.gate.comparison) and found.old_version == found.new_version:

@@ -8,6 +8,7 @@ import pytest
 
 from router_model import Router
 from router_model.agents.examples import example_of
+from router_model.model.context import ContextModel, value_key
 from router_model.model.model import FastPath
 from router_model.schema.request import Turn
 from tests.released.sampling.world import LOGGED, sentence
@@ -57,6 +58,14 @@ def test_what_training_says_of_it_is_what_the_model_does(stored_bundle):
     easy = [row.turns for row in rows(200, 5) if is_easy(fast, row.text)]
     firsts = [[one.predict(turns).probabilities.argmax() for one in (fast, full)] for turns in easy]
     assert (found.easy, found.changed) == (len(easy), sum(a != b for a, b in firsts))
+
+
+def test_requests_with_a_known_context_do_not_count_as_easy(stored_bundle):
+    keys = (value_key("bank"),) * len(stored_bundle.model.head.exemplars)
+    model = replace(stored_bundle.model, context=ContextModel({"tenant": keys}))
+    given = [replace(row, context_values=(("tenant", "bank"),)) for row in rows(200, 5)]
+    names = [agent.name for agent in stored_bundle.agents]
+    assert fit_fast_path([Fold.of(model, names, [], given, ["qwv xkcd zzz"])], 0.5) is None
 
 
 def test_an_easy_request_needs_no_encoder(stored_bundle, model, monkeypatch):

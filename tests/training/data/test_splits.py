@@ -1,6 +1,7 @@
 import random
 from collections import defaultdict
 from dataclasses import replace
+from datetime import datetime
 
 import pytest
 from hypothesis import given, settings
@@ -161,6 +162,14 @@ def test_beside_enough_of_peoples_labels_a_models_are_not_scored(by_people, fold
 def test_with_few_of_peoples_labels_a_models_are_scored(by_people):
     log = [row(sentence(n), "ab"[n % 2], by_model=n >= by_people) for n in range(100)]
     assert len(scored(log)) == 100
+
+
+def test_labelled_disagreements_do_not_stand_for_all_traffic():
+    picked = {"feedback_at": datetime(2026, 3, 1), "incumbent": "b"}
+    log = [row(sentence(n), "ab"[n % 2], by_model=True) for n in range(500)] + rows(100, **picked)
+    assert sum(one.by_model for one in scored(log)) > 100
+    sampled = [replace(one, random_sample=not one.by_model) for one in log]
+    assert not any(one.by_model for one in scored(sampled))
 
 
 def test_a_text_in_two_contexts_is_two_pieces_of_evidence_on_one_side():

@@ -1,6 +1,7 @@
 """What an evaluation warns of, on fixed scores."""
 
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -72,6 +73,10 @@ def test_figures_on_a_models_labels_are_agreement_and_give_way_to_peoples(model)
         assert not found.serves_the_gate
     found = evaluate_held_out(model, [fold_of(model, guessed + TEST)])
     assert (len(found.outcomes), metrics_of(found.outcomes)["accuracy"]) == (len(TEST), 1)
+    disputed = [replace(row, feedback_at=datetime(2026, 3, 1), incumbent="x") for row in TEST]
+    for others, scored in ((guessed, guessed), (guessed[:5], disputed)):
+        found = evaluate_held_out(model, [fold_of(model, others + disputed)])
+        assert [outcome.row for outcome in found.outcomes] == scored
 
 
 @pytest.mark.parametrize(("noise", "least", "most"), [(0, 0, 0.05), (0.1, 0.9, 1)])

@@ -93,6 +93,7 @@ def test_a_field_of_the_context_chooses_between_agents_of_the_same_words(tiny_en
     alone = router.route(text)
     assert router.route(text, context={"tenant": "new"}).candidates == alone.candidates
     assert {one.agent for one in alone.candidates[:2]} == {"billing_bank", "billing_shop"}
+    assert not any("overlap" in note for note in trained.notes)
 
 
 def test_the_fast_path_can_be_left_out(tiny_encoder, tmp_path):

@@ -57,10 +57,11 @@ def _below_header(names: list[str], rows: Iterable[_Cells]) -> Iterator[Record]:
             yield Record(place, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)))
 
 
-def _no_header(path: Path) -> InputError:
+def _no_header(path: Path, first_row: str) -> InputError:
     return InputError(
         f'{path}: found no header with a "text" or "messages" column in the first '
-        f'{HEADER_WITHIN} rows. Name the columns "text" and "agent", or use --field text=NAME.'
+        f'{HEADER_WITHIN} rows, which begin with "{first_row.strip()[:200]}". '
+        'Name the columns "text" and "agent", or use --field text=NAME.'
     )
 
 
@@ -76,7 +77,7 @@ def csv_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Record
     separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=fit)
     records = _table(_csv_rows(path, chain(top, lines), separator), options)
     if records is None:
-        raise _no_header(path)
+        raise _no_header(path, next(filter(str.strip, top), ""))
     return records
 
 
@@ -121,7 +122,8 @@ def xlsx_records(path: Path, options: ReadOptions, warn: Warn) -> Iterator[Recor
         raise InputError(f"{path}: not a readable workbook. Save it again as .xlsx.") from error
     tables = {title: _table(iter(rows), options) for title, rows in sheets.items() if rows}
     if not any(tables.values()):
-        raise _no_header(path)
+        rows = (", ".join(cells) for rows in sheets.values() for _, cells in rows if any(cells))
+        raise _no_header(path, next(rows, ""))
     for title, records in tables.items():
         if records is None:
             warn(f'{path}: sheet "{title}" has no "text" column, and was not read.')
