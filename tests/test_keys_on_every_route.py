@@ -56,14 +56,16 @@ GATEWAY = {
 
 
 @pytest.fixture(scope="module")
-def servers(tiny_model, tmp_path_factory):
+def servers(fixed_model, tmp_path_factory):
     folder, app = tmp_path_factory.mktemp("keys"), agents_app("Tooled")
     program = {"program": [sys.executable, "-c", LISTING]}
     with ExitStack() as stack:
         url = stack.enter_context(serving(app))
         keys = {"REACH_API_KEYS": "routing", "REACH_ADMIN_KEYS": "admin"}
         options = {"ROUTES": str(folder / "service.json"), **keys, **program}
-        router = stack.enter_context(service(tiny_model, "--store", folder / "store.db", **options))
+        router = stack.enter_context(
+            service(fixed_model, "--store", folder / "store.db", **options)
+        )
         config = {
             "router": router.url,
             "router_key": "${ROUTER_KEY}",

@@ -65,14 +65,14 @@ def agents():
 
 
 @pytest.fixture(scope="module", params=["sqlite", "redis and postgresql"])
-def site(request, agents, tiny_model, tmp_path_factory):
+def site(request, agents, fixed_model, tmp_path_factory):
     site = SimpleNamespace(folder=tmp_path_factory.mktemp("site"), redis=None, postgres=None)
     with ExitStack() as site.stack:
         if request.param != "sqlite":
             site.redis = site.stack.enter_context(redis(tmp_path_factory.mktemp("redis"))).url
             site.postgres = site.stack.enter_context(postgres()).url
         site.store = "--store", site.postgres or site.folder / "store.db"
-        site.router = site.stack.enter_context(service(tiny_model, *site.store))
+        site.router = site.stack.enter_context(service(fixed_model, *site.store))
         tools = ["tool", "slow-tool", "ungranted"]
         listed = {name: f"{agents.url}/{name}/run" for name in ("billing", "travel", "general")}
         site.config = {
@@ -211,7 +211,7 @@ def test_a_deleted_users_text_is_nowhere_and_anothers_stays(site, agents):
     assert holders(site, others_mark) == set()
 
 
-def test_past_the_retention_only_labels_hold_a_text(site, agents, tiny_model):
+def test_past_the_retention_only_labels_hold_a_text(site, agents, fixed_model):
     """This comes last, since it stops the servers."""
     user, mark = send_by_every_way(site, agents)
     site.router.process.terminate()
@@ -221,7 +221,7 @@ def test_past_the_retention_only_labels_hold_a_text(site, agents, tiny_model):
     assert "not the router's" in unreached.json()["error"]["message"]
 
     write_config(site.folder, site.config | {"retention_days": SHORT_DAYS})
-    with service(tiny_model, *site.store, "--retention-days", str(SHORT_DAYS)) as site.router:
+    with service(fixed_model, *site.store, "--retention-days", str(SHORT_DAYS)) as site.router:
         eventually(lambda: holders(site, mark) - {"store.db"} == {"labels"}, 60)
     calls = site.gateway.get("/v1/audit", params={"user_id": user}).json()["calls"]
     assert [(call["outcome"], call["arguments"]) for call in calls] == [

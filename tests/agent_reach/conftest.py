@@ -19,9 +19,9 @@ def agents():
 
 
 @pytest.fixture(scope="package")
-def router(tiny_model, tmp_path_factory):
+def router(fixed_model, tmp_path_factory):
     store = tmp_path_factory.mktemp("router") / "store.db"
-    with service(tiny_model, "--store", store) as started:
+    with service(fixed_model, "--store", store) as started:
         started.store = store
         yield started
 

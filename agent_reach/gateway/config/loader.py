@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -134,7 +134,7 @@ def _validate(model: type[_Model], node: Node) -> _Model:
         problem = error.errors(include_input=False)[0]
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
         name = ".".join(map(str, problem["loc"]))
-        raise _node_at(node, problem["loc"]).error(f"{name}: {message}.") from None
+        raise node.descendant(problem["loc"]).error(f"{name}: {message}.") from None
 
 
 def _to_python(node: Node, *, named: bool = False) -> Any:
@@ -148,15 +148,6 @@ def _to_python(node: Node, *, named: bool = False) -> Any:
         for key, child in node.value.items()
         if named or child.value is not None
     }
-
-
-def _node_at(node: Node, steps: Sequence[int | str]) -> Node:
-    for step in steps:
-        if isinstance(node.value, dict) and str(step).lower() in node.value:
-            node = node.value[str(step).lower()]
-        elif isinstance(node.value, list) and isinstance(step, int):
-            node = node.value[step]
-    return node
 
 
 class WatchedConfig(Watched[Snapshot]):

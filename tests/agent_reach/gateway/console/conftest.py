@@ -15,13 +15,13 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def caller(agents, nowhere, tiny_router, tmp_path_factory):
+def caller(agents, nowhere, fixed_router, tmp_path_factory):
     """Its router splits every request between an agent that is up and one that is down."""
     parts = tuple(
         Part(name, "model", "confident", 0.9, 0.5, (), None, piece)
         for name, piece in (("travel", "book a room"), ("down", "claim this fare"))
     )
-    decision, router = replace(tiny_router.route("hotel flight taxi"), parts=parts), FastAPI()
+    decision, router = replace(fixed_router.route("hotel flight taxi"), parts=parts), FastAPI()
     router.post("/route")(lambda: decision.to_dict())
     listed = {
         name: {"endpoint": f"{agents.url}/sdk/{name}/run"}

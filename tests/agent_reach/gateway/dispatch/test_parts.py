@@ -62,14 +62,14 @@ def test_a_part_replaces_the_last_words_and_keeps_the_other_messages(form):
     assert part_envelope(task("t", "this and that"), "that", "t.2") == task("t.2", "that")
 
 
-def test_a_quoted_mail_reaches_the_agent_of_each_part(agents, tiny_router, tmp_path):
+def test_a_quoted_mail_reaches_the_agent_of_each_part(agents, fixed_router, tmp_path):
     """The tiny model cannot tell a mail from an ask, so this router's parts are given."""
     names, router = ("travel", "billing"), FastAPI()
     parts = tuple(
         Part(name, "model", "confident", 0.9, 0.5, (), None, piece)
         for name, piece in zip(names, PIECES, strict=True)
     )
-    decision = replace(tiny_router.route("hotel flight taxi"), parts=parts)
+    decision = replace(fixed_router.route("hotel flight taxi"), parts=parts)
     router.post("/route")(lambda: decision.to_dict())
     endpoints = {name: {"endpoint": f"{agents.url}/sdk/{name}/run"} for name in names}
     with (

@@ -10,7 +10,7 @@ from tests.support.processes import eventually, service
 from tests.support.reach import envelope, gateway, with_time_enough
 
 
-def test_a_language_model_decides_within_the_callers_time(agents, tiny_model, tmp_path):
+def test_a_language_model_decides_within_the_callers_time(agents, fixed_model, tmp_path):
     released = threading.Event()
 
     def reply(call):
@@ -20,7 +20,7 @@ def test_a_language_model_decides_within_the_callers_time(agents, tiny_model, tm
 
     with scripted_endpoint(reply) as llm:
         options = "--llm", llm.url, "--llm-model", "m", "--llm-timeout-ms", "60000"
-        with service(tiny_model, "--store", tmp_path / "store.db", *options) as router:
+        with service(fixed_model, "--store", tmp_path / "store.db", *options) as router:
             listed = {n: {"endpoint": f"{agents.url}/plain/{n}"} for n in ("travel", "general")}
             config = {"router": router.url, "router_timeout_ms": 60_000, "agents": listed}
             with gateway(tmp_path, config | {"default_agent": "general"}) as caller:
