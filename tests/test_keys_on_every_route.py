@@ -17,7 +17,7 @@ from websockets import ConnectionClosed, InvalidStatus
 
 from agent_reach import Agent
 from tests.support.processes import eventually, free_port, service
-from tests.support.reach import Caller, agents_app, gateway, write_config
+from tests.support.reach import Caller, agents_app, envelope, gateway, released, write_config
 from tests.support.threads import serving
 from tests.support.wire import Raw, message
 
@@ -164,6 +164,25 @@ def use(client, user, tool, **route):
     return client.reach(
         task={"id": route.pop("id", uuid4().hex)}, context=context, target_agent="Tooled", **route
     )
+
+
+def test_sent_before_names_no_call_of_another_key(holders):
+    (shop, other, _), user = holders, uuid4().hex
+
+    def start(client, **script):
+        client.post("/v1/grants", json={"user_id": user, "agent": "Tooled", "tool": "write"})
+        context = {"user_id": user, "Tooled": {"tool": ["write", {}], **script}}
+        body = envelope(context=context, target_agent="Tooled", mode="async") | {"trace_id": user}
+        return client.post("/v1/agent/reach", json=body).headers["Location"]
+
+    theirs, ours = start(other, until=user), start(shop)
+    (call,) = eventually(lambda: listed(shop, "approvals", user_id=user))
+    shop.post(f"/v1/approvals/{call['id']}", json={"user_id": user, "approve": True})
+    eventually(lambda: shop.get(ours).json()["status"] == "succeeded")
+    released.add(user)
+    (same,) = eventually(lambda: listed(other, "approvals", user_id=user))
+    other.delete(theirs)
+    assert same["sent_before"] is None
 
 
 def test_a_key_sees_cancels_and_approves_only_what_it_sent(holders):
