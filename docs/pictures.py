@@ -22,8 +22,9 @@ from tests.support.processes import ROOT, eventually, run, service
 
 _IMAGES = ROOT / "docs" / "images"
 _TEST_ROWS = ROOT / "data" / "test" / "requests.jsonl"
-_VIEWPORT: ViewportSize = {"width": 1120, "height": 1070}
-_SAMPLE = 50
+_VIEWPORT: ViewportSize = {"width": 1220, "height": 1070}
+_README_HEIGHT = 775  # down to the words that mattered, so that it fits the first screen
+_SAMPLE = 100
 # For each README: the picture's name, the browser's locale and the request that is typed.
 _CONSOLES = (
     ("console", "en-US", "How do I get reimbursed for a taxi to the airport?"),
@@ -57,7 +58,7 @@ def _picture_consoles(model: Path, scratch: Path) -> None:
     rows = list(map(json.loads, _TEST_ROWS.read_text("utf-8").splitlines()))
     rows = [row for row in rows if "text" in row]
     requests = [{"text": row["text"]} for row in rows]
-    key = secrets.token_hex()  # only an admin key sees the text of the nearest examples
+    key = secrets.token_hex()
     headers = {"Authorization": f"Bearer {key}"}
     with (
         service(model, "--store", scratch / "store.db", REACH_ADMIN_KEYS=key) as started,
@@ -70,6 +71,7 @@ def _picture_consoles(model: Path, scratch: Path) -> None:
                 page.locator("textarea").fill(text)
                 page.keyboard.press("Enter")
                 page.locator("#result strong").wait_for()
+                page.set_viewport_size({**_VIEWPORT, "height": _README_HEIGHT})
                 _save(page, name)
         _label_the_sample(client, {row["text"]: row["agent"] for row in rows})
         with _signed_in(f"{started.url}/console#traffic", key) as page:
