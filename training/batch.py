@@ -72,7 +72,7 @@ def route_locally(job: RouteJob, rows: Iterator[Row], workers: int | None) -> It
     # Processes start only once there is work for them.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
     try:
-        yield from _in_order(partial(pool.submit, _route_chunk, job, None), chunks, workers)
+        yield from _in_order(lambda one: pool.submit(_route_chunk, job, None, one), chunks, workers)
     finally:
         pool.shutdown(cancel_futures=True)
 

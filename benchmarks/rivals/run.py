@@ -22,8 +22,8 @@ class Rival:
     cases: tuple[str, ...]
 
 
-_LONG = "reddit_help", "reddit_titles", "github_issues", "dolly", "medical_zh"
-_SHORT = "clinc150", "clinc150_10shot", "massive_zh_2000"
+_LONG = "reddit_help", "reddit_titles", "github_issues", "medical_zh"
+_SHORT = "clinc150", "massive_zh_2000"
 RIVALS = {
     "semantic-router": Rival("with_semantic_router.py", _LONG + _SHORT),
     "SetFit": Rival("with_setfit.py", ("reddit_help",)),
