@@ -4,7 +4,7 @@ import codecs
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -70,7 +70,7 @@ def encoding_of(path: Path) -> str:
         start = file.peek()[:2]
         if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or b"\0" in start:
             return "UTF-16"  # whose lines cannot be split as bytes. With no mark, it is refused.
-        sample = b"".join(islice(filterfalse(bytes.isascii, file), _SAMPLE_LINES))
+        sample = b"".join(islice((line for line in file if not line.isascii()), _SAMPLE_LINES))
     matches = charset_normalizer.from_bytes(sample, cp_isolation=[*_ENCODINGS], threshold=math.inf)
     if any("utf_8" in match.could_be_from_charset for match in matches):
         return "UTF-8"  # which text hardly ever is by chance, however odd its characters
