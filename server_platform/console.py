@@ -4,7 +4,6 @@ import mimetypes
 from importlib.resources import files
 
 from fastapi import APIRouter, FastAPI, Response
-from fastapi.responses import RedirectResponse
 
 from server_platform.errors import ApiError
 
@@ -28,10 +27,6 @@ def add_static_files(app: FastAPI | APIRouter, package: str) -> None:
         # Windows takes the type of a script from its registry, where it is often wrong.
         kind = "text/javascript" if name.endswith(".js") else mimetypes.guess_type(name)[0]
         return Response(static[name], media_type=kind, headers=_HEADERS)
-
-    @app.get("/", include_in_schema=False)
-    async def root() -> Response:
-        return RedirectResponse("console")
 
     @app.get("/console", include_in_schema=False)
     async def page() -> Response:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import AfterValidator, BaseModel, Field
 
 from router_model import RouteRequest
@@ -80,6 +80,7 @@ def add_console(app: FastAPI, service: Service) -> None:
     _add_actions(api, service)
     app.include_router(api)
     add_static_files(app, __package__)
+    app.add_route("/", lambda _: RedirectResponse("console"))
 
 
 def _traffic(view: StoreView, query: _Query) -> Json:

@@ -4,6 +4,7 @@ from math import inf
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 
 from agent_reach.gateway.api.admin import Listing
 from agent_reach.gateway.api.requests import AdminKey, as_json
@@ -27,6 +28,10 @@ def add_console(app: FastAPI, gateway: Gateway, port: int | None) -> None:
 
     pages = APIRouter(dependencies=[Depends(require_console_port)])
     add_static_files(pages, __package__)
+
+    @pages.get("/")
+    async def root() -> Response:
+        return RedirectResponse("console")
 
     @pages.get("/console/api/overview")
     async def overview(admin: AdminKey) -> Response:

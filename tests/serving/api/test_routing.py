@@ -70,6 +70,7 @@ def test_what_the_service_says_of_itself(client, fixed_router):
     )
     assert client.get("/model").json()["model_version"] == fixed_router.manifest.model_version
     assert client.get("/healthz").status_code == 200
+    assert client.get("/").headers["location"] == "console"
 
 
 def test_a_converted_model_and_a_mistaken_rule_are_announced(released_model, client, tmp_path):
