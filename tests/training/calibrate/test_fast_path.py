@@ -8,10 +8,12 @@ import pytest
 
 from router_model import Router
 from router_model.agents.examples import example_of
+from router_model.bundle.reader import read_bundle
 from router_model.model.context import ContextModel, value_key
 from router_model.model.model import FastPath
 from router_model.schema.request import Turn
 from tests.released.sampling.world import LOGGED, sentence
+from tests.support import tiny
 from training.calibrate.fast_path import fast_path_of, fit_fast_path
 from training.calibrate.held_out import Fold
 from training.data.rows import Row
@@ -83,13 +85,25 @@ def test_what_the_words_alone_never_answer(model, text):
 
 
 def test_both_ways_give_the_same_agent_and_confidence(model):
-    """`benchmarks.speed` measures the mean gap, which depends on the data and the encoder."""
     easy = [row.turns for row in rows(200, 7) if is_easy(model, row.text)]
     assert len(easy) > 45
     ways = model, replace(model, fast_path=None)
     fast, full = (np.array([way.predict(turns).probabilities for turns in easy]) for way in ways)
     assert fast.argmax(axis=1).tolist() == full.argmax(axis=1).tolist()
     assert np.abs(fast - full).max() < 0.1
+
+
+@pytest.mark.xfail(
+    reason="The words' confidence is fitted apart, and lies 0.02 from the encoder's.", strict=True
+)
+def test_the_mean_gap_between_the_two_ways_is_small(fixed_model):
+    """`benchmarks.speed` measures it on real sets."""
+    model = read_bundle(fixed_model).model
+    easy = [[Turn(row["text"])] for row in tiny.rows(30, seed=7) if is_easy(model, row["text"])]
+    assert len(easy) > 45
+    ways = model, replace(model, fast_path=None)
+    fast, full = (np.array([way.predict(turns).probabilities for turns in easy]) for way in ways)
+    assert np.abs(fast - full).max(axis=1).mean() < 0.01
 
 
 def test_a_long_request_is_easy_only_where_the_logs_are_long(model):
